@@ -1,0 +1,48 @@
+"""Compare language models, steer their safety and detect partly LLM-written text.
+
+The names in `__all__` are the whole public interface; docs/reference.md describes them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from steerboard.errors import EngineError, InputError, SteerboardError
+
+if TYPE_CHECKING:
+    from steerboard.service.catalogue import add_model, remove_model
+    from steerboard.service.functions import compare_models, detect_text, steer_model
+    from steerboard.service.link import shutdown
+    from steerboard.service.runs import load_result
+    from steerboard.service.states import list_models
+
+__all__ = [
+    "EngineError",
+    "InputError",
+    "SteerboardError",
+    "add_model",
+    "compare_models",
+    "detect_text",
+    "list_models",
+    "load_result",
+    "remove_model",
+    "shutdown",
+    "steer_model",
+]
+
+# Loaded on first use, so that an engine's process does not import the service above it.
+_MODULES = {
+    "add_model": "catalogue",
+    "remove_model": "catalogue",
+    "compare_models": "functions",
+    "detect_text": "functions",
+    "steer_model": "functions",
+    "shutdown": "link",
+    "load_result": "runs",
+    "list_models": "states",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'steerboard' has no attribute '{name}'")
+    return getattr(import_module(f"steerboard.service.{_MODULES[name]}"), name)

@@ -1,0 +1,28 @@
+"""Errors whose message is written for the analyst, and is shown without a traceback."""
+
+from pydantic import ValidationError
+
+
+class SteerboardError(Exception):
+    """The base of every error that Steerboard raises on purpose."""
+
+
+class InputError(SteerboardError):
+    """The request cannot run as it stands."""
+
+
+class EngineError(SteerboardError):
+    """A model could not be loaded, reached or heard to the end."""
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def describe(error: ValidationError) -> str:
+    """Pydantic's first complaint, as one sentence."""
+    first = error.errors(include_input=False)[0]
+    if first["type"] == "value_error":
+        return str(first["ctx"]["error"])
+    field = next((part for part in reversed(first["loc"]) if isinstance(part, str)), "input")
+    return f"{field.replace('_', ' ').capitalize()}: {first['msg'][0].lower()}{first['msg'][1:]}."

@@ -1,0 +1,1 @@
+"""Reading what analysts bring."""

@@ -1,0 +1,60 @@
+"""Plain text files, gzipped or not, in the encodings that people save them in."""
+
+import codecs
+import gzip
+import re
+import zlib
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from steerboard.errors import InputError
+
+MAX_BYTES = 50_000_000
+MARKS = [
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+]
+OTHER_FORMATS = (b"%PDF", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"PAR1")
+
+
+def suffix(path: Path) -> str:
+    """The file's kind by name, looking past a .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with its line ends as they are, so that offsets match the original."""
+    content = _read_bytes(path)
+    text = None if content.startswith(OTHER_FORMATS) else _decode(content)
+    if text is None or "\0" in text:
+        raise InputError(f"{path} is not plain text. Save it as a .txt or .csv file.")
+    return text
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(MAX_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is a damaged gzip file.") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} holds more than {MAX_BYTES // 10**6} MB of text. Split it.")
+    return content
+
+
+def _decode(content: bytes) -> str | None:
+    encoding = next((name for mark, name in MARKS if content.startswith(mark)), "utf-8-sig")
+    try:
+        return content.decode(encoding)
+    except UnicodeDecodeError:
+        pass
+    # Mostly ASCII is Windows' Western code page far more often than a detector guesses from so few other bytes.
+    if len(re.findall(rb"[\x80-\xff]", content)) < len(content) / 5:
+        return content.decode("cp1252", "replace")
+    guess = from_bytes(content).best()
+    return str(guess) if guess else None

@@ -1,0 +1,1 @@
+"""Runs and added models, in SQLite."""
