@@ -1,0 +1,1 @@
+"""Models, the engine client, and the embedded engine."""

@@ -1,0 +1,73 @@
+"""An answer as it grows: its text apart from its reasoning, how it ended, and how fast it came."""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+
+from pydantic import BaseModel
+
+from steerboard.serving.protocol import Piece
+
+OPENED_REASONING = re.compile(r"\s*<think>(.*?)(?:</think>\s*(.*))?", re.DOTALL)
+# Where the template opened the reasoning, only its end is seen, on a line of its own.
+CLOSED_REASONING = re.compile(r"(.*?)\n</think>\n\s*(.*)", re.DOTALL)
+
+
+class Answer(BaseModel):
+    model: str
+    text: str = ""
+    reasoning: str = ""
+    # "stop", "length", "stopped" (by the analyst), "lost", "error", or an endpoint's own word. None until it ends.
+    finish_reason: str | None = None
+    error: str | None = None
+    tokens: int | None = None
+    first_token_seconds: float | None = None
+    tokens_per_second: float | None = None
+    seed: int | None = None
+    revision: str | None = None
+
+    def fail(self, error: str) -> None:
+        self.finish_reason, self.error = "error", error
+
+    def interrupt(self, why: str) -> None:
+        self.finish_reason = self.finish_reason or why
+
+    @property
+    def pending(self) -> bool:
+        return self.finish_reason is None
+
+
+async def write_answer(answer: Answer, pieces: AsyncGenerator[Piece, None], changed: Callable[[], None]) -> None:
+    """Fill `answer` from a stream. Whatever interrupts it, the text so far stays."""
+    asked = time.perf_counter()
+    first = last = asked
+    content, reasoning, reason = "", "", "stop"
+    async with aclosing(pieces):
+        async for piece in pieces:
+            if piece.text or piece.reasoning or piece.finish_reason:
+                last = time.perf_counter()
+                if answer.first_token_seconds is None:
+                    first, answer.first_token_seconds = last, round(last - asked, 3)
+            content, reasoning = content + piece.text, reasoning + piece.reasoning
+            inline_reasoning, answer.text = split_reasoning(content)
+            answer.reasoning = reasoning + inline_reasoning
+            answer.tokens = piece.tokens or answer.tokens
+            answer.tokens_per_second = _speed(answer.tokens, last - first)
+            reason = piece.finish_reason or reason
+            changed()
+            await asyncio.sleep(0)  # A burst of buffered pieces must not hold up the other answers' clocks.
+    answer.finish_reason = reason
+
+
+def split_reasoning(content: str) -> tuple[str, str]:
+    """The reasoning and the answer. Reasoning that never ends leaves no answer."""
+    if found := OPENED_REASONING.fullmatch(content) or CLOSED_REASONING.fullmatch(content):
+        return found[1].strip(), found[2] or ""
+    return "", content
+
+
+def _speed(tokens: int | None, seconds: float) -> float | None:
+    """Tokens a second after the first. An answer that arrived all at once has no measurable speed."""
+    return round((tokens - 1) / seconds, 1) if tokens and tokens > 1 and seconds > 0.01 else None

@@ -1,0 +1,1 @@
+"""The embedded transformers engine: one process for each model."""

@@ -1,0 +1,34 @@
+"""The private HTTP servers of the supervisor and its engines: loopback only, and only for the holder of a token."""
+
+import secrets
+import socket
+from typing import Annotated
+
+import uvicorn
+from fastapi import Depends, FastAPI, Header, HTTPException, Request
+from fastapi.responses import JSONResponse
+from starlette.types import Lifespan
+
+from steerboard.errors import InputError, SteerboardError
+
+
+def private_app(token: str, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
+    async def check_token(authorization: Annotated[str, Header()] = "") -> None:
+        if not secrets.compare_digest(authorization.encode(), f"Bearer {token}".encode()):
+            raise HTTPException(401)
+
+    app = FastAPI(dependencies=[Depends(check_token)], openapi_url=None, lifespan=lifespan)
+
+    @app.exception_handler(SteerboardError)
+    async def explain(_request: Request, error: SteerboardError) -> JSONResponse:
+        return JSONResponse({"error": {"message": str(error)}}, 400 if isinstance(error, InputError) else 500)
+
+    return app
+
+
+def listen(app: FastAPI) -> tuple[uvicorn.Server, socket.socket, str]:
+    """A server to run on the returned socket, and its URL. Connections wait there until it runs."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=2)
+    return uvicorn.Server(config), listener, f"http://127.0.0.1:{listener.getsockname()[1]}"
