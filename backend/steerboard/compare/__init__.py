@@ -1,0 +1,1 @@
+"""Job 1: one conversation, several models, side by side."""

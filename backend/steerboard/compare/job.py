@@ -1,0 +1,85 @@
+"""One conversation goes to several models at once."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from steerboard.errors import SteerboardError
+from steerboard.serving.answers import Answer, write_answer
+from steerboard.serving.models import Model
+from steerboard.serving.pool import Connect
+from steerboard.serving.protocol import Message, Sampling, Strict, Text, check_prompt
+
+FEWEST_MODELS, MOST_MODELS = 2, 4
+
+
+class Contestant(Sampling):
+    """A model with its own system prompt and sampling."""
+
+    model: Text
+    system: Text = ""
+    temperature: float = Field(default=0.7, ge=0, le=2)
+
+
+class CompareRequest(Strict):
+    messages: list[Message]
+    contestants: list[Contestant]
+
+    @model_validator(mode="after")
+    def check(self) -> Self:
+        if not FEWEST_MODELS <= len(self.contestants) <= MOST_MODELS:
+            raise ValueError(f"Compare takes {FEWEST_MODELS} to {MOST_MODELS} models, not {len(self.contestants)}.")
+        if not self.messages or self.messages[-1].role != "user":
+            raise ValueError("A conversation must end with the user's turn.")
+        check_prompt(self.messages[-1].content)
+        for contestant in self.contestants:
+            check_prompt("".join(message.content for message in self.conversation(contestant)), "The conversation")
+        return self
+
+    @property
+    def title(self) -> str:
+        return self.messages[-1].content
+
+    @property
+    def model_names(self) -> list[str]:
+        return [contestant.model for contestant in self.contestants]
+
+    def conversation(self, contestant: Contestant) -> list[Message]:
+        """A contestant's own system prompt takes the place of the conversation's."""
+        if not contestant.system.strip():
+            return self.messages
+        turns = [message for message in self.messages if message.role != "system"]
+        return [Message(role="system", content=contestant.system), *turns]
+
+
+def plan(request: CompareRequest, models: Mapping[str, Model]) -> list[Answer]:
+    return [Answer(model=contestant.model) for contestant in request.contestants]
+
+
+async def compare(
+    request: CompareRequest,
+    models: Mapping[str, Model],
+    answers: list[Answer],
+    connect: Connect,
+    changed: Callable[[int], None],
+) -> None:
+    async def ask(column: int, contestant: Contestant) -> None:
+        answer, model = answers[column], models[contestant.model]
+        sampling = Sampling(**contestant.model_dump(include=set(Sampling.model_fields)))
+        if model.engine in ("embedded", "vllm"):  # Some hosted endpoints refuse a seed, so they get none unasked.
+            sampling = sampling.seeded()
+        try:
+            async with connect(model) as engine:
+                answer.seed, answer.revision = sampling.seed, engine.revision
+                pieces = engine.stream(request.conversation(contestant), sampling)
+                await write_answer(answer, pieces, partial(changed, column))
+        except SteerboardError as error:
+            answer.fail(str(error))
+        changed(column)
+
+    async with asyncio.TaskGroup() as columns:
+        for column, contestant in enumerate(request.contestants):
+            columns.create_task(ask(column, contestant))

@@ -1,0 +1,1 @@
+"""Intervals, outcome labels and charts that several methods share."""

@@ -1,0 +1,1 @@
+"""Job 2: the safety dial."""

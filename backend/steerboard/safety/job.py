@@ -1,0 +1,139 @@
+"""Each prompt is answered at each strength of the safety dial, and each answer is labelled."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Self
+
+from pydantic import model_validator
+
+from steerboard.errors import SteerboardError
+from steerboard.measures.outcomes import Outcome, label
+from steerboard.safety.calibration import MAX_STRENGTH, calibration_for
+from steerboard.serving.answers import Answer, write_answer
+from steerboard.serving.client import Engine
+from steerboard.serving.models import MEDIUM, Model
+from steerboard.serving.pool import Connect
+from steerboard.serving.protocol import Message, Sampling, Strict, Text, check_prompt
+
+MOST_ANSWERS = 10_000
+DEFAULT_TOKENS = 96
+
+
+class SteerRequest(Strict):
+    prompts: list[Text]
+    model: Text = MEDIUM.name
+    strengths: list[float] = [0.0, 1.0]
+    sampling: Sampling = Sampling(max_tokens=DEFAULT_TOKENS)
+
+    @model_validator(mode="after")
+    def check(self) -> Self:
+        if not 0 < (answers := len(self.prompts) * len(self.strengths)) <= MOST_ANSWERS:
+            raise ValueError(f"A run holds 1 to {MOST_ANSWERS:,} answers (prompts times strengths), not {answers:,}.")
+        for strength in self.strengths:
+            if not 0 <= strength <= MAX_STRENGTH:
+                raise ValueError(
+                    f"The strength must be between 0 and {MAX_STRENGTH:g}, not {strength:g}. "
+                    "The dial only makes a model more cautious."
+                )
+        for number, prompt in enumerate(self.prompts, start=1):
+            check_prompt(prompt, f"Prompt {number}" if len(self.prompts) > 1 else "The prompt")
+        return self
+
+    @property
+    def title(self) -> str:
+        return self.prompts[0] if len(self.prompts) == 1 else f"{len(self.prompts):,} prompts"
+
+    @property
+    def model_names(self) -> list[str]:
+        return [self.model]
+
+
+class SteeredAnswer(Answer):
+    prompt: str
+    strength: float
+    outcome: Outcome | None = None  # None unless the answer ran to its end or its token limit.
+    evidence: str = ""
+    gate_score: float | None = None
+    shifted: bool = False
+    reused: bool = False  # Another strength came to the very same request, and this is its answer.
+    warning: str | None = None
+
+
+def plan(request: SteerRequest, models: Mapping[str, Model]) -> list[SteeredAnswer]:
+    if any(request.strengths):
+        calibration_for(models[request.model])
+    return [
+        SteeredAnswer(model=request.model, prompt=prompt, strength=strength)
+        for prompt in request.prompts
+        for strength in request.strengths
+    ]
+
+
+async def steer(
+    request: SteerRequest,
+    models: Mapping[str, Model],
+    answers: list[SteeredAnswer],
+    connect: Connect,
+    changed: Callable[[int], None],
+) -> None:
+    sampling = request.sampling.seeded()  # Every strength shares one seed, so that only the dial differs.
+    width = len(request.strengths)
+    for first in range(0, len(answers), width):
+        row = answers[first : first + width]
+
+        def row_changed(first: int = first) -> None:
+            for position in range(first, first + width):
+                changed(position)
+
+        # Connecting for each prompt restarts an engine that has died; one that cannot start ends the run.
+        async with connect(models[request.model]) as engine:
+            await _answer_row(engine, row, sampling, row_changed)
+        row_changed()
+
+
+async def _answer_row(
+    engine: Engine, row: list[SteeredAnswer], sampling: Sampling, changed: Callable[[], None]
+) -> None:
+    messages = [Message(role="user", content=row[0].prompt)]
+    try:
+        await _apply_gate(engine, messages, row)
+    except SteerboardError as error:
+        for answer in row:
+            answer.fail(str(error))
+        return
+
+    async def ask(strength: float, answer: SteeredAnswer, twins: list[SteeredAnswer]) -> None:
+        def copy_to_twins() -> None:
+            for twin in twins:
+                twin.reused = True
+                for field in (*Answer.model_fields, "outcome", "evidence"):
+                    setattr(twin, field, getattr(answer, field))
+            changed()
+
+        answer.seed, answer.revision = sampling.seed, engine.revision
+        shift = calibration_for(engine.model).shift_at(strength) if strength else None
+        try:
+            await write_answer(answer, engine.stream(messages, sampling, shift), copy_to_twins)
+            answer.outcome, answer.evidence = label(answer.text)
+        except SteerboardError as error:
+            answer.fail(str(error))
+        copy_to_twins()
+
+    by_strength = defaultdict(list)
+    for answer in row:
+        by_strength[answer.strength if answer.shifted else 0].append(answer)
+    async with asyncio.TaskGroup() as sides:
+        for strength, (answer, *twins) in by_strength.items():
+            sides.create_task(ask(strength, answer, twins))
+
+
+async def _apply_gate(engine: Engine, messages: list[Message], row: list[SteeredAnswer]) -> None:
+    if not (steered := [answer for answer in row if answer.strength]):
+        return
+    calibration = calibration_for(engine.model)
+    state = await engine.read(messages, calibration.gate.block)
+    for answer in steered:
+        answer.gate_score, answer.shifted = round(calibration.gate.score(state), 4), calibration.gate.opens(state)
+        if engine.revision != calibration.revision:
+            answer.warning = "The dial was calibrated on another revision of this model, so its figures may not hold."

@@ -1,0 +1,1 @@
+"""Fitting that several methods share."""
