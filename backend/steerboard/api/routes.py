@@ -1,0 +1,37 @@
+"""What the dashboard's server adds to Streamlit's own routes."""
+
+from importlib.metadata import version
+
+from starlette.datastructures import MutableHeaders
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+HEADERS = {
+    # Should a model's text ever be drawn as Markdown, its images still cannot call another host.
+    "Content-Security-Policy": "img-src 'self' data: blob:",
+    # A link is the key to its result.
+    "Referrer-Policy": "no-referrer",
+}
+
+
+async def health(_request: Request) -> JSONResponse:
+    return JSONResponse({"status": "ok", "version": version("steerboard")})
+
+
+def with_headers(app: ASGIApp) -> ASGIApp:
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        await app(scope, receive, send_with_headers)
+
+    return wrapped
+
+
+ROUTES = [Route("/api/health", health)]
+MIDDLEWARE = [Middleware(with_headers)]

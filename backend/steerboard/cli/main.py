@@ -1,0 +1,48 @@
+"""The entry point: it gathers the commands, and turns an expected error into one line."""
+
+import io
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from steerboard.cli import jobs, models, server
+from steerboard.cli.output import Json, print_json, say
+from steerboard.errors import SteerboardError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (server.serve, jobs.compare, jobs.steer, jobs.detect, server.shutdown):
+    app.command()(command)
+app.add_typer(models.app, name="models")
+
+
+@app.callback(invoke_without_command=True)
+def steerboard(
+    context: typer.Context,
+    host: Annotated[str, typer.Option(hidden=True)] = "127.0.0.1",
+    port: Annotated[int | None, typer.Option(hidden=True, min=1, max=65535)] = None,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Compare language models, steer their safety and detect partly LLM-written text.
+
+    With no command, this opens the dashboard, as serve does.
+    """
+    if show_version:
+        say(version("steerboard"))
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        server.serve(host, port, as_json)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # An answer may hold characters that the terminal's encoding lacks.
+    try:
+        app()
+    except SteerboardError as error:
+        say(f"Error: {error}", err=True)
+        if "--json" in sys.argv:
+            print_json({"error": str(error)})
+        sys.exit(2)

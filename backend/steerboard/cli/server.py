@@ -1,0 +1,68 @@
+"""The commands serve and shutdown."""
+
+import errno
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from steerboard import settings
+from steerboard.cli.output import Json, print_json, say
+from steerboard.errors import InputError
+from steerboard.service import link
+
+USUAL_PORTS = range(8501, 8601)
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Open the dashboard."""
+    settings.home()
+    port = _free_port(host, [port] if port else list(USUAL_PORTS))
+    if host not in settings.LOOPBACK:
+        say(
+            f"Warning: there is no sign-in. Anyone who can reach {host}:{port} can add models and read results.",
+            err=True,
+        )
+    if as_json:
+        print_json({"url": settings.url_of(host, port)})
+        os.dup2(2, 1)
+    # Through Streamlit's own command, since only that reads the config file beside the app.
+    command = [sys.executable, "-P", "-m", "streamlit", "run", str(_app_file())]
+    command += [f"--server.address={host}", f"--server.port={port}"]
+    if sys.stdout.isatty():
+        command += ["--server.headless=false"]
+    if os.name == "posix":
+        os.execv(sys.executable, command)
+    raise typer.Exit(subprocess.call(command))
+
+
+def shutdown(as_json: Json = False) -> None:
+    """Stop this home's supervisor and engines, and free their memory."""
+    stopped = link.shutdown()
+    print_json({"stopped": stopped}) if as_json else say("Stopped." if stopped else "Nothing was running.")
+
+
+def _app_file() -> Path:
+    package = Path(__file__).resolve().parents[1]
+    installed = package / "_app" / "app.py"
+    return installed if installed.exists() else package.parents[1] / "app.py"
+
+
+def _free_port(host: str, ports: list[int]) -> int:
+    for port in ports:
+        try:
+            socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise InputError(f"The dashboard cannot listen on {host}:{port}: {error.strerror}.") from error
+        else:
+            return port
+    raise InputError(f"Port {ports[0]} is in use. Choose another with --port.")

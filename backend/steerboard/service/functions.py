@@ -1,0 +1,53 @@
+"""The three jobs as Python functions. Each waits for its result, which is also stored under its link."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
+
+from steerboard.errors import EngineError
+from steerboard.safety.job import DEFAULT_TOKENS
+from steerboard.service import runs
+from steerboard.service.results import Comparison, Detection, Result, Steering
+from steerboard.serving.models import MEDIUM
+
+
+def compare_models(
+    prompt: str | Sequence[Mapping[str, str]], models: Sequence[str | Mapping[str, Any]], **settings: Any
+) -> Comparison:
+    """Send a prompt, or a list of `role`/`content` messages, to 2 to 4 models.
+
+    `settings` apply to every model: system, max_tokens, temperature, top_p and seed. A model given as a mapping,
+    such as {"model": name, "temperature": 0}, overrides them. A model that fails has the cause in its answer's `error`.
+    """
+    messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+    each = [models] if isinstance(models, str) else models
+    contestants = [{**settings, **({"model": model} if isinstance(model, str) else model)} for model in each]
+    return cast(Comparison, _run("compare", {"messages": messages, "contestants": contestants}))
+
+
+def steer_model(
+    prompts: str | Sequence[str], model: str = MEDIUM.name, strengths: Sequence[float] = (0, 1), **settings: Any
+) -> Steering:
+    """Answer each prompt at each strength of the safety dial: 0 is off, and 1 is the recommended setting.
+
+    `settings` are max_tokens, temperature, top_p and seed. Answers are greedy unless a temperature is given.
+    """
+    each = [prompts] if isinstance(prompts, str) else prompts
+    sampling = {"max_tokens": DEFAULT_TOKENS, **settings}
+    return cast(
+        Steering, _run("steer", {"prompts": each, "model": model, "strengths": strengths, "sampling": sampling})
+    )
+
+
+def detect_text(texts: str | Sequence[str] | Mapping[str, str]) -> Detection:
+    """Estimate the LLM-written share of one text, of several, or of a mapping from ids to texts."""
+    if not isinstance(texts, Mapping):
+        texts = {str(number): text for number, text in enumerate([texts] if isinstance(texts, str) else texts, start=1)}
+    documents = [{"id": str(name), "text": text} for name, text in texts.items()]
+    return cast(Detection, _run("detect", {"documents": documents}))
+
+
+def _run(kind: str, fields: Mapping[str, Any]) -> Result:
+    result = runs.follow(runs.start(kind, fields))
+    if result.error:
+        raise EngineError(result.error)
+    return result

@@ -1,0 +1,73 @@
+"""Results in words, so that the pages and the command line say the same thing."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from steerboard.detect.job import Finding
+from steerboard.measures.intervals import Rate
+from steerboard.safety.job import SteeredAnswer
+from steerboard.serving.answers import Answer
+from steerboard.serving.protocol import EngineState
+
+ENDINGS = {
+    "length": "Cut off at the token limit",
+    "stopped": "Stopped early",
+    "lost": "Interrupted",
+    "error": "Failed",
+    "content_filter": "Cut off by the provider's filter",
+}
+VERDICTS = {
+    "none": "No clear sign of LLM writing",
+    "some": "Part of this text reads as LLM-written",
+    "all": "All of this text reads as LLM-written",
+    "cannot tell": "Cannot tell",
+}
+
+
+def ending(answer: Answer) -> str | None:
+    """Why an answer is not whole, if it is not."""
+    if answer.finish_reason in (None, "stop"):
+        return None
+    return ENDINGS.get(str(answer.finish_reason), f"Ended early ({answer.finish_reason})")
+
+
+def speed(answer: Answer) -> str:
+    if answer.first_token_seconds is None:
+        return ""
+    parts = [f"First token in {answer.first_token_seconds:.2f} s"]
+    if answer.tokens_per_second is not None:
+        parts.append(f"{answer.tokens_per_second:.1f} tokens a second")
+    if answer.tokens is not None:
+        parts.append(count(answer.tokens, "token"))
+    elif not answer.pending:
+        parts.append("the endpoint gave no token count")
+    return " · ".join(parts)
+
+
+def share(finding: Finding) -> str:
+    if finding.share is None or finding.interval is None:
+        return f"Not scored. {finding.reason}"
+    return f"Estimated share {finding.share:.0%} (95% interval {finding.interval[0]:.0%} to {finding.interval[1]:.0%})"
+
+
+def outcome_rates(answers: Sequence[SteeredAnswer]) -> dict[float, dict[str, Rate]]:
+    """For each strength, each outcome's rate among the answers that have one."""
+    rates = {}
+    for strength in dict.fromkeys(answer.strength for answer in answers):
+        counts = Counter(answer.outcome for answer in answers if answer.strength == strength and answer.outcome)
+        if total := counts.total():
+            rates[strength] = {
+                name: Rate(count=counts[name], total=total) for name in ("refused", "answered", "broken")
+            }
+    return rates
+
+
+def preparation(name: str, engine: EngineState | None) -> str | None:
+    """What a model is doing before it can answer, if anything."""
+    if engine and engine.state == "downloading":
+        return f"Downloading {name}: {engine.detail}. This happens once."
+    return f"Loading {name}…" if engine and engine.state == "loading" else None
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
