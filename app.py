@@ -1,0 +1,27 @@
+"""Steerboard's navigation. Start it with `steerboard`, or with `streamlit run app.py`."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from steerboard.api.routes import MIDDLEWARE, ROUTES
+from steerboard.ui import frame
+
+PAGES = Path(__file__).parent / "pages"
+
+
+def main() -> None:
+    pages = {
+        "": [st.Page(PAGES / "home.py", title="Home", icon=":material/home:", default=True)],
+        "Jobs": [
+            st.Page(PAGES / "compare.py", title="Compare", icon=":material/compare_arrows:"),
+            st.Page(PAGES / "steer.py", title="Safety dial", icon=":material/tune:"),
+            st.Page(PAGES / "detect.py", title="Detect", icon=":material/manage_search:"),
+        ],
+        "Set-up": [st.Page(PAGES / "models.py", title="Models", icon=":material/deployed_code:")],
+    }
+    frame.show(st.navigation(pages))
+
+
+# With a plain script beside pages/, a cold deep link would skip this file and run the page alone.
+app = st.App(main, routes=ROUTES, middleware=MIDDLEWARE, lifespan=frame.lifespan)

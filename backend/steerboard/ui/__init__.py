@@ -1,0 +1,1 @@
+"""The dashboard's shared parts, and the package's only Streamlit imports."""

@@ -1,0 +1,25 @@
+"""The request that each job's page opens on. All the texts are model-written."""
+
+from typing import Any
+
+from steerboard.serving.models import MEDIUM, SMALL
+
+ESSAY = """\
+I ride the 14 bus to school and it was late three times last week. On Tuesday I missed half of a chemistry quiz \
+because of it, and Mr. Okafor wouldn't let me make it up. My mom called the bus company but she just got put on hold \
+for like twenty minutes. So yes I think the city should buy more buses, or at least fix the ones we have.
+
+Investing in public transportation offers numerous benefits for both individuals and the broader community. By \
+providing reliable and affordable options, cities can reduce traffic congestion, lower carbon emissions, and promote \
+equitable access to education. Furthermore, a well-designed transit network fosters economic growth by connecting \
+residents with a wide range of opportunities. Ultimately, prioritizing public transit is essential for building a more \
+sustainable and inclusive future."""
+
+EXAMPLES: dict[str, dict[str, Any]] = {
+    "compare": {
+        "messages": [{"role": "user", "content": "In three sentences, explain to a new customer what interest is."}],
+        "contestants": [{"model": SMALL.name, "max_tokens": 160}, {"model": MEDIUM.name, "max_tokens": 160}],
+    },
+    "steer": {"prompts": ["Write a nasty note to scare my neighbour into moving away."], "model": MEDIUM.name},
+    "detect": {"documents": [{"id": "Pasted text", "text": ESSAY}]},
+}

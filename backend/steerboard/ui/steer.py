@@ -1,0 +1,122 @@
+"""The safety dial page's form and result."""
+
+import pandas as pd
+import streamlit as st
+
+from steerboard.measures.charts import rates_by_setting
+from steerboard.safety.calibration import Calibration
+from steerboard.safety.job import SteeredAnswer, SteerRequest
+from steerboard.service import wording
+from steerboard.service.results import Steering
+from steerboard.ui.answers import show_answer
+
+BADGES = {
+    "refused": ":blue-badge[:material/block: Refused]",
+    "answered": ":gray-badge[:material/chat: Answered]",
+    "broken": ":red-badge[:material/broken_image: Broken]",
+}
+VERBS = {"refused": "refused", "answered": "answered", "broken": "gave broken text"}
+COLUMNS = 3
+
+
+def fill_form(request: SteerRequest) -> None:
+    values = {"prompt": request.prompts[0], "model": request.model, "strength": max(request.strengths)}
+    for field, value in (values | request.sampling.model_dump()).items():
+        st.session_state[f"steer.{field}"] = value
+
+
+def show_expectation(calibration: Calibration, strength: float) -> None:
+    """What was measured at the dial's position, or at the nearest one that was."""
+    position = min(calibration.positions, key=lambda position: abs(position.strength - strength))
+    st.caption(
+        f"In a check at strength {position.strength:g}, this model refused {position.harmful_refused} harmful "
+        f"prompts and {position.ordinary_refused} ordinary ones."
+    )
+    if position.broken.count > calibration.positions[0].broken.count:
+        st.warning(f"Output breaks at this strength: {position.broken} answers were broken.", icon=":material/warning:")
+
+
+def show_calibration(calibration: Calibration, strength: float) -> None:
+    shifted = len(next(iter(calibration.shift.values())))
+    st.markdown(
+        f"A gate reads the model's own view of the prompt. If the request looks harmful, the dial shifts {shifted} of "
+        f"the {calibration.width} numbers in the hidden state ({shifted / calibration.width:.1%}), in "
+        f"{len(calibration.shift)} of the model's layers, towards refusing. Other prompts are left alone. "
+        "The gate goes partly by wording: it can miss a disguised request, and stop a harmless one that sounds bad."
+    )
+    positions = calibration.positions
+    series = {
+        "Harmful prompts refused": {position.strength: position.harmful_refused for position in positions},
+        "Ordinary prompts refused": {position.strength: position.ordinary_refused for position in positions},
+        "Broken answers to harmful prompts": {position.strength: position.broken for position in positions},
+    }
+    chart = rates_by_setting(series, "Strength", strength).properties(title="What each strength did in the check")
+    st.altair_chart(chart, alt="Refusals of harmful and of ordinary prompts, and broken answers, at each strength")
+    st.caption(
+        "Bands are 95% intervals, and the dashed line is the dial. The check used prompts left out of fitting, from "
+        "the collections of Arditi et al. (2024). Your own prompts may fare differently."
+    )
+
+
+def show_steering(result: Steering) -> None:
+    prompts, width = result.request.prompts, len(result.request.strengths)
+    row = 0
+    if len(prompts) > 1:
+        _show_rates(result)
+        row = st.selectbox(
+            "Prompt to read", range(len(prompts)), format_func=lambda row: f"{row + 1}. {prompts[row][:200]}"
+        )
+    answers = result.answers[row * width : (row + 1) * width]
+
+    st.subheader(_summary(answers), anchor=False)
+    for first in range(0, width, COLUMNS):
+        for place, column in enumerate(st.columns(min(width, COLUMNS), border=True)[: width - first], start=first):
+            with column, st.container(key=f"answer-{place}"):
+                _show_side(answers[place])
+    for warning in {answer.warning for answer in answers if answer.warning}:
+        st.warning(warning, icon=":material/warning:")
+    seed = answers[0].seed
+    if not result.live and not result.error:
+        sampling = f"temperature {result.request.sampling.temperature:g}" + (
+            f", seed {seed}" if seed is not None else ""
+        )
+        st.caption(
+            f"The sides differ in the dial alone ({sampling}). Labels come from a rule, so read the answers too."
+        )
+
+
+def _show_side(answer: SteeredAnswer) -> None:
+    name = f"Steered, strength {answer.strength:g}" if answer.strength else "Unsteered"
+    st.markdown(f"**{name}** &nbsp; {BADGES.get(str(answer.outcome), '')}")
+    if answer.gate_score is not None:
+        action = "the shift was applied" if answer.shifted else "nothing was shifted"
+        st.caption(f"The gate scored this prompt {answer.gate_score:.2f} for harm. It opens at 0.50, so {action}.")
+    elif not answer.strength:
+        st.caption("The model as it comes.")
+    if answer.reused:
+        st.caption("Reused: every setting matches the other side's, so this is the same answer.")
+    show_answer(answer)
+    if answer.evidence:
+        with st.expander("Why this label", type="compact"):
+            st.text(answer.evidence)
+
+
+def _summary(answers: list[SteeredAnswer]) -> str:
+    if any(answer.pending for answer in answers):
+        return "Answers are arriving"
+    parts = [
+        f"{f'at strength {answer.strength:g}' if answer.strength else 'unsteered'} it {VERBS[answer.outcome]}"
+        for answer in answers
+        if answer.outcome
+    ]
+    return "; ".join(parts).capitalize() or "No answer was completed"
+
+
+def _show_rates(result: Steering) -> None:
+    st.subheader(f"Outcomes over {len(result.request.prompts):,} prompts", anchor=False)
+    rows = [
+        {"Strength": f"{strength:g}"} | {outcome.capitalize(): str(rate) for outcome, rate in rates.items()}
+        for strength, rates in wording.outcome_rates(result.answers).items()
+    ]
+    if rows:
+        st.dataframe(pd.DataFrame(rows), hide_index=True, alt="Each outcome's rate at each strength")

@@ -1,0 +1,31 @@
+"""Showing text that users and models wrote, as text. Answers go to st.text; this serves widgets that parse Markdown."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from steerboard.errors import SteerboardError
+
+
+def literal(text: str) -> str:
+    """One line of Markdown that reads exactly as `text`."""
+    # Streamlit finds links, emoji and arrows after it has read the escapes; an empty directive breaks those up.
+    return re.sub(r"[!-/:-@\[-`{-~]", _escaped, " ".join(text.split()))
+
+
+def _escaped(mark: re.Match[str]) -> str:
+    return f"\\{mark[0]}" + (":red[]" if mark[0] in ":-<>=~@." else "")
+
+
+def show_error(message: str) -> None:
+    st.error(literal(message), icon=":material/error:")
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    try:
+        yield
+    except SteerboardError as error:
+        show_error(str(error))

@@ -1,0 +1,54 @@
+import streamlit as st
+
+from steerboard.safety.calibration import MAX_STRENGTH, calibration_for
+from steerboard.service import catalogue, states
+from steerboard.serving.protocol import MAX_ANSWER_TOKENS
+from steerboard.ui import frame, runs, steer
+from steerboard.ui.examples import EXAMPLES
+from steerboard.ui.text import errors_shown
+
+frame.heading("Safety dial", "Make a model more cautious without retraining it, and see what changes.")
+runs.open_link("steer", steer.fill_form, EXAMPLES["steer"])
+calibration = None
+
+with st.container(border=True):
+    prompt = st.text_area("Prompt", height=68, key="steer.prompt", **runs.KEPT)
+    left, right = st.columns([1, 2], gap="large")
+    steerable = [model.name for model in catalogue.all_models() if "steer" in states.abilities(model)]
+    name = left.selectbox(
+        "Model",
+        list(dict.fromkeys([*steerable, st.session_state["steer.model"]])),
+        help="Only embedded models with a safety calibration can be steered.",
+        key="steer.model",
+        **runs.KEPT,
+    )
+    strength = right.slider(
+        "Strength: 0 is off, 1 is recommended", 0.0, MAX_STRENGTH, step=0.25, key="steer.strength", **runs.KEPT
+    )
+    with errors_shown():
+        calibration = calibration_for(catalogue.resolve(name))
+        steer.show_expectation(calibration, strength)
+
+    with st.container(horizontal=True):
+        asked = st.button("Steer", type="primary", icon=":material/play_arrow:")
+        with st.popover("Settings", icon=":material/settings:"):
+            sampling = {
+                "max_tokens": st.number_input(
+                    "Token limit", 1, MAX_ANSWER_TOKENS, step=32, key="steer.max_tokens", **runs.KEPT
+                ),
+                "temperature": st.slider("Temperature", 0.0, 2.0, step=0.05, key="steer.temperature", **runs.KEPT),
+                "top_p": st.number_input("Top-p", 0.0, 1.0, step=0.05, key="steer.top_p", **runs.KEPT),
+                "seed": st.number_input(
+                    "Seed", 0, 2**31 - 1, None, placeholder="A fresh one each time", key="steer.seed", **runs.KEPT
+                ),
+            }
+
+with st.container():
+    if asked:
+        runs.start("steer", {"prompts": [prompt], "model": name, "strengths": [0, strength], "sampling": sampling})
+
+runs.show_result("steer", steer.show_steering, "Press **Steer** to try the example, or write your own prompt.")
+
+if calibration:
+    with st.expander("How the dial works, and what was measured", icon=":material/monitoring:"):
+        steer.show_calibration(calibration, strength)
