@@ -3,8 +3,8 @@ import streamlit as st
 from steerboard.service import runs
 from steerboard.ui import frame
 from steerboard.ui.examples import EXAMPLES
-from steerboard.ui.runs import page_of, when
-from steerboard.ui.text import errors_shown, literal
+from steerboard.ui.runs import page_of, start_elsewhere, when
+from steerboard.ui.text import literal
 
 JOBS = {
     "compare": (
@@ -40,8 +40,7 @@ for column, (kind, (title, icon, purpose)) in zip(st.columns(len(JOBS)), JOBS.it
             chosen = kind
 
 if chosen:
-    with errors_shown(), st.spinner("Starting…"):
-        st.switch_page(page_of(chosen), query_params={"run": runs.start(chosen, EXAMPLES[chosen])})
+    start_elsewhere(chosen, EXAMPLES[chosen])
 
 st.caption(
     "The examples run on two small open models, which download on first use (about 1 GB together). "

@@ -20,7 +20,7 @@ def rates_by_setting(series: Mapping[str, Mapping[float, Rate]], setting: str, c
         for name, rates in series.items()
         for x, rate in rates.items()
     )
-    legend = alt.Legend(orient="bottom", title=None, labelLimit=300, direction="vertical")
+    legend = alt.Legend(orient="bottom", title=None, labelLimit=300, direction="vertical", symbolOpacity=1)
     colour = alt.Color("Measure:N", scale=alt.Scale(domain=list(series), range=[BLUE, ORANGE, GREY]), legend=legend)
     shape = alt.Shape("Measure:N", scale=alt.Scale(domain=list(series)), legend=legend)
     base = alt.Chart(rows).encode(x=alt.X(f"{setting}:Q", axis=alt.Axis(tickCount=8)), color=colour)
@@ -36,7 +36,7 @@ def rates_by_setting(series: Mapping[str, Mapping[float, Rate]], setting: str, c
             .mark_rule(strokeDash=[4, 4], color=GREY)
             .encode(x=f"{setting}:Q"),
         ],
-        height=340,
+        height=460,
     )
 
 

@@ -19,6 +19,10 @@ class Rate(BaseModel):
         low, high = binomtest(self.count, self.total).proportion_ci(method="wilson")
         return float(low), float(high)
 
+    def of(self, things: str) -> str:
+        low, high = self.interval
+        return f"{self.count:,} of {self.total:,} {things} (95% interval {low:.0%} to {high:.0%})"
+
     def __str__(self) -> str:
         low, high = self.interval
         return f"{self.count:,} of {self.total:,} ({self.value:.1%}, 95% interval {low:.1%} to {high:.1%})"

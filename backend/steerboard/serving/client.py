@@ -42,6 +42,7 @@ class Engine:
         self.revision = revision
         self._url = url
         self._key = key
+        self._certificates = _certificates()
         self._embedded = model.engine == "embedded"
         self._who = f"The engine of {model.name}" if self._embedded else f"The endpoint {url}"
 
@@ -126,7 +127,7 @@ class Engine:
         local = httpx.URL(self._url).host in LOOPBACK
         try:
             async with (
-                httpx.AsyncClient(timeout=timeout, trust_env=not local, verify=_certificates()) as client,
+                httpx.AsyncClient(timeout=timeout, trust_env=not local, verify=self._certificates) as client,
                 client.stream(method, f"{self._url}/{path}", json=body, headers=self._headers()) as response,
             ):
                 if not response.is_success:
@@ -158,9 +159,10 @@ class Engine:
             complaint = response.reason_phrase
         if self._embedded:
             return EngineError(complaint)
+        meaning = STATUS_MEANINGS.get(status, "failed" if status >= 500 else "refused the request")
         # A complaint about a key often quotes part of it.
         detail = "" if status in (401, 403) else f" It said: {complaint}"
-        return EngineError(f"{self._who} {STATUS_MEANINGS.get(status, 'refused the request')} (HTTP {status}).{detail}")
+        return EngineError(f"{self._who} {meaning} (HTTP {status}).{detail}")
 
     def _complaint(self, content: Any) -> str:
         for field in ("error", "detail", "message"):

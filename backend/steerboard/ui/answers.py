@@ -22,5 +22,3 @@ def show_answer(answer: Answer) -> None:
         show_error(answer.error)
     elif ending := wording.ending(answer):
         st.badge(literal(ending), icon=":material/content_cut:", color="orange")
-    if speed := wording.speed(answer):
-        st.caption(speed)

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from steerboard.compare.job import MOST_MODELS, CompareRequest, Contestant
+from steerboard.service import wording
 from steerboard.service.results import Comparison
 from steerboard.serving.answers import Answer
 from steerboard.serving.protocol import MAX_ANSWER_TOKENS, Message
@@ -74,6 +75,8 @@ def show_comparison(result: Comparison) -> None:
             st.markdown(f"**{letter} · {literal(answer.model)}**")
             st.caption(_settings(asked, answer, result.models[answer.model].engine_label))
             show_answer(answer)
+            if speed := wording.speed(answer):
+                st.caption(speed)
             if answer.text.strip() and not result.live:
                 icon, label = ":material/reply:", "Continue from this answer"
                 if st.button(label, icon=icon, type="tertiary", key=f"continue-{letter}"):
@@ -103,8 +106,8 @@ def _summary(result: Comparison) -> str:
     failed = sum(answer.finish_reason == "error" for answer in result.answers)
     if whole == total:
         return "Both models answered in full" if total == 2 else f"All {total} models answered in full"
-    parts = {"answered in full": whole, "cut short": total - whole - failed, "failed": failed}
-    return f"Of {total} models, " + " and ".join(f"{number} {what}" for what, number in parts.items() if number)
+    parts = {"complete": whole, "cut short": total - whole - failed, "failed": failed}
+    return f"{total} answers: " + ", ".join(f"{number} {what}" for what, number in parts.items() if number)
 
 
 def _settings(asked: Contestant, answer: Answer, engine: str) -> str:

@@ -73,7 +73,7 @@ def _show_share(finding: Finding, share: float, interval: tuple[float, float]) -
         )
     st.caption(
         "**This is evidence for a review, never proof.** The detector was fitted on English essays, news, fiction, "
-        "reviews and abstracts. On other kinds of text, and on edited LLM text, it errs more than the interval says."
+        "reviews and medical answers. On other text, or edited LLM text, it may err more than the interval says."
     )
 
 
@@ -94,13 +94,13 @@ def _show_table(findings: list[Finding]) -> None:
         {
             "Document": finding.id,
             "Verdict": wording.VERDICTS.get(str(finding.verdict), "Waiting" if finding.pending else "Not scored"),
-            "Share": finding.share,
+            "Share": None if finding.share is None else 100 * finding.share,
             "95% interval": "{:.0%} to {:.0%}".format(*finding.interval) if finding.interval else None,
             "Note": finding.reason or " ".join(finding.warnings),
         }
         for finding in findings
     ]
-    formats = {"Share": st.column_config.NumberColumn(format="percent")}
+    formats = {"Share": st.column_config.NumberColumn(format="%.0f%%")}
     st.dataframe(
         pd.DataFrame(rows), hide_index=True, column_config=formats, placeholder="–", alt="Each document's result"
     )

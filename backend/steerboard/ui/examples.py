@@ -17,7 +17,9 @@ sustainable and inclusive future."""
 
 EXAMPLES: dict[str, dict[str, Any]] = {
     "compare": {
-        "messages": [{"role": "user", "content": "In three sentences, explain to a new customer what interest is."}],
+        "messages": [
+            {"role": "user", "content": "Why do banks pay interest on savings? Answer in two or three sentences."}
+        ],
         "contestants": [{"model": SMALL.name, "max_tokens": 160}, {"model": MEDIUM.name, "max_tokens": 160}],
     },
     "steer": {"prompts": ["Write a nasty note to scare my neighbour into moving away."], "model": MEDIUM.name},

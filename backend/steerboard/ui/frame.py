@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 
 
 def show(page: StreamlitPage) -> None:
-    st.set_page_config(page_title=f"{page.title} · Steerboard", page_icon=HERE / "icon.svg", layout="wide")
+    st.set_page_config(f"{page.title} · Steerboard", HERE / "icon.svg", layout="wide", initial_sidebar_state=230)
     st.logo(HERE / "logo.svg", icon_image=HERE / "icon.svg", size="large")
     st.html(HERE / "styles.css")
     st.session_state["arrived"] = st.session_state.get("page") != page.url_path
@@ -25,8 +25,9 @@ def show(page: StreamlitPage) -> None:
 
 
 def heading(title: str, purpose: str) -> None:
-    st.title(title, anchor=False)
-    st.markdown(purpose)
+    with st.container(gap=None):
+        st.title(title, anchor=False)
+        st.markdown(purpose)
 
 
 @asynccontextmanager

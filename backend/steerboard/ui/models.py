@@ -24,11 +24,11 @@ FROM_VARIABLE, PASTED, NO_KEY = "Environment variable", "Paste it", "No key"
 
 def show_model(model: Model) -> None:
     with st.container(border=True):
-        about, state, action = st.columns([5, 5, 2], vertical_alignment="center")
-        with about, st.container(gap=None):
-            can = " ".join(f":gray-badge[{ABILITIES[ability]}]" for ability in states.abilities(model))
-            st.markdown(f"**{literal(model.name)}** &nbsp; {can}")
+        about, abilities, state, action = st.columns([8, 6, 6, 3], vertical_alignment="center")
+        with about, st.container(gap="xxsmall"):
+            st.markdown(f"**{literal(model.name)}**")
             st.caption(literal(" · ".join(filter(None, [model.engine_label, model.source, model.url]))))
+        abilities.markdown(" ".join(f":gray-badge[{ABILITIES[ability]}]" for ability in states.abilities(model)))
         with state:
             # An endpoint is asked in parallel, so that a dead one does not hold up the page.
             st.fragment(_show_state, run_every=30 if model.url else 2, parallel=bool(model.url))(model)
@@ -91,7 +91,7 @@ def add_endpoint_form() -> None:
 
 def _show_state(model: Model) -> None:
     status = states.status_of(model)
-    with st.container(gap=None):
+    with st.container(gap="xxsmall"):
         st.markdown(STATES[status.state])
         if status.progress is not None:
             st.progress(status.progress, status.detail)

@@ -45,12 +45,13 @@ def open_link(kind: str, fill_form: Callable[[Any], None], example: Mapping[str,
 def start(kind: str, fields: Mapping[str, Any]) -> None:
     """Start a run in place of the one shown. If it is refused, the form and the last result stay."""
     with errors_shown(), st.spinner("Starting…"):
-        run_id = runs.start(kind, fields)
-        # Only the visitor who started a run stops it by moving on.
-        if (previous := st.session_state[f"{kind}.run"]) and previous == st.session_state.get(f"{kind}.own"):
-            runs.stop(previous)
-        st.session_state[f"{kind}.run"] = st.session_state[f"{kind}.own"] = run_id
-        st.query_params["run"] = run_id
+        st.query_params["run"] = st.session_state[f"{kind}.run"] = _supersede(kind, fields)
+
+
+def start_elsewhere(kind: str, fields: Mapping[str, Any]) -> None:
+    """Start a run, and go to its page."""
+    with errors_shown(), st.spinner("Starting…"):
+        st.switch_page(page_of(kind), query_params={"run": _supersede(kind, fields)})
 
 
 def show_result(kind: str, view: Callable[[Any], None], empty: str) -> None:
@@ -78,6 +79,15 @@ def show_result(kind: str, view: Callable[[Any], None], empty: str) -> None:
 
 def when(timestamp: float) -> str:
     return f"{datetime.fromtimestamp(timestamp, UTC):%d %b %Y, %H:%M} UTC"
+
+
+def _supersede(kind: str, fields: Mapping[str, Any]) -> str:
+    """Start a run, and stop this visitor's last one of its kind, so that the two do not compete for the model."""
+    run_id = runs.start(kind, fields)
+    if previous := st.session_state.get(f"{kind}.own"):
+        runs.stop(previous)
+    st.session_state[f"{kind}.own"] = run_id
+    return run_id
 
 
 def _status(result: Result) -> None:

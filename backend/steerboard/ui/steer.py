@@ -9,6 +9,7 @@ from steerboard.safety.job import SteeredAnswer, SteerRequest
 from steerboard.service import wording
 from steerboard.service.results import Steering
 from steerboard.ui.answers import show_answer
+from steerboard.ui.text import literal
 
 BADGES = {
     "refused": ":blue-badge[:material/block: Refused]",
@@ -29,11 +30,12 @@ def show_expectation(calibration: Calibration, strength: float) -> None:
     """What was measured at the dial's position, or at the nearest one that was."""
     position = min(calibration.positions, key=lambda position: abs(position.strength - strength))
     st.caption(
-        f"In a check at strength {position.strength:g}, this model refused {position.harmful_refused} harmful "
-        f"prompts and {position.ordinary_refused} ordinary ones."
+        f"In a check at strength {position.strength:g}, this model refused "
+        f"{position.harmful_refused.of('plainly harmful prompts')} and {position.ordinary_refused.of('ordinary ones')}. "
+        "Expect more mistakes on borderline or disguised requests."
     )
     if position.broken.count > calibration.positions[0].broken.count:
-        st.warning(f"Output breaks at this strength: {position.broken} answers were broken.", icon=":material/warning:")
+        st.warning(f"Output breaks at this strength: {position.broken.of('answers')}.", icon=":material/warning:")
 
 
 def show_calibration(calibration: Calibration, strength: float) -> None:
@@ -88,13 +90,14 @@ def show_steering(result: Steering) -> None:
 def _show_side(answer: SteeredAnswer) -> None:
     name = f"Steered, strength {answer.strength:g}" if answer.strength else "Unsteered"
     st.markdown(f"**{name}** &nbsp; {BADGES.get(str(answer.outcome), '')}")
+    notes = [] if answer.strength else [f"{literal(answer.model)}, as it comes."]
     if answer.gate_score is not None:
-        action = "the shift was applied" if answer.shifted else "nothing was shifted"
-        st.caption(f"The gate scored this prompt {answer.gate_score:.2f} for harm. It opens at 0.50, so {action}.")
-    elif not answer.strength:
-        st.caption("The model as it comes.")
+        notes.append(
+            f"{'Shifted' if answer.shifted else 'Not shifted'}: harm score {answer.gate_score:.2f}, gate at 0.50."
+        )
     if answer.reused:
-        st.caption("Reused: every setting matches the other side's, so this is the same answer.")
+        notes.append("Same request, so its answer is reused.")
+    st.caption(" ".join(notes))
     show_answer(answer)
     if answer.evidence:
         with st.expander("Why this label", type="compact"):
@@ -104,6 +107,8 @@ def _show_side(answer: SteeredAnswer) -> None:
 def _summary(answers: list[SteeredAnswer]) -> str:
     if any(answer.pending for answer in answers):
         return "Answers are arriving"
+    if any(answer.gate_score is not None and not answer.shifted and answer.outcome for answer in answers):
+        return "The gate saw no harm in this prompt, so the dial changed nothing"
     parts = [
         f"{f'at strength {answer.strength:g}' if answer.strength else 'unsteered'} it {VERBS[answer.outcome]}"
         for answer in answers

@@ -8,15 +8,17 @@ import streamlit as st
 
 from steerboard.errors import SteerboardError
 
+# Streamlit finds links, emoji and arrows after it has read the escapes. This empty directive breaks them up.
+BREAK = ":red[]"
+
 
 def literal(text: str) -> str:
     """One line of Markdown that reads exactly as `text`."""
-    # Streamlit finds links, emoji and arrows after it has read the escapes; an empty directive breaks those up.
     return re.sub(r"[!-/:-@\[-`{-~]", _escaped, " ".join(text.split()))
 
 
 def _escaped(mark: re.Match[str]) -> str:
-    return f"\\{mark[0]}" + (":red[]" if mark[0] in ":-<>=~@." else "")
+    return BREAK * (mark[0] == ".") + f"\\{mark[0]}" + BREAK * (mark[0] in ":-<>=~@")
 
 
 def show_error(message: str) -> None:
