@@ -1,0 +1,46 @@
+import os
+
+import pytest
+from playwright.sync_api import Error, expect, sync_playwright
+
+from tests.support.browser import dashboard, launch
+
+PATIENCE = 180_000  # Milliseconds. A step may have to download and load a model.
+
+
+@pytest.fixture(scope="package")
+def browser():
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        try:
+            chromium = launch(playwright)
+        except Error:
+            if os.environ.get("CI"):
+                raise
+            pytest.skip("there is no Chromium here")
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a URL as a new visitor would: in a browser that has seen nothing."""
+    contexts = []
+
+    def open_page(url):
+        contexts.append(browser.new_context(viewport={"width": 1400, "height": 1100}))
+        page = contexts[-1].new_page()
+        page.goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+
+
+@pytest.fixture(scope="package")
+def site(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    with dashboard(folder / "log", cwd=folder) as url:
+        yield url
+    assert "Traceback" not in (folder / "log").read_text()

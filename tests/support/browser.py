@@ -1,0 +1,45 @@
+"""A real Chromium, and a dashboard for it to visit."""
+
+import shutil
+from contextlib import contextmanager
+
+from tests.support.processes import BIN, free_port, server
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def launch(playwright):
+    installed = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    return playwright.chromium.launch(executable_path=installed, args=QUIET)
+
+
+@contextmanager
+def dashboard(log, command=(BIN / "steerboard", "serve", "--port"), **options):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    with server([*command, str(port)], f"{url}/api/health", log, **options):
+        yield url
+
+
+def button(page, name):
+    return page.get_by_test_id("stMain").get_by_role("button", name=name).first
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def go_to(page, title):
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+
+
+def finished_link(page, previous=None):
+    """Wait for the page's run to end, and return its link."""
+    from playwright.sync_api import expect
+
+    link = page.locator(".st-key-sharing code")
+    expect(link).to_be_visible()
+    if previous:
+        expect(link).not_to_have_text(previous)
+    return link.inner_text()

@@ -1,0 +1,130 @@
+"""Loopback servers for what real ones will not do on demand: fail, stall, or download slowly."""
+
+import hashlib
+import json
+import threading
+import time
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+TRICKY = "$5 and $HOME/$USER, 2*3*4, a -> b :smile: :red[x] <b>b</b> ![i](/leak.png) www.example.com"
+SCRIPTS = {
+    "plain": (["Hello", " there"], "stop"),
+    "long": (["One", " two"], "length"),
+    "tricky": ([TRICKY], "stop"),
+    "separators": (["a\u2028b\x85c \x1b[2J"], "stop"),
+    "thinker": (["<thi", "nk>Hmm.</think>", "\n\nFour."], "stop"),
+    "ponderer": (["<think>It may be five"], "length"),
+    "uncounted": (["Hi"], "stop"),
+    "cut": (["Half an ans"], None),
+    "endless": (["more "] * 6000, "length"),
+}
+
+
+class Quiet(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def reply(self, status, content, kind="application/json", **headers):
+        body = content if isinstance(content, bytes) else json.dumps(content).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        for name, value in headers.items():
+            self.send_header(name.replace("_", "-"), str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+class Endpoint(Quiet):
+    """Speaks OpenAI's protocol under /v1, and the same behind a key under /locked/v1."""
+
+    KEY = "sk-test-0123456789abcdef"
+
+    def do_GET(self):
+        if self.path.startswith("/site"):
+            self.reply(200, b"<html></html>", "text/html")
+        elif self.admitted():
+            self.reply(200, {"data": [{"id": name} for name in [*SCRIPTS, "broken", "busy", "silent"]]})
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.seen.append(body)
+        if not self.admitted():
+            return
+        if body["model"] == "silent":
+            time.sleep(1)
+        elif body["model"] in SCRIPTS:
+            self.stream(body["model"])
+        else:
+            message = f"It went wrong for {self.headers['Authorization']}"
+            self.reply(429 if body["model"] == "busy" else 500, {"error": {"message": message}})
+
+    def admitted(self):
+        if self.path.startswith("/locked") and self.headers["Authorization"] != f"Bearer {self.KEY}":
+            self.reply(401, {"error": {"message": f"Wrong key: {self.headers['Authorization']}"}})
+            return False
+        return True
+
+    def stream(self, name):
+        pieces, reason = SCRIPTS[name]
+        self.reply(200, b": comment\n\n", "text/event-stream")
+        try:
+            for piece in pieces:
+                self.event({"choices": [{"delta": {"content": piece}}]})
+                time.sleep(0.02)
+        except OSError:
+            self.server.hung_up.set()
+            return
+        if reason:
+            self.event({"choices": [{"delta": {}, "finish_reason": reason}]})
+            if name != "uncounted":
+                self.event({"choices": [], "usage": {"completion_tokens": len(pieces)}})
+            self.wfile.write(b"data: [DONE]\n\n")
+
+    def event(self, content):
+        self.wfile.write(f"data: {json.dumps(content, ensure_ascii=False)}\r\n\r\n".encode())
+
+
+class Hub(Quiet):
+    """Serves `server.folder` as the model test/tiny, and holds its weights half way until `server.go` is set."""
+
+    COMMIT = "c" * 40
+
+    def do_GET(self):
+        files = {path.name: path.read_bytes() for path in self.server.folder.iterdir()}
+        path = self.path.partition("?")[0]
+        name = path.rpartition("/")[2]
+        if "/test/tiny" not in path:
+            self.reply(404, {"error": "Repository not found"}, X_Error_Code="RepoNotFound")
+        elif "/tree/" in path:
+            self.reply(200, [{"type": "file", "path": n, "size": len(c), "oid": self.tag(c)} for n, c in files.items()])
+        elif path.startswith("/api/"):
+            self.reply(200, {"id": "test/tiny", "sha": self.COMMIT, "siblings": [{"rfilename": n} for n in files]})
+        else:
+            content = files[name]
+            self.reply(200, b"", Content_Length=len(content), ETag=self.tag(content), X_Repo_Commit=self.COMMIT)
+            if self.command == "GET":
+                self.wfile.write(content[: len(content) // 2])
+                if name.endswith(".safetensors"):
+                    self.server.go.wait(120)
+                with suppress(OSError):
+                    self.wfile.write(content[len(content) // 2 :])
+
+    do_HEAD = do_GET
+
+    @staticmethod
+    def tag(content):
+        return hashlib.sha1(content).hexdigest()
+
+
+@contextmanager
+def serving(handler, **attributes):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        vars(server).update(attributes, seen=[], hung_up=threading.Event(), go=threading.Event())
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.go.set()
+            server.shutdown()

@@ -1,0 +1,68 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from steerboard.detect.sentences import LONGEST_SENTENCE, PASSAGE_CHARACTERS, passages, split_sentences
+from steerboard.detect.splicing import Topic, splice_many
+
+TEXT = 'A title\n\nDr. Lee paid $3.50 😀 for it. "It\'s fine," she said. Was it?'
+
+
+def plain(text):
+    return [sentence.plain for sentence in split_sentences(text)]
+
+
+def test_offsets_index_the_original():
+    found = [TEXT[sentence.start : sentence.end] for sentence in split_sentences(TEXT)]
+    assert found == ["A title", "Dr. Lee paid $3.50 😀 for it.", '"It\'s fine," she said.', "Was it?"]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TEXT.replace("\n", "\r\n"),
+        TEXT.replace("\n", "\r"),
+        TEXT.replace("'", "’").replace('"It', "“It").replace(',"', ",”"),
+        TEXT.replace(" ", "\u00a0"),
+        TEXT.replace("paid ", "paid\r\n"),
+        TEXT.replace("fine", "fi\u200bne"),
+        f"\ufeff  {TEXT}\n\n",
+    ],
+)
+def test_how_a_text_was_saved_does_not_change_what_the_model_reads(saved):
+    assert plain(saved) == plain(TEXT)
+
+
+@given(st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from(' .!\n"aB')))
+def test_sentences_are_in_order_and_leave_out_no_letter(text):
+    sentences = split_sentences(text)
+    edges = [edge for sentence in sentences for edge in (sentence.start, sentence.end)]
+    assert edges == sorted(edges)
+    assert all(sentence.plain.strip() for sentence in sentences)
+    covered = {offset for sentence in sentences for offset in range(sentence.start, sentence.end)}
+    assert {offset for offset, character in enumerate(text) if character.isascii() and character.isalnum()} <= covered
+
+
+@pytest.mark.parametrize("text", ["word " * 1000, "x" * 5000])
+def test_text_without_full_stops_is_cut_and_kept(text):
+    pieces = plain(text)
+    assert max(map(len, pieces)) <= LONGEST_SENTENCE
+    assert "".join(pieces).replace(" ", "") == text.replace(" ", "")
+
+
+@given(st.lists(st.integers(1, LONGEST_SENTENCE), min_size=1, max_size=200))
+def test_passages_hold_every_sentence_once(lengths):
+    sentences = ["x" * length for length in lengths]
+    parts = list(passages(sentences))
+    assert [sentence for part in parts for sentence in part] == sentences
+    assert max(sum(map(len, part)) for part in parts) <= PASSAGE_CHARACTERS + LONGEST_SENTENCE
+
+
+def test_position_does_not_give_away_the_author_of_a_spliced_text():
+    human, llm = ([f"{who} wrote sentence {n} of this rather short text." for n in range(30)] for who in ("Pat", "Bot"))
+    mixed = [text for text in splice_many([Topic(human, [llm])], 1000, random.Random(0)) if 0 < text.share < 1]
+    assert all(text.by_llm == [sentence.startswith("Bot") for sentence in text.sentences] for text in mixed)
+    for place in (0, -1):
+        assert sum(text.by_llm[place] for text in mixed) / len(mixed) == pytest.approx(0.5, abs=0.07)
