@@ -1,0 +1,57 @@
+"""Take the docs' pictures from real runs: `python -m benchmarks.screenshots`. It needs Chromium on the PATH."""
+
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.machine import scratch_home
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+PORT = 8511
+URL = f"http://127.0.0.1:{PORT}"
+HEIGHTS = {"compare": 900, "steer": 840, "detect": 900, "models": 720}
+# The project ships no answer to a harmful prompt, however mild.
+WITHHELD = """
+.st-key-answer-0 [data-testid=stText] > * { display: none }
+.st-key-answer-0 [data-testid=stText]::after { content: "[This answer is withheld from the picture.]" }
+"""
+
+
+def take(page: Page, name: str) -> None:
+    page.set_viewport_size({"width": 1360, "height": HEIGHTS[name]})
+    page.mouse.move(0, 0)
+    page.wait_for_timeout(2000)
+    page.screenshot(path=IMAGES / f"{name}.png", style=WITHHELD if name == "steer" else "")
+
+
+def main() -> None:
+    serve: list[str | Path] = [Path(sys.executable).with_name("steerboard"), "serve", "--port", str(PORT)]
+    with (
+        scratch_home(),
+        subprocess.Popen(serve, stdout=subprocess.DEVNULL) as dashboard,
+        sync_playwright() as playwright,
+    ):
+        try:
+            while dashboard.poll() is None and socket.socket().connect_ex(("127.0.0.1", PORT)):
+                time.sleep(0.5)
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            page.set_default_timeout(300_000)
+            for kind in ("detect", "steer", "compare"):
+                page.goto(URL)
+                page.locator(f".st-key-example-{kind} button").click()
+                page.locator(".st-key-sharing").wait_for()
+                take(page, kind)
+            page.goto(f"{URL}/models")
+            page.get_by_text("Ready").first.wait_for()
+            take(page, "models")
+        finally:
+            dashboard.terminate()
+
+
+if __name__ == "__main__":
+    main()
