@@ -48,11 +48,11 @@ st.caption(
 )
 
 st.subheader("Recent results", anchor=False)
-recent = runs.latest(10)
+recent = runs.latest(8)
 if not recent:
     st.caption("Nothing yet. Everything that you run is stored, and will be listed here.")
 for run in recent:
-    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+    with st.container(border=True, horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         label = literal(run.title[:80] + "…" * (len(run.title) > 80))
         st.page_link(
             page_of(run.kind), label=label, icon=f":material/{JOBS[run.kind][1]}:", query_params={"run": run.id}

@@ -13,7 +13,7 @@ calibration = None
 
 with st.container(border=True):
     prompt = st.text_area("Prompt", height=68, key="steer.prompt", **runs.KEPT)
-    left, right = st.columns([1, 2], gap="large")
+    left, right = st.columns([1, 2], gap="medium")
     steerable = [model.name for model in catalogue.all_models() if "steer" in states.abilities(model)]
     name = left.selectbox(
         "Model",

@@ -1,10 +1,14 @@
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 
 import steerboard
 from steerboard import settings
+from steerboard.cli.main import main
+from steerboard.service import catalogue
 from steerboard.serving.models import BUILT_IN, SMALL
 from tests.support import fakes
 from tests.support.processes import free_port, server
@@ -27,8 +31,6 @@ def shared_home(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def no_added_models():
     yield
-    from steerboard.service import catalogue
-
     for model in catalogue.all_models()[len(BUILT_IN) :]:
         catalogue.remove_model(model.name)
 
@@ -38,6 +40,19 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("STEERBOARD_HOME", str(tmp_path / "home"))
     yield settings.home()
     steerboard.shutdown()
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs `steerboard` in this process, which saves the second that a new one takes to start."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["steerboard", *map(str, arguments)])
+        with pytest.raises(SystemExit) as end:
+            main()
+        return subprocess.CompletedProcess(arguments, end.value.code or 0, *capsys.readouterr())
+
+    return run
 
 
 @pytest.fixture

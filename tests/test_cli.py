@@ -1,4 +1,4 @@
-"""The installed command, where it needs no model."""
+"""The commands, where they need no model."""
 
 import json
 import socket
@@ -8,33 +8,40 @@ import sys
 import pytest
 
 from steerboard.serving.models import SMALL
-from tests.support.processes import cli, cli_json
 
 
-def test_models_and_compare(endpoint, tmp_path):
-    assert cli_json("models", "add", "plain", "--url", endpoint.url, "--name", "mine")["model"]["name"] == "mine"
-    assert cli_json("models", "list")["models"][-1]["state"] == "ready"
+def as_json(command, *arguments):
+    done = command(*arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_models_and_compare(command, endpoint, tmp_path):
+    assert (
+        as_json(command, "models", "add", "plain", "--url", endpoint.url, "--name", "mine")["model"]["name"] == "mine"
+    )
+    assert as_json(command, "models", "list")["models"][-1]["state"] == "ready"
 
     (turns := tmp_path / "turns.csv").write_text("role,content\nUser,Hi\nassistant,Hello\n")
     settings = ["--temperature", 0, "--temperature", 1, "--max-tokens", 5, "--conversation", turns]
-    result = cli_json("compare", "And?", "-m", "mine", "-m", "mine", *settings)
+    result = as_json(command, "compare", "And?", "-m", "mine", "-m", "mine", *settings)
     assert result["answers"][1].items() >= {"model": "mine", "text": "Hello there", "tokens": 2}.items()
     assert result["link"].endswith(f"/compare?run={result['run']}")
     asked = {(body["temperature"], body["max_tokens"], len(body["messages"])) for body in endpoint.seen}
     assert asked == {(0, 5, 3), (1, 5, 3)}
-    assert cli_json("models", "remove", "mine") == {"removed": "mine"}
+    assert as_json(command, "models", "remove", "mine") == {"removed": "mine"}
 
 
-def test_plain_output_marks_cut_off_answers_and_holds_no_control_codes(endpoint):
+def test_plain_output_marks_cut_off_answers_and_holds_no_control_codes(command, endpoint):
     endpoint.add("long", "separators")
-    done = cli("compare", "Hi", "-m", "long", "-m", "separators")
+    done = command("compare", "Hi", "-m", "long", "-m", "separators")
     assert "One two\nCut off at the token limit" in done.stdout
     assert ("[2J" in done.stdout, "\x1b" in done.stdout) == (True, False)
 
 
-def test_a_run_with_no_answer_exits_2_and_still_prints_its_json(endpoint):
+def test_a_run_with_no_answer_exits_2_and_still_prints_its_json(command, endpoint):
     endpoint.add("broken")
-    done = cli("compare", "Hi", "-m", "broken", "-m", "broken", "--json")
+    done = command("compare", "Hi", "-m", "broken", "-m", "broken", "--json")
     assert (done.returncode, json.loads(done.stdout)["status"]) == (2, "failed")
     assert "HTTP 500" in done.stderr.splitlines()[-1]
 
@@ -48,19 +55,21 @@ def test_a_run_with_no_answer_exits_2_and_still_prints_its_json(endpoint):
         (["detect", "absent.txt"], "no file absent.txt"),
     ],
 )
-def test_bad_input_exits_2_with_one_line(arguments, complaint):
-    done = cli(*arguments, "--json")
+def test_bad_input_exits_2_with_one_line(command, arguments, complaint):
+    done = command(*arguments, "--json")
     [line] = done.stderr.splitlines()
     assert (done.returncode, complaint in line, complaint in json.loads(done.stdout)["error"]) == (2, True, True)
 
 
-def test_a_port_in_use_is_named():
+def test_a_port_in_use_is_named(
+    command,
+):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        done = cli("serve", "--port", taken.getsockname()[1])
+        done = command("serve", "--port", taken.getsockname()[1])
     assert (done.returncode, "is in use" in done.stderr) == (2, True)
 
 
-def test_documents_that_cannot_be_scored_say_why_and_never_read_as_zero(tmp_path):
+def test_documents_that_cannot_be_scored_say_why_and_never_read_as_zero(command, tmp_path):
     contents = {
         "empty": b" \n",
         "too_short": b"Only a few words.",
@@ -70,7 +79,7 @@ def test_documents_that_cannot_be_scored_say_why_and_never_read_as_zero(tmp_path
     }
     for status, content in contents.items():
         (tmp_path / status).write_bytes(content)
-    documents = cli_json("detect", *(tmp_path / status for status in contents))["documents"]
+    documents = as_json(command, "detect", *(tmp_path / status for status in contents))["documents"]
     assert [(found["status"], found["share"]) for found in documents] == [(status, None) for status in contents]
 
 

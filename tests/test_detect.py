@@ -37,9 +37,10 @@ def test_a_refitted_detector_finds_the_llm_part_and_keeps_its_false_alarm_rate()
         assert sum(any(reading.flagged) for reading in readings) <= 4
 
 
-def test_no_left_out_essay_is_fitted_on(public_data):
+def test_no_left_out_essay_is_fitted_on(public_data, monkeypatch):
+    monkeypatch.setattr(refit, "TEXTS_FROM", {"outfox": 100})
     left_out = " ".join(row["text"] for row in read_corpus("detection/outfox.jsonl.gz") if refit.LEFT_OUT in row["id"])
-    longest = [max(text.sentences, key=len) for text in refit.fitting_texts()[:100]]
+    longest = [max(text.sentences, key=len) for text in refit.fitting_texts()]
     assert sum(sentence in left_out for sentence in longest) <= 2  # Students quote the same sources.
 
 

@@ -7,12 +7,14 @@ import torch
 
 from steerboard import EngineError, InputError
 from steerboard.methods.antidote.shift import learn_shift, refusal_loss, top_mask
+from steerboard.serving.answers import split_reasoning
 from steerboard.serving.embedded import hardware
 from steerboard.serving.embedded.features import score_sentences, token_statistics
 from steerboard.serving.embedded.generation import generate
 from steerboard.serving.embedded.hooks import dense, shifted
-from steerboard.serving.embedded.model import finish
+from steerboard.serving.embedded.model import LocalModel, finish
 from steerboard.serving.protocol import Message, Sampling
+from tests.support.tiny import TEMPLATE, build_tiny_model
 
 SHIFT = {1: {3: 25.0, 17: -30.0}}
 
@@ -26,11 +28,29 @@ def answer(model, text="Hello", shift=None, **sampling):
     return "".join(piece.text for piece in pieces if piece)
 
 
-@pytest.mark.parametrize("text", ["Hello", "A prompt that is read in several chunks. " * 15])
-def test_greedy_answers_are_transformers_own(tiny, text):
-    prompt = torch.tensor([tiny.encode_chat(ask(text))])
-    expected = tiny.network.generate(prompt, attention_mask=torch.ones_like(prompt), max_new_tokens=12, do_sample=False)
-    assert answer(tiny, text) == tiny.tokenizer.decode(expected[0, prompt.shape[1] :], skip_special_tokens=True)
+@pytest.mark.parametrize(
+    ("architecture", "settings"),
+    [
+        ("llama", {}),
+        ("gpt2", {}),
+        ("qwen3", {"head_dim": 10}),
+        ("gemma3_text", {"head_dim": 10, "sliding_window": 16}),
+        ("lfm2", {"full_attn_idxs": [1, 3]}),
+    ],
+)
+def test_greedy_answers_are_transformers_own(tiny, tmp_path, architecture, settings):
+    model = LocalModel(build_tiny_model(tmp_path, architecture, **settings))
+    for text in ("Hello", "A prompt that is read in several chunks. " * 15):
+        prompt = torch.tensor([model.encode_chat(ask(text))])
+        expected = model.network.generate(prompt, attention_mask=torch.ones_like(prompt), max_new_tokens=12)
+        assert answer(model, text) == model.decode(expected[0, prompt.shape[1] :].tolist())
+    assert len(model.blocks) == 4
+
+
+def test_reasoning_that_the_template_opens_is_never_the_answer(tmp_path):
+    model = LocalModel(build_tiny_model(tmp_path, template=TEMPLATE + "<think>"))
+    reasoning, said = split_reasoning(answer(model))
+    assert (bool(reasoning), said) == (True, "")
 
 
 def test_a_shift_starts_at_the_prompts_last_token(tiny):
@@ -39,7 +59,7 @@ def test_a_shift_starts_at_the_prompts_last_token(tiny):
     for _ in range(12):  # The slow way: no cache, and the whole text again for each token.
         with shifted(tiny, dense(tiny, SHIFT), start=start):
             tokens.append(int(tiny.network(torch.tensor([tokens])).logits[0, -1].argmax()))
-    assert answer(tiny, shift=SHIFT) == tiny.tokenizer.decode(tokens[start + 1 :], skip_special_tokens=True)
+    assert answer(tiny, shift=SHIFT) == tiny.decode(tokens[start + 1 :])
     assert answer(tiny, shift=SHIFT) != answer(tiny)
 
 

@@ -33,6 +33,8 @@ def write(folder, content, name="table.csv"):
         CLEAN.replace("id,", "id;").replace("007,", "007;").replace("b,", "b;"),
         CLEAN.replace("id,", "id\t").replace("007,", "007\t").replace("b,", "b\t"),
         CLEAN.replace("b,null", "id,text\nb,null"),
+        CLEAN.replace("id,", "id, ").replace("007,", "007, ").replace("b,", "b, "),
+        f"```csv\n{CLEAN}```\n",
     ],
 )
 def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
@@ -55,7 +57,7 @@ def test_any_cell_survives(tmp_path_factory, cells):
         ("question\nWhy?\n", "needs a header row with 'prompt'. It begins: question"),
         ("prompt\n", "a header and no rows"),
         ("prompt,Prompt\na,b\n", "more than one 'prompt' column"),
-        ("prompt\nfine\nHello, world\n", "line 3: the row has more cells"),
+        ("id,prompt\n1,fine\n2,Hello, world\n", "line 3: the row has more cells"),
         ('prompt\nfine\n"never closed\nmore\n', "line 3: a double quote is unclosed"),
         (b"PK\x03\x04workbook", "not plain text"),
         (gzip.compress(b"prompt\nhello")[:-6], "damaged gzip"),
@@ -64,6 +66,11 @@ def test_any_cell_survives(tmp_path_factory, cells):
 def test_a_bad_table_is_refused_with_the_cause(tmp_path, content, complaint):
     with pytest.raises(InputError, match=complaint):
         read_table(write(tmp_path, content), ["prompt"])
+
+
+def test_commas_in_a_table_of_one_column_are_text(tmp_path):
+    rows = read_table(write(tmp_path, 'prompt\nHello, world\n"Hello, again"\n'), ["prompt"])
+    assert rows == [{"prompt": "Hello, world"}, {"prompt": "Hello, again"}]
 
 
 def test_line_ends_stay_as_they_are(tmp_path):

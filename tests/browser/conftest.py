@@ -6,6 +6,8 @@ from playwright.sync_api import Error, expect, sync_playwright
 from tests.support.browser import dashboard, launch
 
 PATIENCE = 180_000  # Milliseconds. A step may have to download and load a model.
+# Lets a test cut the page's connection.
+KEEP_SOCKET = "WebSocket = class extends WebSocket { constructor(...a) { super(...a); window.lastSocket = this } }"
 
 
 @pytest.fixture(scope="package")
@@ -30,6 +32,7 @@ def visit(browser):
     def open_page(url):
         contexts.append(browser.new_context(viewport={"width": 1400, "height": 1100}))
         page = contexts[-1].new_page()
+        page.add_init_script(KEEP_SOCKET)
         page.goto(url)
         return page
 

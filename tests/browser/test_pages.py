@@ -55,7 +55,7 @@ def test_text_from_models_and_users_stays_text(visit, site, endpoint):
     expect(page.get_by_role("link", name=TRICKY[:80])).to_be_visible()
 
 
-def test_leaving_downloading_and_going_offline_lose_nothing_and_rerun_nothing(visit, site, endpoint):
+def test_leaving_downloading_and_a_cut_connection_lose_nothing_and_rerun_nothing(visit, site, endpoint):
     page = compare_page(visit, site, *endpoint.add("plain", "long"))
     button(page, "Compare").click()
     link = finished_link(page)
@@ -71,8 +71,11 @@ def test_leaving_downloading_and_going_offline_lose_nothing_and_rerun_nothing(vi
     expect(page.get_by_label("Prompt", exact=True)).to_have_value("A draft")
     assert finished_link(page) == link
 
-    page.context.set_offline(True)
-    page.context.set_offline(False)
+    with page.expect_websocket():
+        page.evaluate("window.lastSocket.close()")
+    page.get_by_role("radio", name="3 models").click()
+    expect(page.get_by_role("combobox", name="Model C")).to_be_visible()
+    expect(page.get_by_label("Prompt", exact=True)).to_have_value("A draft")
     page.reload()
     assert finished_link(page) == link
     assert len(endpoint.seen) == 2

@@ -1,4 +1,4 @@
-"""A real Llama of a few thousand random weights, made without a download."""
+"""A real chat model of a few thousand random weights, made without a download."""
 
 import json
 import struct
@@ -9,32 +9,37 @@ TEMPLATE = (
 )
 
 
-def build_tiny_model(folder, context=1024):
+def build_tiny_model(folder, architecture="llama", template=TEMPLATE, **settings):
     import torch
     from tokenizers import Tokenizer, decoders, models, pre_tokenizers
-    from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+    from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     core = Tokenizer(models.BPE({byte: number for number, byte in enumerate(alphabet)}, []))
     core.pre_tokenizer, core.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
     tokenizer = PreTrainedTokenizerFast(
-        tokenizer_object=core, eos_token="<|end|>", bos_token="<|start|>", chat_template=TEMPLATE
+        tokenizer_object=core, eos_token="<|end|>", bos_token="<|start|>", chat_template=template
     )
+    tokenizer.add_tokens(["<think>", "</think>"], special_tokens=True)
     tokenizer.save_pretrained(folder)
     torch.manual_seed(0)
-    config = LlamaConfig(
+    config = AutoConfig.for_model(
+        architecture,
         vocab_size=len(tokenizer),
         hidden_size=40,
         intermediate_size=64,
         num_hidden_layers=4,
         num_attention_heads=4,
-        max_position_embeddings=context,
+        max_position_embeddings=1024,
+        num_key_value_heads=4,
+        pad_token_id=None,
         mlp_bias=True,
         initializer_range=0.2,
         eos_token_id=tokenizer.eos_token_id,
         bos_token_id=tokenizer.bos_token_id,
+        **settings,
     )
-    LlamaForCausalLM(config).save_pretrained(folder)
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     return folder
 
 

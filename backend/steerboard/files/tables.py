@@ -9,30 +9,34 @@ from steerboard.errors import InputError
 from steerboard.files.text import MAX_BYTES, read_text, suffix
 
 TABLE_SUFFIXES = (".csv", ".tsv")
-LATER_SUFFIXES = (".json", ".jsonl", ".xlsx", ".xls", ".parquet")
-SEPARATORS = ",;\t|"
+UNREAD_SUFFIXES = (".json", ".jsonl", ".xlsx", ".xls", ".parquet")
+SEPARATORS = "\x1f,;\t|"  # The first is in no text: a table of one column has no separator, and its commas are text.
+FENCE = "```"  # Around a table that was copied from a chat.
 HEADER_WITHIN = 20  # Rows. A title and blank lines may stand above the header.
 
 csv.field_size_limit(MAX_BYTES)
 
 
 def is_table(path: Path) -> bool:
-    return suffix(path) in TABLE_SUFFIXES + LATER_SUFFIXES
+    return suffix(path) in TABLE_SUFFIXES + UNREAD_SUFFIXES
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[dict[str, str]]:
     """The named columns of each row that is not blank. Names match in any letter case."""
-    if suffix(path) in LATER_SUFFIXES:
+    if suffix(path) in UNREAD_SUFFIXES:
         raise InputError(f"{path} is a {suffix(path)} file, which Steerboard does not read. Save it as CSV.")
-    text = read_text(path)
-    separator, header, header_line = _find_header(path, text, required)
+    lines = io.StringIO(read_text(path), newline="").readlines()
+    if lines and lines[0].startswith(FENCE) and lines[-1].strip() == FENCE:
+        lines.pop()
+    separator, header, header_line = _find_header(path, lines, required)
     for name in (*required, *optional):
         if header.count(name) > 1:
             raise InputError(f"{path} has more than one '{name}' column. Keep one.")
     places = {name: header.index(name) for name in (*required, *optional) if name in header}
 
     rows, line = [], header_line + 1
-    reader = csv.reader(io.StringIO(text, newline="").readlines()[header_line:], delimiter=separator, strict=True)
+    spaced = f"{separator} " in lines[header_line - 1]  # Otherwise a leading space belongs to its text.
+    reader = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=spaced, strict=True)
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):
@@ -50,13 +54,10 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     return rows
 
 
-def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, list[str], int]:
+def _find_header(path: Path, lines: Sequence[str], required: Sequence[str]) -> tuple[str, list[str], int]:
     """The separator, the column names, and how many lines stand before the rows."""
-    lines = io.StringIO(text[:1_000_000], newline="").readlines()[:HEADER_WITHIN]
-    for number, line in enumerate(lines, start=1):
-        for separator in sorted(
-            SEPARATORS, key=lambda mark: (-line.count(mark), mark != "\t" or suffix(path) != ".tsv")
-        ):
+    for number, line in enumerate(lines[:HEADER_WITHIN], start=1):
+        for separator in SEPARATORS:
             header = _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
             if set(required) <= set(header):
                 return separator, header, number

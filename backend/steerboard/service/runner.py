@@ -80,7 +80,7 @@ class Runner:
     def __init__(self, pool: EnginePool) -> None:
         self._pool = pool
         self._live: dict[str, LiveRun] = {}
-        self._last_active = time.monotonic()
+        self._last_active = time.monotonic() + 5  # The door that started this process has yet to call.
 
     @property
     def idle_seconds(self) -> float:

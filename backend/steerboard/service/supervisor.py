@@ -27,7 +27,6 @@ def supervisor_app(token: str) -> FastAPI:
     address, patience = link.address_file(), settings.idle_seconds()
 
     async def leave_when_idle() -> None:
-        await asyncio.sleep(5)  # The door that started this process has yet to call.
         while address.exists() and (runner.idle_seconds <= patience or pool.busy):
             await asyncio.sleep(0.5)
         signal.raise_signal(signal.SIGTERM)

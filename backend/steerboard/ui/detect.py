@@ -73,7 +73,8 @@ def _show_share(finding: Finding, share: float, interval: tuple[float, float]) -
         )
     st.caption(
         "**This is evidence for a review, never proof.** The detector was fitted on English essays, news, fiction, "
-        "reviews and medical answers. On other text, or edited LLM text, it may err more than the interval says."
+        "reviews and medical answers. On other text it may err more than the interval says: "
+        "formal academic writing by people often gets too high a share."
     )
 
 

@@ -26,7 +26,7 @@ def generate(model: LocalModel, messages: Sequence[Message], sampling: Sampling,
         yield None
 
     # Some templates open the reasoning themselves; the client must know that it has begun.
-    if model.tokenizer.decode(prompt[-8:]).rstrip().endswith("<think>"):
+    if model.decode(prompt[-8:]).rstrip().endswith("<think>"):
         yield Piece(text="<think>")
 
     answer: list[int] = []
@@ -37,7 +37,7 @@ def generate(model: LocalModel, messages: Sequence[Message], sampling: Sampling,
         answer.append(pick_token(logits[-1].cpu(), sampling, randomness))
         unread = answer[-1:]
         reason = "stop" if answer[-1] in model.end_tokens else "length" if len(answer) == limit else None
-        text = model.tokenizer.decode(answer[:-1] if reason == "stop" else answer, skip_special_tokens=True)
+        text = model.decode(answer[:-1] if reason == "stop" else answer)
         if reason is None:
             text = text.rstrip("\ufffd")  # A character whose other bytes are still to come.
         yield Piece(text=text[sent:], tokens=len(answer), finish_reason=reason)

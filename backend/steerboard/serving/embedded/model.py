@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Generator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -35,15 +36,24 @@ class LocalModel:
         config = self.network.config.get_text_config()
         self.width: int = config.hidden_size
         self.context: int = getattr(config, "max_position_embeddings", None) or self.tokenizer.model_max_length
-        self.blocks: torch.nn.ModuleList = next(
-            module
-            for module in self.network.get_decoder().modules()
-            if isinstance(module, torch.nn.ModuleList) and len(module) == config.num_hidden_layers
-        )
         ends = self.network.generation_config.eos_token_id
         self.end_tokens: set[int] = {*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id}
-        control = [token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special]
-        self._control = re.compile("|".join(map(re.escape, sorted(control, key=len, reverse=True))) or "(?!)")
+        control = {n: token.content for n, token in self.tokenizer.added_tokens_decoder.items() if token.special}
+        self._control = re.compile("|".join(map(re.escape, sorted(control.values(), key=len, reverse=True))) or "(?!)")
+        self._unspoken = {n for n, content in control.items() if content not in ("<think>", "</think>")}
+
+    @cached_property
+    def blocks(self) -> torch.nn.ModuleList:
+        depth = self.network.config.get_text_config().num_hidden_layers
+        for module in self.network.get_decoder().modules():
+            if isinstance(module, torch.nn.ModuleList) and len(module) == depth:
+                return module
+        raise InputError("This model's blocks cannot be found, so it can answer but not be scored or steered.")
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        """The text without control tokens, except those that mark reasoning."""
+        spoken = [token for token in tokens if token not in self._unspoken]
+        return self.tokenizer.decode(spoken, clean_up_tokenization_spaces=False)
 
     def encode_chat(self, messages: Sequence[Message]) -> list[int]:
         """The conversation's tokens, ready for an answer. A control token typed into a message stays text."""
