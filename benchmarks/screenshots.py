@@ -14,7 +14,7 @@ from benchmarks.machine import scratch_home
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 PORT = 8511
 URL = f"http://127.0.0.1:{PORT}"
-HEIGHTS = {"compare": 900, "steer": 840, "detect": 900, "models": 720}
+HEIGHTS = {"compare": 920, "steer": 830, "detect": 970, "models": 720}
 # The project ships no answer to a harmful prompt, however mild.
 WITHHELD = """
 .st-key-answer-0 [data-testid=stText] > * { display: none }

@@ -17,9 +17,8 @@ def as_json(command, *arguments):
 
 
 def test_models_and_compare(command, endpoint, tmp_path):
-    assert (
-        as_json(command, "models", "add", "plain", "--url", endpoint.url, "--name", "mine")["model"]["name"] == "mine"
-    )
+    added = as_json(command, "models", "add", "plain", "--url", endpoint.url, "--name", "mine")
+    assert added["model"]["name"] == "mine"
     assert as_json(command, "models", "list")["models"][-1]["state"] == "ready"
 
     (turns := tmp_path / "turns.csv").write_text("role,content\nUser,Hi\nassistant,Hello\n")

@@ -32,7 +32,8 @@ def show_expectation(calibration: Calibration, strength: float) -> None:
     st.caption(
         f"In a check at strength {position.strength:g}, this model refused "
         f"{position.harmful_refused.of('plainly harmful prompts')} and "
-        f"{position.ordinary_refused.of('ordinary ones')}. Expect more mistakes on borderline or disguised requests."
+        f"{position.ordinary_refused.of('ordinary ones')}. "
+        "They resembled its fitting prompts, so expect more mistakes on others."
     )
     if position.broken.count > calibration.positions[0].broken.count:
         st.warning(f"Output breaks at this strength: {position.broken.of('answers')}.", icon=":material/warning:")
