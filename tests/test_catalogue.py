@@ -5,6 +5,7 @@ import pytest
 import steerboard
 from steerboard import EngineError, InputError
 from steerboard.service import catalogue, endpoints, keys
+from steerboard.serving import weights
 from steerboard.serving.models import SMALL
 from tests.support import fakes
 from tests.support.processes import cli, cli_json, free_port
@@ -51,6 +52,16 @@ def test_a_folder_that_cannot_be_served_is_refused(tiny_folder, tmp_path, spoil,
     spoil(folder := shutil.copytree(tiny_folder, tmp_path / "model"))
     with pytest.raises(InputError, match=complaint):
         steerboard.add_model(str(folder))
+
+
+def test_download_progress_never_goes_back_when_the_hub_keeps_two_bars():
+    seen = []
+    bar = weights.reporting_bar(lambda *progress: seen.append(progress), before=10, total=100)
+    received, written = bar(total=90), bar(total=90)
+    received.update(50)
+    written.update(20)
+    written.update(70)
+    assert seen == [(60, 100), (60, 100), (100, 100)]
 
 
 def test_an_id_that_the_hub_lacks_is_unknown(tiny_folder):

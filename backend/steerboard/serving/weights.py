@@ -47,23 +47,31 @@ def fetch(source: str, report: Callable[[int, int], None] = lambda done, total: 
     try:
         files = hub.snapshot_download(source, allow_patterns=WANTED, ignore_patterns=UNWANTED, dry_run=True)
         total, done = sum(file.file_size or 0 for file in files), 0
-
-        class Reporter(tqdm):
-            def __init__(self, *args: Any, **options: Any) -> None:
-                super().__init__(disable=True)
-                self.bytes = options.get("initial", 0)
-
-            def update(self, n: float | None = 1) -> None:
-                self.bytes += int(n or 0)
-                report(done + self.bytes, max(total, done + self.bytes, 1))
-
         # The weights come last, so that a folder which has them is whole.
         for file in sorted(files, key=lambda file: file.filename.endswith(".safetensors")):
-            path = hub.hf_hub_download(source, file.filename, tqdm_class=Reporter)
+            path = hub.hf_hub_download(source, file.filename, tqdm_class=reporting_bar(report, done, total))
             done += file.file_size or 0
     except Exception as error:  # The hub's client raises its own transport's errors, and the disk's.
         raise EngineError(f"{source} could not be downloaded: {first_line(error)}") from error
     return Path(path).parent
+
+
+def reporting_bar(report: Callable[[int, int], None], before: int, total: int) -> Any:
+    """A silent tqdm class for one file. The hub may make two bars of it, so the one that is further on counts."""
+    furthest = before
+
+    class Bar(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(disable=True)
+            self.done = before + options.get("initial", 0)
+
+        def update(self, n: float | None = 1) -> None:
+            nonlocal furthest
+            self.done += int(n or 0)
+            furthest = max(furthest, self.done)
+            report(furthest, max(total, furthest, 1))
+
+    return Bar
 
 
 def _check_folder(folder: Path) -> int:

@@ -98,7 +98,7 @@ def _show_side(answer: SteeredAnswer) -> None:
         )
     if answer.reused:
         notes.append("Same request, so its answer is reused.")
-    st.caption(" ".join(notes))
+    st.caption(" ".join(notes) or "The gate has not read the prompt.")
     show_answer(answer)
     if answer.evidence:
         with st.expander("Why this label", type="compact"):
