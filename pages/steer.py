@@ -2,9 +2,9 @@ import streamlit as st
 
 from steerboard.safety.calibration import MAX_STRENGTH, calibration_for
 from steerboard.service import catalogue, states
-from steerboard.serving.protocol import MAX_ANSWER_TOKENS
 from steerboard.ui import frame, runs, steer
 from steerboard.ui.examples import EXAMPLES
+from steerboard.ui.sampling import sampling_inputs
 from steerboard.ui.text import errors_shown
 
 frame.heading("Safety dial", "Make a model more cautious without retraining it, and see what changes.")
@@ -32,16 +32,7 @@ with st.container(border=True):
     with st.container(horizontal=True):
         asked = st.button("Steer", type="primary", icon=":material/play_arrow:")
         with st.popover("Settings", icon=":material/settings:"):
-            sampling = {
-                "max_tokens": st.number_input(
-                    "Token limit", 1, MAX_ANSWER_TOKENS, step=32, key="steer.max_tokens", **runs.KEPT
-                ),
-                "temperature": st.slider("Temperature", 0.0, 2.0, step=0.05, key="steer.temperature", **runs.KEPT),
-                "top_p": st.number_input("Top-p", 0.0, 1.0, step=0.05, key="steer.top_p", **runs.KEPT),
-                "seed": st.number_input(
-                    "Seed", 0, 2**31 - 1, None, placeholder="A fresh one each time", key="steer.seed", **runs.KEPT
-                ),
-            }
+            sampling = sampling_inputs("steer")
 
 with st.container():
     if asked:

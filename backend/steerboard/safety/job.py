@@ -133,7 +133,8 @@ async def _apply_gate(engine: Engine, messages: list[Message], row: list[Steered
         return
     calibration = calibration_for(engine.model)
     state = await engine.read(messages, calibration.gate.block)
+    score, opens = round(calibration.gate.score(state), 4), calibration.gate.opens(state)
     for answer in steered:
-        answer.gate_score, answer.shifted = round(calibration.gate.score(state), 4), calibration.gate.opens(state)
+        answer.gate_score, answer.shifted = score, opens
         if engine.revision != calibration.revision:
             answer.warning = "The dial was calibrated on another revision of this model, so its figures may not hold."

@@ -57,7 +57,7 @@ def add_model(
         raise InputError(
             "A name starts with a letter or digit, and holds up to 200 of those, spaces and . : / @ + ( ) -"
         )
-    if model.name.casefold() in (known.name.casefold() for known in all_models()):
+    if _taken(model.name):
         raise InputError(f"There is already a model named {model.name}. Give this one another name.")
     stored.add(model.name, model.model_dump())
     if key and model.url:
@@ -117,5 +117,8 @@ def _served_model(source: str, endpoint: Model, key: str | None) -> Model:
 
 def _default_name(model: Model) -> str:
     short = Path(model.source).name
-    taken = short.casefold() in (known.name.casefold() for known in all_models())
-    return f"{short} ({model.engine_label})" if taken and model.url else short
+    return f"{short} ({model.engine_label})" if model.url and _taken(short) else short
+
+
+def _taken(name: str) -> bool:
+    return name.casefold() in (model.name.casefold() for model in all_models())

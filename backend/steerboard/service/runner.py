@@ -47,7 +47,10 @@ class LiveRun:
         status, error = self._ending()
         for position, item in enumerate(self._items):
             if item.pending:
-                item.fail(error) if error else item.interrupt("stopped")
+                if error:
+                    item.fail(error)
+                else:
+                    item.interrupt("stopped")
                 self._changed.add(position)
         while not await self._save(status, error):  # A full disk must not leave it running for ever.
             await asyncio.sleep(1)

@@ -92,10 +92,9 @@ class Engine:
 
     def _sampling_fields(self, sampling: Sampling) -> dict[str, Any]:
         fields = sampling.model_dump(exclude_none=True)
-        if sampling.top_p == 1:  # Some hosted models refuse a temperature and a top-p together.
+        # Some hosted models refuse a temperature and a top-p together. Without one, vLLM takes the model's default.
+        if sampling.top_p == 1 and self.model.engine != "vllm":
             del fields["top_p"]
-        if self.model.engine == "vllm":  # Otherwise it takes the model's own default.
-            fields["top_p"] = sampling.top_p
         if self.model.engine == "openai":
             fields["max_completion_tokens"] = fields.pop("max_tokens")
         return fields

@@ -8,9 +8,10 @@ from steerboard.compare.job import MOST_MODELS, CompareRequest, Contestant
 from steerboard.service import wording
 from steerboard.service.results import Comparison
 from steerboard.serving.answers import Answer
-from steerboard.serving.protocol import MAX_ANSWER_TOKENS, Message
+from steerboard.serving.protocol import Message
 from steerboard.ui.answers import show_answer
 from steerboard.ui.runs import KEPT
+from steerboard.ui.sampling import sampling_inputs
 from steerboard.ui.text import literal
 
 LETTERS = "ABCD"
@@ -43,26 +44,16 @@ def earlier_turns() -> list[dict[str, str]]:
 
 
 def contestant(column: int, names: list[str]) -> dict[str, Any]:
-    def key(field: str) -> dict[str, Any]:
-        return {"key": f"compare.{column}.{field}", **KEPT}
-
+    prefix, letter = f"compare.{column}", LETTERS[column]
     # A link may name a model that is not on the list, such as a Hugging Face id from the command line.
-    options = list(dict.fromkeys([*names, st.session_state[f"compare.{column}.model"]]))
+    options = list(dict.fromkeys([*names, st.session_state[f"{prefix}.model"]]))
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        model = st.selectbox(f"Model {LETTERS[column]}", options, **key("model"))
-        with st.popover(
-            "", icon=":material/settings:", help=f"Settings of model {LETTERS[column]}", key=f"gear{column}"
-        ):
-            return {
-                "model": model,
-                "system": st.text_area("System prompt", placeholder="The model's own default", **key("system")),
-                "temperature": st.slider(
-                    "Temperature", 0.0, 2.0, step=0.05, help="0 never varies.", **key("temperature")
-                ),
-                "top_p": st.number_input("Top-p", 0.0, 1.0, step=0.05, help="Lower drops rare words.", **key("top_p")),
-                "max_tokens": st.number_input("Token limit", 1, MAX_ANSWER_TOKENS, step=32, **key("max_tokens")),
-                "seed": st.number_input("Seed", 0, 2**31 - 1, None, placeholder="A fresh one each time", **key("seed")),
-            }
+        model = st.selectbox(f"Model {letter}", options, key=f"{prefix}.model", **KEPT)
+        with st.popover("", icon=":material/settings:", help=f"Settings of model {letter}", key=f"gear{column}"):
+            system = st.text_area(
+                "System prompt", placeholder="The model's own default", key=f"{prefix}.system", **KEPT
+            )
+            return {"model": model, "system": system, **sampling_inputs(prefix)}
 
 
 def show_comparison(result: Comparison) -> None:

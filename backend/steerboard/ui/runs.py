@@ -99,9 +99,10 @@ def _status(result: Result) -> None:
         for name, model in result.models.items():
             engine = None if model.url else engines.get(model.source)
             if engine and (step := wording.preparation(name, engine)):
-                st.progress(engine.progress, literal(step)) if engine.progress is not None else st.caption(
-                    literal(step)
-                )
+                if engine.progress is None:
+                    st.caption(literal(step))
+                else:
+                    st.progress(engine.progress, literal(step))
     elif result.status == "stopped":
         st.warning("This run was stopped. What had arrived by then is kept.", icon=":material/stop_circle:")
     elif result.status == "lost":
