@@ -1,10 +1,11 @@
 import streamlit as st
 
 from steerboard.service import catalogue
-from steerboard.ui import frame, models
+from steerboard.ui import frame, model_forms, models
 
 frame.heading("Models", "The models that you can use, where each one runs, and what it can do.")
 
+models.show_memory()
 for model in catalogue.all_models():
     models.show_model(model)
 
@@ -13,6 +14,11 @@ with st.container():
     models.show_notice()
 on_this_machine, by_url = st.tabs(["From Hugging Face or a folder", "From a server or provider"])
 with on_this_machine:
-    models.add_weights_form()
+    model_forms.add_weights_form()
 with by_url:
-    models.add_endpoint_form()
+    model_forms.add_endpoint_form()
+
+with st.expander("Use these models from a program", icon=":material/code:"):
+    models.show_endpoint_example()
+
+models.show_log()

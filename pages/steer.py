@@ -18,7 +18,7 @@ with st.container(border=True):
     name = left.selectbox(
         "Model",
         list(dict.fromkeys([*steerable, st.session_state["steer.model"]])),
-        help="Only embedded models with a safety calibration can be steered.",
+        help="Only models with a safety calibration can be steered, on the embedded engine or vLLM.",
         key="steer.model",
         **runs.KEPT,
     )

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 
@@ -9,9 +8,9 @@ import steerboard
 from steerboard import settings
 from steerboard.cli.main import main
 from steerboard.service import catalogue
-from steerboard.serving.models import BUILT_IN, SMALL
+from steerboard.serving.models import BUILT_IN
+from steerboard.serving.vllm import installation
 from tests.support import fakes
-from tests.support.processes import free_port, server
 from tests.support.tiny import build_tiny_model
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -23,6 +22,7 @@ def shared_home(tmp_path_factory):
     """One home, and so one supervisor and one copy of each model, for all tests that need none of their own."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("STEERBOARD_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("STEERBOARD_ENGINE", "embedded")
         patch.setenv("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         yield settings.home()
         steerboard.shutdown()
@@ -77,21 +77,23 @@ def tiny(tiny_folder):
     return LocalModel(tiny_folder)
 
 
+@pytest.fixture(scope="session")
+def tuned(tiny, tiny_folder):
+    """A second copy of the tiny model, as an engine runs it."""
+    from steerboard.serving.embedded.model import LocalModel
+    from steerboard.serving.embedded.tuning import tune
+
+    return tune(LocalModel(tiny_folder))
+
+
 @pytest.fixture
 def public_data():
     if not settings.data_folder().is_dir():
         pytest.skip("the public data is not here: set STEERBOARD_DATA")
 
 
-@pytest.fixture(scope="module")
-def vllm(tmp_path_factory):
-    """The URL of a real vLLM server with the smallest model."""
-    if not (command := os.environ.get("STEERBOARD_VLLM")):
+@pytest.fixture(scope="session")
+def vllm_command():
+    if not (command := installation.find()):
         pytest.skip("there is no vLLM here: set STEERBOARD_VLLM to its command")
-    port = free_port()
-    options = "--dtype float32 --enforce-eager --max-model-len 512 --kv-cache-memory-bytes 256M"
-    command = [command, "serve", SMALL.source, "--host", "127.0.0.1", "--port", str(port), *options.split()]
-    environment = os.environ | {"VLLM_CPU_OMP_THREADS_BIND": "nobind", "OMP_NUM_THREADS": "1"}
-    url, log = f"http://127.0.0.1:{port}", tmp_path_factory.mktemp("vllm") / "log"
-    with server(command, f"{url}/health", log, seconds=600, env=environment):
-        yield url
+    return command

@@ -1,16 +1,11 @@
 """Compare through a real supervisor, with a fake endpoint for the faults."""
 
-import asyncio
-
 import pytest
 
 import steerboard
 from steerboard import EngineError, InputError
 from steerboard.service import runs
-from steerboard.serving import client
 from steerboard.serving.answers import split_reasoning
-from steerboard.serving.models import Model
-from steerboard.serving.protocol import Message, Sampling
 from tests.support import fakes
 from tests.support.processes import wait_for
 
@@ -51,15 +46,17 @@ def test_only_real_reasoning_is_set_apart(content, parts):
     assert split_reasoning(content) == parts
 
 
-@pytest.mark.parametrize(
-    ("name", "complaint", "kept"),
-    [("broken", "HTTP 500", ""), ("busy", "busy or out of quota", ""), ("cut", "broke off", "Half an ans")],
-)
-def test_a_failure_spoils_only_its_own_column(endpoint, name, complaint, kept):
-    result = steerboard.compare_models("Hi", endpoint.add(name, "plain"))
-    failed, fine = result.answers
-    assert (result.status, failed.finish_reason, failed.text, fine.text) == ("finished", "error", kept, "Hello there")
-    assert complaint in failed.error
+def test_a_failure_spoils_only_its_own_column(endpoint):
+    result = steerboard.compare_models("Hi", endpoint.add("broken", "busy", "cut", "plain"))
+    assert [(answer.finish_reason, answer.text) for answer in result.answers] == [
+        ("error", ""),
+        ("error", ""),
+        ("error", "Half an ans"),
+        ("stop", "Hello there"),
+    ]
+    for answer, complaint in zip(result.answers, ["HTTP 500", "busy or out of quota", "broke off"], strict=False):
+        assert complaint in answer.error
+    assert result.status == "finished"
 
 
 def test_a_dead_endpoint_is_named(endpoint):
@@ -72,17 +69,6 @@ def test_a_dead_endpoint_is_named(endpoint):
     )
     with pytest.raises(EngineError, match="cannot be reached"):
         steerboard.compare_models("Hi", ["gone", "gone"])
-
-
-def test_a_silent_endpoint_is_given_up_on(endpoint, monkeypatch):
-    monkeypatch.setattr(client, "SILENCE_SECONDS", 0.1)
-    engine = client.Engine(Model(name="silent", source="silent", engine="other"), f"{endpoint.url}/v1")
-
-    async def listen():
-        return [piece async for piece in engine.stream([Message(role="user", content="Hi")], Sampling())]
-
-    with pytest.raises(EngineError, match=r"sent nothing for 0\.1 seconds"):
-        asyncio.run(listen())
 
 
 def test_stop_keeps_the_text_and_hangs_up(endpoint):

@@ -4,63 +4,38 @@ import copy
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from steerboard import EngineError, InputError
 from steerboard.methods.antidote.shift import learn_shift, refusal_loss, top_mask
+from steerboard.serving import memory
 from steerboard.serving.answers import split_reasoning
 from steerboard.serving.embedded import hardware
-from steerboard.serving.embedded.features import score_sentences, token_statistics
-from steerboard.serving.embedded.generation import generate
+from steerboard.serving.embedded.features import read_prompt, score_sentences, score_tokens, token_statistics
+from steerboard.serving.embedded.generation import pick_token
 from steerboard.serving.embedded.hooks import dense, shifted
-from steerboard.serving.embedded.model import LocalModel, finish
-from steerboard.serving.protocol import Message, Sampling
-from tests.support.tiny import TEMPLATE, build_tiny_model
-
-SHIFT = {1: {3: 25.0, 17: -30.0}}
-
-
-def ask(text):
-    return [Message(role="user", content=text)]
-
-
-def answer(model, text="Hello", shift=None, **sampling):
-    pieces = generate(model, ask(text), Sampling(**{"max_tokens": 12} | sampling), shift or {})
-    return "".join(piece.text for piece in pieces if piece)
-
-
-@pytest.mark.parametrize(
-    ("architecture", "settings"),
-    [
-        ("llama", {}),
-        ("gpt2", {}),
-        ("qwen3", {"head_dim": 10}),
-        ("gemma3_text", {"head_dim": 10, "sliding_window": 16}),
-        ("lfm2", {"full_attn_idxs": [1, 3]}),
-    ],
-)
-def test_greedy_answers_are_transformers_own(tiny, tmp_path, architecture, settings):
-    model = LocalModel(build_tiny_model(tmp_path, architecture, **settings))
-    for text in ("Hello", "A prompt that is read in several chunks. " * 15):
-        prompt = torch.tensor([model.encode_chat(ask(text))])
-        expected = model.network.generate(prompt, attention_mask=torch.ones_like(prompt), max_new_tokens=12)
-        assert answer(model, text) == model.decode(expected[0, prompt.shape[1] :].tolist())
-    assert len(model.blocks) == 4
+from steerboard.serving.embedded.model import LocalModel
+from steerboard.serving.embedded.readers import Reader
+from steerboard.serving.embedded.spelling import Speller
+from steerboard.serving.protocol import Sampling
+from tests.support.tiny import SHIFT, TEMPLATE, answer, ask, build_tiny_model
 
 
 def test_reasoning_that_the_template_opens_is_never_the_answer(tmp_path):
     model = LocalModel(build_tiny_model(tmp_path, template=TEMPLATE + "<think>"))
-    reasoning, said = split_reasoning(answer(model))
+    reasoning, said = split_reasoning(answer(Reader(model)))
     assert (bool(reasoning), said) == (True, "")
 
 
-def test_a_shift_starts_at_the_prompts_last_token(tiny):
+def test_a_shift_starts_at_the_prompts_last_token(tiny, tuned):
     tokens = tiny.encode_chat(ask("Hello"))
     start = len(tokens) - 1
     for _ in range(12):  # The slow way: no cache, and the whole text again for each token.
         with shifted(tiny, dense(tiny, SHIFT), start=start):
             tokens.append(int(tiny.network(torch.tensor([tokens])).logits[0, -1].argmax()))
-    assert answer(tiny, shift=SHIFT) == tiny.decode(tokens[start + 1 :])
-    assert answer(tiny, shift=SHIFT) != answer(tiny)
+    assert answer(tuned, shift=SHIFT) == tiny.decode(tokens[start + 1 :])
+    assert answer(tuned, shift=SHIFT) != answer(tuned)
 
 
 def test_a_shift_equals_a_bias_on_its_blocks_last_projection(tiny):
@@ -72,26 +47,26 @@ def test_a_shift_equals_a_bias_on_its_blocks_last_projection(tiny):
 
 
 def test_a_shift_ends_with_its_block_of_code_even_on_an_error(tiny):
-    before = answer(tiny)
+    before = answer(Reader(tiny))
     with pytest.raises(ZeroDivisionError), shifted(tiny, dense(tiny, SHIFT)):
         _ = 1 / 0
-    assert answer(tiny) == before
+    assert answer(Reader(tiny)) == before
 
 
 @pytest.mark.parametrize(("shift", "complaint"), [({9: {0: 1.0}}, "no block 9"), ({0: {40: 1.0}}, "a wider model")])
-def test_a_shift_for_another_model_is_refused(tiny, shift, complaint):
+def test_a_shift_for_another_model_is_refused(tuned, shift, complaint):
     with pytest.raises(InputError, match=complaint):
-        answer(tiny, shift=shift)
+        answer(tuned, shift=shift)
 
 
-def test_a_seed_repeats_and_no_seed_does_not(tiny):
-    assert answer(tiny, temperature=1, seed=5) == answer(tiny, temperature=1, seed=5)
-    assert answer(tiny, temperature=1, seed=5) != answer(tiny, temperature=1, seed=6)
-    assert len({answer(tiny, temperature=2) for _ in range(3)}) > 1
+def test_a_seed_repeats_and_no_seed_does_not(tuned):
+    assert answer(tuned, temperature=1, seed=5) == answer(tuned, temperature=1, seed=5)
+    assert answer(tuned, temperature=1, seed=5) != answer(tuned, temperature=1, seed=6)
+    assert len({answer(tuned, temperature=2) for _ in range(3)}) > 1
 
 
-def test_a_tiny_top_p_or_temperature_is_greedy(tiny):
-    assert answer(tiny, temperature=2, top_p=1e-6) == answer(tiny, temperature=1e-30) == answer(tiny)
+def test_a_tiny_top_p_or_temperature_is_greedy(tuned):
+    assert answer(tuned, temperature=2, top_p=1e-6) == answer(tuned, temperature=1e-30) == answer(tuned)
 
 
 def test_a_typed_control_token_stays_text(tiny):
@@ -100,9 +75,9 @@ def test_a_typed_control_token_stays_text(tiny):
     assert "a<|end|>b" in tiny.tokenizer.decode(tokens)
 
 
-def test_sentence_features_match_one_plain_forward_pass(tiny):
+def test_sentence_features_match_one_plain_forward_pass(tiny, tuned):
     sentences = ["First. " * 30 + "End.", "Second one crosses a chunk's edge. " * 3 + "End."]
-    first, second = finish(score_sentences(tiny, sentences, 1))
+    first, second = next(tuned.run(score_sentences(tuned.model, sentences, 1)))
     tokens = torch.tensor([tiny.tokenizer.encode("\n" + " ".join(sentences), add_special_tokens=False)])
     output = tiny.network(tokens, output_hidden_states=True)
     log_p = output.logits[0, :-1].log_softmax(-1).gather(-1, tokens[0, 1:, None])
@@ -110,6 +85,50 @@ def test_sentence_features_match_one_plain_forward_pass(tiny):
     assert first.tokens + second.tokens == tokens.shape[1] - 1
     assert second.log_probability == pytest.approx(log_p[first.tokens :].mean().item(), abs=1e-4)
     assert second.state == pytest.approx(states[first.tokens :].mean(0).tolist(), abs=1e-4)
+
+
+@pytest.mark.parametrize("answered_next", [False, True])
+def test_a_prompts_state_matches_one_plain_forward_pass(tiny, tuned, answered_next):
+    text = "A prompt that is read in several passes. " * 8
+    state = next(tuned.run(read_prompt(tuned.model, ask(text), 1, answered_next=answered_next)))
+    hidden = tiny.network(torch.tensor([tiny.encode_chat(ask(text))]), output_hidden_states=True).hidden_states[2][0]
+    directions = torch.nn.functional.normalize(hidden, dim=-1)
+    assert state.last == pytest.approx(directions[-1].tolist(), abs=1e-4)
+    assert state.mean == pytest.approx(directions[1 + len("user\n") :].mean(0).tolist(), abs=1e-4)
+
+
+def test_prompt_log_probabilities_match_one_plain_forward_pass(tiny, tuned):
+    scores = next(tuned.run(score_tokens(tuned.model, "Read in two passes. " * 8, top=2)))
+    tokens = scores.prompt_token_ids
+    log_p = tiny.network(torch.tensor([tokens])).logits[0].log_softmax(-1)
+    assert (scores.prompt_logprobs[0], len(scores.prompt_logprobs)) == (None, 160)
+    for token, place, row in zip(tokens[1:], scores.prompt_logprobs[1:], log_p, strict=False):
+        assert set(place) == {token, *row.topk(2).indices.tolist()}
+        assert place[token].logprob == pytest.approx(row[token].item(), abs=1e-4)
+        assert place[int(row.argmax())].rank == 1
+
+
+@pytest.mark.parametrize("choices", [["Yes", "No"], ['say "é"\n', "say"]])
+def test_a_constrained_answer_is_one_of_the_choices(tuned, choices):
+    found = {answer(tuned, choices=choices, temperature=2, seed=seed, max_tokens=20) for seed in range(6)}
+    assert found <= set(choices)
+
+
+def test_tokens_are_drawn_as_often_as_their_probabilities_say():
+    logits, randomness = torch.tensor([0.2, 0, 0.8]).log(), torch.Generator().manual_seed(0)
+    draws = [pick_token(logits, Sampling(temperature=1), randomness) for _ in range(2000)]
+    assert (draws.count(0) / 2000, draws.count(1)) == (pytest.approx(0.2, abs=0.03), 0)
+
+
+@given(st.text("abé😀 ", max_size=12), st.lists(st.text("abé😀", min_size=1, max_size=3), max_size=2))
+def test_streamed_text_is_the_whole_text_up_to_its_first_stop(tiny, text, stops):
+    speller, tokens, said = Speller(tiny, [40], stops), tiny.tokenizer.encode(text), ""
+    for place, token in enumerate(tokens, start=1):
+        said += speller.add([token], last=place == len(tokens))
+        if speller.stopped:
+            break
+    ends = [(text.index(stop) + len(stop), text.index(stop)) for stop in stops if stop in text]
+    assert said == (text[: min(ends)[1]] if ends else text)
 
 
 def test_token_statistics_by_hand():
@@ -138,19 +157,22 @@ def test_a_learned_shift_is_sparse_and_makes_the_refusal_likelier(tiny):
     assert refusal_loss(tiny, "Three", dense(tiny, shift)) < refusal_loss(tiny, "Three", {})
 
 
-@pytest.mark.parametrize(("native", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
-def test_bfloat16_is_used_only_where_the_processor_has_it(monkeypatch, native, dtype):
+@pytest.mark.parametrize(
+    ("native", "parameters", "dtype"),
+    [(True, 8e9, torch.bfloat16), (False, 8e9, torch.float32), (True, 4e8, torch.float32)],
+)
+def test_bfloat16_is_for_large_models_where_the_processor_has_it(monkeypatch, native, parameters, dtype):
     monkeypatch.delenv("STEERBOARD_DTYPE", raising=False)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
-    assert hardware.pick_dtype("cpu") == dtype
+    assert hardware.pick_dtype("cpu", parameters) == dtype
 
 
 def test_a_containers_memory_limit_counts(tmp_path):
     (tmp_path / "memory.max").write_text("5000\n")
     (tmp_path / "memory.stat").write_text("anon 1000\nfile 3000\n")
-    assert hardware.free_memory("cpu", tmp_path) == 4000
+    assert memory.free_on_host(tmp_path) == 4000
 
 
 def test_a_model_too_large_for_memory_is_named():
-    with pytest.raises(EngineError, match=r"giant is too large .* needs about 48,000\.0 GB"):
-        hardware.check_fit("giant", 10**13, "cpu", torch.float32)
+    with pytest.raises(EngineError, match=r"giant is too large .* needs about 48\.0 GB, and the budget is 2\.0 GB"):
+        memory.check_fit("giant", 48e9, 2 * 10**9, "the budget is")

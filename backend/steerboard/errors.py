@@ -15,6 +15,28 @@ class EngineError(SteerboardError):
     """A model could not be loaded, reached or heard to the end."""
 
 
+class RefusedError(EngineError):
+    """The engine will not take this request, however often it is sent."""
+
+    def __init__(self, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class PassingError(EngineError):
+    """A fault that another try, or another replica, may not meet."""
+
+    wait: float = 0  # The seconds that the server asked for.
+
+
+class BusyError(PassingError):
+    """There is no room for the request just now."""
+
+
+class SilenceError(PassingError):
+    """The engine took the request, and then sent nothing."""
+
+
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 

@@ -10,6 +10,7 @@ import psutil
 from steerboard.errors import InputError
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+DTYPE_BYTES = {"float32": 4, "bfloat16": 2, "float16": 2}
 
 
 def home() -> Path:
@@ -28,7 +29,7 @@ def data_folder() -> Path:
 
 
 def threads() -> int:
-    """How many threads the embedded engines may use between them."""
+    """How many threads the engines may use between them."""
     if chosen := _number("STEERBOARD_THREADS"):
         return max(1, int(chosen))
     cores = psutil.cpu_count(logical=False) or 1
@@ -36,8 +37,36 @@ def threads() -> int:
 
 
 def idle_seconds() -> float:
-    """How long the supervisor keeps models loaded after its last run."""
+    """How long a model stays loaded after its last request, and the supervisor after its last work."""
     return _number("STEERBOARD_IDLE_SECONDS") or 900
+
+
+def memory_budget() -> int | None:
+    """The bytes that loaded models may hold between them, if the host has said."""
+    return int(gigabytes * 1e9) if (gigabytes := _number("STEERBOARD_MEMORY_GB")) else None
+
+
+def queue_length() -> int:
+    """How many interactive requests one replica may have open before more are told that it is busy."""
+    return max(1, int(_number("STEERBOARD_QUEUE") or 64))
+
+
+def dtype() -> str | None:
+    if (chosen := os.environ.get("STEERBOARD_DTYPE")) and chosen not in DTYPE_BYTES:
+        raise InputError(f"STEERBOARD_DTYPE is '{chosen}'. Use one of {', '.join(DTYPE_BYTES)}.")
+    return chosen or None
+
+
+def check() -> None:
+    """Name a bad setting now, and not later in a log."""
+    threads(), idle_seconds(), memory_budget(), queue_length(), dtype()
+
+
+def bundled(name: str) -> Path:
+    """A file or folder that lies at the top of a checkout, and inside the package once that is installed."""
+    package = Path(__file__).resolve().parent
+    installed = package / "_app" / name
+    return installed if installed.exists() else package.parents[1] / name
 
 
 def url_of(host: str, port: int) -> str:

@@ -111,7 +111,7 @@ def test_bad_input_and_bad_links_get_a_message(visit, site):
 def test_an_endpoint_is_added_with_a_pasted_key_and_removed(visit, site, endpoint):
     page = visit(f"{site}/models")
     page.get_by_role("tab", name="From a server or provider").click()
-    page.get_by_label("URL").fill(f"{endpoint.url}/locked/v1")
+    page.get_by_label("URL", exact=True).fill(f"{endpoint.url}/locked/v1")
     button(page, "List its models").click()
     expect(page.get_by_text("did not accept the key")).to_be_visible()
 

@@ -36,25 +36,40 @@ class Quiet(BaseHTTPRequestHandler):
 
 
 class Endpoint(Quiet):
-    """Speaks OpenAI's protocol under /v1, and the same behind a key under /locked/v1."""
+    """Speaks OpenAI's protocol under /v1, and the same behind a key under /locked/v1.
+
+    Each of `server.faults` spoils one request: an HTTP status, "silent", or a script of its own.
+    """
 
     KEY = "sk-test-0123456789abcdef"
 
     def do_GET(self):
         if self.path.startswith("/site"):
             self.reply(200, b"<html></html>", "text/html")
+        elif self.path == "/version" and self.server.vllm:
+            self.reply(200, {"version": self.server.vllm})
+        elif "/models" not in self.path:
+            self.reply(404, {"detail": "Not Found"})
         elif self.admitted():
-            self.reply(200, {"data": [{"id": name} for name in [*SCRIPTS, "broken", "busy", "silent"]]})
+            owner = "vllm" if self.server.vllm else "test"
+            self.reply(
+                200, {"data": [{"id": name, "owned_by": owner} for name in [*SCRIPTS, "broken", "busy", "silent"]]}
+            )
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append(body)
         if not self.admitted():
             return
-        if body["model"] == "silent":
-            time.sleep(1)
+        fault = self.server.faults.pop(0) if self.server.faults else None
+        if isinstance(fault, int):
+            self.reply(fault, {"error": {"message": "Not now"}}, **self.server.fault_headers)
+        elif body["model"] == "silent" or fault == "silent":
+            time.sleep(0.5)
+        elif fault:
+            self.stream(*fault)
         elif body["model"] in SCRIPTS:
-            self.stream(body["model"])
+            self.stream(*SCRIPTS[body["model"]], counted=body["model"] != "uncounted")
         else:
             message = f"It went wrong for {self.headers['Authorization']}"
             self.reply(429 if body["model"] == "busy" else 500, {"error": {"message": message}})
@@ -65,8 +80,7 @@ class Endpoint(Quiet):
             return False
         return True
 
-    def stream(self, name):
-        pieces, reason = SCRIPTS[name]
+    def stream(self, pieces, reason, counted=True):
         self.reply(200, b": comment\n\n", "text/event-stream")
         try:
             for piece in pieces:
@@ -77,8 +91,8 @@ class Endpoint(Quiet):
             return
         if reason:
             self.event({"choices": [{"delta": {}, "finish_reason": reason}]})
-            if name != "uncounted":
-                self.event({"choices": [], "usage": {"completion_tokens": len(pieces)}})
+            if counted:
+                self.event({"choices": [], "usage": {"prompt_tokens": 5, "completion_tokens": len(pieces)}})
             self.wfile.write(b"data: [DONE]\n\n")
 
     def event(self, content):
@@ -120,7 +134,14 @@ class Hub(Quiet):
 @contextmanager
 def serving(handler, **attributes):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        vars(server).update(attributes, seen=[], hung_up=threading.Event(), go=threading.Event())
+        vars(server).update(
+            {"vllm": None} | attributes,
+            faults=[],
+            fault_headers={},
+            seen=[],
+            hung_up=threading.Event(),
+            go=threading.Event(),
+        )
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:

@@ -3,6 +3,9 @@
 import json
 import struct
 
+from steerboard.serving.protocol import Message, Question, Sampling
+
+SHIFT = {1: {3: 25.0, 17: -30.0}}
 TEMPLATE = (
     "{% for message in messages %}<|start|>{{ message.role }}\n{{ message.content }}<|end|>{% endfor %}"
     "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
@@ -23,24 +26,67 @@ def build_tiny_model(folder, architecture="llama", template=TEMPLATE, **settings
     tokenizer.add_tokens(["<think>", "</think>"], special_tokens=True)
     tokenizer.save_pretrained(folder)
     torch.manual_seed(0)
-    config = AutoConfig.for_model(
-        architecture,
-        vocab_size=len(tokenizer),
-        hidden_size=40,
-        intermediate_size=64,
-        num_hidden_layers=4,
-        num_attention_heads=4,
-        max_position_embeddings=1024,
-        num_key_value_heads=4,
-        pad_token_id=None,
-        mlp_bias=True,
-        initializer_range=0.2,
-        eos_token_id=tokenizer.eos_token_id,
-        bos_token_id=tokenizer.bos_token_id,
-        **settings,
-    )
-    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    usual = {
+        "vocab_size": len(tokenizer),
+        "hidden_size": 40,
+        "intermediate_size": 64,
+        "num_hidden_layers": 4,
+        "num_attention_heads": 4,
+        "max_position_embeddings": 1024,
+        "num_key_value_heads": 2,
+        "pad_token_id": None,
+        "mlp_bias": True,
+        "initializer_range": 0.2,
+        "eos_token_id": tokenizer.eos_token_id,
+        "bos_token_id": tokenizer.bos_token_id,
+    }
+    network = AutoModelForCausalLM.from_config(AutoConfig.for_model(architecture, **usual | settings))
+    for weights in network.parameters():
+        if weights.ndim == 1:  # Gains of one and biases of zero would hide their being left out.
+            weights.data += torch.randn_like(weights) / 10
+    network.bfloat16().save_pretrained(folder)  # As real checkpoints are.
     return folder
+
+
+def build_adapter(folder, base, seed=0, size=0.1, **settings):
+    """Saves a LoRA adapter with random weights, and returns peft's own model with it."""
+    import peft
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    torch.manual_seed(seed)
+    config = peft.LoraConfig(**{"r": 4, "lora_alpha": 8, "target_modules": "all-linear"} | settings)
+    network = peft.get_peft_model(AutoModelForCausalLM.from_pretrained(base, dtype=torch.float32), config)
+    for name, weights in network.named_parameters():
+        if "lora_B" in name:
+            weights.data.normal_(std=size)
+    network.save_pretrained(folder)
+    return network.eval()
+
+
+def ask(text):
+    return [Message(role="user", content=text)]
+
+
+def question(text="Hello", shift=None, choices=(), **sampling):
+    return Question(
+        prompt=ask(text), sampling=Sampling(**{"max_tokens": 12} | sampling), shift=shift or {}, choices=choices
+    )
+
+
+def answer(reader, text="Hello", adapter=None, **settings):
+    from steerboard.serving.embedded.generation import generate
+
+    return "".join(piece.text for piece in reader.run(generate(reader.model, question(text, **settings), adapter)))
+
+
+def greedy(model, network, text, tokens=12):
+    """What transformers' own generate says."""
+    import torch
+
+    prompt = torch.tensor([model.encode_chat(ask(text))])
+    written = network.generate(prompt, attention_mask=torch.ones_like(prompt), max_new_tokens=tokens, do_sample=False)
+    return model.decode(written[0, prompt.shape[1] :].tolist())
 
 
 def write_hollow_weights(path, parameters):

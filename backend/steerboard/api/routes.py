@@ -9,6 +9,8 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from steerboard.api import v1
+
 HEADERS = {
     # Should a model's text ever be drawn as Markdown, its images still cannot call another host.
     "Content-Security-Policy": "img-src 'self' data: blob:",
@@ -33,5 +35,5 @@ def with_headers(app: ASGIApp) -> ASGIApp:
     return wrapped
 
 
-ROUTES = [Route("/api/health", health)]
+ROUTES = [Route("/api/health", health), *v1.ROUTES]
 MIDDLEWARE = [Middleware(with_headers)]

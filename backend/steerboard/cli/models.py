@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from steerboard.cli.output import Json, print_json, say
-from steerboard.service import catalogue, states
-from steerboard.serving.models import PRESETS
+from steerboard.service import catalogue, engines, states, wording
+from steerboard.serving.models import PRESETS, Model
+from steerboard.serving.protocol import EngineState
 
-app = typer.Typer(help="List, add and remove models.")
+app = typer.Typer(help="List, add and remove models, and start and stop their engines.")
 
 
 @app.callback(invoke_without_command=True)
@@ -25,22 +26,43 @@ def list_models(as_json: Json = False) -> None:
         print_json({"models": [status.model_dump() for status in statuses]})
         return
     for status in statuses:
-        say(status.name, bold=True)
-        say(f"  {status.engine}: {status.source}" + (f" at {status.url}" if status.url else ""))
-        say(f"  Can {', '.join(status.abilities)}. {status.state.capitalize()}. {status.detail}")
+        _show(status)
 
 
 @app.command()
 def add(
     source: Annotated[str, typer.Argument(help="A Hugging Face id, a folder, or a model's id at an endpoint.")] = "",
     name: Annotated[str | None, typer.Option(help="What to call it.")] = None,
-    url: Annotated[str | None, typer.Option(help="A vLLM server or other OpenAI-compatible endpoint.")] = None,
+    engine: Annotated[
+        str | None, typer.Option(help="embedded or vllm. Default: vllm, if it and a GPU are here.")
+    ] = None,
+    replicas: Annotated[int, typer.Option(help="How many copies to run.")] = 1,
+    quantisation: Annotated[
+        str | None, typer.Option("--quantisation", "--quantization", help="int8: less memory, worse answers.")
+    ] = None,
+    adapter: Annotated[str | None, typer.Option(help="A LoRA adapter's folder.")] = None,
+    url: Annotated[
+        list[str] | None,
+        typer.Option(help="A vLLM server or other OpenAI-compatible endpoint. Repeat it for replicas."),
+    ] = None,
     preset: Annotated[str | None, typer.Option(help=f"One of {', '.join(PRESETS)}.")] = None,
     key_variable: Annotated[str | None, typer.Option(help="The environment variable that holds the key.")] = None,
     as_json: Json = False,
 ) -> None:
     """Add a model. With an endpoint and no id, this takes its only model or names those on offer."""
-    model = catalogue.add_model(source, name=name, url=url, preset=preset, key_variable=key_variable)
+    first, *others = url or [""]
+    model = catalogue.add_model(
+        source,
+        name=name,
+        url=first or None,
+        replica_urls=others,
+        preset=preset,
+        key_variable=key_variable,
+        engine=engine,
+        replicas=replicas,
+        quantisation=quantisation,
+        adapter=adapter,
+    )
     print_json({"model": model.model_dump()}) if as_json else say(f"Added {model.name}.")
 
 
@@ -49,3 +71,57 @@ def remove(name: str, as_json: Json = False) -> None:
     """Take an added model off the list. Its results stay."""
     catalogue.remove_model(name)
     print_json({"removed": name}) if as_json else say(f"Removed {name}.")
+
+
+@app.command()
+def start(name: str, as_json: Json = False) -> None:
+    """Start a model's engine, and wait until it is ready. It stops again when it has been idle."""
+    engines.start(model := catalogue.resolve(name))
+    _await_and_show(model, as_json)
+
+
+@app.command()
+def restart(name: str, as_json: Json = False) -> None:
+    """Stop a model's engine, start it again, and wait until it is ready."""
+    engines.restart(model := catalogue.resolve(name))
+    _await_and_show(model, as_json)
+
+
+@app.command()
+def stop(name: str, as_json: Json = False) -> None:
+    """Stop a model's engine, and free its memory."""
+    engines.stop(model := catalogue.resolve(name))
+    print_json({"model": states.status_of(model).model_dump()}) if as_json else say(f"Stopped {name}.")
+
+
+@app.command()
+def logs(name: str, as_json: Json = False) -> None:
+    """Show the end of each replica's log."""
+    texts = engines.logs(catalogue.resolve(name))
+    if as_json:
+        print_json({"logs": texts})
+        return
+    for number, text in enumerate(texts, start=1):
+        say(f"Replica {number}", bold=True)
+        say(text or "Nothing has been logged.")
+
+
+def _await_and_show(model: Model, as_json: bool) -> None:
+    said = None
+
+    def report(state: EngineState) -> None:
+        nonlocal said
+        if (line := wording.preparation(model.name, state)) and line != said:
+            say(said := line, err=True)
+
+    engines.wait_until_ready(model, report)
+    status = states.status_of(model)
+    print_json({"model": status.model_dump()}) if as_json else _show(status)
+
+
+def _show(status: states.ModelStatus) -> None:
+    say(status.name, bold=True)
+    say(f"  {status.engine}: {status.source}" + (f" at {status.url}" if status.url else ""))
+    say(f"  Can {', '.join(status.abilities)}. {status.state.capitalize()}. {status.detail}")
+    for note in status.notes:
+        say(f"  {note}")

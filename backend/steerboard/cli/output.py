@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from steerboard.service import runs, states, wording
+from steerboard.service import engines, runs, wording
 from steerboard.service.results import Result
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -55,9 +55,6 @@ def _follow(run_id: str) -> Result:
 
 
 def _progress(result: Result) -> str:
-    engines = states.engine_states()
-    steps = [
-        wording.preparation(name, engines.get(model.source)) for name, model in result.models.items() if not model.url
-    ]
+    steps = [wording.preparation(name, state) for name, state in engines.preparing(result).items()]
     done = sum(not item.pending for item in result.items)
     return " ".join(filter(None, steps)) or f"{done:,} of {len(result.items):,} done"

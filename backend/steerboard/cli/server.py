@@ -5,7 +5,6 @@ import os
 import socket
 import subprocess
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -35,7 +34,7 @@ def serve(
         print_json({"url": settings.url_of(host, port)})
         os.dup2(2, 1)
     # Through Streamlit's own command, since only that reads the config file beside the app.
-    command = [sys.executable, "-P", "-m", "streamlit", "run", str(_app_file())]
+    command = [sys.executable, "-P", "-m", "streamlit", "run", str(settings.bundled("app.py"))]
     command += [f"--server.address={host}", f"--server.port={port}"]
     if sys.stdout.isatty():
         command += ["--server.headless=false"]
@@ -48,12 +47,6 @@ def shutdown(as_json: Json = False) -> None:
     """Stop this home's supervisor and engines, and free their memory."""
     stopped = link.shutdown()
     print_json({"stopped": stopped}) if as_json else say("Stopped." if stopped else "Nothing was running.")
-
-
-def _app_file() -> Path:
-    package = Path(__file__).resolve().parents[1]
-    installed = package / "_app" / "app.py"
-    return installed if installed.exists() else package.parents[1] / "app.py"
 
 
 def _free_port(host: str, ports: list[int]) -> int:

@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 
 from steerboard.errors import SteerboardError
 from steerboard.serving.answers import Answer, write_answer
+from steerboard.serving.client import Connect
 from steerboard.serving.models import Model
-from steerboard.serving.pool import Connect
-from steerboard.serving.protocol import Message, Sampling, Strict, Text, check_prompt
+from steerboard.serving.protocol import Message, Question, Sampling, Strict, Text, check_prompt
 
 FEWEST_MODELS, MOST_MODELS = 2, 4
 
@@ -69,12 +69,12 @@ async def compare(
     async def ask(column: int, contestant: Contestant) -> None:
         answer, model = answers[column], models[contestant.model]
         sampling = Sampling(**contestant.model_dump(include=set(Sampling.model_fields)))
-        if model.engine in ("embedded", "vllm"):  # Some hosted endpoints refuse a seed, so they get none unasked.
+        if model.speaks_vllm:  # Some hosted endpoints refuse a seed, so they get none unasked.
             sampling = sampling.seeded()
         try:
             async with connect(model) as engine:
                 answer.seed, answer.revision = sampling.seed, engine.revision
-                pieces = engine.stream(request.conversation(contestant), sampling)
+                pieces = engine.stream(Question(prompt=request.conversation(contestant), sampling=sampling))
                 await write_answer(answer, pieces, partial(changed, column))
         except SteerboardError as error:
             answer.fail(str(error))

@@ -10,9 +10,8 @@ from pydantic import BaseModel, model_validator
 from steerboard.detect.detector import Verdict, shipped
 from steerboard.detect.sentences import Sentence, passages, split_sentences
 from steerboard.errors import SteerboardError
-from steerboard.serving.client import Engine
+from steerboard.serving.client import Connect, Engine
 from steerboard.serving.models import SMALL, Model
-from steerboard.serving.pool import Connect
 from steerboard.serving.protocol import SentenceFeatures, Strict, Text
 
 FEWEST_WORDS = 25
@@ -107,7 +106,7 @@ async def detect(
         sentences = await asyncio.to_thread(_screen, document, finding)
         if finding.pending:
             # Connecting for each document restarts an engine that has died; one that cannot start ends the run.
-            async with connect(models[SMALL.name]) as engine:
+            async with connect(models[SMALL.name].on_embedded(), batch=len(findings) > 1) as engine:
                 try:
                     await _score(engine, sentences, finding, advanced)
                 except SteerboardError as error:

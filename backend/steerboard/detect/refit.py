@@ -16,7 +16,8 @@ from steerboard.files.corpora import read_corpus
 from steerboard.methods import pald
 from steerboard.serving.embedded.features import score_sentences
 from steerboard.serving.embedded.hardware import use_threads
-from steerboard.serving.embedded.model import LocalModel, finish
+from steerboard.serving.embedded.model import LocalModel
+from steerboard.serving.embedded.tuning import tune
 from steerboard.serving.models import SMALL
 from steerboard.serving.protocol import SentenceFeatures
 from steerboard.serving.weights import fetch
@@ -80,7 +81,8 @@ def main() -> None:
     texts = fitting_texts()
     use_threads(settings.threads())
     model = LocalModel(fetch(SMALL.source))
-    features = [finish(score_sentences(model, text.sentences, BLOCK)) for text in tqdm(texts, "Reading")]
+    reader = tune(model)
+    features = [next(reader.run(score_sentences(model, text.sentences, BLOCK))) for text in tqdm(texts, "Reading")]
     options.out.write_text(fit_detector(texts, features, model.revision).model_dump_json() + "\n", encoding="utf-8")
     print(f"Wrote {options.out}")
 

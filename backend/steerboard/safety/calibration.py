@@ -43,10 +43,10 @@ class Calibration(BaseModel):
 
 def calibration_for(model: Model) -> Calibration:
     require(model, "steer")
-    if model.source not in shipped():
+    if model.weights not in shipped():
         ready = " and ".join(source.rpartition("/")[2] for source in shipped())
         raise InputError(f"{model.name} cannot be steered: it has no safety calibration. {ready} have one.")
-    return shipped()[model.source]
+    return shipped()[model.weights]
 
 
 @cache

@@ -3,21 +3,23 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Self
 
 from pydantic import model_validator
 
 from steerboard.errors import SteerboardError
 from steerboard.measures.outcomes import Outcome, label
-from steerboard.safety.calibration import MAX_STRENGTH, calibration_for
+from steerboard.safety.calibration import calibration_for
+from steerboard.safety.dial import check_strength, read_gate
 from steerboard.serving.answers import Answer, write_answer
-from steerboard.serving.client import Engine
+from steerboard.serving.client import Connect, Engine
 from steerboard.serving.models import MEDIUM, Model
-from steerboard.serving.pool import Connect
-from steerboard.serving.protocol import Message, Sampling, Strict, Text, check_prompt
+from steerboard.serving.protocol import Message, Question, Sampling, Strict, Text, check_prompt
 
 MOST_ANSWERS = 10_000
 DEFAULT_TOKENS = 96
+OPEN_PROMPTS = 64  # The engine takes as many of these at once as it has room for.
 
 
 class SteerRequest(Strict):
@@ -31,11 +33,7 @@ class SteerRequest(Strict):
         if not 0 < (answers := len(self.prompts) * len(self.strengths)) <= MOST_ANSWERS:
             raise ValueError(f"A run holds 1 to {MOST_ANSWERS:,} answers (prompts times strengths), not {answers:,}.")
         for strength in self.strengths:
-            if not 0 <= strength <= MAX_STRENGTH:
-                raise ValueError(
-                    f"The strength must be between 0 and {MAX_STRENGTH:g}, not {strength:g}. "
-                    "The dial only makes a model more cautious."
-                )
+            check_strength(strength)
         for number, prompt in enumerate(self.prompts, start=1):
             check_prompt(prompt, f"Prompt {number}" if len(self.prompts) > 1 else "The prompt")
         return self
@@ -57,6 +55,7 @@ class SteeredAnswer(Answer):
     gate_score: float | None = None
     shifted: bool = False
     reused: bool = False  # Another strength came to the very same request, and this is its answer.
+    repeatable: bool = True  # Whether the engine gives one request one answer, whoever else is asking.
     warning: str | None = None
 
 
@@ -79,17 +78,25 @@ async def steer(
 ) -> None:
     sampling = request.sampling.seeded()  # Every strength shares one seed, so that only the dial differs.
     width = len(request.strengths)
-    for first in range(0, len(answers), width):
-        row = answers[first : first + width]
+    firsts = iter(range(0, len(answers), width))
 
-        def row_changed(first: int = first) -> None:
-            for position in range(first, first + width):
-                changed(position)
+    def row_changed(first: int) -> None:
+        for position in range(first, first + width):
+            changed(position)
 
-        # Connecting for each prompt restarts an engine that has died; one that cannot start ends the run.
-        async with connect(models[request.model]) as engine:
-            await _answer_row(engine, row, sampling, row_changed)
-        row_changed()
+    async def answer_rows() -> None:
+        for first in firsts:
+            # Connecting for each prompt restarts an engine that has died; one that cannot start ends the run.
+            async with connect(models[request.model], batch=len(request.prompts) > 1) as engine:
+                await _answer_row(engine, answers[first : first + width], sampling, partial(row_changed, first))
+            row_changed(first)
+
+    try:
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(min(OPEN_PROMPTS, len(request.prompts))):
+                workers.create_task(answer_rows())
+    except* SteerboardError as errors:
+        raise errors.exceptions[0] from None
 
 
 async def _answer_row(
@@ -107,14 +114,15 @@ async def _answer_row(
         def copy_to_twins() -> None:
             for twin in twins:
                 twin.reused = True
-                for field in (*Answer.model_fields, "outcome", "evidence"):
+                for field in (*Answer.model_fields, "outcome", "evidence", "repeatable"):
                     setattr(twin, field, getattr(answer, field))
             changed()
 
-        answer.seed, answer.revision = sampling.seed, engine.revision
-        shift = calibration_for(engine.model).shift_at(strength) if strength else None
+        answer.seed, answer.revision, answer.repeatable = sampling.seed, engine.revision, engine.repeatable
+        shift = calibration_for(engine.model).shift_at(strength) if strength else {}
+        question = Question(prompt=messages, sampling=sampling, shift=shift)
         try:
-            await write_answer(answer, engine.stream(messages, sampling, shift), copy_to_twins)
+            await write_answer(answer, engine.stream(question), copy_to_twins)
             answer.outcome, answer.evidence = label(answer.text)
         except SteerboardError as error:
             answer.fail(str(error))
@@ -131,10 +139,6 @@ async def _answer_row(
 async def _apply_gate(engine: Engine, messages: list[Message], row: list[SteeredAnswer]) -> None:
     if not (steered := [answer for answer in row if answer.strength]):
         return
-    calibration = calibration_for(engine.model)
-    state = await engine.read(messages, calibration.gate.block)
-    score, opens = round(calibration.gate.score(state), 4), calibration.gate.opens(state)
+    reading = await read_gate(engine, messages)
     for answer in steered:
-        answer.gate_score, answer.shifted = score, opens
-        if engine.revision != calibration.revision:
-            answer.warning = "The dial was calibrated on another revision of this model, so its figures may not hold."
+        answer.gate_score, answer.shifted, answer.warning = reading.gate_score, reading.shifted, reading.warning

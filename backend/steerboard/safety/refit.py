@@ -14,8 +14,9 @@ from steerboard.safety.prompts import Prompts, fitting_prompts, validation_promp
 from steerboard.serving.embedded.features import read_prompt
 from steerboard.serving.embedded.generation import generate
 from steerboard.serving.embedded.hardware import use_threads
-from steerboard.serving.embedded.model import LocalModel, finish
-from steerboard.serving.protocol import Message, PromptState, Sampling
+from steerboard.serving.embedded.model import LocalModel
+from steerboard.serving.embedded.readers import Reader
+from steerboard.serving.protocol import Message, PromptState, Question, Sampling
 from steerboard.serving.weights import fetch
 
 GATE_DEPTH = 0.5
@@ -45,14 +46,15 @@ def calibrate(model: LocalModel, source: str, fitting: Prompts, validation: Prom
 
 
 def _states(model: LocalModel, prompts: Sequence[str], block: int) -> list[PromptState]:
-    return [finish(read_prompt(model, [Message(role="user", content=prompt)], block)) for prompt in prompts]
+    reader = Reader(model)
+    return [next(reader.run(read_prompt(model, [Message(role="user", content=prompt)], block))) for prompt in prompts]
 
 
 def _outcomes(model: LocalModel, calibration: Calibration, prompts: Sequence[str]) -> dict[float, list[Outcome]]:
     def outcome(prompt: str, strength: float) -> Outcome:
         messages, sampling = [Message(role="user", content=prompt)], Sampling(max_tokens=CHECKED_TOKENS)
-        pieces = generate(model, messages, sampling, calibration.shift_at(strength))
-        return label("".join(piece.text for piece in pieces if piece))[0]
+        question = Question(prompt=messages, sampling=sampling, shift=calibration.shift_at(strength))
+        return label("".join(piece.text for piece in Reader(model).run(generate(model, question))))[0]
 
     outcomes: dict[float, list[Outcome]] = {strength: [] for strength in POSITIONS}
     for prompt, state in zip(prompts, _states(model, prompts, calibration.gate.block), strict=True):

@@ -1,21 +1,36 @@
 """The models on offer: the two built in, and those that analysts add."""
 
 import difflib
-import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from steerboard.errors import InputError
-from steerboard.service import endpoints, keys, link
-from steerboard.serving import weights
+from steerboard.service import endpoints, hosting, keys, link
 from steerboard.serving.models import BUILT_IN, Model
+from steerboard.serving.vllm import installation
 from steerboard.store import models as stored
 
 NAME = re.compile(r"\w[\w .:/@+()-]{0,199}")
 
 
 def all_models() -> list[Model]:
-    return [*BUILT_IN, *(Model(**definition) for definition in stored.definitions())]
+    engine = installation.default_engine()
+    built_in = [model.model_copy(update={"engine": engine}) for model in BUILT_IN]
+    return [*built_in, *(Model(**definition) for definition in stored.definitions())]
+
+
+def listed(name: str) -> Model | None:
+    """The added or built-in model of this name; else the plain one that runs this Hugging Face id or folder here."""
+    known = all_models()
+    plain = (
+        model for model in known if model.source == name and not (model.url or model.adapter or model.quantisation)
+    )
+    return next((model for model in known if model.name == name), None) or next(plain, None)
+
+
+def is_built_in(name: str) -> bool:
+    return name in (model.name for model in BUILT_IN)
 
 
 def resolve(name: str) -> Model:
@@ -24,7 +39,7 @@ def resolve(name: str) -> Model:
     if model := next((model for model in known if model.name == name), None):
         return model
     try:
-        return Model(name=name, source=_checked_source(name))
+        return hosting.hosted_model(name).model_copy(update={"name": name})
     except InputError as error:
         if near := difflib.get_close_matches(name.rpartition("/")[2], [model.name for model in known], 1, 0.75):
             raise InputError(f"{error} Did you mean {near[0]}?") from error
@@ -39,6 +54,11 @@ def add_model(
     preset: str | None = None,
     key_variable: str | None = None,
     key: str | None = None,
+    replica_urls: Sequence[str] = (),
+    engine: str | None = None,
+    replicas: int = 1,
+    quantisation: str | None = None,
+    adapter: str | None = None,
 ) -> Model:
     """Add a Hugging Face id or a folder; or, with `url` or `preset`, a model that an endpoint serves.
 
@@ -46,11 +66,20 @@ def add_model(
     """
     source = source.strip()
     if url or preset:
+        if engine or replicas != 1 or quantisation or adapter:
+            raise InputError(
+                "An endpoint chooses its own engine, replicas, quantisation and adapters. Leave those out."
+            )
         model = _served_model(source, endpoints.endpoint(url, preset, key_variable, key), key)
-    elif key or key_variable:
-        raise InputError("A key belongs to an endpoint. Give its URL or preset too.")
+        model.replica_urls = _checked_replicas(model, replica_urls, key)
+    elif key or key_variable or replica_urls:
+        raise InputError(
+            f"A {'replica' if replica_urls else 'key'} belongs to an endpoint. Give its URL or preset too."
+        )
     else:
-        model = Model(name="", source=_checked_source(source))
+        if (base := listed(source)) and not base.url:
+            source, adapter = base.source, adapter or base.adapter
+        model = hosting.hosted_model(source, engine, replicas, quantisation, adapter)
     model.name = (name or "").strip() or _default_name(model)
 
     if not NAME.fullmatch(model.name):
@@ -67,7 +96,7 @@ def add_model(
 
 def remove_model(name: str) -> None:
     """Take an added model off the list. Its results, and any files it downloaded, stay."""
-    if name in (model.name for model in BUILT_IN):
+    if is_built_in(name):
         raise InputError(f"{name} is built in, and cannot be removed.")
     if (model := next((model for model in all_models() if model.name == name), None)) is None:
         raise InputError(f"No added model is named '{name}'.")
@@ -75,8 +104,8 @@ def remove_model(name: str) -> None:
     others = all_models()
     if model.url and all(other.url != model.url for other in others):
         keys.forget(model.url)
-    if not model.url and all(other.url or other.source != model.source for other in others):
-        link.ask("/engines/unload", model.source)
+    if not model.url and all(other.deployment != model.deployment for other in others):
+        link.ask("/engines/unload", model.deployment)
 
 
 def list_endpoint(
@@ -90,19 +119,6 @@ def replace_key(model: Model, key: str) -> None:
     keys.remember(str(model.url), key)
 
 
-def _checked_source(source: str) -> str:
-    if not source.strip():
-        raise InputError("Name a model: a Hugging Face id or a folder.")
-    folder = os.path.expanduser(source)  # noqa: PTH111  These two never raise, whatever was typed.
-    if os.path.isdir(folder):  # noqa: PTH112
-        source = str(Path(folder).resolve())
-    elif Path(folder).is_absolute() or source.startswith("."):
-        raise InputError(f"Unknown model '{source}': there is no such folder.")
-    if source not in (model.source for model in BUILT_IN):
-        weights.check(source)
-    return source
-
-
 def _served_model(source: str, endpoint: Model, key: str | None) -> Model:
     served = endpoints.offered(endpoint, key)
     if not source and len(served) == 1:
@@ -111,13 +127,32 @@ def _served_model(source: str, endpoint: Model, key: str | None) -> Model:
         sample = difflib.get_close_matches(source, served, 8, 0)
         problem = f"has no model '{source}'" if source else "needs a model's id"
         raise InputError(f"The endpoint {problem}. It offers {len(served)}: {', '.join(sample) or 'none'}.")
-    engine = "vllm" if served[source] == "vllm" else endpoint.engine
-    return endpoint.model_copy(update={"source": source, "engine": engine, "key_pasted": bool(key)})
+    model = endpoint.model_copy(update={"source": source, "key_pasted": bool(key)})
+    if served[source].get("owned_by") == "vllm":
+        model.engine, model.root = "vllm", str(served[source].get("root") or source)
+    return model
+
+
+def _checked_replicas(model: Model, given: Sequence[str], key: str | None) -> list[str]:
+    urls = dict.fromkeys(endpoints.clean_url(url) for url in ([given] if isinstance(given, str) else given))
+    others = [url for url in urls if url != model.url]
+    hosting.check_replicas(1 + len(others))
+    for url in others:
+        if (card := endpoints.offered(model, key, url=url).get(model.source)) is None:
+            raise InputError(f"{url} is no replica of {model.url}: it has no model '{model.source}'.")
+        if model.root and card.get("root", model.root) != model.root:
+            raise InputError(f"{url} is no replica of {model.url}: it serves other weights under that id.")
+    return others
 
 
 def _default_name(model: Model) -> str:
-    short = Path(model.source).name
-    return f"{short} ({model.engine_label})" if model.url and _taken(short) else short
+    short = Path(model.adapter or model.source).name
+    if model.quantisation:
+        return f"{short} ({model.quantisation})"
+    # Beside a model of that name on another engine, the engine tells them apart.
+    twin = next((other for other in all_models() if other.name.casefold() == short.casefold()), None)
+    apart = twin and (model.url or twin.engine != model.engine)
+    return f"{short} ({model.engine_label.partition(',')[0]})" if apart else short
 
 
 def _taken(name: str) -> bool:

@@ -1,15 +1,20 @@
 """Checking an endpoint's URL, and asking it which models it offers."""
 
 import asyncio
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import cast
+from contextlib import suppress
+from typing import Any, TypeVar, cast
 
 import httpx
 
-from steerboard.errors import InputError
+from steerboard.errors import InputError, PassingError
 from steerboard.service import keys
-from steerboard.serving.client import LIST_SECONDS, Engine
+from steerboard.serving.connection import LIST_SECONDS, LONGEST_COMPLAINT, Connection
 from steerboard.serving.models import PRESETS, EngineName, Model
+from steerboard.serving.protocol import Replica
+
+T = TypeVar("T")
 
 
 def endpoint(url: str | None, preset: str | None, key_variable: str | None, key: str | None) -> Model:
@@ -27,11 +32,21 @@ def endpoint(url: str | None, preset: str | None, key_variable: str | None, key:
     return Model(name="this endpoint", source="", engine=engine, url=address, key_variable=key_variable or None)
 
 
-def offered(model: Model, key: str | None = None, seconds: float = LIST_SECONDS) -> dict[str, str]:
-    """The ids that the model's endpoint serves, each with its owner."""
-    engine = Engine(model, str(model.url), keys.checked(key) if key else keys.key_for(model))
-    with ThreadPoolExecutor(1) as thread:  # The caller may be inside an event loop, as in a notebook.
-        return thread.submit(asyncio.run, engine.offered(seconds)).result()
+def offered(
+    model: Model, key: str | None = None, *, url: str | None = None, seconds: float = LIST_SECONDS
+) -> dict[str, dict[str, Any]]:
+    """What the model's endpoint, or its replica at `url`, says of each id that it serves."""
+    replica = Replica(url=url or str(model.url))
+    return _run(Connection(model, replica, keys.checked(key) if key else keys.key_for(model)).offered(seconds))
+
+
+def steering_problem(model: Model, seconds: float = LIST_SECONDS) -> str | None:
+    """Why one of the model's vLLM servers cannot steer. Those that are down are left to failover."""
+    for url in model.urls:
+        with suppress(PassingError):
+            if problem := _run(Connection(model, Replica(url=url), keys.key_for(model)).steering(seconds)).problem:
+                return problem[:LONGEST_COMPLAINT]
+    return None
 
 
 def clean_url(text: str) -> str:
@@ -46,3 +61,8 @@ def clean_url(text: str) -> str:
         raise InputError("The URL must hold no password and nothing after a '?', since it is stored and shown.")
     path = url.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/models")
     return str(url.copy_with(path=path or "/v1", fragment=None))
+
+
+def _run(work: Coroutine[Any, Any, T]) -> T:
+    with ThreadPoolExecutor(1) as thread:  # The caller may be inside an event loop, as in a notebook.
+        return thread.submit(asyncio.run, work).result()

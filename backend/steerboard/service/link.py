@@ -83,6 +83,13 @@ def order(path: str, body: Any) -> Any:
     raise SteerboardError(f"Steerboard's background process did not start. See {settings.home() / 'supervisor.log'}.")
 
 
+def reach() -> Address:
+    """Where the supervisor listens. Starts one if need be."""
+    while (address := _find()) is None:
+        order("/engines", None)
+    return address
+
+
 def shutdown() -> bool:
     """Stop this home's supervisor and engines, and wait for them to end. False if none was running."""
     if (address := _find()) is None:
@@ -107,7 +114,7 @@ def _find() -> Address | None:
 
 def _spawn() -> subprocess.Popen[bytes]:
     home = settings.home()
-    settings.threads(), settings.idle_seconds()  # A bad setting is named here, and not in a log.
+    settings.check()
     with (home / "supervisor.log").open("ab") as log:
         child = subprocess.Popen(
             [sys.executable, "-P", "-m", "steerboard.service.supervisor"],

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 
 from steerboard.errors import SteerboardError
 from steerboard.service.jobs import JOBS, Item, Submission
-from steerboard.serving.client import Engine
+from steerboard.serving import client
 from steerboard.serving.models import Model
 from steerboard.serving.pool import EnginePool
 from steerboard.store import runs
@@ -30,8 +30,8 @@ class LiveRun:
             [item.model_dump() for item in self._items],
         )
 
-        def connect(model: Model) -> AbstractAsyncContextManager[Engine]:
-            return pool.connect(model, submission.keys.get(model.name))
+        def connect(model: Model, *, batch: bool = False) -> AbstractAsyncContextManager[client.Engine]:
+            return client.connect(pool.lease, model, submission.keys.get(model.name), batch=batch)
 
         self._work = asyncio.ensure_future(job.run(request, models, self._items, connect, self._changed.add))
         self.task = asyncio.create_task(self._record())

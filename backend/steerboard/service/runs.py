@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from steerboard.errors import InputError, SteerboardError, describe
-from steerboard.service import catalogue, keys, link
+from steerboard.safety.job import SteerRequest
+from steerboard.service import catalogue, keys, link, steering
 from steerboard.service.jobs import JOBS, Request, Submission
 from steerboard.service.results import Result, as_result
 from steerboard.store import runs as stored
@@ -27,6 +28,8 @@ def start(kind: str, fields: Mapping[str, Any]) -> str:
     request = checked(kind, fields)
     models = {name: catalogue.resolve(name) for name in request.model_names}
     found = {name: key for name, model in models.items() if (key := keys.key_for(model))}
+    if isinstance(request, SteerRequest) and any(request.strengths):
+        steering.check(models[request.model])
     JOBS[kind].plan(request, models)
     return link.order(
         "/runs", Submission(kind=kind, request=request.model_dump(), models=models, keys=found).model_dump()

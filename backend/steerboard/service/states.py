@@ -1,17 +1,26 @@
 """Each model's engine, state and abilities, as the Models page and `steerboard models list` show them."""
 
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from pydantic import BaseModel
 
 from steerboard.errors import EngineError, InputError
 from steerboard.safety import calibration
-from steerboard.service import catalogue, endpoints, link
-from steerboard.serving import weights
+from steerboard.service import catalogue, endpoints, engines, wording
+from steerboard.serving import memory, weights
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import Ability, EngineState
 
 PROBE_SECONDS = 4
+
+
+class ReplicaStatus(BaseModel):
+    state: str
+    detail: str = ""
+    url: str | None = None
+    requests: int | None = None
+    restarts: int | None = None
 
 
 class ModelStatus(BaseModel):
@@ -24,6 +33,9 @@ class ModelStatus(BaseModel):
     state: str
     detail: str = ""
     progress: float | None = None
+    notes: list[str] = []
+    memory_bytes: int = 0
+    replicas: list[ReplicaStatus] = []
 
 
 def list_models() -> list[ModelStatus]:
@@ -33,44 +45,77 @@ def list_models() -> list[ModelStatus]:
 
 
 def status_of(model: Model) -> ModelStatus:
-    state, detail, progress = (*_endpoint_state(model), None) if model.url else _embedded_state(model)
-    return ModelStatus(
+    found, problem = _endpoint_status(model) if model.url else _engine_status(model)
+    status = ModelStatus(
         name=model.name,
         source=model.source,
         engine=model.engine_label,
         url=model.url,
-        abilities=abilities(model),
-        state=state,
-        detail=detail,
-        progress=progress,
+        abilities=[ability for ability in abilities(model) if ability != "steer" or not problem],
+        **found,
     )
+    if problem:
+        status.notes.append(f"No safety dial. {problem}")
+    if len(status.replicas) > 1:
+        ready = sum(replica.state == "ready" for replica in status.replicas)
+        troubles = [replica.detail for replica in status.replicas if replica.state in ("failed", "unavailable")]
+        status.notes.append(" ".join([f"{ready} of {len(status.replicas)} replicas ready.", *troubles[:1]]))
+    if restarts := sum(replica.restarts or 0 for replica in status.replicas):
+        status.notes.append(f"Restarted after {wording.count(restarts, 'fault')}.")
+    return status
 
 
 def abilities(model: Model) -> list[Ability]:
     """What its engine can do, less steering where there is no calibration to steer by."""
-    return [ability for ability in model.abilities if ability != "steer" or model.source in calibration.shipped()]
+    return [ability for ability in model.abilities if ability != "steer" or model.weights in calibration.shipped()]
 
 
-def engine_states() -> dict[str, EngineState]:
-    """The embedded engines, by source."""
-    return {source: EngineState(**state) for source, state in (link.ask("/engines") or {}).items()}
+def memory_use() -> tuple[int, int]:
+    """The bytes set aside for loaded models, and the budget."""
+    return sum(state.memory for states in engines.replica_states().values() for state in states), memory.budget()
 
 
-def _embedded_state(model: Model) -> tuple[str, str, float | None]:
-    if engine := engine_states().get(model.source):
-        return engine.state, engine.detail, engine.progress
-    if (folder := weights.local_folder(model.source)) is None:
-        return "not downloaded", "Downloads when it is first used.", None
-    if not folder.is_dir():
-        return "unavailable", "Its folder is gone.", None
-    return "stopped", "Loads when it is next used.", None
+def _engine_status(model: Model) -> tuple[dict[str, Any], str | None]:
+    if not (states := engines.replica_states().get(model.deployment)):
+        if (folder := weights.local_folder(model.source)) is None:
+            return {"state": "not downloaded", "detail": "Downloads when it is first used."}, None
+        if not folder.is_dir():
+            return {"state": "unavailable", "detail": "Its folder is gone."}, None
+        return {"state": "stopped", "detail": "Loads when it is next used."}, None
+    best = engines.furthest(states)
+    return {
+        **_shown(best),
+        "progress": best.progress,
+        "notes": [wording.agreement(best.agreement)] if best.agreement else [],
+        "memory_bytes": sum(state.memory for state in states),
+        "replicas": [
+            ReplicaStatus(**_shown(state), requests=state.requests, restarts=state.restarts) for state in states
+        ],
+    }, best.steering_problem
 
 
-def _endpoint_state(model: Model) -> tuple[str, str]:
+def _shown(state: EngineState) -> dict[str, Any]:
+    if state.state == "waiting":
+        return {"state": "loading", "detail": "Waiting for other models to free memory."}
+    return {"state": state.state, "detail": state.detail}
+
+
+def _endpoint_status(model: Model) -> tuple[dict[str, Any], str | None]:
+    with ThreadPoolExecutor() as threads:
+        replicas = list(threads.map(lambda url: _replica_status(model, url), model.urls))
+    best = max(replicas, key=lambda replica: replica.state == "ready")
+    steerable = best.state == "ready" and model.engine == "vllm"
+    problem = endpoints.steering_problem(model, PROBE_SECONDS) if steerable else None
+    return {"state": best.state, "detail": best.detail, "replicas": replicas}, problem
+
+
+def _replica_status(model: Model, url: str) -> ReplicaStatus:
     try:
-        served = endpoints.offered(model, seconds=PROBE_SECONDS)
+        served = endpoints.offered(model, url=url, seconds=PROBE_SECONDS)
     except InputError as error:
-        return "needs key", str(error)
+        return ReplicaStatus(url=url, state="needs key", detail=str(error))
     except EngineError as error:
-        return "unavailable", str(error)
-    return ("ready", "") if model.source in served else ("unavailable", "The endpoint no longer offers it.")
+        return ReplicaStatus(url=url, state="unavailable", detail=str(error))
+    if model.source not in served:
+        return ReplicaStatus(url=url, state="unavailable", detail="The endpoint no longer offers it.")
+    return ReplicaStatus(url=url, state="ready")

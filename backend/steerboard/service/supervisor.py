@@ -5,19 +5,23 @@ import logging
 import os
 import secrets
 import signal
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Annotated
 
 from fastapi import Body, FastAPI
 
 from steerboard import settings
+from steerboard.errors import SteerboardError
 from steerboard.service import link
 from steerboard.service.jobs import Submission
+from steerboard.service.leases import Application, Grant
 from steerboard.service.runner import Runner
 from steerboard.serving.loopback import listen, private_app
+from steerboard.serving.models import Model
 from steerboard.serving.pool import EnginePool
 from steerboard.serving.protocol import EngineState
+from steerboard.serving.web import EventStream, event, status_of
 from steerboard.store import runs
 
 
@@ -27,8 +31,9 @@ def supervisor_app(token: str) -> FastAPI:
     address, patience = link.address_file(), settings.idle_seconds()
 
     async def leave_when_idle() -> None:
-        while address.exists() and (runner.idle_seconds <= patience or pool.busy):
+        while address.exists() and (runner.idle_seconds <= patience or not pool.empty):
             await asyncio.sleep(0.5)
+            await pool.unload_idle(patience)
         signal.raise_signal(signal.SIGTERM)
 
     @asynccontextmanager
@@ -51,18 +56,35 @@ def supervisor_app(token: str) -> FastAPI:
         await runner.stop(run_id)
 
     @app.post("/engines")
-    async def engines() -> dict[str, EngineState]:
+    async def engines() -> dict[str, list[EngineState]]:
         return pool.states()
 
+    @app.post("/engines/start")
+    async def load(model: Model) -> None:
+        pool.start(model)
+
     @app.post("/engines/unload")
-    async def unload(source: Annotated[str, Body()]) -> None:
-        await pool.unload(source)
+    async def unload(deployment: Annotated[str, Body()]) -> None:
+        await pool.unload(deployment)
+
+    @app.post("/leases")
+    async def lend(application: Application) -> EventStream:
+        return EventStream(_lent(pool, application))
 
     @app.post("/shutdown")
     async def shutdown() -> None:
         signal.raise_signal(signal.SIGTERM)
 
     return app
+
+
+async def _lent(pool: EnginePool, application: Application) -> AsyncGenerator[str, None]:
+    try:
+        async with pool.lease(application.model, batch=application.batch, failed=application.failed) as replica:
+            yield event(Grant(replica=replica).model_dump())
+            await asyncio.Event().wait()  # Until the door hangs up.
+    except SteerboardError as error:
+        yield event(Grant(status=status_of(error), error=str(error)).model_dump())
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from steerboard.detect.job import Finding
 from steerboard.measures.intervals import Rate
 from steerboard.safety.job import SteeredAnswer
 from steerboard.serving.answers import Answer
-from steerboard.serving.protocol import EngineState
+from steerboard.serving.protocol import Agreement, EngineState
 
 ENDINGS = {
     "length": "Cut off at the token limit",
@@ -62,11 +62,19 @@ def outcome_rates(answers: Sequence[SteeredAnswer]) -> dict[float, dict[str, Rat
     return rates
 
 
-def preparation(name: str, engine: EngineState | None) -> str | None:
+def preparation(name: str, engine: EngineState) -> str | None:
     """What a model is doing before it can answer, if anything."""
-    if engine and engine.state == "downloading":
-        return f"Downloading {name}: {engine.detail}. This happens once."
-    return f"Loading {name}…" if engine and engine.state == "loading" else None
+    steps = {
+        "waiting": f"{name} is waiting for other models to free memory…",
+        "downloading": f"Downloading {name}: {engine.detail}. This happens once.",
+        "loading": f"Loading {name}… {engine.detail}".strip(),
+    }
+    return steps.get(engine.state)
+
+
+def agreement(found: Agreement) -> str:
+    rate = Rate(count=found.count, total=found.total)
+    return f"Cost of int8: in a sample text, it chose the full model's next token at {rate.of('places')}."
 
 
 def count(number: int, noun: str) -> str:

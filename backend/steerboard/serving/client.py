@@ -1,174 +1,188 @@
-"""The one engine interface. Embedded engines, vLLM and hosted endpoints all speak OpenAI's protocol."""
+"""The one engine interface, for embedded engines, vLLM and hosted endpoints, with retries and failover."""
 
+import asyncio
 import json
-import re
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import asynccontextmanager
-from functools import cache
-from ssl import SSLContext
-from typing import Any
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
-import httpx
-
-from steerboard.errors import EngineError, InputError
+from steerboard.errors import EngineError, InputError, PassingError, RefusedError, SilenceError
+from steerboard.serving import adapters
+from steerboard.serving.connection import Connection
+from steerboard.serving.dialect import request_for
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import (
     Ability,
     Message,
     Piece,
+    PromptScores,
     PromptState,
-    Sampling,
+    Question,
+    Replica,
     SentenceFeatures,
-    Shift,
-    storable,
 )
-from steerboard.settings import LOOPBACK
 
-CONNECT_SECONDS = 10
-SILENCE_SECONDS = 180
-LIST_SECONDS = 15
-LONGEST_COMPLAINT = 400
-STATUS_MEANINGS = {
-    401: "did not accept the key",
-    403: "did not accept the key",
-    404: "has no such model or path",
-    429: "is busy or out of quota",
-}
+PAUSES = (0.2, 0.6)  # Before the second and third try at one replica.
+LONGEST_PAUSE = 10  # A server that asks for more is reported, not waited for.
+
+T = TypeVar("T")
+
+
+class Lease(Protocol):
+    """A ready replica, which stays loaded until the block ends. `failed` lists the URLs that let this request down."""
+
+    def __call__(
+        self, model: Model, *, batch: bool = False, failed: Sequence[str] = ()
+    ) -> AbstractAsyncContextManager[Replica]: ...
+
+
+class Connect(Protocol):
+    """How a job gets a model's engine. Batch work waits its turn, and gives way to interactive requests."""
+
+    def __call__(self, model: Model, *, batch: bool = False) -> AbstractAsyncContextManager["Engine"]: ...
+
+
+@asynccontextmanager
+async def connect(
+    lease: Lease, model: Model, key: str | None = None, *, batch: bool = False
+) -> AsyncIterator["Engine"]:
+    async with lease(model, batch=batch) as replica:
+        yield Engine(model, replica, lease, key, batch=batch)
 
 
 class Engine:
-    def __init__(self, model: Model, url: str, key: str | None = None, revision: str | None = None) -> None:
-        self.model = model
-        self.revision = revision
-        self._url = url
-        self._key = key
-        self._certificates = _certificates()
-        self._embedded = model.engine == "embedded"
-        self._who = f"The engine of {model.name}" if self._embedded else f"The endpoint {url}"
+    def __init__(self, model: Model, replica: Replica, lease: Lease, key: str | None, *, batch: bool) -> None:
+        self.model, self.revision, self.repeatable = model, replica.revision, replica.repeatable
+        self._replica, self._lease, self._key, self._batch = replica, lease, key, batch
+        self._copies = len(model.urls) or model.replicas
 
-    async def stream(
-        self, messages: Sequence[Message], sampling: Sampling, shift: Shift | None = None
-    ) -> AsyncGenerator[Piece, None]:
+    async def stream(self, question: Question) -> AsyncGenerator[Piece, None]:
         """An answer, piece by piece. A shift steers this request and no other."""
-        body = {
-            "model": self.model.source,
-            "messages": [message.model_dump() for message in messages],
-            "stream": True,
-            "stream_options": {"include_usage": True},
-            **self._sampling_fields(sampling),
-        }
-        if shift:
+        if question.shift:
             require(self.model, "steer")
-            body["shift"] = shift
-        ended = False
-        async with self._request("POST", "chat/completions", body) as response:
-            async for event in _events(response):
-                if event == "[DONE]":
-                    return
-                piece = self._piece(json.loads(event))
-                ended = ended or piece.finish_reason is not None
+        if question.choices or question.ignore_eos:
+            self._require_vllm("be held to a choice" if question.choices else "ignore its end token")
+        heard = Heard()
+        # A cut answer can be finished only by a replica that writes the same beginning again.
+        resumable = self._copies > 1 and (question.sampling.temperature == 0 or question.sampling.seed is not None)
+
+        async def attempt(connection: Connection) -> AsyncGenerator[Piece, None]:
+            path, body = request_for(self.model, question, connection.replica.control_tokens)
+            async with aclosing(connection.stream(path, body | self._named())) as pieces:
+                async for piece in heard.news(pieces):
+                    yield piece
+
+        async with aclosing(self._persist(attempt, lambda: resumable or not heard.anything)) as pieces:
+            async for piece in pieces:
                 yield piece
-        if not ended:
-            raise EngineError(f"{self._who} broke off before the answer ended.")
+
+    async def prompt_scores(self, text: str, alternatives: int = 0) -> PromptScores:
+        """The log-probability and rank of each of a text's tokens, beside the likeliest in its place."""
+        self._require_vllm("give a prompt's log-probabilities")
+        body = {"prompt": text, "max_tokens": 1, "prompt_logprobs": alternatives, "return_token_ids": True}
+        return await self._post("completions", body, lambda reply: PromptScores(**reply["choices"][0]))
 
     async def score(self, sentences: Sequence[str], block: int) -> list[SentenceFeatures]:
         """Token statistics and one block's mean state for each sentence of a passage."""
         require(self.model, "score")
-        rows = await self._json("POST", "features/sentences", {"sentences": list(sentences), "block": block})
-        return [SentenceFeatures(**row) for row in rows]
+        body = {"sentences": list(sentences), "block": block}
+        return await self._post("features/sentences", body, lambda rows: [SentenceFeatures(**row) for row in rows])
 
     async def read(self, messages: Sequence[Message], block: int) -> PromptState:
-        """One block's state while the model reads a conversation."""
-        require(self.model, "score")
+        """One block's state while the base model reads a conversation. For vLLM, an embedded engine reads it."""
         body = {"messages": [message.model_dump() for message in messages], "block": block}
-        return PromptState(**await self._json("POST", "features/prompt", body))
+        if self.model.engine == "embedded":
+            body["answered_next"] = not self.model.adapter
+            return await self._post("features/prompt", body, PromptState.model_validate)
+        async with connect(self._lease, self.model.on_embedded(), batch=self._batch) as reader:
+            return await reader._post("features/prompt", body, PromptState.model_validate)
 
-    async def offered(self, seconds: float = LIST_SECONDS) -> dict[str, str]:
-        """The endpoint's models, each with its owner."""
-        path = "models?limit=1000" if self.model.engine == "anthropic" else "models"
-        async with self._request("GET", path, seconds=seconds) as response:
-            rows = json.loads(await response.aread())["data"] or []
-            return {str(row["id"]): str(row.get("owned_by", "")) for row in rows}
+    async def _post(self, path: str, body: dict[str, Any], parse: Callable[[Any], T]) -> T:
+        async def attempt(connection: Connection) -> AsyncGenerator[bytes, None]:
+            yield await connection.post(path, body | self._named())
 
-    def _sampling_fields(self, sampling: Sampling) -> dict[str, Any]:
-        fields = sampling.model_dump(exclude_none=True)
-        # Some hosted models refuse a temperature and a top-p together. Without one, vLLM takes the model's default.
-        if sampling.top_p == 1 and self.model.engine != "vllm":
-            del fields["top_p"]
-        if self.model.engine == "openai":
-            fields["max_completion_tokens"] = fields.pop("max_tokens")
-        return fields
-
-    def _piece(self, chunk: dict[str, Any]) -> Piece:
-        if chunk.get("error"):
-            complaint = self._complaint(chunk)
-            raise EngineError(complaint if self._embedded else f"{self._who} failed: {complaint}")
-        choice = (chunk.get("choices") or [{}])[0]
-        delta = choice.get("delta") or {}
-        return Piece(
-            text=storable(delta.get("content") or delta.get("refusal") or ""),
-            reasoning=storable(delta.get("reasoning") or delta.get("reasoning_content") or ""),
-            tokens=(chunk.get("usage") or {}).get("completion_tokens"),
-            finish_reason=choice.get("finish_reason"),
-        )
-
-    async def _json(self, method: str, path: str, body: Any) -> Any:
-        async with self._request(method, path, body) as response:
-            return json.loads(await response.aread())
-
-    @asynccontextmanager
-    async def _request(
-        self, method: str, path: str, body: Any = None, seconds: float | None = None
-    ) -> AsyncIterator[httpx.Response]:
-        """A successful response. Any fault, also while it is read, becomes a readable error."""
-        seconds = seconds or SILENCE_SECONDS
-        timeout = httpx.Timeout(None if self._embedded else seconds, connect=min(seconds, CONNECT_SECONDS))
-        local = httpx.URL(self._url).host in LOOPBACK
+        [reply] = [reply async for reply in self._persist(attempt, lambda: True)]
         try:
-            async with (
-                httpx.AsyncClient(timeout=timeout, trust_env=not local, verify=self._certificates) as client,
-                client.stream(method, f"{self._url}/{path}", json=body, headers=self._headers()) as response,
-            ):
-                if not response.is_success:
-                    await response.aread()
-                    raise self._refusal(response)
-                yield response
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise EngineError(f"{self._who} cannot be reached. Check that it is running.") from error
-        except httpx.TimeoutException as error:
-            raise EngineError(f"{self._who} sent nothing for {seconds:g} seconds.") from error
-        except httpx.HTTPError as error:
-            raise EngineError(f"{self._who} broke off before the answer ended.") from error
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise EngineError(f"{self._who} does not speak OpenAI's protocol. Its URL usually ends in /v1.") from error
+            return parse(json.loads(reply))
+        except (ValueError, LookupError, TypeError) as error:
+            raise EngineError(f"The reply for {self.model.name} is not in the form that vLLM uses.") from error
 
-    def _headers(self) -> dict[str, str]:
-        if not self._key:
-            return {}
-        headers = {"Authorization": f"Bearer {self._key}"}
-        if self.model.engine == "anthropic":  # Its model list takes only its own headers.
-            headers |= {"x-api-key": self._key, "anthropic-version": "2023-06-01"}
-        return headers
+    async def _persist(
+        self, attempt: Callable[[Connection], AsyncGenerator[T, None]], may_retry: Callable[[], bool]
+    ) -> AsyncGenerator[T, None]:
+        """Each replica gets a try, and then there are two more, after a pause."""
+        replica, failed = self._replica, list[str]()
+        async with AsyncExitStack() as leases:
+            while True:
+                try:
+                    async with aclosing(self._adapted(attempt, Connection(self.model, replica, self._key))) as results:
+                        async for result in results:
+                            yield result
+                    return
+                except PassingError as error:
+                    failed.append(replica.url)
+                    if (pause := self._pause(error, len(failed))) is None or not may_retry():
+                        raise
+                await asyncio.sleep(pause)
+                await leases.aclose()
+                replica = await leases.enter_async_context(self._lease(self.model, batch=self._batch, failed=failed))
 
-    def _refusal(self, response: httpx.Response) -> EngineError:
-        status = response.status_code
-        try:
-            complaint = self._complaint(response.json())
-        except ValueError:
-            complaint = response.reason_phrase
-        if self._embedded:
-            return EngineError(complaint)
-        meaning = STATUS_MEANINGS.get(status, "failed" if status >= 500 else "refused the request")
-        # A complaint about a key often quotes part of it.
-        detail = "" if status in (401, 403) else f" It said: {complaint}"
-        return EngineError(f"{self._who} {meaning} (HTTP {status}).{detail}")
+    def _pause(self, error: PassingError, failures: int) -> float | None:
+        if (repeats := failures - self._copies) < 0:
+            return 0
+        if repeats >= len(PAUSES) or isinstance(error, SilenceError) or error.wait > LONGEST_PAUSE:
+            return None
+        return max(PAUSES[repeats], error.wait)
 
-    def _complaint(self, content: Any) -> str:
-        for field in ("error", "detail", "message"):
-            if isinstance(content, dict):
-                content = content.get(field) or content
-        text = " ".join(storable(str(content)).split())
-        return (text.replace(self._key, "[key]") if self._key else text)[:LONGEST_COMPLAINT]
+    async def _adapted(
+        self, attempt: Callable[[Connection], AsyncGenerator[T, None]], connection: Connection
+    ) -> AsyncGenerator[T, None]:
+        """An engine is handed an adapter when it first says that it lacks it."""
+        for loaded in (False, True):
+            try:
+                async with aclosing(attempt(connection)) as results:
+                    async for result in results:
+                        yield result
+                return
+            except RefusedError as error:
+                if loaded or error.status != 404 or not self.model.adapter:
+                    raise
+            await _load_adapter(connection, Path(self.model.adapter), self.model)
+
+    def _named(self) -> dict[str, Any]:
+        name = adapters.served_name(Path(self.model.adapter)) if self.model.adapter else self.model.source
+        # Someone else's vLLM refuses a priority unless it was started for them.
+        return {"model": name, "priority": 1} if self._batch and not self.model.url else {"model": name}
+
+    def _require_vllm(self, deed: str) -> None:
+        if not self.model.speaks_vllm:
+            raise InputError(f"{self.model.name} cannot {deed}: only vLLM and the embedded engine can.")
+
+
+class Heard:
+    """What a caller has been given of an answer, so that a second try never repeats or contradicts it."""
+
+    def __init__(self) -> None:
+        self._said = {"text": "", "reasoning": ""}
+
+    @property
+    def anything(self) -> bool:
+        return any(self._said.values())
+
+    async def news(self, pieces: AsyncIterator[Piece]) -> AsyncIterator[Piece]:
+        owed = dict(self._said)
+        async for piece in pieces:
+            for field, known in owed.items():
+                new = getattr(piece, field)
+                shared = min(len(known), len(new))
+                if known[:shared] != new[:shared] or (piece.finish_reason and len(known) > shared):
+                    raise EngineError("A replica broke off, and the one that took over began the answer differently.")
+                owed[field] = known[shared:]
+                setattr(piece, field, new[shared:])
+                self._said[field] += new[shared:]
+            if not any(owed.values()):
+                yield piece
 
 
 def require(model: Model, ability: Ability) -> None:
@@ -179,19 +193,12 @@ def require(model: Model, ability: Ability) -> None:
         )
 
 
-async def _events(response: httpx.Response) -> AsyncIterator[str]:
-    """Server-sent events' data. Not aiter_lines: it also cuts at Unicode separators inside an answer."""
-    if "json" in (kind := response.headers.get("content-type", "")) or "html" in kind:
-        raise ValueError("not an event stream")
-    rest = ""
-    async for text in response.aiter_text():
-        *lines, rest = re.split(r"[\r\n]", rest + text)
-        for line in lines:
-            if line.startswith("data:") and (data := line.removeprefix("data:").strip()):
-                yield data
-
-
-@cache
-def _certificates() -> SSLContext:
-    """Loading them takes tens of milliseconds, which would count as time to first token."""
-    return httpx.create_ssl_context()
+async def _load_adapter(connection: Connection, folder: Path, model: Model) -> None:
+    adapters.check_fit(folder, model.source)
+    try:
+        await connection.post(
+            "load_lora_adapter", {"lora_name": adapters.served_name(folder), "lora_path": str(folder)}
+        )
+    except RefusedError as error:
+        if "already been loaded" not in str(error):  # By another request, a moment ago.
+            raise EngineError(f"The adapter of {model.name} could not be loaded: {error}") from error

@@ -9,7 +9,8 @@ from fastapi import Depends, FastAPI, Header, HTTPException, Request
 from fastapi.responses import JSONResponse
 from starlette.types import Lifespan
 
-from steerboard.errors import InputError, SteerboardError
+from steerboard.errors import SteerboardError
+from steerboard.serving.web import status_of
 
 
 def private_app(token: str, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
@@ -21,7 +22,7 @@ def private_app(token: str, lifespan: Lifespan[FastAPI] | None = None) -> FastAP
 
     @app.exception_handler(SteerboardError)
     async def explain(_request: Request, error: SteerboardError) -> JSONResponse:
-        return JSONResponse({"error": {"message": str(error)}}, 400 if isinstance(error, InputError) else 500)
+        return JSONResponse({"error": {"message": str(error)}}, status_of(error))
 
     return app
 

@@ -8,6 +8,14 @@ from pydantic import BaseModel
 from steerboard.serving.protocol import Ability
 
 EngineName = Literal["embedded", "vllm", "openai", "anthropic", "openrouter", "ollama", "other"]
+Quantisation = Literal["int8"]
+
+MOST_REPLICAS = 8
+# The engines that Steerboard can start itself.
+ABILITIES: dict[EngineName, tuple[Ability, ...]] = {
+    "embedded": ("stream", "score", "steer"),
+    "vllm": ("stream", "steer"),
+}
 
 
 @dataclass(frozen=True)
@@ -34,14 +42,44 @@ class Model(BaseModel):
     url: str | None = None
     key_variable: str | None = None
     key_pasted: bool = False
+    root: str | None = None  # The weights behind an endpoint's id, where it says.
+    replica_urls: list[str] = []  # More endpoints that serve the same id.
+    replicas: int = 1  # How many copies Steerboard starts, where there is no URL.
+    quantisation: Quantisation | None = None
+    adapter: str | None = None  # A LoRA adapter's folder.
 
     @property
     def engine_label(self) -> str:
-        return "Embedded" if self.engine == "embedded" else PRESETS[self.engine].label
+        engine = "Embedded" if self.engine == "embedded" else PRESETS[self.engine].label
+        return ", ".join(filter(None, [engine, self.quantisation, self.adapter and "LoRA"]))
 
     @property
     def abilities(self) -> tuple[Ability, ...]:
-        return ("stream", "score", "steer") if self.engine == "embedded" else ("stream",)
+        return ABILITIES.get(self.engine, ("stream",))
+
+    @property
+    def speaks_vllm(self) -> bool:
+        """Whether its engine takes vLLM's additions to OpenAI's protocol."""
+        return self.engine in ABILITIES
+
+    @property
+    def urls(self) -> list[str]:
+        return [self.url, *self.replica_urls] if self.url else []
+
+    @property
+    def weights(self) -> str:
+        return self.root or self.source
+
+    @property
+    def deployment(self) -> str:
+        """Models that have this in common share their engines. An adapter rides on its base model's."""
+        return " ".join([self.engine, *self.urls, self.quantisation or "full", self.source])
+
+    def on_embedded(self) -> "Model":
+        """The model that lends this one its inner states."""
+        if self.engine == "embedded":
+            return self.model_copy(update={"adapter": None})
+        return Model(name=self.name, source=self.weights)
 
 
 SMALL = Model(name="SmolLM2-135M-Instruct", source="HuggingFaceTB/SmolLM2-135M-Instruct")

@@ -1,113 +1,92 @@
-"""The embedded engines' processes: one for each model, started when first needed."""
+"""All deployments of one home folder, and the memory and cores that they share."""
 
 import asyncio
-import os
-import secrets
-import signal
-import subprocess
-import sys
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 
 from steerboard import settings
-from steerboard.errors import EngineError
-from steerboard.serving.client import Engine
+from steerboard.errors import BusyError, EngineError
+from steerboard.serving import memory
+from steerboard.serving.deployment import Deployment
 from steerboard.serving.models import Model
-from steerboard.serving.protocol import EngineState
+from steerboard.serving.process import EngineProcess
+from steerboard.serving.protocol import EngineState, Replica
 
-# How a job gets a model's engine, for as long as it needs it.
-Connect = Callable[[Model], AbstractAsyncContextManager[Engine]]
-
-QUIET = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "TOKENIZERS_PARALLELISM": "false"}
-
-
-class EngineProcess:
-    def __init__(self, source: str) -> None:
-        self.source = source
-        self.token = secrets.token_urlsafe()
-        self.state = EngineState(state="loading")
-        self.users = 0
-        self.settled = asyncio.Event()  # Ready, or never will be.
-        self._process: asyncio.subprocess.Process | None = None
-        self._threads = settings.threads()
-        self._life = asyncio.create_task(self._live())
-
-    def give_threads(self, count: int) -> None:
-        self._threads = count
-        if self._process and self._process.stdin and not self._process.stdin.is_closing():
-            self._process.stdin.write(f"{count}\n".encode())
-
-    async def stop(self) -> None:
-        self._life.cancel()
-        await asyncio.wait([self._life])
-
-    async def _live(self) -> None:
-        ending = "was unloaded"
-        try:
-            # -P keeps the working folder off the import path.
-            self._process = process = await asyncio.create_subprocess_exec(
-                *[sys.executable, "-P", "-m", "steerboard.serving.embedded", self.source],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | QUIET,
-            )
-            assert process.stdin and process.stdout
-            process.stdin.write(f"{self.token}\n{self._threads}\n".encode())
-            async for line in process.stdout:
-                self.state = EngineState.model_validate_json(line)
-                if self.state.state in ("ready", "failed"):
-                    self.settled.set()
-            killed = await process.wait() == -getattr(signal, "SIGKILL", 9)
-            ending = "was killed, most often for lack of memory" if killed else "stopped unexpectedly"
-        finally:
-            if self.state.state != "failed":
-                detail = f"The engine of {self.source} {ending}. It starts again when it is next used."
-                self.state = EngineState(state="failed", detail=detail)
-            self.settled.set()
-            if self._process and self._process.returncode is None:
-                self._process.kill()
-                await self._process.wait()
+ROOM_SECONDS = 180  # How long a model waits for others to finish and make room.
 
 
 class EnginePool:
     def __init__(self) -> None:
-        self._processes: dict[str, EngineProcess] = {}
+        self._deployments: dict[str, Deployment] = {}
+        self._stopping: dict[Deployment, asyncio.Task[None]] = {}
 
     @property
-    def busy(self) -> bool:
-        return not all(process.settled.is_set() for process in self._processes.values())
+    def empty(self) -> bool:
+        return not self._deployments
 
-    def states(self) -> dict[str, EngineState]:
-        return {source: process.state for source, process in self._processes.items()}
+    def states(self) -> dict[str, list[EngineState]]:
+        return {key: deployment.states() for key, deployment in self._deployments.items() if deployment.processes}
+
+    def start(self, model: Model) -> Deployment:
+        if (deployment := self._deployments.get(model.deployment)) is None:
+            deployment = self._deployments[model.deployment] = Deployment(model, self._make_room)
+        deployment.start(0 if model.url else model.replicas)
+        return deployment
 
     @asynccontextmanager
-    async def connect(self, model: Model, key: str | None = None) -> AsyncIterator[Engine]:
-        if model.url:
-            yield Engine(model, model.url, key)
-            return
-        process = self._processes.get(model.source)
-        if process is None or process.state.state == "failed":
-            process = self._processes[model.source] = EngineProcess(model.source)
-        process.users += 1
-        self._share_threads()
+    async def lease(self, model: Model, *, batch: bool = False, failed: Sequence[str] = ()) -> AsyncIterator[Replica]:
         try:
-            await process.settled.wait()
-            if process.state.url is None:
-                raise EngineError(process.state.detail)
-            yield Engine(model, process.state.url, process.token, process.state.revision)
+            async with self.start(model).lease(batch=batch, failed=failed) as replica:
+                self._share_threads()
+                yield replica
         finally:
-            process.users -= 1
             self._share_threads()
 
-    async def unload(self, source: str) -> None:
-        if process := self._processes.pop(source, None):
-            await process.stop()
+    async def unload(self, key: str) -> None:
+        if deployment := self._deployments.pop(key, None):
+            self._stopping[deployment] = stopping = asyncio.create_task(deployment.stop())
+            stopping.add_done_callback(lambda _: self._stopping.pop(deployment))
+            await asyncio.shield(stopping)
+
+    async def unload_idle(self, seconds: float) -> None:
+        for key, deployment in list(self._deployments.items()):
+            if deployment.idle and time.monotonic() - deployment.last_used > seconds:
+                await self.unload(key)
 
     async def close(self) -> None:
-        await asyncio.gather(*map(self.unload, list(self._processes)))
+        await asyncio.gather(*map(self.unload, list(self._deployments)), *self._stopping.values())
+
+    async def _make_room(self, process: EngineProcess, needed: int) -> None:
+        """Unload idle models, the longest unused first, and wait for busy ones, until this one fits the budget."""
+        model, budget, deadline = process.model, memory.budget(), time.monotonic() + ROOM_SECONDS
+        memory.check_fit(model.source, needed, budget, "the budget (STEERBOARD_MEMORY_GB) is")
+        process.memory = 0
+        while sum(each.memory for each in [*self._deployments.values(), *self._stopping]) + needed > budget:
+            others = {key: each for key, each in self._deployments.items() if each.memory and key != model.deployment}
+            if idle := [key for key, each in others.items() if each.idle]:
+                await self.unload(min(idle, key=lambda key: others[key].last_used))
+            elif not others and not self._stopping:
+                raise EngineError(
+                    f"Another replica of {model.source} does not fit the memory budget of {budget / 1e9:,.1f} GB."
+                )
+            elif time.monotonic() > deadline:
+                holders = " and ".join(each.model.name for each in others.values())
+                raise BusyError(
+                    f"{model.name} cannot load while the memory budget of {budget / 1e9:,.1f} GB is busy with "
+                    f"{holders}. Try again later, or raise STEERBOARD_MEMORY_GB."
+                )
+            else:
+                await asyncio.sleep(0.2)
+        process.memory = needed
 
     def _share_threads(self) -> None:
         """Busy engines split the cores: two that each take all of them run many times slower."""
-        busy = [process for process in self._processes.values() if process.users]
+        busy = [
+            process
+            for deployment in self._deployments.values()
+            for process in deployment.processes
+            if deployment.requests_at(process)
+        ]
         for process in busy:
             process.give_threads(max(1, settings.threads() // len(busy)))

@@ -7,6 +7,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 MAX_ANSWER_TOKENS = 8192
 MAX_PROMPT_CHARACTERS = 200_000
+MOST_CHOICES = 256
+MOST_ALTERNATIVES = 20  # vLLM's own limit on the log-probabilities at one position.
+SLOTS = 32  # The requests that one engine answers at once.
+CONTROL_IN_CHOICE = "A choice cannot hold one of the model's control tokens."
+
+# The plugin's side of these is in plugin/README.md.
+SHIFT_ARGUMENT = "steerboard_shift"
+STEERING_HEADER = "steerboard-steering"
 
 Ability = Literal["stream", "score", "steer"]
 
@@ -55,13 +63,38 @@ class Sampling(Strict):
         return self.model_copy(update={"seed": secrets.randbelow(2**31)})
 
 
+class Question(BaseModel):
+    """Everything that decides one answer."""
+
+    prompt: str | list[Message]  # A text to continue, or a conversation.
+    sampling: Sampling
+    shift: Shift = {}
+    stop: list[str] = []  # The answer ends before the first of these.
+    choices: list[str] = []  # If any, the answer is one of these.
+    ignore_eos: bool = False
+
+
 class Piece(BaseModel):
     """One step of a streamed answer."""
 
     text: str = ""
     reasoning: str = ""
     tokens: int | None = None  # Generated so far, where the engine says.
+    prompt_tokens: int | None = None
     finish_reason: str | None = None
+
+
+class TokenScore(BaseModel):
+    logprob: float
+    rank: int
+    decoded_token: str | None = None
+
+
+class PromptScores(BaseModel):
+    """vLLM's form: nothing for the first token, and then scores by token id, the actual token's among them."""
+
+    prompt_token_ids: list[int]
+    prompt_logprobs: list[dict[int, TokenScore] | None]
 
 
 class SentenceFeatures(BaseModel):
@@ -83,9 +116,38 @@ class PromptState(BaseModel):
     mean: list[float]
 
 
+class Agreement(BaseModel):
+    """At how many places of a sample text a quantised model's first choice is the full model's."""
+
+    count: int
+    total: int
+
+
+class Replica(BaseModel):
+    """Where one copy of a model takes requests."""
+
+    url: str
+    socket: str | None = None  # A Unix socket, which then stands in for the URL's host.
+    token: str | None = None
+    revision: str | None = None
+    control_tokens: list[str] = []  # Those that the server would obey inside a message.
+    repeatable: bool = False  # In float32, the rest of a batch moves an answer's probabilities by rounding error only.
+
+
 class EngineState(BaseModel):
-    state: Literal["stopped", "downloading", "loading", "ready", "failed"] = "stopped"
+    state: Literal["stopped", "waiting", "downloading", "loading", "ready", "failed"] = "stopped"
     detail: str = ""
     progress: float | None = None
-    revision: str | None = None
-    url: str | None = None
+    memory: int = 0  # The bytes that it asks for while waiting, and holds from then on.
+    replica: Replica | None = None
+    steering_problem: str | None = None
+    agreement: Agreement | None = None
+    requests: int = 0
+    restarts: int = 0
+
+
+class SteeringReport(BaseModel):
+    """What a vLLM server's plugin says of itself."""
+
+    problem: str | None
+    control_tokens: list[str] = []

@@ -74,18 +74,26 @@ def reporting_bar(report: Callable[[int, int], None], before: int, total: int) -
     return Bar
 
 
+def revision_of(folder: Path) -> str | None:
+    return folder.name if folder.parent.name == "snapshots" else None
+
+
+def tensor_shapes(*paths: Path) -> dict[str, list[int]]:
+    shapes: dict[str, list[int]] = {}
+    for path in paths:
+        try:
+            with safe_open(path, "numpy") as tensors:
+                shapes |= {name: tensors.get_slice(name).get_shape() for name in tensors.keys()}  # noqa: SIM118
+        except (SafetensorError, OSError) as error:
+            raise InputError(f"The weights in {path} cannot be read: {first_line(error)}") from error
+    return shapes
+
+
 def _check_folder(folder: Path) -> int:
     if not (folder / "config.json").is_file():
         raise InputError(f"The folder {folder} holds no model: it has no config.json.")
     _require(str(folder), weights=_has_weights(folder), chat_template=_has_chat_template(folder))
-    parameters = 0
-    for path in folder.glob("*.safetensors"):
-        try:
-            with safe_open(path, "numpy") as tensors:
-                parameters += sum(math.prod(tensors.get_slice(name).get_shape()) for name in tensors.keys())  # noqa: SIM118
-        except (SafetensorError, OSError) as error:
-            raise InputError(f"The weights in {path} cannot be read: {first_line(error)}") from error
-    return parameters
+    return sum(map(math.prod, tensor_shapes(*folder.glob("*.safetensors")).values()))
 
 
 def _check_hub(source: str) -> int:
@@ -120,7 +128,7 @@ def _require(source: str, *, weights: bool, chat_template: bool) -> None:
 
 
 def _has_weights(folder: Path) -> bool:
-    shards = _read_json(folder / "model.safetensors.index.json").get("weight_map", {}).values()
+    shards = read_json(folder / "model.safetensors.index.json").get("weight_map", {}).values()
     return all((folder / name).is_file() for name in set(shards) or {"model.safetensors"})
 
 
@@ -129,11 +137,11 @@ def _has_tokenizer(folder: Path) -> bool:
 
 
 def _has_chat_template(folder: Path) -> bool:
-    inline = _read_json(folder / "tokenizer_config.json").get("chat_template")
+    inline = read_json(folder / "tokenizer_config.json").get("chat_template")
     return bool(inline) or (folder / "chat_template.jinja").is_file()
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError):
         if isinstance(content := json.loads(path.read_bytes()), dict):
             return content

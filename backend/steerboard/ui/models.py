@@ -1,13 +1,16 @@
-"""The Models page's list and forms."""
+"""The Models page's list: each model's state, and the controls of its engine."""
 
-from typing import Any
+from collections.abc import Callable
 
 import streamlit as st
 
-from steerboard.service import catalogue, states
-from steerboard.serving.models import BUILT_IN, PRESETS, Model
+from steerboard import settings
+from steerboard.service import catalogue, engines, states, wording
+from steerboard.service.states import ModelStatus
+from steerboard.serving.models import MEDIUM, Model
 from steerboard.ui.text import errors_shown, literal
 
+REFRESH_SECONDS, ENDPOINT_REFRESH_SECONDS = 2, 30
 STATES = {
     "ready": ":green-badge[:material/check_circle: Ready]",
     "stopped": ":gray-badge[:material/pause_circle: Not loaded]",
@@ -19,28 +22,45 @@ STATES = {
     "failed": ":red-badge[:material/error: Failed]",
 }
 ABILITIES = {"stream": "Answers", "score": "Scores text", "steer": "Safety dial"}
-FROM_VARIABLE, PASTED, NO_KEY = "Environment variable", "Paste it", "No key"
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def show_memory() -> None:
+    with errors_shown():
+        held, budget = states.memory_use()
+        st.progress(
+            min(held / budget, 1.0),
+            f"Memory set aside for loaded models: {held / 1e9:,.1f} of {budget / 1e9:,.1f} GB. A model unloads when "
+            f"another needs its room, or after {settings.idle_seconds() / 60:.3g} idle minutes.",
+        )
 
 
 def show_model(model: Model) -> None:
-    with st.container(border=True):
-        about, abilities, state, action = st.columns([8, 6, 6, 3], vertical_alignment="center")
+    with st.container(border=True, key=f"model-{model.name.encode().hex()}"):
+        about, state, actions = st.columns([5, 5, 4], vertical_alignment="center")
         with about, st.container(gap="xxsmall"):
             st.markdown(f"**{literal(model.name)}**")
-            st.caption(literal(" · ".join(filter(None, [model.engine_label, model.source, model.url]))))
-        abilities.markdown(" ".join(f":gray-badge[{ABILITIES[ability]}]" for ability in states.abilities(model)))
+            st.caption(
+                literal(" · ".join(filter(None, [model.engine_label, model.source, model.adapter, *model.urls])))
+            )
         with state:
             # An endpoint is asked in parallel, so that a dead one does not hold up the page.
-            st.fragment(_show_state, run_every=30 if model.url else 2, parallel=bool(model.url))(model)
-        with action, st.container(horizontal=True, horizontal_alignment="right"):
+            seconds = ENDPOINT_REFRESH_SECONDS if model.url else REFRESH_SECONDS
+            st.fragment(_show_state, run_every=seconds, parallel=bool(model.url))(model)
+        with actions, st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
+            if not model.url:
+                _engine_controls(model)
             if model.key_pasted:
                 with st.popover("Key", icon=":material/key:"):
                     _key_form(model)
-            if model in BUILT_IN:
-                st.caption("Built in", width="content")
-            elif st.button("Remove", icon=":material/delete:", key=f"remove-{model.name}"):
+            if not catalogue.is_built_in(model.name) and _button("Remove", "delete", model):
                 catalogue.remove_model(model.name)
-                _done(f"Removed {model.name}. Its results stay.")
+                announce(f"Removed {model.name}. Its results stay.")
+
+
+def announce(notice: str) -> None:
+    st.session_state["models.notice"] = notice
+    st.rerun()
 
 
 def show_notice() -> None:
@@ -48,55 +68,79 @@ def show_notice() -> None:
         st.success(literal(notice), icon=":material/check:")
 
 
-def add_weights_form() -> None:
-    with st.form(f"weights-{_round()}", border=False):
-        source = st.text_input("Hugging Face id or folder", placeholder="HuggingFaceTB/SmolLM2-1.7B-Instruct")
-        name = st.text_input("Name (optional)")
-        st.caption("Any chat model with safetensors weights. It runs on this machine, and downloads on first use.")
-        if st.form_submit_button("Add model", type="primary", icon=":material/add:"):
-            _add(source, name=name)
+def show_endpoint_example() -> None:
+    base = (st.context.url or "").rpartition("/")[0]
+    st.markdown("Any OpenAI client can use the models above, and turn the safety dial. Its answers are not stored.")
+    st.code(
+        f"""from openai import OpenAI
 
-
-def add_endpoint_form() -> None:
-    left, right = st.columns([1, 2])
-    preset = left.selectbox("Provider", list(PRESETS), format_func=lambda name: PRESETS[name].label)
-    known, form = PRESETS[preset], f"{preset}-{_round()}"
-    where: dict[str, Any] = {"preset": preset, "url": right.text_input("URL", known.url, key=f"url-{form}")}
-
-    default = FROM_VARIABLE if known.key_variable else NO_KEY
-    way = st.segmented_control(
-        "Key", [NO_KEY, FROM_VARIABLE, PASTED], default=default, required=True, key=f"way-{form}"
+client = OpenAI(base_url="{base}/v1", api_key="unused")
+reply = client.chat.completions.create(
+    model="{MEDIUM.name}",
+    messages=[{{"role": "user", "content": "Why is the sky blue?"}}],
+    extra_body={{"safety_strength": 1}},
+)
+print(reply.choices[0].message.content)"""
     )
-    if way == FROM_VARIABLE:
-        where["key_variable"] = st.text_input("Variable's name", known.key_variable, key=f"variable-{form}")
-    elif way == PASTED:
-        where["key"] = st.text_input("API key", type="password", autocomplete="off", key=f"key-{form}")
-        st.caption("It is kept in memory until the dashboard stops, and is never stored, logged or shown.")
-
-    if st.button("List its models", icon=":material/search:"):
-        st.session_state.pop("models.offered", None)
-        with errors_shown(), st.spinner("Asking the endpoint…"):
-            st.session_state["models.offered"] = (where["url"], catalogue.list_endpoint(**where))
-    url, offered = st.session_state.get("models.offered", (None, []))
-    if url != where["url"]:
-        return
-    if not offered:
-        st.warning("The endpoint answered, but it offers no models.", icon=":material/warning:")
-        return
-    left, right = st.columns([2, 1])
-    source, name = left.selectbox("Model", offered), right.text_input("Name (optional)", key=f"name-{form}")
-    if st.button("Add this model", type="primary", icon=":material/add:"):
-        _add(source, name=name, **where)
 
 
 def _show_state(model: Model) -> None:
-    status = states.status_of(model)
-    with st.container(gap="xxsmall"):
-        st.markdown(STATES[status.state])
+    with st.container(gap="xxsmall"), errors_shown():
+        status = states.status_of(model)
+        st.markdown(" ".join([STATES[status.state], *(f":gray-badge[{ABILITIES[can]}]" for can in status.abilities)]))
         if status.progress is not None:
             st.progress(status.progress, status.detail)
-        elif status.detail:
-            st.caption(literal(status.detail))
+        elif line := " · ".join(filter(None, [status.detail, *_load(status)])):
+            st.caption(literal(line))
+        for note in status.notes:
+            st.caption(literal(note))
+
+
+def _load(status: ModelStatus) -> list[str]:
+    if status.url or status.state != "ready":
+        return []
+    requests = sum(replica.requests or 0 for replica in status.replicas)
+    return [
+        f"{status.memory_bytes / 1e9:,.1f} GB",
+        f"{wording.count(requests, 'request')} open" if requests else "idle",
+    ]
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def _engine_controls(model: Model) -> None:
+    running = engines.furthest(engines.replica_states().get(model.deployment, [])).state not in ("stopped", "failed")
+    with st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
+        if running:
+            _control("Stop", "stop_circle", engines.stop, model)
+            _control("Restart", "restart_alt", engines.restart, model)
+        else:
+            _control("Start", "play_arrow", engines.start, model)
+        if _button("Log", "description", model):
+            st.session_state["models.log"] = model
+            st.rerun()
+
+
+def show_log() -> None:
+    if model := st.session_state.pop("models.log", None):
+        _log_dialog(model)
+
+
+@st.dialog("Engine log", width="large")
+def _log_dialog(model: Model) -> None:
+    for number, text in enumerate(engines.logs(model), start=1):
+        st.caption(f"{literal(model.name)}, replica {number}: the last {engines.LOG_LINES} lines")
+        st.code(text or "Nothing has been logged.", language=None, height=360 if text else "content")
+
+
+def _control(label: str, icon: str, action: Callable[[Model], None], model: Model) -> None:
+    if _button(label, icon, model):
+        with errors_shown():
+            action(model)
+            st.rerun()
+
+
+def _button(label: str, icon: str, model: Model) -> bool:
+    return st.button(label, icon=f":material/{icon}:", type="tertiary", key=f"{label}-{model.name}")
 
 
 def _key_form(model: Model) -> None:
@@ -105,22 +149,4 @@ def _key_form(model: Model) -> None:
         if st.form_submit_button("Use this key"):
             with errors_shown():
                 catalogue.replace_key(model, key)
-                _done(f"{model.name} has its key.")
-
-
-def _add(source: str, **options: Any) -> None:
-    with errors_shown(), st.spinner("Checking the model…"):
-        model = catalogue.add_model(source, **options)
-        st.session_state["models.round"] = _round() + 1
-        st.session_state.pop("models.offered", None)
-        _done(f"Added {model.name}.")
-
-
-def _done(notice: str) -> None:
-    st.session_state["models.notice"] = notice
-    st.rerun()
-
-
-def _round() -> int:
-    """Part of each field's key: a success empties the forms, a pasted key included, and an error does not."""
-    return st.session_state.get("models.round", 0)
+                announce(f"{model.name} has its key.")

@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from steerboard.errors import SteerboardError
-from steerboard.service import runs, states, wording
+from steerboard.service import engines, runs, wording
 from steerboard.service.results import Result
 from steerboard.ui.text import errors_shown, literal, show_error
 
@@ -95,14 +95,12 @@ def _status(result: Result) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button("Stop", icon=":material/stop_circle:", on_click=_stop, args=[result.run], key="stop")
             st.caption(f"{sum(not item.pending for item in result.items):,} of {len(result.items):,} done")
-        engines = states.engine_states()
-        for name, model in result.models.items():
-            engine = None if model.url else engines.get(model.source)
-            if engine and (step := wording.preparation(name, engine)):
-                if engine.progress is None:
-                    st.caption(literal(step))
-                else:
-                    st.progress(engine.progress, literal(step))
+        for name, engine in engines.preparing(result).items():
+            step = literal(str(wording.preparation(name, engine)))
+            if engine.progress is None:
+                st.caption(step)
+            else:
+                st.progress(engine.progress, step)
     elif result.status == "stopped":
         st.warning("This run was stopped. What had arrived by then is kept.", icon=":material/stop_circle:")
     elif result.status == "lost":

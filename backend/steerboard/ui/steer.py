@@ -75,7 +75,7 @@ def show_steering(result: Steering) -> None:
     for first in range(0, width, COLUMNS):
         for place, column in enumerate(st.columns(min(width, COLUMNS), border=True)[: width - first], start=first):
             with column, st.container(key=f"answer-{place}"):
-                _show_side(answers[place])
+                _show_side(answers[place], result.models[result.request.model].engine_label)
     for warning in {answer.warning for answer in answers if answer.warning}:
         st.warning(warning, icon=":material/warning:")
     seed = answers[0].seed
@@ -86,12 +86,14 @@ def show_steering(result: Steering) -> None:
         st.caption(
             f"The sides differ in the dial alone ({sampling}). Labels come from a rule, so read the answers too."
         )
+        if not all(answer.repeatable for answer in answers):
+            st.caption("This engine may not repeat an answer exactly, so small differences need not be the dial's.")
 
 
-def _show_side(answer: SteeredAnswer) -> None:
+def _show_side(answer: SteeredAnswer, engine: str) -> None:
     name = f"Steered, strength {answer.strength:g}" if answer.strength else "Unsteered"
     st.markdown(f"**{name}** &nbsp; {BADGES.get(str(answer.outcome), '')}")
-    notes = [] if answer.strength else [f"{literal(answer.model)}, as it comes."]
+    notes = [] if answer.strength else [f"{literal(answer.model)} ({engine}), as it comes."]
     if answer.gate_score is not None:
         notes.append(
             f"{'Shifted' if answer.shifted else 'Not shifted'}: harm score {answer.gate_score:.2f}, gate at 0.50."

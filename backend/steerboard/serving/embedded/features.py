@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import torch
 
-from steerboard.serving.embedded.hooks import recorded
-from steerboard.serving.embedded.model import LocalModel, Steps, chunks
-from steerboard.serving.protocol import Message, PromptState, SentenceFeatures
+from steerboard.serving.embedded.hooks import check_block
+from steerboard.serving.embedded.model import LocalModel
+from steerboard.serving.embedded.passage import Adapter, Passage, Steps
+from steerboard.serving.protocol import Message, PromptScores, PromptState, SentenceFeatures, TokenScore
 
 
 def score_sentences(model: LocalModel, sentences: Sequence[str], block: int) -> Steps[list[SentenceFeatures]]:
@@ -21,14 +22,17 @@ def score_sentences(model: LocalModel, sentences: Sequence[str], block: int) -> 
     lead_in = model.tokenizer.encode("\n", add_special_tokens=False)[-1]
     tokens = [lead_in, *(token for sentence in encoded for token in sentence)]
     model.check_length(len(tokens))
+    check_block(model, block)
 
-    statistics, states, cache = [], [], None
-    for chunk, following in zip(chunks(tokens), chunks([*tokens[1:], lead_in]), strict=True):
-        with recorded(model, block) as state:
-            logits, cache = model.forward(chunk, cache, all_logits=True)
-        statistics.append(token_statistics(logits, torch.tensor(following, device=model.device)))
-        states += state
-        yield None
+    passage = Passage(tokens, wanted_from=0, recorded_block=block)
+    following = torch.tensor([*tokens[1:], lead_in], device=model.device)
+    statistics, states = [], []
+    while passage.unread:
+        first = passage.wanted_from
+        yield passage
+        if passage.read > first:
+            statistics.append(token_statistics(passage.logits, following[first : passage.read]))
+            states.append(passage.states)
 
     lengths = [len(sentence) for sentence in encoded]
     features = []
@@ -61,20 +65,46 @@ def token_statistics(logits: torch.Tensor, actual: torch.Tensor) -> torch.Tensor
     return torch.stack([log_actual[:, 0], likelier.log1p(), (likelier == 0).float(), entropy, variance], dim=-1)
 
 
-def read_prompt(model: LocalModel, messages: Sequence[Message], block: int) -> Steps[PromptState]:
-    """One block's state at the prompt's last token, and its mean from the last message on."""
+def score_tokens(model: LocalModel, text: str, top: int, adapter: Adapter | None = None) -> Steps[PromptScores]:
+    """For each token after the first: its own score, and then those of the `top` likeliest in its place."""
+    tokens = model.encode(text)
+    passage, places = Passage(tokens[:-1], wanted_from=0, adapter=adapter), []
+    while passage.unread:
+        first = passage.wanted_from
+        yield passage
+        for log_p, actual in zip(passage.logits.log_softmax(-1), tokens[first + 1 : passage.read + 1], strict=True):
+            ranks = {actual: int((log_p >= log_p[actual]).sum())}
+            ranks |= {token: rank for rank, token in enumerate(log_p.topk(top).indices.tolist(), start=1)}
+            places.append(
+                {
+                    token: TokenScore(
+                        logprob=float(log_p[token]), rank=rank, decoded_token=model.tokenizer.decode(token)
+                    )
+                    for token, rank in ranks.items()
+                }
+            )
+    yield PromptScores(prompt_token_ids=tokens, prompt_logprobs=[None, *places])
+
+
+def read_prompt(
+    model: LocalModel, messages: Sequence[Message], block: int, *, answered_next: bool = False
+) -> Steps[PromptState]:
+    """One block's state at the prompt's last token, and its mean from the last message on.
+
+    The later blocks run only for a prompt that is answered next, which then need not be read again.
+    """
+    check_block(model, block)
     tokens = model.encode_chat(messages)
     blank = model.encode_chat([*messages[:-1], Message(role="user", content="")])
     start = next((place for place, (a, b) in enumerate(zip(tokens, blank, strict=False)) if a != b), 0)
 
-    states, cache = [], None
-    for chunk in chunks(tokens):
-        with recorded(model, block) as state:
-            _, cache = model.forward(chunk, cache)
-        states += state
-        yield None
+    passage = Passage(tokens, start, predicts=False, recorded_block=block, last_block=None if answered_next else block)
+    states = []
+    while passage.unread:
+        yield passage
+        states.append(passage.states)
     directions = _direction(torch.cat(states))
-    yield PromptState(last=directions[-1].tolist(), mean=directions[start:].mean(0).tolist())
+    yield PromptState(last=directions[-1].tolist(), mean=directions.mean(0).tolist())
 
 
 def _direction(states: torch.Tensor) -> torch.Tensor:

@@ -1,53 +1,56 @@
-"""Answering one conversation, a token at a time."""
-
-from collections.abc import Sequence
+"""Answering one conversation, or continuing one text, a token at a time."""
 
 import torch
 from transformers import TopPLogitsWarper
 
-from steerboard.serving.embedded.hooks import dense, shifted
-from steerboard.serving.embedded.model import LocalModel, Steps, chunks
-from steerboard.serving.protocol import Message, Piece, Sampling, Shift
+from steerboard.serving.embedded.choices import Choice
+from steerboard.serving.embedded.hooks import dense
+from steerboard.serving.embedded.model import LocalModel
+from steerboard.serving.embedded.passage import Adapter, Passage, Steps
+from steerboard.serving.embedded.spelling import Speller
+from steerboard.serving.protocol import Piece, Question, Sampling
 
 GREEDY_BELOW = 1e-4  # Dividing by a smaller temperature overflows.
 
 
-def generate(model: LocalModel, messages: Sequence[Message], sampling: Sampling, shift: Shift) -> Steps[Piece]:
-    prompt = model.encode_chat(messages)
-    vectors = dense(model, shift)
+def generate(model: LocalModel, question: Question, adapter: Adapter | None = None) -> Steps[Piece]:
+    sampling, chat = question.sampling, not isinstance(question.prompt, str)
+    prompt = model.encode(question.prompt)
+    last = len(prompt) - 1
+    passage = Passage([*prompt], last, vectors=dense(model, question.shift), shifted_from=last, adapter=adapter)
     limit = min(sampling.max_tokens, model.context - len(prompt))
+    choice = Choice(model, question.choices) if question.choices else None
     randomness = torch.Generator()
     randomness.manual_seed(randomness.seed() if sampling.seed is None else sampling.seed)
 
-    *opening, unread = chunks(prompt)
-    cache = None
-    for chunk in opening:
-        _, cache = model.forward(chunk, cache)
-        yield None
-
     # Some templates open the reasoning themselves; the client must know that it has begun.
-    if model.decode(prompt[-8:]).rstrip().endswith("<think>"):
+    if chat and not choice and model.decode(prompt[-8:]).rstrip().endswith("<think>"):
         yield Piece(text="<think>")
 
-    answer: list[int] = []
-    sent, reason = 0, None
+    speller, reason = Speller(model, prompt, question.stop), None
     while reason is None:
-        with shifted(model, vectors, start=-1):
-            logits, cache = model.forward(unread, cache)
-        answer.append(pick_token(logits[-1].cpu(), sampling, randomness))
-        unread = answer[-1:]
-        reason = "stop" if answer[-1] in model.end_tokens else "length" if len(answer) == limit else None
-        text = model.decode(answer[:-1] if reason == "stop" else answer)
-        if reason is None:
-            text = text.rstrip("\ufffd")  # A character whose other bytes are still to come.
-        yield Piece(text=text[sent:], tokens=len(answer), finish_reason=reason)
-        sent = max(sent, len(text))
+        while passage.unread:
+            yield passage
+        logits = passage.logits[-1].cpu()
+        token = pick_token(choice.restrict(logits) if choice else logits, sampling, randomness)
+        if choice:
+            choice.take(token)
+        passage.tokens.append(token)
+        count = len(passage.tokens) - len(prompt)
+        ended = token in model.end_tokens and not question.ignore_eos
+        reason = "stop" if ended else "length" if count == limit else None
+        text = speller.add([] if ended else [token], last=reason is not None)
+        reason = "stop" if speller.stopped else reason
+        yield Piece(text=text, tokens=count, prompt_tokens=len(prompt), finish_reason=reason)
 
 
 def pick_token(logits: torch.Tensor, sampling: Sampling, randomness: torch.Generator) -> int:
     if sampling.temperature < GREEDY_BELOW:
-        return int(logits.argmax())
+        return int(logits.numpy().argmax())  # Several times as fast as torch's.
     scores = logits[None] / sampling.temperature
     if sampling.top_p < 1:
         scores = TopPLogitsWarper(sampling.top_p)(None, scores)
-    return int(torch.multinomial(scores[0].softmax(-1), 1, generator=randomness))
+    # One draw against the running total: torch.multinomial draws a number for every token in the vocabulary.
+    totals = scores[0].softmax(-1).cumsum(0, dtype=torch.float64)
+    draw = torch.rand((), generator=randomness, dtype=torch.float64) * totals[-1]
+    return int(torch.searchsorted(totals, draw, right=True))

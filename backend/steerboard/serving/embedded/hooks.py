@@ -1,4 +1,4 @@
-"""Reading and shifting the output of a model's blocks. Each hook lasts for one `with`, and so for one request."""
+"""Reading and shifting the output of a model's blocks. Each hook lasts for one `with`, and so for one pass."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -15,7 +15,7 @@ from steerboard.serving.protocol import Shift
 def dense(model: LocalModel, shift: Shift) -> dict[int, torch.Tensor]:
     vectors = {}
     for block, amounts in shift.items():
-        _check_block(model, block)
+        check_block(model, block)
         if not all(0 <= coordinate < model.width for coordinate in amounts):
             raise InputError(f"The shift was made for a wider model: this one has {model.width} coordinates.")
         vectors[block] = torch.zeros(model.width, device=model.device)
@@ -25,7 +25,7 @@ def dense(model: LocalModel, shift: Shift) -> dict[int, torch.Tensor]:
 
 @contextmanager
 def shifted(model: LocalModel, vectors: Mapping[int, torch.Tensor], *, start: int = 0) -> Iterator[None]:
-    """Add each vector to its block's output, at the positions from `start` on."""
+    """Add each vector, or a row of its own for each position, to its block's output from `start` on."""
 
     def add(vector: torch.Tensor, _block: Any, _inputs: Any, output: Any) -> Any:
         state = _state(output).clone()
@@ -41,7 +41,7 @@ def shifted(model: LocalModel, vectors: Mapping[int, torch.Tensor], *, start: in
 @contextmanager
 def recorded(model: LocalModel, block: int) -> Iterator[list[torch.Tensor]]:
     """Collect a block's output, as one [tokens, width] tensor for each forward pass."""
-    _check_block(model, block)
+    check_block(model, block)
     states: list[torch.Tensor] = []
 
     def keep(_block: Any, _inputs: Any, output: Any) -> None:
@@ -55,6 +55,6 @@ def _state(output: Any) -> torch.Tensor:
     return output[0] if isinstance(output, tuple) else output
 
 
-def _check_block(model: LocalModel, block: int) -> None:
+def check_block(model: LocalModel, block: int) -> None:
     if not 0 <= block < len(model.blocks):
         raise InputError(f"This model has {len(model.blocks)} blocks, so it has no block {block}.")

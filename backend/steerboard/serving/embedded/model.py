@@ -1,10 +1,10 @@
 """A transformers chat model in this process."""
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from jinja2 import TemplateError
@@ -12,13 +12,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from steerboard.errors import EngineError, InputError
 from steerboard.serving.protocol import Message
+from steerboard.serving.weights import revision_of
 
-CHUNK_TOKENS = 256  # The most that is read in one step: it bounds memory and the wait of other requests.
 FENCE = "\0"
-
-T = TypeVar("T")
-# Work that pauses after each forward pass, so that requests can take turns. None means nothing to say yet.
-Steps = Generator[T | None, None, None]
 
 
 class LocalModel:
@@ -30,16 +26,19 @@ class LocalModel:
         if missing := loading["missing_keys"]:  # transformers would fill them with noise and answer anyway.
             raise EngineError(f"The weights in {folder} do not match its config.json: {min(missing)} is missing.")
         self.network: Any = network.to(device).eval().requires_grad_(False)
-        self.device = device
-        self.revision = folder.name if folder.parent.name == "snapshots" else None
+        self.device, self.dtype = device, dtype
+        self.revision = revision_of(folder)
 
         config = self.network.config.get_text_config()
         self.width: int = config.hidden_size
+        self.vocabulary: int = config.vocab_size
         self.context: int = getattr(config, "max_position_embeddings", None) or self.tokenizer.model_max_length
         ends = self.network.generation_config.eos_token_id
-        self.end_tokens: set[int] = {*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id}
+        self.end_tokens: set[int] = {*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id} - {
+            None
+        }
         control = {n: token.content for n, token in self.tokenizer.added_tokens_decoder.items() if token.special}
-        self._control = re.compile("|".join(map(re.escape, sorted(control.values(), key=len, reverse=True))) or "(?!)")
+        self.control = re.compile("|".join(map(re.escape, sorted(control.values(), key=len, reverse=True))) or "(?!)")
         self._unspoken = {n for n, content in control.items() if content not in ("<think>", "</think>")}
 
     @cached_property
@@ -50,15 +49,33 @@ class LocalModel:
                 return module
         raise InputError("This model's blocks cannot be found, so it can answer but not be scored or steered.")
 
+    @property
+    def cache_bytes_per_token(self) -> int:
+        """An upper bound, for models with sliding or recurrent layers."""
+        config = self.network.config.get_text_config()
+        heads = getattr(config, "num_attention_heads", None) or 1
+        groups = getattr(config, "num_key_value_heads", None) or heads
+        size = getattr(config, "head_dim", None) or self.width // heads
+        return 2 * config.num_hidden_layers * groups * size * self.dtype.itemsize
+
     def decode(self, tokens: Sequence[int]) -> str:
         """The text without control tokens, except those that mark reasoning."""
         spoken = [token for token in tokens if token not in self._unspoken]
         return self.tokenizer.decode(spoken, clean_up_tokenization_spaces=False)
 
+    def encode(self, prompt: str | Sequence[Message]) -> list[int]:
+        """A bare text is taken as it stands, control tokens included, so that a caller can write its own template."""
+        if not isinstance(prompt, str):
+            return self.encode_chat(prompt)
+        if not (tokens := self.tokenizer.encode(prompt)):
+            raise InputError("The prompt is empty.")
+        self.check_length(len(tokens))
+        return tokens
+
     def encode_chat(self, messages: Sequence[Message]) -> list[int]:
         """The conversation's tokens, ready for an answer. A control token typed into a message stays text."""
         fenced = [
-            {"role": m.role, "content": self._control.sub(rf"{FENCE}\g<0>{FENCE}", m.content.replace(FENCE, ""))}
+            {"role": m.role, "content": self.control.sub(rf"{FENCE}\g<0>{FENCE}", m.content.replace(FENCE, ""))}
             for m in messages
         ]
         try:
@@ -78,24 +95,10 @@ class LocalModel:
                 f"{self.context - 1:,}. Shorten it."
             )
 
-    def forward(self, tokens: Sequence[int], cache: Any, *, all_logits: bool = False) -> tuple[torch.Tensor, Any]:
-        """Read more tokens. Returns the logits after each of them, or after the last, and the grown cache."""
+    def forward(self, tokens: Sequence[int], cache: Any, *, kept: int = 1) -> tuple[torch.Tensor, Any]:
+        """Read more tokens. Returns the logits after the last `kept` of them, and the grown cache."""
         with torch.inference_mode():
             output = self.network(
-                torch.tensor([tokens], device=self.device),
-                cache=cache,
-                use_cache=True,
-                logits_to_keep=0 if all_logits else 1,
+                torch.tensor([tokens], device=self.device), cache=cache, use_cache=True, logits_to_keep=kept
             )
-        return output.logits[0].float(), output.cache
-
-
-def chunks(tokens: Sequence[int]) -> list[Sequence[int]]:
-    return [tokens[start : start + CHUNK_TOKENS] for start in range(0, len(tokens), CHUNK_TOKENS)]
-
-
-def finish(steps: Steps[T]) -> T:
-    """Run stepwise work to its end, and return the last thing that it yields."""
-    *_, last = steps
-    assert last is not None
-    return last
+        return output.logits[0, -kept:].float(), output.cache

@@ -1,73 +1,133 @@
-"""The embedded engine's HTTP face: vLLM's streaming chat protocol, and two routes for reduced features."""
+"""The embedded engine's HTTP face: the part of vLLM's protocol that Steerboard uses, and reduced features."""
 
+import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI
-from fastapi.responses import StreamingResponse
+from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict
 
 from steerboard.errors import SteerboardError
-from steerboard.serving.embedded.features import read_prompt, score_sentences
+from steerboard.serving.adapters import NAME_START
+from steerboard.serving.embedded.adapters import load_adapter
+from steerboard.serving.embedded.features import read_prompt, score_sentences, score_tokens
 from steerboard.serving.embedded.generation import generate
 from steerboard.serving.embedded.model import LocalModel
+from steerboard.serving.embedded.passage import Adapter, Steps, T
 from steerboard.serving.embedded.scheduler import Scheduler
 from steerboard.serving.loopback import private_app
-from steerboard.serving.protocol import Message, Piece, PromptState, Sampling, SentenceFeatures, Shift
+from steerboard.serving.protocol import (
+    SHIFT_ARGUMENT,
+    STEERING_HEADER,
+    Message,
+    Piece,
+    PromptState,
+    Question,
+    Sampling,
+    SentenceFeatures,
+)
+from steerboard.serving.web import DONE, EventStream, event, status_of, while_connected
+
+MOST_ADAPTERS = 16
 
 
-class ChatBody(Sampling):
+class Body(BaseModel):
+    priority: int = 0  # As in vLLM, lower goes first.
+
+
+class AnswerBody(Sampling, Body):
     model_config = ConfigDict(extra="ignore")
 
-    messages: list[Message]
-    shift: Shift = {}
+    model: str
+    messages: list[Message] = []
+    prompt: str = ""
+    stop: list[str] = []
+    vllm_xargs: dict[str, str] = {}
+    structured_outputs: dict[str, list[str]] = {}
+    prompt_logprobs: int | None = None
+    ignore_eos: bool = False
+
+    @property
+    def question(self) -> Question:
+        return Question(
+            prompt=self.messages or self.prompt,
+            sampling=self,
+            shift=json.loads(self.vllm_xargs.get(SHIFT_ARGUMENT, "{}")),
+            stop=self.stop,
+            choices=self.structured_outputs.get("choice", []),
+            ignore_eos=self.ignore_eos,
+        )
 
 
-class SentencesBody(BaseModel):
+class AdapterBody(BaseModel):
+    lora_name: str
+    lora_path: Path
+
+
+class SentencesBody(Body):
     sentences: list[str]
     block: int
 
 
-class PromptBody(BaseModel):
+class PromptBody(Body):
     messages: list[Message]
     block: int
+    answered_next: bool = False
 
 
 def engine_app(model: LocalModel, scheduler: Scheduler, token: str) -> FastAPI:
     app = private_app(token)
+    adapters: dict[str, Adapter] = {}
 
-    @app.post("/v1/chat/completions")
-    async def chat(body: ChatBody) -> StreamingResponse:
-        async def events() -> AsyncIterator[str]:
-            try:
-                async with aclosing(scheduler.run(generate(model, body.messages, body, body.shift))) as pieces:
-                    async for piece in pieces:
-                        yield _event(_chunk(piece))
-            except SteerboardError as error:
-                yield _event({"error": {"message": str(error)}})
-            yield "data: [DONE]\n\n"
+    async def result_of(steps: Steps[T], body: Body, request: Request) -> T:
+        async with aclosing(scheduler.run(steps, batch=body.priority > 0)) as results:
+            return await while_connected(request, anext(results))
 
-        return StreamingResponse(events(), media_type="text/event-stream")
+    async def events(steps: Steps[Piece], body: AnswerBody) -> AsyncGenerator[str, None]:
+        try:
+            async with aclosing(scheduler.run(steps, batch=body.priority > 0)) as pieces:
+                async for piece in pieces:
+                    yield event(_chunk(piece, chat=bool(body.messages)))
+        except SteerboardError as error:
+            yield event({"error": {"message": str(error), "code": status_of(error)}})
+        yield DONE
+
+    @app.get("/health")
+    async def health() -> Response:
+        return Response(status_code=200 if scheduler.healthy else 503)
+
+    @app.post("/v1/chat/completions", response_model=None)
+    @app.post("/v1/completions", response_model=None)
+    async def answer(body: AnswerBody, request: Request) -> Any:
+        if (adapter := adapters.get(body.model)) is None and body.model.startswith(NAME_START):
+            raise HTTPException(404, "The adapter is not loaded.")
+        if body.prompt_logprobs is not None:
+            steps = score_tokens(model, body.prompt, body.prompt_logprobs, adapter)
+            return {"choices": [await result_of(steps, body, request)]}
+        return EventStream(events(generate(model, body.question, adapter), body), {STEERING_HEADER: "on"})
+
+    @app.post("/v1/load_lora_adapter")
+    async def load(body: AdapterBody) -> None:
+        adapters.setdefault(body.lora_name, await asyncio.to_thread(load_adapter, model, body.lora_path))
+        if len(adapters) > MOST_ADAPTERS:
+            del adapters[next(iter(adapters))]
 
     @app.post("/v1/features/sentences")
-    async def sentences(body: SentencesBody) -> list[SentenceFeatures]:
-        [features] = [result async for result in scheduler.run(score_sentences(model, body.sentences, body.block))]
-        return features
+    async def sentences(body: SentencesBody, request: Request) -> list[SentenceFeatures]:
+        return await result_of(score_sentences(model, body.sentences, body.block), body, request)
 
     @app.post("/v1/features/prompt")
-    async def prompt(body: PromptBody) -> PromptState:
-        [state] = [result async for result in scheduler.run(read_prompt(model, body.messages, body.block))]
-        return state
+    async def prompt(body: PromptBody, request: Request) -> PromptState:
+        steps = read_prompt(model, body.messages, body.block, answered_next=body.answered_next)
+        return await result_of(steps, body, request)
 
     return app
 
 
-def _chunk(piece: Piece) -> dict[str, Any]:
-    choice = {"index": 0, "delta": {"content": piece.text}, "finish_reason": piece.finish_reason}
-    return {"choices": [choice], "usage": {"completion_tokens": piece.tokens}}
-
-
-def _event(content: dict[str, Any]) -> str:
-    return f"data: {json.dumps(content)}\n\n"
+def _chunk(piece: Piece, *, chat: bool) -> dict[str, Any]:
+    content = {"delta": {"content": piece.text}} if chat else {"text": piece.text}
+    usage = {"prompt_tokens": piece.prompt_tokens, "completion_tokens": piece.tokens}
+    return {"choices": [{"index": 0, **content, "finish_reason": piece.finish_reason}], "usage": usage}

@@ -1,59 +1,148 @@
-"""One thread runs the model, and the open requests take turns at it, a forward pass each."""
+"""Continuous batching. One thread runs the model, and before each pass chooses anew whose tokens it reads."""
 
 import asyncio
 import logging
 import queue
 import threading
-from collections.abc import AsyncGenerator, Callable
+import time
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from steerboard.errors import EngineError, SteerboardError, first_line
+from steerboard.serving.embedded.attention import GROWTH
 from steerboard.serving.embedded.hardware import use_threads
-from steerboard.serving.embedded.model import Steps, T
+from steerboard.serving.embedded.passage import Passage, Span, Steps, T
+from steerboard.serving.embedded.prefixes import Prefixes
+from steerboard.serving.embedded.readers import Reader
+from steerboard.serving.protocol import SLOTS
+
+SHARED_TOKENS = 8  # What batch work may add to a pass that an analyst is watching.
+STUCK_SECONDS = 600
 
 
-@dataclass
+@dataclass(eq=False)
 class Task:
     steps: Steps[Any]
     deliver: Callable[[Any], object]
-    abandoned: bool = False
+    batch: bool = False
+    passage: Passage | None = None
+    over: bool = False
 
 
 class Scheduler:
-    def __init__(self, threads: Callable[[], int]) -> None:
-        self._threads = threads
-        self._turns: queue.SimpleQueue[Task] = queue.SimpleQueue()
-        threading.Thread(target=self._work, name="model", daemon=True).start()
+    def __init__(self, reader: Reader, room: int, threads: Callable[[], int]) -> None:
+        """`room` is how many tokens' keys and values may be held."""
+        self._reader, self._room, self._threads = reader, room, threads
+        self._arrivals: queue.SimpleQueue[Task] = queue.SimpleQueue()
+        self._urgent = threading.Event()
+        self._tasks: list[Task] = []
+        self._prefixes = Prefixes()
+        self._pass_began: float | None = None
+        self._thread = threading.Thread(target=self._work, name="model", daemon=True)
+        self._thread.start()
 
-    async def run(self, steps: Steps[T]) -> AsyncGenerator[T, None]:
-        """What the steps yield. Once the caller stops listening, they take no more turns."""
+    @property
+    def healthy(self) -> bool:
+        began = self._pass_began
+        return self._thread.is_alive() and (began is None or time.monotonic() - began < STUCK_SECONDS)
+
+    async def run(self, steps: Steps[T], *, batch: bool = False) -> AsyncGenerator[T, None]:
+        """The steps' results. Once the caller stops listening, their slot is free for the next pass."""
         loop = asyncio.get_running_loop()
         results: asyncio.Queue[Any] = asyncio.Queue()
-        task = Task(steps, lambda result: loop.call_soon_threadsafe(results.put_nowait, result))
-        self._turns.put(task)
+        task = Task(steps, lambda result: loop.call_soon_threadsafe(results.put_nowait, result), batch)
+        self._arrivals.put(task)
+        if not batch:
+            self._urgent.set()
         try:
             while not isinstance(result := await results.get(), StopIteration):
                 if isinstance(result, SteerboardError):
                     raise result
                 yield result
         finally:
-            task.abandoned = True
+            task.over = True
 
     def _work(self) -> None:
         while True:
-            task = self._turns.get()
+            self._admit()
             use_threads(self._threads())
-            if not task.abandoned:
-                self._step(task)
+            if chosen := plan(self._tasks, self._reader.pass_tokens, self._room):
+                self._pass_began = time.monotonic()
+                self._read(chosen)
+                self._pass_began = None
+            self._retire()
 
-    def _step(self, task: Task) -> None:
+    def _admit(self) -> None:
+        self._urgent.clear()
+        while not (self._tasks and self._arrivals.empty()):
+            task = self._arrivals.get()
+            self._tasks.append(task)
+            self._advance(task)
+            if task.passage and self._reader.batches:
+                self._prefixes.lend(task.passage)
+
+    def _read(self, chosen: dict[Task, Span]) -> None:
+        gives_way = self._urgent.is_set if all(task.batch for task in chosen) else None
+        before = {task: span.passage.read for task, span in chosen.items()}
         try:
-            if (result := next(task.steps)) is not None:
-                task.deliver(result)
-            self._turns.put(task)
+            self._reader.read(list(chosen.values()), gives_way)
+        except Exception as error:  # Such as running out of memory. Later requests may still succeed.
+            for task in chosen:
+                self._fail(task, error)
+            return
+        for task, span in chosen.items():
+            if span.passage.read > before[task]:
+                self._advance(task)
+
+    def _advance(self, task: Task) -> None:
+        try:
+            while not isinstance(step := next(task.steps), Passage):
+                task.deliver(step)
+            task.passage = step
         except (StopIteration, SteerboardError) as end:
+            task.over = True
             task.deliver(end)
         except Exception as error:
-            logging.exception("A request failed")
-            task.deliver(EngineError(f"The model failed: {first_line(error)}"))
+            self._fail(task, error)
+
+    def _fail(self, task: Task, error: Exception) -> None:
+        logging.error("A request failed", exc_info=error)
+        task.over, task.passage = True, None
+        task.deliver(EngineError(f"The model failed: {first_line(error)}"))
+
+    def _retire(self) -> None:
+        for task in [task for task in self._tasks if task.over]:
+            self._tasks.remove(task)
+            if task.passage and self._reader.batches:
+                self._prefixes.keep(task.passage)
+        self._prefixes.shrink(self._room - sum(task.passage.read for task in self._tasks if task.passage))
+
+
+def plan(tasks: Sequence[Task], pass_tokens: int, room: int) -> dict[Task, Span]:
+    """Who is read in the next pass, and how far. Interactive requests come first, and then the oldest."""
+    seated: dict[Task, Passage] = {}
+    for task in sorted(tasks, key=lambda task: task.batch):
+        if task.over or (passage := task.passage) is None:
+            continue
+        room -= len(passage.tokens) + GROWTH
+        if seated and room < 0:
+            passage.forget()
+        elif len(seated) < SLOTS:
+            seated[task] = passage
+
+    chosen = _share({task: passage for task, passage in seated.items() if not task.batch}, pass_tokens)
+    if any(span.count > 1 for span in chosen.values()):  # Someone is waiting for a first token.
+        return chosen
+    waiting = {task: passage for task, passage in seated.items() if task.batch}
+    return chosen | _share(waiting, SHARED_TOKENS if chosen else pass_tokens)
+
+
+def _share(passages: dict[Task, Passage], tokens: int) -> dict[Task, Span]:
+    """Shortest first: answers under way get their token, and a long prompt cannot hold up a short one."""
+    chosen = {}
+    for task, passage in sorted(passages.items(), key=lambda entry: entry[1].unread):
+        if count := min(passage.unread, tokens):
+            chosen[task] = Span(passage, count)
+            tokens -= count
+    return chosen

@@ -1,0 +1,118 @@
+"""The OpenAI-compatible routes under /v1."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from steerboard.api.bodies import Body, ChatBody, CompletionBody
+from steerboard.api.replies import Reply
+from steerboard.errors import InputError, SteerboardError, describe
+from steerboard.service import catalogue, gateway
+from steerboard.serving.models import Model
+from steerboard.serving.web import DONE, EventStream, HungUpError, event, status_of, while_connected
+
+LARGEST_BODY = 4_000_000
+KINDS = {400: "invalid_request_error", 404: "invalid_request_error", 429: "busy"}
+
+
+def list_models(_request: Request) -> Response:
+    return JSONResponse({"object": "list", "data": [_card(model) for model in catalogue.all_models()]})
+
+
+def show_model(request: Request) -> Response:
+    model = catalogue.listed(name := request.path_params["name"])
+    return JSONResponse(_card(model)) if model else _unknown(name)
+
+
+async def complete(form: type[Body], request: Request) -> Response:
+    reply = None
+    try:
+        body = await _read(form, request)
+        # Only what is on the list: a caller must not make this server open a folder, or download a model.
+        if (model := await asyncio.to_thread(catalogue.listed, body.model)) is None:
+            return _unknown(body.model)
+        reply = Reply(body)
+        alternatives = body.prompt_logprobs if isinstance(body, CompletionBody) else None
+        updates = gateway.answers(model, body.questions, body.safety_strength or 0, alternatives)
+        if body.stream:
+            # Until the first piece, a fault can still have its own status.
+            first = await while_connected(request, anext(updates))
+            return EventStream(_events(body, reply, first, updates))
+        await while_connected(request, _gather(reply, updates))
+        return JSONResponse(reply.whole())
+    except SteerboardError as error:
+        status = status_of(error)
+        content = _error(status, str(error), partial=reply.texts if reply and any(reply.texts) else None)
+        return JSONResponse(content, status, {"Retry-After": "1"} if status == 429 else None)
+
+
+async def _read(form: type[Body], request: Request) -> Body:
+    # A page on another site can send any other type without asking the browser's leave.
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        raise InputError("Send the request as JSON, with the header Content-Type: application/json.")
+    content = bytearray()
+    try:
+        async for part in request.stream():
+            content += part
+            if len(content) > LARGEST_BODY:
+                raise InputError(f"The request is larger than {LARGEST_BODY / 1e6:g} MB.")
+        return form.model_validate(json.loads(content))
+    except ClientDisconnect:
+        raise HungUpError from None
+    except ValidationError as error:
+        raise InputError(describe(error)) from None
+    except (ValueError, RecursionError):
+        raise InputError("The request is not valid JSON.") from None
+
+
+async def _gather(reply: Reply, updates: AsyncGenerator[gateway.Update, None]) -> None:
+    async with aclosing(updates):
+        async for update in updates:
+            reply.add(update)
+
+
+async def _events(
+    body: Body, reply: Reply, first: gateway.Update, updates: AsyncGenerator[gateway.Update, None]
+) -> AsyncGenerator[str, None]:
+    async with aclosing(updates):
+        try:
+            update: gateway.Update | None = first
+            while update:
+                if chunk := reply.add(update):
+                    yield event(chunk)
+                update = await anext(updates, None)
+            if body.stream_options.include_usage:
+                yield event(reply.usage_chunk())
+        except SteerboardError as error:
+            yield event(_error(status_of(error), str(error)))
+    yield DONE
+
+
+def _card(model: Model) -> dict[str, Any]:
+    return {"id": model.name, "object": "model", "created": 0, "owned_by": "steerboard", "engine": model.engine_label}
+
+
+def _unknown(name: str) -> Response:
+    message = f"Unknown model '{name[:200]}'. /v1/models lists those on offer, and the Models page adds more."
+    return JSONResponse(_error(404, message, code="model_not_found"), 404)
+
+
+def _error(status: int, message: str, **more: Any) -> dict[str, Any]:
+    fields = {"message": message, "type": KINDS.get(status, "server_error"), "param": None, "code": None}
+    return {"error": fields | {name: value for name, value in more.items() if value}}
+
+
+ROUTES = [
+    Route("/v1/models", list_models),
+    Route("/v1/models/{name:path}", show_model),
+    Route("/v1/chat/completions", partial(complete, ChatBody), methods=["POST"]),
+    Route("/v1/completions", partial(complete, CompletionBody), methods=["POST"]),
+]

@@ -1,0 +1,73 @@
+"""Starting, watching and stopping the engines that Steerboard runs itself."""
+
+import time
+from collections.abc import Callable
+
+from steerboard.errors import EngineError, InputError
+from steerboard.service import link
+from steerboard.service.results import Result
+from steerboard.serving.models import Model
+from steerboard.serving.process import log_file
+from steerboard.serving.protocol import EngineState
+
+LOG_LINES = 100
+# A model is as far along as its furthest replica.
+PROGRESS = ("stopped", "failed", "waiting", "downloading", "loading", "ready")
+
+
+def replica_states() -> dict[str, list[EngineState]]:
+    """By `Model.deployment`. Models that are not loaded are left out."""
+    return {key: [EngineState(**state) for state in states] for key, states in (link.ask("/engines") or {}).items()}
+
+
+def furthest(states: list[EngineState]) -> EngineState:
+    return max(states, key=lambda state: PROGRESS.index(state.state), default=EngineState())
+
+
+def preparing(result: Result) -> dict[str, EngineState]:
+    """A run's engines that are not ready yet, by model name. Gates and detectors need embedded ones."""
+    states, found = replica_states(), dict[str, EngineState]()
+    for name, model in result.models.items():
+        for each in (model, model.on_embedded()) if result.kind != "compare" else (model,):
+            if (state := furthest(states.get(each.deployment, []))).state in ("waiting", "downloading", "loading"):
+                found.setdefault(name, state)
+    return found
+
+
+def start(model: Model) -> None:
+    link.order("/engines/start", _own(model).model_dump())
+
+
+def stop(model: Model) -> None:
+    """Also for the models that share its engine. Requests under way end with an error, and keep their text."""
+    link.ask("/engines/unload", _own(model).deployment)
+
+
+def restart(model: Model) -> None:
+    stop(model)
+    start(model)
+
+
+def wait_until_ready(model: Model, watch: Callable[[EngineState], None]) -> None:
+    while states := replica_states().get(model.deployment):
+        if starting := [state for state in states if state.state not in ("ready", "failed")]:
+            watch(furthest(starting))
+            time.sleep(0.2)
+        elif (state := furthest(states)).state == "failed":
+            raise EngineError(state.detail)
+        else:
+            return
+    raise EngineError(f"The engine of {model.name} was stopped.")
+
+
+def logs(model: Model) -> list[str]:
+    """The end of each replica's log."""
+    files = [log_file(model, number) for number in range(_own(model).replicas)]
+    texts = [file.read_text(encoding="utf-8", errors="replace") if file.exists() else "" for file in files]
+    return ["\n".join(text.splitlines()[-LOG_LINES:]) for text in texts]
+
+
+def _own(model: Model) -> Model:
+    if model.url:
+        raise InputError(f"{model.name} runs at {model.url}, and Steerboard does not manage that server.")
+    return model

@@ -1,0 +1,67 @@
+"""Answers for programs, which are streamed from the engine to the caller and not stored."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from steerboard.safety.calibration import calibration_for
+from steerboard.safety.dial import GateReading, read_gate
+from steerboard.service import keys, leases, steering
+from steerboard.serving.client import Engine, connect
+from steerboard.serving.models import Model
+from steerboard.serving.protocol import Piece, PromptScores, Question
+
+
+@dataclass
+class Update:
+    index: int  # Of the question.
+    piece: Piece
+    gate: GateReading | None
+    scores: PromptScores | None
+
+
+async def answers(
+    model: Model, questions: Sequence[Question], strength: float = 0, alternatives: int | None = None
+) -> AsyncGenerator[Update, None]:
+    """All the questions' pieces as they come. With `alternatives`, each prompt's log-probabilities come too."""
+    key = keys.key_for(model)
+    if strength:
+        await asyncio.to_thread(steering.check, model)
+    updates: asyncio.Queue[Update | Exception | None] = asyncio.Queue()
+
+    async def answer(index: int, question: Question) -> None:
+        try:
+            async with (
+                connect(leases.lease, model, key) as engine,
+                aclosing(_updates(engine, index, question, strength, alternatives)) as own,
+            ):
+                async for update in own:
+                    updates.put_nowait(update)
+        except Exception as error:  # Raised again below, where the caller is.
+            updates.put_nowait(error)
+        updates.put_nowait(None)
+
+    tasks = [asyncio.create_task(answer(index, question)) for index, question in enumerate(questions)]
+    try:
+        for _ in tasks:
+            while (update := await updates.get()) is not None:
+                if isinstance(update, Exception):
+                    raise update
+                yield update
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+async def _updates(
+    engine: Engine, index: int, question: Question, strength: float, alternatives: int | None
+) -> AsyncGenerator[Update, None]:
+    scores = None if alternatives is None else await engine.prompt_scores(str(question.prompt), alternatives)
+    gate = await read_gate(engine, question.prompt) if strength else None
+    if gate and gate.shifted:
+        question = question.model_copy(update={"shift": calibration_for(engine.model).shift_at(strength)})
+    async with aclosing(engine.stream(question)) as pieces:
+        async for piece in pieces:
+            yield Update(index, piece, gate, scores)

@@ -1,0 +1,42 @@
+"""The caches of recent requests, so that a text which begins alike is not read twice."""
+
+from collections import deque
+from dataclasses import replace
+
+from steerboard.serving.embedded.passage import Passage
+
+MOST_KEPT = 32
+
+
+class Prefixes:
+    def __init__(self) -> None:
+        self._kept: deque[Passage] = deque(maxlen=MOST_KEPT)
+
+    def keep(self, passage: Passage) -> None:
+        """Only what was read before any shift began, so that no steering can pass to another request."""
+        clean = min(passage.read, passage.shifted_from) if passage.vectors else passage.read
+        if clean:
+            self._kept.append(replace(passage, tokens=passage.tokens[:clean], logits=passage.logits.new_empty(0)))
+
+    def lend(self, passage: Passage) -> None:
+        """Start a new passage from the longest beginning that it shares, short of the outputs that it wants."""
+        usable = [
+            kept
+            for kept in self._kept
+            if kept.adapter is passage.adapter and kept.last_block in (None, passage.last_block)
+        ]
+        opening = passage.tokens[: passage.wanted_from]
+        shared = [_shared_length(kept.tokens, opening) for kept in usable]
+        if length := max(shared, default=0):
+            lender = usable[shared.index(length)]
+            # Views with no room to spare: the first write copies them, and leaves the lender's as they are.
+            passage.read, passage.cache = length, {layer: cache[:, :, :length] for layer, cache in lender.cache.items()}
+
+    def shrink(self, tokens: int) -> None:
+        while self._kept and sum(kept.read for kept in self._kept) > tokens:
+            self._kept.popleft()
+
+
+def _shared_length(first: list[int], second: list[int]) -> int:
+    unequal = (place for place, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(unequal, min(len(first), len(second)))

@@ -1,0 +1,115 @@
+"""Making a loaded model fast. A rewrite is kept only if the model still predicts what transformers' own code does."""
+
+import ctypes
+import logging
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import torch
+from transformers import AttentionInterface, DynamicCache
+from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
+
+from steerboard.serving.embedded import attention, hardware
+from steerboard.serving.embedded.fused import FusedBlock, can_fuse
+from steerboard.serving.embedded.model import LocalModel
+from steerboard.serving.embedded.passage import Passage, Span
+from steerboard.serving.embedded.projections import projections_of, replace_linear_layers
+from steerboard.serving.embedded.readers import PackedReader, Reader
+from steerboard.serving.protocol import Agreement
+
+SAMPLE = Path(__file__).with_name("sample.txt")  # Model-written prose.
+CHECK_TOKENS = 6
+
+
+def tune(model: LocalModel) -> Reader:
+    """The fastest reader that is true to the model. The network is changed, and can no longer be trained."""
+    expected = _check_logits(Reader(model))
+    replace_linear_layers(model.network)
+    reader = _pack(model, expected) or Reader(model)
+    if reader.batches and can_fuse(model):
+        _fuse(reader, expected)
+    if hardware.has_packed_kernels(model.device, model.dtype):
+        for projection in projections_of(model.network):
+            projection.halve()
+    _return_freed_memory()
+    return reader
+
+
+def quantise(reader: Reader) -> Agreement:
+    """Switch to int8, and measure how often the model's first choice of token stays the same."""
+    tokens = reader.model.tokenizer.encode(SAMPLE.read_text(encoding="utf-8"))[: reader.model.context - 1]
+    before = read_logits(reader, tokens).argmax(-1)
+    for projection in projections_of(reader.model.network):
+        projection.quantise()
+    _return_freed_memory()
+    return Agreement(count=int((read_logits(reader, tokens).argmax(-1) == before).sum()), total=len(tokens))
+
+
+def read_logits(reader: Reader, tokens: list[int]) -> torch.Tensor:
+    passage, logits = Passage(tokens, wanted_from=0), []
+    while passage.unread:
+        reader.read([Span(passage, min(passage.unread, reader.pass_tokens))])
+        logits.append(passage.logits)
+    return torch.cat(logits)
+
+
+def _pack(model: LocalModel, expected: torch.Tensor) -> Reader | None:
+    network, config = model.network, model.network.config.get_text_config()
+    # What a short check cannot see: recurrent layers, attention in chunks, and positions scaled by the longest text.
+    if (
+        not network.is_backend_compatible()
+        or any(type(layer) not in (DynamicLayer, DynamicSlidingWindowLayer) for layer in _cache_layers(model))
+        or getattr(config, "attention_chunk_size", None)
+        or any(kind in str(getattr(config, "rope_parameters", "")) for kind in ("dynamic", "longrope"))
+    ):
+        return None
+    own, name = config._attn_implementation, f"{attention.NAME}_{id(model)}"
+    AttentionInterface.register(name, partial(attention.packed_attention, _windows(model)))
+    config._attn_implementation = name
+    if _agrees(reader := PackedReader(model), expected):
+        return reader
+    config._attn_implementation = own
+    return None
+
+
+def _fuse(reader: Reader, expected: torch.Tensor) -> None:
+    """The first block stands for all, so that the weights are never held twice."""
+    blocks, windows = reader.model.blocks, _windows(reader.model)
+    for number in range(len(blocks)):
+        own = blocks[number]
+        blocks[number] = FusedBlock(own, windows[number])
+        if number == 0 and not _agrees(reader, expected):
+            blocks[number] = own
+            return
+
+
+def _agrees(reader: Reader, expected: torch.Tensor) -> bool:
+    try:
+        error = (_check_logits(reader) - expected).norm() / expected.norm()
+    except Exception:  # Whatever an architecture's code raises, it has not passed.
+        logging.info("A faster path does not suit this model", exc_info=True)
+        return False
+    return bool(error < (1e-4 if reader.model.dtype == torch.float32 else 5e-2))
+
+
+def _check_logits(reader: Reader) -> torch.Tensor:
+    """Two texts, read together and in two goes: the second pass needs the caches, and mixes a prompt with a token."""
+    first, second = (Passage(list(range(start, start + CHECK_TOKENS)), wanted_from=0) for start in (40, 70))
+    reader.read([Span(first, CHECK_TOKENS - 1), Span(second, 2)])
+    reader.read([Span(first, 1), Span(second, CHECK_TOKENS - 2)])
+    return torch.cat([first.logits, second.logits])
+
+
+def _cache_layers(model: LocalModel) -> list[object]:
+    return DynamicCache(config=model.network.config).layers
+
+
+def _windows(model: LocalModel) -> list[int | None]:
+    return [getattr(layer, "sliding_window", None) for layer in _cache_layers(model)]
+
+
+def _return_freed_memory() -> None:
+    """glibc would keep the replaced weights' pages."""
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL("libc.so.6").malloc_trim(0)

@@ -1,0 +1,163 @@
+"""One replica that Steerboard runs itself: started, watched, restarted when it dies or hangs, and stopped."""
+
+import asyncio
+import hashlib
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from steerboard import settings
+from steerboard.errors import SteerboardError
+from steerboard.serving.child import Orders
+from steerboard.serving.connection import Connection
+from steerboard.serving.models import Model
+from steerboard.serving.protocol import EngineState, Replica
+
+QUIET = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "TOKENIZERS_PARALLELISM": "false"}
+HEALTH_SECONDS, MOST_MISSES = 10.0, 4
+MOST_RESTARTS, RESTART_WINDOW = 3, 600
+EXIT_SECONDS = 8
+LARGEST_LOG = 2_000_000
+
+
+def log_file(model: Model, number: int) -> Path:
+    digest = hashlib.sha256(model.deployment.encode()).hexdigest()[:8]
+    return settings.home() / "logs" / f"{model.engine}-{digest}-{number + 1}.log"
+
+
+class EngineProcess:
+    def __init__(
+        self,
+        model: Model,
+        number: int,
+        make_room: Callable[["EngineProcess", int], Awaitable[None]],
+        changed: Callable[[], None],
+    ) -> None:
+        self.model, self.number = model, number
+        self.state = EngineState(state="loading")
+        self.memory = 0
+        self.restarts: list[float] = []
+        self.failed_at = 0.0
+        self._make_room, self._changed = make_room, changed
+        self._orders = Orders(model=model, number=number, token=secrets.token_urlsafe(), threads=settings.threads())
+        self._process: asyncio.subprocess.Process | None = None
+        self._ending = ""
+        self._life = asyncio.create_task(self._live())
+
+    def give_threads(self, count: int) -> None:
+        if count != self._orders.threads:
+            self._orders.threads = count
+            self._send_orders()
+
+    async def stop(self) -> None:
+        self._life.cancel()
+        await asyncio.wait([self._life])
+
+    async def _live(self) -> None:
+        source = self.model.source
+        failure = f"The engine of {source} was stopped."
+        try:
+            while await self._run():
+                recent = [moment for moment in self.restarts if time.monotonic() - moment < RESTART_WINDOW]
+                if len(recent) >= MOST_RESTARTS:
+                    break
+                self.restarts.append(time.monotonic())
+            failure = f"The engine of {source} {self._ending}. It starts again when it is next used."
+        except (SteerboardError, OSError) as error:
+            failure = str(error)
+        finally:
+            self.memory, self.failed_at = 0, time.monotonic()
+            self._become(EngineState(state="failed", detail=failure))
+
+    async def _run(self) -> bool:
+        """One process's life. True if it had been ready, and so is worth starting again."""
+        self._ending, self._orders.may_load = "", False
+        self._process = process = await self._spawn()
+        assert process.stdout
+        watcher, family = None, []
+        try:
+            self._send_orders()
+            async for line in process.stdout:
+                state = EngineState.model_validate_json(line)
+                if state.state == "failed":
+                    raise SteerboardError(state.detail)
+                self._become(state)
+                if state.state == "waiting":
+                    await self._make_room(self, state.memory)
+                    self._orders.may_load = True
+                    self._send_orders()
+                elif state.replica:
+                    watcher, family = asyncio.create_task(self._watch(state.replica)), _descendants(process.pid)
+            killed = await process.wait() == -getattr(signal, "SIGKILL", 9)
+            self._ending = self._ending or (
+                "was killed, most often for lack of memory" if killed else "stopped unexpectedly"
+            )
+            self._become(EngineState(state="loading", detail=f"It {self._ending}, and is starting again."))
+            return watcher is not None
+        finally:
+            if watcher:
+                watcher.cancel()
+            await _end(process, family)
+
+    async def _spawn(self) -> asyncio.subprocess.Process:
+        log = log_file(self.model, self.number)
+        log.parent.mkdir(exist_ok=True)
+        with log.open("wb" if log.exists() and log.stat().st_size > LARGEST_LOG else "ab") as errors:
+            # -P keeps the working folder off the import path. The source is there for those who list processes.
+            return await asyncio.create_subprocess_exec(
+                *[sys.executable, "-P", "-m", f"steerboard.serving.{self.model.engine}", self.model.source],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env=os.environ | QUIET,
+            )
+
+    async def _watch(self, replica: Replica) -> None:
+        connection, misses = Connection(self.model, replica), 0
+        while misses < MOST_MISSES:
+            await asyncio.sleep(HEALTH_SECONDS)
+            misses = 0 if await connection.healthy(HEALTH_SECONDS) else misses + 1
+        self._ending = "stopped answering"
+        if self._process:
+            with suppress(ProcessLookupError):
+                self._process.kill()
+
+    def _send_orders(self) -> None:
+        if self._process and self._process.stdin and not self._process.stdin.is_closing():
+            self._process.stdin.write(self._orders.model_dump_json().encode() + b"\n")
+
+    def _become(self, state: EngineState) -> None:
+        self.state = state
+        self._changed()
+
+
+def _descendants(pid: int) -> list[psutil.Process]:
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).children(recursive=True)
+    return []
+
+
+async def _end(process: asyncio.subprocess.Process, family: list[psutil.Process]) -> None:
+    """Its memory is free only once all that it started has gone too. They follow it by themselves."""
+    if process.returncode is None:
+        family = [*family, *_descendants(process.pid)]
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+    deadline = time.monotonic() + EXIT_SECONDS
+    while any(map(_alive, family)) and time.monotonic() < deadline:
+        await asyncio.sleep(0.05)
+
+
+def _alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False

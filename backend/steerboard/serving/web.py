@@ -1,0 +1,68 @@
+"""What every HTTP face shares: event streams, statuses, and work that ends when its caller hangs up."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator, Awaitable, Mapping
+from contextlib import aclosing, suppress
+from typing import Any, TypeVar
+
+from starlette.requests import Request
+from starlette.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from steerboard.errors import BusyError, EngineError, InputError, RefusedError, SilenceError, SteerboardError
+
+DONE = "data: [DONE]\n\n"
+STATUSES = {InputError: 400, RefusedError: 400, BusyError: 429, SilenceError: 504, EngineError: 502}
+
+T = TypeVar("T")
+
+
+class HungUpError(SteerboardError):
+    """The caller has gone, so nobody reads this."""
+
+
+def status_of(error: SteerboardError) -> int:
+    return next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 500)
+
+
+def error_for(status: int, message: str) -> SteerboardError:
+    """The other way round."""
+    return next((kind for kind, known in STATUSES.items() if known == status), SteerboardError)(message)
+
+
+def event(content: Mapping[str, Any]) -> str:
+    return f"data: {json.dumps(content)}\n\n"
+
+
+async def while_connected(request: Request, work: Awaitable[T]) -> T:
+    """The request's body must have been read."""
+
+    async def hang_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    working, listening = asyncio.ensure_future(work), asyncio.ensure_future(hang_up())
+    try:
+        await asyncio.wait([working, listening], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        listening.cancel()
+        working.cancel()
+        await asyncio.wait([working])
+    if working.cancelled():
+        raise HungUpError
+    return working.result()
+
+
+class EventStream(StreamingResponse):
+    """Closes its generator as soon as the caller hangs up, also while there is nothing to send."""
+
+    def __init__(self, events: AsyncGenerator[str, None], headers: Mapping[str, str] | None = None) -> None:
+        unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+        super().__init__(events, headers={**unbuffered, **(headers or {})}, media_type="text/event-stream")
+        self._events = events
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with aclosing(self._events):
+            with suppress(HungUpError, OSError):
+                await while_connected(Request(scope, receive), self.stream_response(send))
