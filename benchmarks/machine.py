@@ -1,9 +1,14 @@
-"""What every benchmark shares: a home of its own, and the name of the processor."""
+"""What every benchmark shares: a home of its own, a dashboard, and the name of the processor."""
 
 import os
+import socket
+import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import torch
 
@@ -20,3 +25,15 @@ def scratch_home() -> Iterator[None]:
             yield
         finally:
             steerboard.shutdown()
+
+
+@contextmanager
+def dashboard(port: int = 8511) -> Iterator[str]:
+    serve = [str(Path(sys.executable).with_name("steerboard")), "serve", "--port", str(port)]
+    with subprocess.Popen(serve, stdout=subprocess.DEVNULL) as process:
+        try:
+            while process.poll() is None and socket.socket().connect_ex(("127.0.0.1", port)):
+                time.sleep(0.5)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()

@@ -1,20 +1,14 @@
 """Take the docs' pictures from real runs: `python -m benchmarks.screenshots`. It needs Chromium on the PATH."""
 
 import shutil
-import socket
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.machine import scratch_home
+from benchmarks.machine import dashboard, scratch_home
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-PORT = 8511
-URL = f"http://127.0.0.1:{PORT}"
-HEIGHTS = {"compare": 920, "steer": 830, "detect": 970, "models": 720}
+HEIGHTS = {"compare": 920, "steer": 830, "detect": 970, "models": 830}
 # The project ships no answer to a harmful prompt, however mild.
 WITHHELD = """
 .st-key-answer-0 [data-testid=stText] > * { display: none }
@@ -30,27 +24,17 @@ def take(page: Page, name: str) -> None:
 
 
 def main() -> None:
-    serve: list[str | Path] = [Path(sys.executable).with_name("steerboard"), "serve", "--port", str(PORT)]
-    with (
-        scratch_home(),
-        subprocess.Popen(serve, stdout=subprocess.DEVNULL) as dashboard,
-        sync_playwright() as playwright,
-    ):
-        try:
-            while dashboard.poll() is None and socket.socket().connect_ex(("127.0.0.1", PORT)):
-                time.sleep(0.5)
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-            page.set_default_timeout(300_000)
-            for kind in ("detect", "steer", "compare"):
-                page.goto(URL)
-                page.locator(f".st-key-example-{kind} button").click()
-                page.locator(".st-key-sharing").wait_for()
-                take(page, kind)
-            page.goto(f"{URL}/models")
-            page.get_by_text("Ready").first.wait_for()
-            take(page, "models")
-        finally:
-            dashboard.terminate()
+    with scratch_home(), dashboard() as url, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_default_timeout(300_000)
+        for kind in ("detect", "steer", "compare"):
+            page.goto(url)
+            page.locator(f".st-key-example-{kind} button").click()
+            page.locator(".st-key-sharing").wait_for()
+            take(page, kind)
+        page.goto(f"{url}/models")
+        page.get_by_text("Ready").first.wait_for()
+        take(page, "models")
 
 
 if __name__ == "__main__":

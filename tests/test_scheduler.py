@@ -42,7 +42,9 @@ class Watched(PackedReader):
 
 
 def scheduler_for(reader, room=10**6):
-    return Scheduler(reader, room, lambda: 1)
+    scheduler = Scheduler(reader, room, lambda: 1)
+    threading.Thread(target=scheduler.work, daemon=True).start()
+    return scheduler
 
 
 async def heard(scheduler, model, adapter=None, batch=False, **settings):

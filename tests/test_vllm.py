@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -152,7 +153,7 @@ def test_steerboard_starts_restarts_and_ends_its_own_server(vllm_command, own_ho
 def test_an_architecture_that_vllm_lacks_is_named(vllm_command, own_home, tiny_folder, tmp_path):
     folder = shutil.copytree(tiny_folder, tmp_path / "odd")
     config = json.loads((folder / "config.json").read_text())
-    (folder / "config.json").write_text(json.dumps(config | {"architectures": ["OddNetwork"]}))
+    (folder / "config.json").write_text(json.dumps(config | {"architectures": ["OddNetwork"], "model_type": "oddity"}))
     done = cli("models", "start", steerboard.add_model(str(folder), engine="vllm").name)
     assert done.returncode == 2
-    assert "vLLM did not start. Model architectures ['OddNetwork'] are not supported" in done.stderr
+    assert re.search(r"vLLM did not start\. .*oddity.* architecture", done.stderr), done.stderr

@@ -22,6 +22,9 @@ from steerboard.serving.models import Model
 from steerboard.serving.protocol import EngineState, Replica
 
 QUIET = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "TOKENIZERS_PARALLELISM": "false"}
+BRIEF_SPIN = {
+    "GOMP_SPINCOUNT": "5000"
+}  # Waiting threads that spin longer gain nothing, and starve the other processes.
 HEALTH_SECONDS, MOST_MISSES = 10.0, 4
 MOST_RESTARTS, RESTART_WINDOW = 3, 600
 EXIT_SECONDS = 8
@@ -117,7 +120,7 @@ class EngineProcess:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
-                env=os.environ | QUIET,
+                env=BRIEF_SPIN | dict(os.environ) | QUIET,
             )
 
     async def _watch(self, replica: Replica) -> None:

@@ -1,5 +1,7 @@
 """An embedded engine's process. The supervisor starts it."""
 
+import threading
+
 from steerboard.errors import EngineError
 from steerboard.serving import memory, weights
 from steerboard.serving.child import Supervisor, run_engine
@@ -41,13 +43,14 @@ def serve(supervisor: Supervisor) -> None:
     scheduler = Scheduler(reader, cache_bytes // model.cache_bytes_per_token, lambda: supervisor.orders.threads)
     token, numbers = supervisor.orders.token, quantisation or str(dtype).removeprefix("torch.")
     server, listener, url = listen(engine_app(model, scheduler, token))
+    threading.Thread(target=server.run, args=[[listener]], name="http", daemon=True).start()
     supervisor.tell(
         state="ready",
         detail=f"{device.upper()}, {numbers}" + ("" if reader.batches else ". Its requests take turns"),
         replica=Replica(url=f"{url}/v1", token=token, revision=model.revision, repeatable=numbers == "float32"),
         agreement=agreement,
     )
-    server.run([listener])
+    scheduler.work()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The embedded engine's HTTP face: the part of vLLM's protocol that Steerboard uses, and reduced features."""
 
-import asyncio
 import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -62,7 +61,7 @@ class AnswerBody(Sampling, Body):
         )
 
 
-class AdapterBody(BaseModel):
+class AdapterBody(Body):
     lora_name: str
     lora_path: Path
 
@@ -110,8 +109,11 @@ def engine_app(model: LocalModel, scheduler: Scheduler, token: str) -> FastAPI:
         return EventStream(events(generate(model, body.question, adapter), body), {STEERING_HEADER: "on"})
 
     @app.post("/v1/load_lora_adapter")
-    async def load(body: AdapterBody) -> None:
-        adapters.setdefault(body.lora_name, await asyncio.to_thread(load_adapter, model, body.lora_path))
+    async def load(body: AdapterBody, request: Request) -> None:
+        def steps() -> Steps[Adapter]:
+            yield load_adapter(model, body.lora_path)
+
+        adapters.setdefault(body.lora_name, await result_of(steps(), body, request))
         if len(adapters) > MOST_ADAPTERS:
             del adapters[next(iter(adapters))]
 

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from steerboard.errors import EngineError, SteerboardError, first_line
 from steerboard.serving.embedded.attention import GROWTH
@@ -39,13 +39,11 @@ class Scheduler:
         self._tasks: list[Task] = []
         self._prefixes = Prefixes()
         self._pass_began: float | None = None
-        self._thread = threading.Thread(target=self._work, name="model", daemon=True)
-        self._thread.start()
 
     @property
     def healthy(self) -> bool:
         began = self._pass_began
-        return self._thread.is_alive() and (began is None or time.monotonic() - began < STUCK_SECONDS)
+        return began is None or time.monotonic() - began < STUCK_SECONDS
 
     async def run(self, steps: Steps[T], *, batch: bool = False) -> AsyncGenerator[T, None]:
         """The steps' results. Once the caller stops listening, their slot is free for the next pass."""
@@ -63,7 +61,8 @@ class Scheduler:
         finally:
             task.over = True
 
-    def _work(self) -> None:
+    def work(self) -> NoReturn:
+        """The process's main thread runs this, so that a fault here ends the process, which is then restarted."""
         while True:
             self._admit()
             use_threads(self._threads())

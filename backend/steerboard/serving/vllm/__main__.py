@@ -27,7 +27,7 @@ exec 3<&0 0</dev/null
 exec "$@" 3<&-
 """
 ERROR = re.compile(r"(?:\b\w*(?:Error|Exception): |: error: |Value error, )(.+)")
-VAGUE = ("See root cause", "See stack trace", "validation error for")
+VAGUE = ("root cause", "stack trace", "validation error for")
 
 
 class Server:
