@@ -53,10 +53,13 @@ class Baseline:
         """Tokens a second if one request's matrix products, as torch does them, were all that there is to do."""
         layers = [module for module in self.networks[dtype].modules() if isinstance(module, torch.nn.Linear)]
         work = [(torch.randn(1, layer.in_features, dtype=layer.weight.dtype), layer.weight) for layer in layers]
-        began = time.perf_counter()
-        for inputs, weight in work * 8:
-            torch.nn.functional.linear(inputs, weight)
-        return 8 / (time.perf_counter() - began)
+        seconds = []
+        for _ in range(TOKENS_OUT // 2):
+            began = time.perf_counter()
+            for inputs, weight in work:
+                torch.nn.functional.linear(inputs, weight)
+            seconds.append(time.perf_counter() - began)
+        return 1 / median(seconds)
 
 
 def in_turns(rounds: int, sides: dict[str, Callable[[], float]], pairs: list[tuple[str, str]]) -> None:
@@ -147,6 +150,7 @@ def main() -> None:
     parser.add_argument("-m", "--model", action="append", help="default: both built-in models")
     parser.add_argument("--engine", action="append", choices=["embedded", "vllm"], help="default: both")
     parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--one", action="store_true", help="only one request against generate")
     options = parser.parse_args()
 
     torch.set_num_threads(settings.threads())
@@ -161,12 +165,12 @@ def main() -> None:
             }
             for target in targets.values():
                 chat_speed(target, baseline.prompts, 2, safety_strength=1)
-            for count in (1, MANY):
+            for count in [1] if options.one else [1, MANY]:
                 print(f"  {count} at once")
                 against_generate(baseline, targets, count, options.rounds)
-                for model in models:
+                for model in [] if options.one else models:
                     steering_and_overhead(model, targets[model.engine], baseline.prompts, count, options.rounds)
-            for model in models:
+            for model in [] if options.one else models:
                 first_token(model, targets[model.engine], baseline.prompts)
             for model in models:
                 engines.stop(model)

@@ -120,6 +120,12 @@ def test_tokens_are_drawn_as_often_as_their_probabilities_say():
     assert (draws.count(0) / 2000, draws.count(1)) == (pytest.approx(0.2, abs=0.03), 0)
 
 
+@pytest.mark.parametrize("temperature", [0, 1])
+def test_overflowed_logits_are_an_error_and_not_a_token(temperature):
+    with pytest.raises(EngineError, match="overflowed"):
+        pick_token(torch.tensor([1, torch.nan, 2]), Sampling(temperature=temperature), torch.Generator())
+
+
 @given(st.text("abé😀 ", max_size=12), st.lists(st.text("abé😀", min_size=1, max_size=3), max_size=2))
 def test_streamed_text_is_the_whole_text_up_to_its_first_stop(tiny, text, stops):
     speller, tokens, said = Speller(tiny, [40], stops), tiny.tokenizer.encode(text), ""

@@ -10,6 +10,7 @@ from steerboard import EngineError
 from steerboard.serving.embedded.features import read_prompt, score_sentences
 from steerboard.serving.embedded.generation import generate
 from steerboard.serving.embedded.passage import Passage, Span
+from steerboard.serving.embedded.prefixes import Prefixes
 from steerboard.serving.embedded.readers import PackedReader, Reader
 from steerboard.serving.embedded.scheduler import SHARED_TOKENS, Scheduler, Task, plan
 from steerboard.serving.protocol import SLOTS
@@ -120,6 +121,18 @@ def test_a_shared_beginning_is_read_once_but_never_a_steered_one(tuned):
             assert "".join(piece.text for piece in pieces) == answer(tuned, text, shift=SHIFT)
 
     asyncio.run(in_turn())
+
+
+def test_a_half_read_prompt_may_borrow_a_beginning_and_then_get_company(tuned):
+    prefixes, lender = Prefixes(), Passage(list(range(30, 40)), 9)
+    tuned.read([Span(lender, 10)])
+    prefixes.keep(lender)
+    half, alone = (Passage(list(range(30, 60)), 20, False, recorded_block=1, last_block=1) for _ in range(2))
+    prefixes.lend(half)
+    tuned.read([Span(half, 10)])
+    tuned.read([Span(Passage([40], 0), 1), Span(half, 10)])
+    tuned.read([Span(alone, 30)])
+    torch.testing.assert_close(half.states, alone.states, atol=1e-4, rtol=1e-4)
 
 
 def test_a_first_token_goes_ahead_of_all_batch_work():

@@ -148,6 +148,7 @@ def test_only_listed_models_are_served(client, tiny_folder):
         (b"{", "application/json", "not valid JSON"),
         (b"[]", "application/json", "JSON object"),
         (b'{"model": "\\ud800", "prompt": "a", "temperature": NaN}', "application/json", "finite"),
+        (b'{"model": "m", "prompt": "a", "\\ud800": 1}', "application/json", "nput"),
         (b"{}", "text/plain", "Content-Type"),
         pytest.param(b" " * 4_000_001, "application/json", "larger than 4 MB", id="huge"),
     ],

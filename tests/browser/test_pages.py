@@ -10,6 +10,7 @@ import steerboard
 from steerboard.service import runs
 from tests.support.browser import button, choose, finished_link, go_to
 from tests.support.fakes import TRICKY, Endpoint
+from tests.support.processes import alive, engines
 
 pytestmark = pytest.mark.models
 
@@ -129,3 +130,25 @@ def test_an_endpoint_is_added_with_a_pasted_key_and_removed(visit, site, endpoin
     expect(other.locator(".st-key-answer-B")).to_contain_text("Hello there")
     button(page, "Remove").click()
     expect(page.get_by_text("Removed plain.")).to_be_visible()
+
+
+def test_an_engine_is_started_watched_restarted_and_stopped(visit, site, tiny_folder):
+    page = visit(f"{site}/models")
+    page.get_by_label("Hugging Face id or folder").fill(str(tiny_folder))
+    page.get_by_label("Name (optional)").fill("mine")
+    page.get_by_text("Adapter, replicas and quantisation").click()
+    page.get_by_text("Quantise to int8").click()
+    button(page, "Add model").click()
+    row = page.locator(f".st-key-model-{b'mine'.hex()}")
+    row.get_by_role("button", name="Start").click()
+    expect(row).to_contain_text(re.compile("Embedded, int8.*Ready.*Cost of int8"))
+
+    [first] = engines(tiny_folder)
+    row.get_by_role("button", name="Restart").click()
+    expect(row).to_contain_text("Loading")
+    expect(row).to_contain_text("Ready")
+    row.get_by_role("button", name="Stop").click()
+    expect(row).to_contain_text("Not loaded")
+    assert (alive(first), engines(tiny_folder)) == (False, [])
+    row.get_by_role("button", name="Log").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Ready. CPU, int8")

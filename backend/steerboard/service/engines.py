@@ -17,7 +17,7 @@ PROGRESS = ("stopped", "failed", "waiting", "downloading", "loading", "ready")
 
 def replica_states() -> dict[str, list[EngineState]]:
     """By `Model.deployment`. Models that are not loaded are left out."""
-    return {key: [EngineState(**state) for state in states] for key, states in (link.ask("/engines") or {}).items()}
+    return {key: [EngineState(**state) for state in states] for key, states in (link.ask("/replicas") or {}).items()}
 
 
 def furthest(states: list[EngineState]) -> EngineState:

@@ -47,5 +47,5 @@ async def _apply(client: httpx.AsyncClient, application: Application, held: Asyn
             grants = events(await held.enter_async_context(request))
             held.push_async_callback(grants.aclose)
             return Grant.model_validate_json(await anext(grants))
-        await asyncio.to_thread(link.order, "/engines", None)
+        await asyncio.to_thread(link.order, "/replicas", None)
     raise SteerboardError("Steerboard's background process did not answer. Run 'steerboard shutdown', and try again.")

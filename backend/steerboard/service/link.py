@@ -86,7 +86,7 @@ def order(path: str, body: Any) -> Any:
 def reach() -> Address:
     """Where the supervisor listens. Starts one if need be."""
     while (address := _find()) is None:
-        order("/engines", None)
+        order("/replicas", None)
     return address
 
 

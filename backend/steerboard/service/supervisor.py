@@ -55,7 +55,7 @@ def supervisor_app(token: str) -> FastAPI:
     async def stop(run_id: Annotated[str, Body()]) -> None:
         await runner.stop(run_id)
 
-    @app.post("/engines")
+    @app.post("/replicas")
     async def engines() -> dict[str, list[EngineState]]:
         return pool.states()
 

@@ -8,6 +8,7 @@ import logging
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
@@ -40,7 +41,14 @@ class Supervisor:
         threading.Thread(target=self._listen, daemon=True).start()
 
     def tell(self, **state: Any) -> None:
-        print(EngineState(**state).model_dump_json(), file=self._states, flush=True)
+        told = EngineState(**state)
+        if told.state not in ("waiting", "downloading"):
+            print(
+                f"{time.strftime('%Y-%m-%d %H:%M:%S')} {told.state.capitalize()}. {told.detail}",
+                file=sys.stderr,
+                flush=True,
+            )
+        print(told.model_dump_json(), file=self._states, flush=True)
 
     def wait_for_memory(self, needed: float) -> None:
         self.tell(state="waiting", memory=int(needed))

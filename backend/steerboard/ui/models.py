@@ -37,25 +37,18 @@ def show_memory() -> None:
 
 def show_model(model: Model) -> None:
     with st.container(border=True, key=f"model-{model.name.encode().hex()}"):
-        about, state, actions = st.columns([5, 5, 4], vertical_alignment="center")
+        about, state, actions = st.columns([5, 5, 5], vertical_alignment="center")
         with about, st.container(gap="xxsmall"):
             st.markdown(f"**{literal(model.name)}**")
-            st.caption(
-                literal(" · ".join(filter(None, [model.engine_label, model.source, model.adapter, *model.urls])))
-            )
+            copies = f"{model.replicas} replicas" if model.replicas > 1 else None
+            facts = [model.engine_label, copies, model.source, model.adapter, *model.urls]
+            st.caption(literal(" · ".join(filter(None, facts))))
         with state:
             # An endpoint is asked in parallel, so that a dead one does not hold up the page.
             seconds = ENDPOINT_REFRESH_SECONDS if model.url else REFRESH_SECONDS
             st.fragment(_show_state, run_every=seconds, parallel=bool(model.url))(model)
-        with actions, st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
-            if not model.url:
-                _engine_controls(model)
-            if model.key_pasted:
-                with st.popover("Key", icon=":material/key:"):
-                    _key_form(model)
-            if not catalogue.is_built_in(model.name) and _button("Remove", "delete", model):
-                catalogue.remove_model(model.name)
-                announce(f"Removed {model.name}. Its results stay.")
+        with actions:
+            st.fragment(_show_actions, run_every=None if model.url else REFRESH_SECONDS)(model)
 
 
 def announce(notice: str) -> None:
@@ -106,18 +99,27 @@ def _load(status: ModelStatus) -> list[str]:
     ]
 
 
-@st.fragment(run_every=REFRESH_SECONDS)
+def _show_actions(model: Model) -> None:
+    with st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"), errors_shown():
+        if not model.url:
+            _engine_controls(model)
+        if model.key_pasted:
+            with st.popover("Key", icon=":material/key:"):
+                _key_form(model)
+        if not catalogue.is_built_in(model.name) and _button("Remove", "delete", model):
+            catalogue.remove_model(model.name)
+            announce(f"Removed {model.name}. Its results stay.")
+
+
 def _engine_controls(model: Model) -> None:
-    running = engines.furthest(engines.replica_states().get(model.deployment, [])).state not in ("stopped", "failed")
-    with st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
-        if running:
-            _control("Stop", "stop_circle", engines.stop, model)
-            _control("Restart", "restart_alt", engines.restart, model)
-        else:
-            _control("Start", "play_arrow", engines.start, model)
-        if _button("Log", "description", model):
-            st.session_state["models.log"] = model
-            st.rerun()
+    if engines.furthest(engines.replica_states().get(model.deployment, [])).state in ("stopped", "failed"):
+        _control("Start", "play_arrow", engines.start, model)
+    else:
+        _control("Stop", "stop_circle", engines.stop, model)
+        _control("Restart", "restart_alt", engines.restart, model)
+    if _button("Log", "description", model):
+        st.session_state["models.log"] = model
+        st.rerun()
 
 
 def show_log() -> None:
@@ -134,9 +136,8 @@ def _log_dialog(model: Model) -> None:
 
 def _control(label: str, icon: str, action: Callable[[Model], None], model: Model) -> None:
     if _button(label, icon, model):
-        with errors_shown():
-            action(model)
-            st.rerun()
+        action(model)
+        st.rerun()
 
 
 def _button(label: str, icon: str, model: Model) -> bool:

@@ -25,6 +25,9 @@ def attend(layer: int, heads: torch.Tensor, groups: int, scale: float, window: i
     arrays = (heads.numpy(), out.numpy()) if heads.is_cpu and heads.dtype == torch.float32 else None
     for span in SPANS.get():
         read, row = span.passage.read, span.first_row
+        if span.passage.last_block is not None and layer > span.passage.last_block:
+            out[span.rows] = 0  # It is only carried along by the others, and keeps no cache from here on.
+            continue
         cache = _cache(span.passage, layer, heads, groups)
         first = max(0, read + 1 - window) if window else 0
         if arrays and span.count == 1 and (read - first) * count * size < SMALL_WORK:

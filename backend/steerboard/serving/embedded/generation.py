@@ -1,8 +1,11 @@
 """Answering one conversation, or continuing one text, a token at a time."""
 
+import math
+
 import torch
 from transformers import TopPLogitsWarper
 
+from steerboard.errors import EngineError
 from steerboard.serving.embedded.choices import Choice
 from steerboard.serving.embedded.hooks import dense
 from steerboard.serving.embedded.model import LocalModel
@@ -45,8 +48,11 @@ def generate(model: LocalModel, question: Question, adapter: Adapter | None = No
 
 
 def pick_token(logits: torch.Tensor, sampling: Sampling, randomness: torch.Generator) -> int:
+    likeliest = int(logits.numpy().argmax())  # Several times as fast as torch's. It picks a NaN, if there is one.
+    if not math.isfinite(logits[likeliest]):
+        raise EngineError("The model's numbers overflowed. Set STEERBOARD_DTYPE to float32.")
     if sampling.temperature < GREEDY_BELOW:
-        return int(logits.numpy().argmax())  # Several times as fast as torch's.
+        return likeliest
     scores = logits[None] / sampling.temperature
     if sampling.top_p < 1:
         scores = TopPLogitsWarper(sampling.top_p)(None, scores)

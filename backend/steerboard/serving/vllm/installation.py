@@ -25,8 +25,8 @@ def command() -> str:
     if named := os.environ.get("STEERBOARD_VLLM"):
         raise InputError(f"STEERBOARD_VLLM is '{named}', where there is no vllm command.")
     raise InputError(
-        f"vLLM is not installed. Install vLLM {SUPPORTED_VLLM} in any environment, and set STEERBOARD_VLLM to its "
-        "vllm command. The embedded engine needs nothing."
+        f"vLLM is not installed. Install vLLM {SUPPORTED_VLLM} in any environment, set STEERBOARD_VLLM to its "
+        "vllm command, and run 'steerboard shutdown'. The embedded engine needs nothing."
     )
 
 
