@@ -38,7 +38,7 @@ def add(
     ] = None,
     replicas: Annotated[int, typer.Option(help="How many copies to run.")] = 1,
     quantisation: Annotated[
-        str | None, typer.Option("--quantisation", "--quantization", help="int8: less memory, worse answers.")
+        str | None, typer.Option("--quantisation", "--quantization", help="int8: reads faster, answers worse.")
     ] = None,
     adapter: Annotated[str | None, typer.Option(help="A LoRA adapter's folder.")] = None,
     url: Annotated[

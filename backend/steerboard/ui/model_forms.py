@@ -37,7 +37,7 @@ def add_weights_form() -> None:
             )
             quantised = st.checkbox("Quantise to int8")
             st.caption(
-                "Embedded engine only. It is smaller and can be faster, but its answers are worse. The cost is "
+                "Embedded engine only. It reads prompts faster, but its answers are worse. The cost is "
                 "measured when the model loads and shown above, and its answers are labelled int8."
             )
         if st.form_submit_button("Add model", type="primary", icon=":material/add:"):

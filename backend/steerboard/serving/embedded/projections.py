@@ -1,7 +1,8 @@
 """The model's matrix products: their kernels, and each request's LoRA adapter on top."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
 from typing import Any, Self
@@ -13,6 +14,7 @@ from transformers.pytorch_utils import Conv1D
 from steerboard.serving.embedded.passage import SPANS
 
 HALF_ROUNDING = 2**-25  # The most that float16 moves a bfloat16 number that is too small for it.
+TINY = 1e-12
 INPUT_LEVELS = 63  # Seven bits: with eight, AVX2's 16-bit sums overflow.
 
 
@@ -64,14 +66,39 @@ class Projection(torch.nn.Module):
         self._product = lambda inputs: product(inputs, packed)
         self._weight, self._unpack = None, lambda: packed.unpack()[0]
 
-    def quantise(self) -> None:
-        """8-bit weights, and inputs scaled token by token, so that no request's rounding depends on another's."""
-        scales = self.weight.abs().amax(1).clamp_min(1e-12).double() / 127
+    @contextmanager
+    def measuring_inputs(self) -> Iterator[list[torch.Tensor]]:
+        """Collects, for each pass, how large each input usually is beside its token's largest."""
+        product, sizes_seen = self._product, []
+
+        def measured(inputs: torch.Tensor) -> torch.Tensor:
+            sizes = inputs.abs().flatten(0, -2)
+            sizes_seen.append((sizes / sizes.amax(-1, keepdim=True).clamp_min(TINY)).mean(0))
+            return product(inputs)
+
+        self._product = measured
+        try:
+            yield sizes_seen
+        finally:
+            self._product = product
+
+    def quantise(self, sizes_seen: Sequence[torch.Tensor]) -> None:
+        """8-bit weights, and inputs scaled token by token, so that no request's rounding depends on another's.
+
+        A few inputs are always huge, and would round the rest to nothing. As in SmoothQuant (Xiao et al., 2023), part
+        of their size moves into the weights.
+        """
+        if not sizes_seen:
+            return
+        sizes = torch.stack(list(sizes_seen)).mean(0).clamp_min(1e-4)
+        smoothing = (sizes / self.weight.abs().mean(0).clamp_min(1e-6)).sqrt()
+        smoothed = self.weight * smoothing
+        scales = smoothed.abs().amax(1).clamp_min(TINY).double() / 127
         with warnings.catch_warnings(action="ignore"):  # torch is pinned to a release that has these.
-            weight = torch.quantize_per_channel(self.weight, scales, torch.zeros_like(scales).long(), 0, torch.qint8)
+            weight = torch.quantize_per_channel(smoothed, scales, torch.zeros_like(scales).long(), 0, torch.qint8)
         packed = torch.ops.quantized.linear_prepack(weight, None)
-        self._product = partial(_int8_product, packed, self.bias)
-        self._weight, self._unpack = None, lambda: packed.unpack()[0].dequantize()
+        self._product = partial(_int8_product, packed, smoothing, self.bias)
+        self._weight, self._unpack = None, lambda: packed.unpack()[0].dequantize() / smoothing
 
 
 def replace_linear_layers(network: torch.nn.Module) -> None:
@@ -87,9 +114,12 @@ def projections_of(network: torch.nn.Module) -> list[Projection]:
     return [module for module in network.modules() if isinstance(module, Projection)]
 
 
-def _int8_product(packed: Any, bias: torch.Tensor | None, inputs: torch.Tensor) -> torch.Tensor:
-    sizes = inputs.abs().amax(-1, keepdim=True).clamp_min_(1e-12)
+def _int8_product(
+    packed: Any, smoothing: torch.Tensor, bias: torch.Tensor | None, inputs: torch.Tensor
+) -> torch.Tensor:
+    inputs = inputs / smoothing
+    sizes = inputs.abs().amax(-1, keepdim=True).clamp_min_(TINY)
     outputs = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(
-        inputs / sizes, 1 / INPUT_LEVELS, INPUT_LEVELS + 1, packed
+        inputs.div_(sizes), 1 / INPUT_LEVELS, INPUT_LEVELS + 1, packed
     ).mul_(sizes)
     return outputs if bias is None else outputs.add_(bias)

@@ -2,7 +2,7 @@
 
 import ctypes
 import logging
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -37,11 +37,15 @@ def tune(model: LocalModel) -> Reader:
 
 
 def quantise(reader: Reader) -> Agreement:
-    """Switch to int8, and measure how often the model's first choice of token stays the same."""
-    tokens = reader.model.tokenizer.encode(SAMPLE.read_text(encoding="utf-8"))[: reader.model.context - 1]
+    """Switch to int8, and measure how often the model's first choice of token stays the same on other text."""
+    parts = SAMPLE.read_text(encoding="utf-8").split("\n\n", 1)
+    fitting, tokens = (reader.model.tokenizer.encode(part)[: reader.model.context - 1] for part in parts)
     before = read_logits(reader, tokens).argmax(-1)
-    for projection in projections_of(reader.model.network):
-        projection.quantise()
+    with ExitStack() as stack:
+        seen = {each: stack.enter_context(each.measuring_inputs()) for each in projections_of(reader.model.network)}
+        read_logits(reader, fitting)
+    for projection, sizes in seen.items():
+        projection.quantise(sizes)
     _return_freed_memory()
     return Agreement(count=int((read_logits(reader, tokens).argmax(-1) == before).sum()), total=len(tokens))
 
