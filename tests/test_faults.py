@@ -20,9 +20,10 @@ CUT = (["Hel"], None)
 
 
 @pytest.fixture(autouse=True)
-def impatient(monkeypatch):
+def impatient(request, monkeypatch):
     monkeypatch.setattr(client, "PAUSES", (0, 0))
-    monkeypatch.setattr(connection, "SILENCE_SECONDS", 0.3)
+    if "silent" in request.node.name:
+        monkeypatch.setattr(connection, "SILENCE_SECONDS", 0.3)
 
 
 @pytest.fixture
@@ -102,7 +103,9 @@ def test_a_cut_sample_without_a_seed_is_not_tried_again(endpoint, second):
 def test_requests_are_spread_and_a_failing_replica_is_shunned(endpoint, second):
     async def ask():
         pool, model = EnginePool(), served_by(endpoint.url, second.url, f"http://127.0.0.1:{free_port()}")
-        assert set(await asyncio.gather(*(hear(pool, model) for _ in range(6)))) == {("Hello there", None)}
+        async with pool.lease(model) as one, pool.lease(model) as two, pool.lease(model) as three:
+            assert [one.url, two.url, three.url] == model.urls
+        assert {await hear(pool, model) for _ in range(6)} == {("Hello there", None)}
         assert (len(endpoint.seen), len(second.seen)) == (3, 3)
         endpoint.faults += [500] * 9
         assert {await hear(pool, model) for _ in range(4)} == {("Hello there", None)}
