@@ -23,7 +23,10 @@ def check(folder: Path) -> dict[str, Any]:
     """The adapter's settings, or an error that says why it cannot be served."""
     config = weights.read_json(folder / CONFIG)
     if config.get("peft_type") != "LORA" or not isinstance(config.get("lora_alpha"), int | float):
-        raise InputError(f"The folder {folder} holds no LoRA adapter: it needs peft's {CONFIG}.")
+        raise InputError(
+            f"The folder {folder} holds no LoRA adapter: it needs peft's {CONFIG}, as valid JSON with the "
+            'peft_type "LORA" and a number for lora_alpha.'
+        )
     if not (folder / WEIGHTS).is_file():
         raise InputError(f"The adapter in {folder} lacks {WEIGHTS}. Pickled weights can run code, so are never loaded.")
     if (
