@@ -120,6 +120,16 @@ def test_tokens_are_drawn_as_often_as_their_probabilities_say():
     assert (draws.count(0) / 2000, draws.count(1)) == (pytest.approx(0.2, abs=0.03), 0)
 
 
+def test_rounding_error_does_not_change_a_seeded_draw():
+    logits, noise = torch.randn(2, 50_000, generator=torch.Generator().manual_seed(0))
+    drift = 1e-4 * (noise + torch.linspace(-1, 1, 50_000))
+
+    def draws(scores):
+        return [pick_token(scores, Sampling(temperature=1), torch.Generator().manual_seed(seed)) for seed in range(30)]
+
+    assert draws(logits) == draws(logits + drift)
+
+
 @pytest.mark.parametrize("temperature", [0, 1])
 def test_overflowed_logits_are_an_error_and_not_a_token(temperature):
     with pytest.raises(EngineError, match="overflowed"):

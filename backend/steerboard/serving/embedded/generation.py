@@ -56,7 +56,5 @@ def pick_token(logits: torch.Tensor, sampling: Sampling, randomness: torch.Gener
     scores = logits[None] / sampling.temperature
     if sampling.top_p < 1:
         scores = TopPLogitsWarper(sampling.top_p)(None, scores)
-    # One draw against the running total: torch.multinomial draws a number for every token in the vocabulary.
-    totals = scores[0].softmax(-1).cumsum(0, dtype=torch.float64)
-    draw = torch.rand((), generator=randomness, dtype=torch.float64) * totals[-1]
-    return int(torch.searchsorted(totals, draw, right=True))
+    # One draw against a running total would be faster, but a batch's rounding error moves that onto other tokens.
+    return int(torch.multinomial(scores[0].softmax(-1), 1, generator=randomness))
