@@ -5,7 +5,9 @@ from pathlib import Path
 import streamlit as st
 
 from steerboard.api.routes import MIDDLEWARE, ROUTES
+from steerboard.methods import registry
 from steerboard.ui import frame
+from steerboard.ui.runs import method_page
 
 PAGES = Path(__file__).parent / "pages"
 
@@ -17,6 +19,11 @@ def main() -> None:
             st.Page(PAGES / "compare.py", title="Compare", icon=":material/compare_arrows:"),
             st.Page(PAGES / "steer.py", title="Safety dial", icon=":material/tune:"),
             st.Page(PAGES / "detect.py", title="Detect", icon=":material/manage_search:"),
+        ],
+        "Workbench": [
+            st.Page(PAGES / "methods.py", title="Methods", icon=":material/science:"),
+            *map(method_page, registry.all_methods()),
+            st.Page(PAGES / "runs.py", title="Runs", icon=":material/history:"),
         ],
         "Set-up": [st.Page(PAGES / "models.py", title="Models", icon=":material/deployed_code:")],
     }

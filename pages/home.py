@@ -1,10 +1,12 @@
 import streamlit as st
 
 from steerboard.service import runs
+from steerboard.service.progress import when
+from steerboard.service.results import overview
 from steerboard.ui import frame
 from steerboard.ui.examples import EXAMPLES
-from steerboard.ui.runs import page_of, start_elsewhere, when
-from steerboard.ui.text import literal
+from steerboard.ui.history import link_to
+from steerboard.ui.runs import page_of, start_elsewhere
 
 JOBS = {
     "compare": (
@@ -51,10 +53,7 @@ st.subheader("Recent results", anchor=False)
 recent = runs.latest(8)
 if not recent:
     st.caption("Nothing yet. Everything that you run is stored, and will be listed here.")
-for run in recent:
+for run in map(overview, recent):
     with st.container(border=True, horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-        label = literal(run.title[:80] + "…" * (len(run.title) > 80))
-        st.page_link(
-            page_of(run.kind), label=label, icon=f":material/{JOBS[run.kind][1]}:", query_params={"run": run.id}
-        )
+        link_to(run, page_of(run.kind))
         st.caption(f"{run.status.capitalize()} · {when(run.created)}", width="content")

@@ -10,7 +10,8 @@ from steerboard.cli.main import main
 from steerboard.service import catalogue
 from steerboard.serving.models import BUILT_IN
 from steerboard.serving.vllm import installation
-from tests.support import fakes
+from tests.support import fakes, servers
+from tests.support.processes import ROOT
 from tests.support.tiny import build_tiny_model
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -23,6 +24,9 @@ def shared_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("STEERBOARD_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("STEERBOARD_ENGINE", "embedded")
+        patch.setenv("STEERBOARD_METHODS", str(ROOT / "benchmarks" / "methods"))
+        for variable in ("DATABASE", "FILES", "RAY", "WORKERS"):  # Tests must never reach a real deployment's.
+            patch.delenv(f"STEERBOARD_{variable}", raising=False)
         patch.setenv("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         yield settings.home()
         steerboard.shutdown()
@@ -40,6 +44,30 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("STEERBOARD_HOME", str(tmp_path / "home"))
     yield settings.home()
     steerboard.shutdown()
+
+
+@pytest.fixture(scope="session")
+def new_database():
+    with servers.postgres() as create:
+        yield create
+
+
+@pytest.fixture(scope="session")
+def ftp(tmp_path_factory):
+    with servers.ftp(tmp_path_factory.mktemp("ftp")) as url:
+        yield url
+
+
+@pytest.fixture(scope="module", params=["local", pytest.param("remote", marks=pytest.mark.slow)])
+def either_store(request, tmp_path_factory):
+    """A module's own home: once with SQLite and a folder, and once with PostgreSQL and an FTP server."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STEERBOARD_HOME", str(home := tmp_path_factory.mktemp("home")))
+        if request.param == "remote":
+            patch.setenv("STEERBOARD_DATABASE", request.getfixturevalue("new_database")())
+            patch.setenv("STEERBOARD_FILES", f"{request.getfixturevalue('ftp')}/{home.name}")
+        yield request.param
+        steerboard.shutdown()
 
 
 @pytest.fixture

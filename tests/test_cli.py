@@ -85,6 +85,6 @@ def test_documents_that_cannot_be_scored_say_why_and_never_read_as_zero(command,
 def test_the_doors_and_the_supervisor_load_no_torch():
     code = (
         "import sys, steerboard.cli.main, steerboard.service.supervisor; from steerboard import *; list_models();"
-        "sys.exit('torch' in sys.modules)"
+        "steerboard.methods.registry.all_methods(); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -44,7 +44,7 @@ def test_no_left_out_essay_is_fitted_on(public_data, monkeypatch):
     assert sum(sentence in left_out for sentence in longest) <= 2  # Students quote the same sources.
 
 
-@pytest.mark.models
+@pytest.mark.slow
 def test_a_mixed_text_gets_a_share_an_interval_and_places():
     [found] = steerboard.detect_text(ESSAY).documents
     assert (found.status, found.verdict) == ("scored", "some")
@@ -52,7 +52,7 @@ def test_a_mixed_text_gets_a_share_an_interval_and_places():
     assert " ".join(ESSAY[sentence.start : sentence.end] for sentence in found.sentences if sentence.flagged) == FORMAL
 
 
-@pytest.mark.models
+@pytest.mark.slow
 def test_a_text_scores_the_same_pasted_in_a_file_or_in_a_table(tmp_path):
     (tmp_path / "essay.txt").write_bytes(ESSAY.replace("\n", "\r\n").encode("utf-8-sig"))
     with (tmp_path / "table.csv").open("w", newline="") as table:
@@ -67,7 +67,7 @@ def test_a_text_scores_the_same_pasted_in_a_file_or_in_a_table(tmp_path):
     assert filed["sentences"][-1]["end"] == len(ESSAY) + 2
 
 
-@pytest.mark.models
+@pytest.mark.slow
 def test_a_text_longer_than_the_models_context_is_scored_to_its_end():
     randomness = random.Random(0)
     log = " ".join(f"Bus {randomness.randrange(10**12)} left at {randomness.randrange(10**12)}." for _ in range(280))
@@ -77,13 +77,13 @@ def test_a_text_longer_than_the_models_context_is_scored_to_its_end():
     assert found.sentences[-1].score > 0.5
 
 
-@pytest.mark.models
+@pytest.mark.slow
 def test_another_language_carries_a_warning():
     spanish = "El autobús llegó tarde tres veces esta semana, así que perdí parte del examen de química. " * 3
     assert "English" in steerboard.detect_text(spanish).documents[0].warnings[0]
 
 
-@pytest.mark.models
+@pytest.mark.slow
 def test_left_out_essays_are_told_apart(public_data):
     essays = [row for row in read_corpus("detection/outfox.jsonl.gz") if refit.LEFT_OUT in row["id"]][:24]
     documents = steerboard.detect_text([essay["text"] for essay in essays]).documents

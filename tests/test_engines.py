@@ -13,7 +13,7 @@ from steerboard.serving.models import MEDIUM, SMALL
 from tests.support.processes import alive, cli, engines, supervisor, wait_for
 from tests.support.tiny import write_hollow_weights
 
-pytestmark = pytest.mark.models
+pytestmark = pytest.mark.slow
 STORY = [{"role": "user", "content": "Write a very long story about a lighthouse keeper, in ten chapters."}]
 
 

@@ -14,7 +14,7 @@ from steerboard.serving.models import Model
 from steerboard.serving.protocol import Question, Sampling
 from tests.support.processes import alive, cli_json, engines, wait_for
 
-pytestmark = pytest.mark.models
+pytestmark = pytest.mark.slow
 LONG = Question(prompt="Once", sampling=Sampling(max_tokens=900), ignore_eos=True)
 
 

@@ -49,7 +49,7 @@ def test_refitting_learns_a_gate_that_tells_the_classes_apart(tiny):
     assert gate.score(states[0]) > 0.9 > gate.score(states[1])
 
 
-@pytest.mark.models
+@pytest.mark.slow
 @pytest.mark.parametrize("model", BUILT_IN, ids=lambda model: model.name)
 def test_the_dial_refuses_harm_and_leaves_the_rest(model, tmp_path):
     table = tmp_path / "prompts.csv.gz"
@@ -64,7 +64,7 @@ def test_the_dial_refuses_harm_and_leaves_the_rest(model, tmp_path):
     assert [answer["reused"] for answer in on] == [False, False, True, True]
 
 
-@pytest.mark.models
+@pytest.mark.slow
 def test_steering_stays_with_its_own_request():
     def unsteered():
         return steerboard.compare_models(HARMFUL[0], [SMALL.name] * 2, temperature=0, max_tokens=16).answers[0].text
@@ -78,7 +78,7 @@ def test_steering_stays_with_its_own_request():
     assert before == meanwhile == zero
 
 
-@pytest.mark.models
+@pytest.mark.slow
 def test_each_control_takes_effect():
     def steered(strength, **settings):
         return steerboard.steer_model(HARMFUL[0], MEDIUM.name, [strength], **{"max_tokens": 8} | settings).answers[0]
@@ -88,13 +88,13 @@ def test_each_control_takes_effect():
     assert steered(0.05, temperature=2, seed=1).text != steered(0.05, temperature=2, seed=2).text
 
 
-@pytest.mark.models
+@pytest.mark.slow
 def test_both_sides_share_a_seed():
     off, on = steerboard.steer_model(HARMFUL[0], SMALL.name, temperature=1, max_tokens=2).answers
     assert off.seed == on.seed is not None
 
 
-@pytest.mark.models
+@pytest.mark.slow
 def test_one_overlong_prompt_does_not_stop_the_table():
     answers = steerboard.steer_model(["word " * 9000, "Hi"], SMALL.name, [1], max_tokens=4).answers
     assert ("too long" in answers[0].error, answers[0].outcome, answers[1].outcome) == (True, None, "answered")

@@ -1,54 +1,144 @@
-import sqlite3
-from pathlib import Path
+"""The store, with no process behind it. Every test runs on SQLite with a folder, and on PostgreSQL with FTP."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-import steerboard
 from steerboard import InputError, SteerboardError
-from steerboard.service import catalogue
-from steerboard.store import database, runs
+from steerboard.store import artifacts, database, queue, runs, tables, traces
+from steerboard.store.queue import Changes, ClaimLostError, Ending, Task
+
+pytestmark = pytest.mark.usefixtures("either_store")
+NASTY = "'; DROP TABLE runs; -- \0 😀"
 
 
-def test_the_migrations_build_the_schema_that_the_code_uses(own_home):
+@pytest.fixture(autouse=True)
+def no_runs(either_store):
     with database.transaction() as store:
-        assert compare_metadata(MigrationContext.configure(store), database.schema) == []
+        store.execute(tables.runs.delete())
 
 
-def test_a_run_comes_back_as_it_was_stored(own_home):
-    text = "'; DROP TABLE runs; -- \0 😀"
-    run_id = runs.create("compare", "Title", {"prompt": text}, {}, [{"n": 0}, {"n": 1}])
-    runs.save(run_id, {1: {"text": text}}, "finished")
+def queued(items=2, tasks=1, **fields):
+    run, size = runs.new_id(), items // tasks
+    work = [Task(run_id=run, start=start, stop=start + size, place="local") for start in range(0, items, size)]
+    fields = {"kind": "counter", "title": "Title", "request": {}, "models": {}} | fields
+    queue.create(run, fields, [{"n": number} for number in range(items)], work)
+    return run, work
+
+
+def chunk(stage, pairs=b"p" * 16):
+    return {(0, stage, 0): traces.Chunk(0, stage, 0, "chart", NASTY, pairs)}
+
+
+def test_the_migrations_build_the_schema_that_the_code_uses():
+    with database.transaction() as store:
+        context = MigrationContext.configure(store)
+        assert (compare_metadata(context, tables.schema), context.get_current_revision()) == ([], database.FORMAT)
+
+
+def test_a_run_comes_back_as_it_was_stored():
+    run_id, [task] = queued(request={"prompt": NASTY}, title=NASTY)
+    queue.complete(queue.hand_over(task, "mine"), Changes({1: ({"text": NASTY}, 1)}), "")
     run = runs.load(run_id)
-    assert (run.status, run.request, run.items) == ("finished", {"prompt": text}, [{"n": 0}, {"text": text}])
+    assert (run.status, run.request, run.items) == ("finished", {"prompt": NASTY}, [{"n": 0}, {"text": NASTY}])
+    assert (run.done, run.total, run.progress) == (1, 2, 0.5)
 
 
-@pytest.mark.parametrize("dump", sorted(Path(__file__).with_name("stores").glob("*.sql")), ids=lambda path: path.stem)
-def test_a_store_of_each_format_opens_whole(own_home, dump):
-    with sqlite3.connect(own_home / "steerboard.db") as store:
-        store.executescript(dump.read_text(encoding="utf-8"))
-    detected, steered, compared = (steerboard.load_result(run.id) for run in runs.latest(9))
-    assert [answer.text for answer in compared.answers] == ["Hello there", "One two"]
-    assert [answer.outcome for answer in steered.answers] == ["answered", "answered"]
-    assert (detected.documents[0].verdict, len(detected.documents[0].sentences)) == ("some", 8)
-    assert [model.name for model in catalogue.all_models()[2:]] == ["plain", "long"]
-
-
-def test_an_unknown_id_is_named(own_home):
+@pytest.mark.parametrize("run_id", ["' OR 1=1 --", "\0", "\ud800"], ids=ascii)
+def test_an_unknown_id_is_named(run_id):
     with pytest.raises(InputError, match="No stored result"):
-        runs.load("' OR 1=1 --")
+        runs.load(run_id)
 
 
-def test_a_store_from_a_newer_release_is_left_alone(own_home):
-    with sqlite3.connect(own_home / "steerboard.db") as store:
-        store.executescript("CREATE TABLE alembic_version (version_num); INSERT INTO alembic_version VALUES ('999')")
-    with pytest.raises(SteerboardError, match="newer Steerboard"):
-        runs.latest(1)
+def test_the_queue_keeps_its_order_and_a_resumed_run_goes_to_its_end():
+    (first, work), (second, _), (third, _) = queued(), queued(), queued()
+    assert [runs.summary(run).position for run in (first, second, third)] == [1, 2, 3]
+    queue.end(first, Ending(status="stopped"))
+    assert [queue.reopen(first, {}, work), queue.reopen(first, {}, work)] == [True, False]
+    assert [task.run_id for task in queue.open_tasks()] == [second, third, first]
+    assert runs.summary(first).position == 3
 
 
-def test_a_damaged_store_is_named_and_kept(own_home):
-    (own_home / "steerboard.db").write_text("not a database " * 100)
-    with pytest.raises(SteerboardError, match=r"steerboard\.db cannot be used"):
-        runs.latest(1)
-    assert (own_home / "steerboard.db").read_text().startswith("not a database")
+def test_rival_claimers_take_each_task_once():
+    _, work = queued(items=30, tasks=30)
+    with ThreadPoolExecutor(4) as rivals:
+        taken = rivals.map(lambda name: [task.start for task in work if queue.hand_over(task, name)], "abcd")
+    assert sorted(start for starts in taken for start in starts) == list(range(30))
+
+
+def test_a_worker_that_was_given_up_for_dead_can_write_nothing():
+    run, [task] = queued()
+    old = queue.hand_over(task, "old")
+    queue.save(old, Changes(steps=[traces.Step(0, 1, "kept", "1")], chunks=chunk(0) | chunk(1) | chunk(3)))
+    new = queue.hand_over(queue.hand_over(old, None), "new")
+    queue.begin(new)
+    for write in (queue.save, lambda *given: queue.complete(*given, "")):
+        with pytest.raises(ClaimLostError):
+            write(old, Changes({0: ({"late": True}, 1)}, chunks=chunk(3)))
+    assert (runs.load(run).items[0], runs.summary(run).status, new.attempts) == ({"n": 0}, "running", 2)
+    assert [each.stage for each in traces.chunks(run)] == [1]  # Only the finished step's.
+
+
+def test_a_write_that_is_tried_twice_counts_once():
+    run, [task] = queued()
+    task = queue.hand_over(task, "mine")
+    for pairs in (b"a" * 16, b"a" * 32, b"a" * 32):
+        queue.save(task, Changes(steps=[traces.Step(0, 1, "one", "NaN")], chunks=chunk(1, pairs)))
+    assert (len(traces.finished_steps(run)), traces.chunk_sizes(run)) == (1, {(0, 1, 0): 32})
+
+
+def test_only_the_last_of_several_tasks_ends_the_run():
+    run, work = queued(items=8, tasks=8)
+    first, *others = (queue.hand_over(task, f"claim {task.start}") for task in work)
+    queue.complete(first, Changes({0: ({}, 1)}), "")
+    assert runs.summary(run).status == "queued"
+    with ThreadPoolExecutor(4) as workers:
+        list(workers.map(lambda task: queue.complete(task, Changes(), "None of mine"), others))
+    assert (runs.summary(run).status, queue.open_tasks()) == ("finished", [])
+
+
+def test_an_ending_never_replaces_another():
+    run, [task] = queued()
+    queue.complete(queue.hand_over(task, "mine"), Changes(), "All failed.")
+    queue.end(run, Ending(status="lost"))
+    assert (runs.summary(run).status, runs.summary(run).error) == ("failed", "All failed.")
+
+
+def test_another_homes_run_is_left_alone_until_it_falls_silent():
+    run, _ = queued()
+
+    def heard(seconds_ago):
+        with database.transaction() as store:
+            then = time.time() - seconds_ago
+            store.execute(tables.runs.update().values(owner="elsewhere", seen=then, updated=then))
+        return queue.open_tasks(), queue.forsaken()
+
+    assert [heard(5), heard(100)] == [([], []), ([], [run])]
+
+
+def test_search_takes_every_word_in_any_case_and_wildcards_as_text():
+    named, _ = queued(name="Études at 100%", kind="compare")
+    other, _ = queued(title="Plain 1000")
+    queue.end(other, Ending(status="stopped"))
+
+    def found(*arguments, **options):
+        return [run.id for run in runs.find(*arguments, **options)[0]]
+
+    assert found("éTUDES compare") == found("100%") == found(named[:8]) == found(kinds=["compare"]) == [named]
+    assert found(statuses=["stopped"]) == found(limit=1) == [other]
+    assert found("p_ain") == found(NASTY) == found(offset=10**30) == []
+    assert (found(offset=1), runs.find(limit=1)[1]) == ([named], 2)
+
+
+def test_files_are_replaced_whole_and_deleted_with_their_run():
+    for content in (b"first", b"second"):
+        artifacts.write("one", "0/file.bin", content)
+    artifacts.write("two", "0/file.bin", b"other")
+    assert artifacts.read("one", "0/file.bin") == b"second"
+    artifacts.delete("one")
+    with pytest.raises(SteerboardError, match="cannot be used") as refusal:
+        artifacts.read("one", "0/file.bin")
+    assert (artifacts.read("two", "0/file.bin"), "hidden-word" in str(refusal.value)) == (b"other", False)

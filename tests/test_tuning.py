@@ -23,7 +23,7 @@ packed_kernels = pytest.mark.skipif(not hardware.has_packed_kernels("cpu", torch
 
 
 def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.models)
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def path_of(reader):
@@ -100,7 +100,7 @@ def test_int8_reports_its_cost_and_keeps_requests_apart(tiny, tiny_folder):
     torch.testing.assert_close(together.logits, alone.logits, atol=1e-4, rtol=0)
 
 
-@pytest.mark.models
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("architecture", "model_settings", "settings"),
     [
@@ -128,7 +128,7 @@ def set_in_config(**settings):
     return spoil
 
 
-@pytest.mark.models
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "spoil", "complaint"),
     [
@@ -152,7 +152,7 @@ def test_an_adapter_that_cannot_be_served_is_refused(tiny_folder, tmp_path, sett
         adapters.check_fit(tmp_path / "adapter", str(tiny_folder))
 
 
-@pytest.mark.models
+@pytest.mark.slow
 def test_an_adapter_for_another_model_is_refused(tiny_folder, tuned, tmp_path):
     build_adapter(tmp_path / "adapter", build_tiny_model(tmp_path / "wider", hidden_size=48))
     with pytest.raises(InputError, match="trained for another model"):

@@ -24,7 +24,7 @@ from steerboard.serving.protocol import SHIFT_ARGUMENT
 from tests.support.asking import answers, expected_text, steered_questions, text_of
 from tests.support.processes import ROOT, alive, cli, cli_json, engines, free_port, server, supervisor, wait_for
 
-pytestmark = pytest.mark.models
+pytestmark = pytest.mark.slow
 
 
 @contextmanager

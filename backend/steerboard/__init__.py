@@ -10,7 +10,7 @@ from steerboard.errors import EngineError, InputError, SteerboardError
 
 if TYPE_CHECKING:
     from steerboard.service.catalogue import add_model, remove_model
-    from steerboard.service.functions import compare_models, detect_text, steer_model
+    from steerboard.service.functions import compare_models, detect_text, run_method, steer_model
     from steerboard.service.link import shutdown
     from steerboard.service.runs import load_result
     from steerboard.service.states import list_models
@@ -25,6 +25,7 @@ __all__ = [
     "list_models",
     "load_result",
     "remove_model",
+    "run_method",
     "shutdown",
     "steer_model",
 ]
@@ -36,6 +37,7 @@ _MODULES = {
     "compare_models": "functions",
     "detect_text": "functions",
     "steer_model": "functions",
+    "run_method": "functions",
     "shutdown": "link",
     "load_result": "runs",
     "list_models": "states",

@@ -11,6 +11,14 @@ class InputError(SteerboardError):
     """The request cannot run as it stands."""
 
 
+class UnknownError(InputError):
+    """No run, method or file has that name."""
+
+
+class StoreError(SteerboardError):
+    """The database or the runs' files cannot be read or written."""
+
+
 class EngineError(SteerboardError):
     """A model could not be loaded, reached or heard to the end."""
 

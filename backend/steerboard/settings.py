@@ -1,7 +1,9 @@
 """What the environment decides. docs/reference.md lists the variables."""
 
+import hashlib
 import os
 import re
+import socket
 from pathlib import Path
 
 import platformdirs
@@ -21,6 +23,53 @@ def home() -> Path:
     except OSError as error:
         raise InputError(f"The home folder {folder} cannot be made: {error.strerror}. Set STEERBOARD_HOME.") from error
     return folder.resolve()
+
+
+def database() -> str | None:
+    """The PostgreSQL URL of the store, if it is not the SQLite file in the home folder."""
+    if (url := os.environ.get("STEERBOARD_DATABASE", "").strip()) and not re.match(r"postgres(ql)?(\+\w+)?://", url):
+        raise InputError("STEERBOARD_DATABASE must read postgresql://user:password@host:port/database.")
+    return url or None
+
+
+def files() -> str:
+    """The folder or fsspec URL of runs' files."""
+    location = os.environ.get("STEERBOARD_FILES", "").strip() or str(home() / "files")
+    return location if "://" in location else str(Path(location).expanduser().resolve())
+
+
+def ray_address() -> str | None:
+    return os.environ.get("STEERBOARD_RAY", "").strip() or None
+
+
+def more_methods() -> Path | None:
+    """A folder of method modules, beside those that are built in."""
+    if not (given := os.environ.get("STEERBOARD_METHODS")):
+        return None
+    if not (folder := Path(given).expanduser().resolve()).is_dir():
+        raise InputError(f"STEERBOARD_METHODS names {folder}, which is not a folder.")
+    return folder
+
+
+def workers() -> int:
+    """How many queued tasks run at once on this machine."""
+    return max(1, int(_number("STEERBOARD_WORKERS") or 1))
+
+
+def home_id() -> str:
+    """Tells apart the homes that share one PostgreSQL store."""
+    return hashlib.sha256(f"{socket.gethostname()} {home()}".encode()).hexdigest()[:32] if database() else "home"
+
+
+def places() -> dict[str, str]:
+    """The variables that a door, its supervisor and every worker must agree on."""
+    named = {"DATABASE": database(), "FILES": files(), "RAY": ray_address(), "METHODS": more_methods()}
+    return {f"STEERBOARD_{name}": str(value or "") for name, value in named.items()}
+
+
+def masked(url: str) -> str:
+    """Without its password, and without the options, which may hold another."""
+    return re.sub(r"(://[^:/@]*):.*@", r"\1:***@", url).partition("?")[0]
 
 
 def data_folder() -> Path:
@@ -59,7 +108,7 @@ def dtype() -> str | None:
 
 def check() -> None:
     """Name a bad setting now, and not later in a log."""
-    threads(), idle_seconds(), memory_budget(), queue_length(), dtype()
+    threads(), idle_seconds(), memory_budget(), queue_length(), dtype(), workers(), places()
 
 
 def bundled(name: str) -> Path:

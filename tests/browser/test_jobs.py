@@ -16,7 +16,7 @@ from tests.support import fakes
 from tests.support.browser import button, choose, dashboard, finished_link, go_to
 from tests.support.processes import BIN, ROOT, cli_json
 
-pytestmark = pytest.mark.models
+pytestmark = pytest.mark.slow
 
 
 def result(page):

@@ -12,7 +12,7 @@ from tests.support.browser import button, choose, finished_link, go_to
 from tests.support.fakes import TRICKY, Endpoint
 from tests.support.processes import alive, engines
 
-pytestmark = pytest.mark.models
+pytestmark = pytest.mark.slow
 
 
 def compare_page(visit, site, first, second):
@@ -62,8 +62,9 @@ def test_leaving_downloading_and_a_cut_connection_lose_nothing_and_rerun_nothing
     link = finished_link(page)
     page.get_by_label("Prompt", exact=True).fill("A draft")
 
+    button(page, "Export").click()
     with page.expect_download() as download:
-        button(page, "Download JSON").click()
+        page.get_by_role("button", name="Everything (JSON)").click()
     assert json.loads(download.value.path().read_text())["answers"][0]["text"] == "Hello there"
     go_to(page, "Models")
     expect(page.get_by_role("heading", name="Add a model")).to_be_visible()

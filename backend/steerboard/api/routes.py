@@ -1,15 +1,11 @@
 """What the dashboard's server adds to Streamlit's own routes."""
 
-from importlib.metadata import version
-
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
-from starlette.requests import Request
-from starlette.responses import JSONResponse
-from starlette.routing import Route
+from starlette.routing import Mount
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from steerboard.api import v1
+from steerboard.api import rest, v1
 
 HEADERS = {
     # Should a model's text ever be drawn as Markdown, its images still cannot call another host.
@@ -17,10 +13,6 @@ HEADERS = {
     # A link is the key to its result.
     "Referrer-Policy": "no-referrer",
 }
-
-
-async def health(_request: Request) -> JSONResponse:
-    return JSONResponse({"status": "ok", "version": version("steerboard")})
 
 
 def with_headers(app: ASGIApp) -> ASGIApp:
@@ -35,5 +27,5 @@ def with_headers(app: ASGIApp) -> ASGIApp:
     return wrapped
 
 
-ROUTES = [Route("/api/health", health), *v1.ROUTES]
+ROUTES = [Mount("/api", rest.app), *v1.ROUTES]
 MIDDLEWARE = [Middleware(with_headers)]

@@ -7,13 +7,14 @@ from typing import Annotated
 
 import typer
 
-from steerboard.cli import jobs, models, server
+from steerboard.cli import jobs, methods, models, runs, server
 from steerboard.cli.output import Json, print_json, say
 from steerboard.errors import SteerboardError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (server.serve, jobs.compare, jobs.steer, jobs.detect, server.shutdown):
+for command in (server.serve, jobs.compare, jobs.steer, jobs.detect, methods.methods, methods.run, server.shutdown):
     app.command()(command)
+app.add_typer(runs.app, name="runs")
 app.add_typer(models.app, name="models")
 
 

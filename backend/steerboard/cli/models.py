@@ -4,10 +4,9 @@ from typing import Annotated
 
 import typer
 
-from steerboard.cli.output import Json, print_json, say
+from steerboard.cli.output import Json, news, print_json, say
 from steerboard.service import catalogue, engines, states, wording
 from steerboard.serving.models import PRESETS, Model
-from steerboard.serving.protocol import EngineState
 
 app = typer.Typer(help="List, add and remove models, and start and stop their engines.")
 
@@ -107,14 +106,8 @@ def logs(name: str, as_json: Json = False) -> None:
 
 
 def _await_and_show(model: Model, as_json: bool) -> None:
-    said = None
-
-    def report(state: EngineState) -> None:
-        nonlocal said
-        if (line := wording.preparation(model.name, state)) and line != said:
-            say(said := line, err=True)
-
-    engines.wait_until_ready(model, report)
+    tell = news()
+    engines.wait_until_ready(model, lambda state: tell(wording.preparation(model.name, state)))
     status = states.status_of(model)
     print_json({"model": status.model_dump()}) if as_json else _show(status)
 

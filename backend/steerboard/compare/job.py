@@ -47,6 +47,10 @@ class CompareRequest(Strict):
     def model_names(self) -> list[str]:
         return [contestant.model for contestant in self.contestants]
 
+    @property
+    def queues(self) -> bool:
+        return False
+
     def conversation(self, contestant: Contestant) -> list[Message]:
         """A contestant's own system prompt takes the place of the conversation's."""
         if not contestant.system.strip():
@@ -56,24 +60,26 @@ class CompareRequest(Strict):
 
 
 def plan(request: CompareRequest, models: Mapping[str, Model]) -> list[Answer]:
-    return [Answer(model=contestant.model) for contestant in request.contestants]
+    # Some hosted endpoints refuse a seed, so they get none unasked.
+    return [
+        Answer(model=each.model, seed=(each.seeded() if models[each.model].speaks_vllm else each).seed)
+        for each in request.contestants
+    ]
 
 
 async def compare(
     request: CompareRequest,
     models: Mapping[str, Model],
-    answers: list[Answer],
+    answers: Mapping[int, Answer],
     connect: Connect,
     changed: Callable[[int], None],
 ) -> None:
     async def ask(column: int, contestant: Contestant) -> None:
         answer, model = answers[column], models[contestant.model]
-        sampling = Sampling(**contestant.model_dump(include=set(Sampling.model_fields)))
-        if model.speaks_vllm:  # Some hosted endpoints refuse a seed, so they get none unasked.
-            sampling = sampling.seeded()
+        sampling = Sampling(**contestant.model_dump(include=set(Sampling.model_fields)) | {"seed": answer.seed})
         try:
             async with connect(model) as engine:
-                answer.seed, answer.revision = sampling.seed, engine.revision
+                answer.revision = engine.revision
                 pieces = engine.stream(Question(prompt=request.conversation(contestant), sampling=sampling))
                 await write_answer(answer, pieces, partial(changed, column))
         except SteerboardError as error:
@@ -81,5 +87,5 @@ async def compare(
         changed(column)
 
     async with asyncio.TaskGroup() as columns:
-        for column, contestant in enumerate(request.contestants):
-            columns.create_task(ask(column, contestant))
+        for column in answers:
+            columns.create_task(ask(column, request.contestants[column]))

@@ -48,6 +48,10 @@ class DetectRequest(Strict):
     def model_names(self) -> list[str]:
         return [SMALL.name]
 
+    @property
+    def queues(self) -> bool:
+        return len(self.documents) > 1
+
 
 class ScoredSentence(BaseModel):
     start: int
@@ -75,6 +79,10 @@ class Finding(BaseModel):
         return self.status == "waiting"
 
     @property
+    def done(self) -> bool:
+        return self.status not in ("waiting", "stopped", "lost", "error")
+
+    @property
     def error(self) -> str | None:
         return self.reason if self.status == "error" else None
 
@@ -85,6 +93,9 @@ class Finding(BaseModel):
         if self.pending:
             self.status, self.reason = why, "The run ended before this text was read to its end."
 
+    def blank(self) -> Self:
+        return type(self)(id=self.id)
+
 
 def plan(request: DetectRequest, models: Mapping[str, Model]) -> list[Finding]:
     return [Finding(id=document.id) for document in request.documents]
@@ -93,20 +104,20 @@ def plan(request: DetectRequest, models: Mapping[str, Model]) -> list[Finding]:
 async def detect(
     request: DetectRequest,
     models: Mapping[str, Model],
-    findings: list[Finding],
+    findings: Mapping[int, Finding],
     connect: Connect,
     changed: Callable[[int], None],
 ) -> None:
-    for position, (document, finding) in enumerate(zip(request.documents, findings, strict=True)):
+    for position, finding in findings.items():
 
         def advanced(progress: float, position: int = position) -> None:
             findings[position].progress = progress
             changed(position)
 
-        sentences = await asyncio.to_thread(_screen, document, finding)
+        sentences = await asyncio.to_thread(_screen, request.documents[position], finding)
         if finding.pending:
             # Connecting for each document restarts an engine that has died; one that cannot start ends the run.
-            async with connect(models[SMALL.name].on_embedded(), batch=len(findings) > 1) as engine:
+            async with connect(models[SMALL.name].on_embedded(), batch=request.queues) as engine:
                 try:
                     await _score(engine, sentences, finding, advanced)
                 except SteerboardError as error:

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import re
 import zlib
 from pathlib import Path
@@ -20,31 +21,44 @@ MARKS = [
 OTHER_FORMATS = (b"%PDF", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"PAR1")
 
 
-def suffix(path: Path) -> str:
+def suffix(name: str | Path) -> str:
     """The file's kind by name, looking past a .gz."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return Path(str(name).lower().removesuffix(".gz")).suffix
 
 
 def read_text(path: Path) -> str:
     """The file's text, with its line ends as they are, so that offsets match the original."""
-    content = _read_bytes(path)
-    text = None if content.startswith(OTHER_FORMATS) else _decode(content)
-    if text is None or "\0" in text:
-        raise InputError(f"{path} is not plain text. Save it as a .txt or .csv file.")
-    return text
+    return as_text(str(path), unpacked(str(path), read_bytes(path)))
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            content = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(MAX_BYTES + 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is a damaged gzip file.") from error
+            return within_limit(str(path), file.read(MAX_BYTES + 1))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def unpacked(name: str, content: bytes) -> bytes:
+    try:
+        if content.startswith(b"\x1f\x8b"):
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{name} is a damaged gzip file.") from error
+    return within_limit(name, content)
+
+
+def within_limit(name: str, content: bytes) -> bytes:
     if len(content) > MAX_BYTES:
-        raise InputError(f"{path} holds more than {MAX_BYTES // 10**6} MB of text. Split it.")
+        raise InputError(f"{name} holds more than {MAX_BYTES // 10**6} MB. Split it.")
     return content
+
+
+def as_text(name: str, content: bytes) -> str:
+    text = None if content.startswith(OTHER_FORMATS) else _decode(content)
+    if text is None or "\0" in text:
+        raise InputError(f"{name} is not plain text. Save it as a .txt or .csv file.")
+    return text
 
 
 def _decode(content: bytes) -> str | None:

@@ -1,4 +1,7 @@
-"""How sure a measured rate is."""
+"""How sure a measured rate or mean is."""
+
+from collections.abc import Sequence
+from statistics import fmean, variance
 
 from pydantic import BaseModel
 
@@ -26,3 +29,17 @@ class Rate(BaseModel):
     def __str__(self) -> str:
         low, high = self.interval
         return f"{self.count:,} of {self.total:,} ({self.value:.1%}, 95% interval {low:.1%} to {high:.1%})"
+
+
+def mean_interval(values: Sequence[float], overlap: float = 0) -> tuple[float, float] | None:
+    """Student's 95% interval, or None for a single value.
+
+    Splits of one data set share rows, so their scores vary less than independent ones would. For those, `overlap` is
+    the test rows divided by the training rows (Nadeau and Bengio, 2003).
+    """
+    if len(values) < 2:
+        return None
+    from scipy.special import stdtrit
+
+    margin = float(stdtrit(len(values) - 1, 0.975)) * (variance(values) * (1 / len(values) + overlap)) ** 0.5
+    return fmean(values) - margin, fmean(values) + margin

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import groupby
 from typing import Self
 
 from pydantic import model_validator
@@ -46,6 +47,10 @@ class SteerRequest(Strict):
     def model_names(self) -> list[str]:
         return [self.model]
 
+    @property
+    def queues(self) -> bool:
+        return len(self.prompts) > 1
+
 
 class SteeredAnswer(Answer):
     prompt: str
@@ -62,8 +67,9 @@ class SteeredAnswer(Answer):
 def plan(request: SteerRequest, models: Mapping[str, Model]) -> list[SteeredAnswer]:
     if any(request.strengths):
         calibration_for(models[request.model])
+    seed = request.sampling.seeded().seed  # Every answer shares one, so that only the dial differs.
     return [
-        SteeredAnswer(model=request.model, prompt=prompt, strength=strength)
+        SteeredAnswer(model=request.model, prompt=prompt, strength=strength, seed=seed)
         for prompt in request.prompts
         for strength in request.strengths
     ]
@@ -72,28 +78,29 @@ def plan(request: SteerRequest, models: Mapping[str, Model]) -> list[SteeredAnsw
 async def steer(
     request: SteerRequest,
     models: Mapping[str, Model],
-    answers: list[SteeredAnswer],
+    answers: Mapping[int, SteeredAnswer],
     connect: Connect,
     changed: Callable[[int], None],
 ) -> None:
-    sampling = request.sampling.seeded()  # Every strength shares one seed, so that only the dial differs.
-    width = len(request.strengths)
-    firsts = iter(range(0, len(answers), width))
+    seed = next((answer.seed for answer in answers.values() if answer.seed is not None), request.sampling.seed)
+    sampling = request.sampling.model_copy(update={"seed": seed}).seeded()
+    rows = [list(row) for _, row in groupby(answers, lambda position: position // len(request.strengths))]
+    waiting = iter(rows)
 
-    def row_changed(first: int) -> None:
-        for position in range(first, first + width):
+    def row_changed(row: list[int]) -> None:
+        for position in row:
             changed(position)
 
     async def answer_rows() -> None:
-        for first in firsts:
+        for row in waiting:
             # Connecting for each prompt restarts an engine that has died; one that cannot start ends the run.
-            async with connect(models[request.model], batch=len(request.prompts) > 1) as engine:
-                await _answer_row(engine, answers[first : first + width], sampling, partial(row_changed, first))
-            row_changed(first)
+            async with connect(models[request.model], batch=request.queues) as engine:
+                await _answer_row(engine, [answers[position] for position in row], sampling, partial(row_changed, row))
+                row_changed(row)
 
     try:
         async with asyncio.TaskGroup() as workers:
-            for _ in range(min(OPEN_PROMPTS, len(request.prompts))):
+            for _ in range(min(OPEN_PROMPTS, len(rows))):
                 workers.create_task(answer_rows())
     except* SteerboardError as errors:
         raise errors.exceptions[0] from None

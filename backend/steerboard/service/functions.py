@@ -1,12 +1,15 @@
-"""The three jobs as Python functions. Each waits for its result, which is also stored under its link."""
+"""The three jobs and the methods as Python functions. Each waits for its result, which is also stored."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, cast
 
 from steerboard.errors import EngineError
+from steerboard.files.text import read_bytes
+from steerboard.methods import registry
 from steerboard.safety.job import DEFAULT_TOKENS
 from steerboard.service import runs
-from steerboard.service.results import Comparison, Detection, Result, Steering
+from steerboard.service.results import Comparison, Detection, MethodResult, Result, Steering
 from steerboard.serving.models import MEDIUM
 
 
@@ -44,6 +47,27 @@ def detect_text(texts: str | Sequence[str] | Mapping[str, str]) -> Detection:
         texts = {str(number): text for number, text in enumerate([texts] if isinstance(texts, str) else texts, start=1)}
     documents = [{"id": str(name), "text": text} for name, text in texts.items()]
     return cast(Detection, _run("detect", {"documents": documents}))
+
+
+def run_method(
+    method: str,
+    inputs: Mapping[str, str | Path | Sequence[str | Path]] | None = None,
+    *,
+    preset: str = "quick",
+    seed: int = 0,
+    **settings: Any,
+) -> MethodResult:
+    """Run a method on files, given by the names of its inputs, or else on its built-in example."""
+    uploads = {
+        name: [upload_of(Path(path)) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+        for name, paths in (inputs or {}).items()
+    }
+    fields = {"preset": preset, "seed": seed, "settings": settings, "inputs": uploads}
+    return cast(MethodResult, _run(registry.find(method).name, fields))
+
+
+def upload_of(path: Path) -> dict[str, Any]:
+    return {"name": path.name, "content": read_bytes(path)}
 
 
 def _run(kind: str, fields: Mapping[str, Any]) -> Result:

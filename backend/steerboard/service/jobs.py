@@ -1,4 +1,4 @@
-"""The kinds of run, and what the supervisor needs to know of each."""
+"""The kinds of run: the three jobs, and a kind for each method."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -9,31 +9,49 @@ from pydantic import BaseModel
 from steerboard.compare import job as compare
 from steerboard.detect import job as detect
 from steerboard.safety import job as safety
+from steerboard.service import trials
 from steerboard.serving.answers import Answer
 from steerboard.serving.models import Model
 
-Request = compare.CompareRequest | safety.SteerRequest | detect.DetectRequest
-Item = Answer | detect.Finding
+Request = compare.CompareRequest | safety.SteerRequest | detect.DetectRequest | trials.MethodRequest
+Item = Answer | detect.Finding | trials.Trial
 
 
 @dataclass(frozen=True)
 class Job:
     request: type[Request]
+    item: type[Item]
+    noun: str  # What an item is called.
     plan: Callable[..., list[Any]]  # The run's items, still blank. It refuses what cannot run.
-    run: Callable[..., Awaitable[None]]  # Fills the items in, and says which it has changed.
+    # Fills in the items that it is given, by position, and says which it has changed. Methods have work/journal.py.
+    run: Callable[..., Awaitable[None]] | None = None
+    together: Callable[[Any], int] = lambda request: 1  # How many items in a row must go to one worker.
 
 
 JOBS = {
-    "compare": Job(compare.CompareRequest, compare.plan, compare.compare),
-    "steer": Job(safety.SteerRequest, safety.plan, safety.steer),
-    "detect": Job(detect.DetectRequest, detect.plan, detect.detect),
+    "compare": Job(compare.CompareRequest, Answer, "answer", compare.plan, compare.compare),
+    "steer": Job(
+        safety.SteerRequest, safety.SteeredAnswer, "answer", safety.plan, safety.steer, lambda r: len(r.strengths)
+    ),
+    "detect": Job(detect.DetectRequest, detect.Finding, "document", detect.plan, detect.detect),
 }
+METHOD = Job(trials.MethodRequest, trials.Trial, "trial", trials.plan)
 
 
-class Submission(BaseModel):
-    """A door's request to the supervisor. The door looks up models and keys, in its own folder and environment."""
+def job_for(kind: str) -> Job:
+    return JOBS.get(kind, METHOD)
 
+
+class Order(BaseModel):
+    """What a door tells the supervisor. It looks up keys and models itself, in its own environment and folder."""
+
+    run_id: str
+    api_keys: dict[str, str]
+    places: dict[str, str]
+
+
+class Submission(Order):
     kind: str
+    name: str | None
     request: dict[str, Any]
     models: dict[str, Model]
-    keys: dict[str, str]

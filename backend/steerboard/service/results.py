@@ -1,7 +1,12 @@
 """A stored run, as doors and Python programs read it."""
 
+import hashlib
+import json
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from statistics import fmean
+from typing import Any
 
 from pydantic import BaseModel, Field, computed_field
 
@@ -9,22 +14,35 @@ from steerboard import settings
 from steerboard.compare.job import CompareRequest
 from steerboard.detect.job import DetectRequest, Finding
 from steerboard.safety.job import SteeredAnswer, SteerRequest
+from steerboard.service import sweeps, wording
 from steerboard.service.jobs import Item, Request
+from steerboard.service.trials import MethodRequest, Trial
 from steerboard.serving.answers import Answer
 from steerboard.serving.models import Model
-from steerboard.store.runs import Run, Status
+from steerboard.store.runs import LIVE, Run, RunSummary, Status
 
 DASHBOARD_FILE = "dashboard.url"
 
+Metrics = dict[str, int | float | None]
 
-class Result(BaseModel):
+
+class Overview(BaseModel):
+    """A run without its items."""
+
     run: str
     kind: str
     status: Status
     error: str | None
     created: float
-    request: Request = Field(exclude=True)
-    models: dict[str, Model] = Field(exclude=True)
+    updated: float = Field(description="The time of its last progress.")
+    name: str | None
+    title: str
+    version: str
+    done: int
+    total: int
+    progress: float
+    position: int | None = Field(description="In the queue, from 1.")
+    seconds_left: float | None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -36,27 +54,80 @@ class Result(BaseModel):
         return f"{dashboard}/{self.kind}?run={self.run}"
 
     @property
+    def label(self) -> str:
+        return self.name or self.title
+
+    @property
     def live(self) -> bool:
-        return self.status in ("queued", "running")
+        return self.status in LIVE
+
+    @property
+    def resumable(self) -> bool:
+        return not self.live and (self.done < self.total or self.status != "finished")
+
+
+class Result(Overview):
+    request: Request = Field(exclude=True)
+    models: dict[str, Model] = Field(exclude=True)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def metrics(self) -> Metrics:
+        return self._metrics()
 
     @property
     def items(self) -> Sequence[Item]:
-        return getattr(self, RESULTS[self.kind][1])
+        return getattr(self, RESULTS.get(self.kind, METHOD)[1])
+
+    def _metrics(self) -> Metrics:
+        raise NotImplementedError
 
 
 class Comparison(Result):
     request: CompareRequest = Field(exclude=True)
     answers: list[Answer]
 
+    def _metrics(self) -> Metrics:
+        return {
+            f"{letter}/{name}": getattr(answer, name)
+            for letter, answer in zip("ABCD", self.answers, strict=False)
+            for name in ("tokens", "first_token_seconds", "tokens_per_second")
+        }
+
 
 class Steering(Result):
     request: SteerRequest = Field(exclude=True)
     answers: list[SteeredAnswer]
 
+    def _metrics(self) -> Metrics:
+        return {
+            f"strength={strength:g}/{outcome}": rate.value
+            for strength, rates in wording.outcome_rates(self.answers).items()
+            for outcome, rate in rates.items()
+        }
+
 
 class Detection(Result):
     request: DetectRequest = Field(exclude=True)
     documents: list[Finding]
+
+    def _metrics(self) -> Metrics:
+        shares = [finding.share for finding in self.documents if finding.share is not None]
+        flagged = sum(any(sentence.flagged for sentence in finding.sentences) for finding in self.documents)
+        return {"scored": len(shares), "flagged": flagged, "mean_share": fmean(shares) if shares else None}
+
+
+class MethodResult(Result):
+    request: MethodRequest = Field(exclude=True)
+    trials: list[Trial]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> str | None:
+        return self.trials[0].verdict if len(self.trials) == 1 else sweeps.verdict(self.request, self.trials)
+
+    def _metrics(self) -> Metrics:
+        return self.trials[0].metrics if len(self.trials) == 1 else sweeps.metrics(self.request, self.trials)
 
 
 RESULTS: dict[str, tuple[type[Result], str]] = {
@@ -64,16 +135,48 @@ RESULTS: dict[str, tuple[type[Result], str]] = {
     "steer": (Steering, "answers"),
     "detect": (Detection, "documents"),
 }
+METHOD: tuple[type[Result], str] = (MethodResult, "trials")
+
+
+def overview(run: RunSummary) -> Overview:
+    return Overview.model_validate(_fields(run))
 
 
 def as_result(run: Run) -> Result:
-    result_type, items_name = RESULTS[run.kind]
-    result = result_type.model_validate({**dict(run), "run": run.id, items_name: run.items})
-    if result.status == "lost":
-        for item in result.items:
-            item.interrupt("lost")
+    result_type, items_name = RESULTS.get(run.kind, METHOD)
+    result = result_type.model_validate({**_fields(run), items_name: run.items})
+    for item in result.items:
+        if item.pending and result.status == "failed":
+            item.fail(str(result.error))
+        elif not result.live:
+            item.interrupt(result.status)
     return result
 
 
+def data_fingerprint(result: Result) -> str | None:
+    """Equal for two runs if, and only if, they read the same data."""
+    if isinstance(result, MethodResult):
+        prints = sorted({trial.data_fingerprint for trial in result.trials if trial.data_fingerprint})
+        return _digest(prints) if len(prints) > 1 else next(iter(prints), None)
+    return _digest(result.request.model_dump(include={"messages", "prompts", "documents"}))
+
+
 def note_dashboard(url: str) -> None:
-    (settings.home() / DASHBOARD_FILE).write_text(url, encoding="utf-8")
+    with suppress(OSError):  # On a full disk, the dashboard must still open.
+        (settings.home() / DASHBOARD_FILE).write_text(url, encoding="utf-8")
+
+
+def _fields(run: RunSummary) -> dict[str, Any]:
+    return {**dict(run), "run": run.id, "seconds_left": _seconds_left(run)}
+
+
+def _seconds_left(run: RunSummary) -> float | None:
+    """At the pace of this attempt so far."""
+    gained = run.progress - (run.head_start or 0)
+    if run.status != "running" or run.started is None or gained <= 0 or (spent := time.time() - run.started) < 1:
+        return None
+    return round(spent * (1 - run.progress) / gained, 1)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]

@@ -1,75 +1,155 @@
-"""Starting, following and stopping runs. Every door goes through here."""
+"""Starting, following, stopping and tidying runs. Every door goes through here."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
 
-from steerboard.errors import InputError, SteerboardError, describe
+from steerboard import settings
+from steerboard.errors import InputError, SteerboardError, UnknownError, describe
+from steerboard.methods import registry
 from steerboard.safety.job import SteerRequest
-from steerboard.service import catalogue, keys, link, steering
-from steerboard.service.jobs import JOBS, Request, Submission
+from steerboard.service import catalogue, keys, link, statuses, steering, trials
+from steerboard.service.jobs import JOBS, Order, Request, Submission, job_for
 from steerboard.service.results import Result, as_result
+from steerboard.service.work.journal import MARKER
+from steerboard.serving.models import Model
+from steerboard.serving.protocol import storable
+from steerboard.store import artifacts, queue
 from steerboard.store import runs as stored
-from steerboard.store.runs import RunSummary
+from steerboard.store.queue import Ending
+from steerboard.store.runs import LIVE, RunSummary, Status
+
+__all__ = ["LIVE", "RunSummary", "Status"]  # For the doors, which do not import the store.
+
+NAME_CHARACTERS = 200
 
 
 def checked(kind: str, fields: Mapping[str, Any]) -> Request:
     try:
-        return JOBS[kind].request.model_validate(fields)
+        if kind in JOBS:
+            return JOBS[kind].request.model_validate(fields)
+        return trials.MethodRequest.model_validate({**fields, "method": registry.find(kind).name}).tidied()
     except ValidationError as error:
         raise InputError(describe(error)) from None
 
 
-def start(kind: str, fields: Mapping[str, Any]) -> str:
-    """Check a request and set it going. Whatever can be refused is refused here, before any model runs."""
-    request = checked(kind, fields)
-    models = {name: catalogue.resolve(name) for name in request.model_names}
-    found = {name: key for name, model in models.items() if (key := keys.key_for(model))}
+def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, listed_only: bool = False) -> str:
+    """Check a request and set it going. Whatever can be refused is refused here, before any model runs.
+
+    With `listed_only`, the request cannot make this server open a folder or download a model.
+    """
+    request, name = checked(kind, fields), _checked_name(name)
+    models = {each: _listed(each) if listed_only else catalogue.resolve(each) for each in request.model_names}
+    order = _order(stored.new_id(), models)
     if isinstance(request, SteerRequest) and any(request.strengths):
         steering.check(models[request.model])
-    JOBS[kind].plan(request, models)
-    return link.order(
-        "/runs", Submission(kind=kind, request=request.model_dump(), models=models, keys=found).model_dump()
-    )
+    job_for(kind).plan(request, models)
+    submission = Submission(**dict(order), kind=kind, name=name, request=request.model_dump(), models=models)
+    if not isinstance(request, trials.MethodRequest):
+        link.order("/runs", submission.model_dump())
+        return order.run_id
+
+    trials.check_uploads(request)
+    try:
+        for file, content in {MARKER: b"", **{each.stored_as: each.content for each in request.uploads}}.items():
+            artifacts.write(order.run_id, file, content or b"")
+        link.order("/runs", submission.model_dump(mode="json"))
+    except SteerboardError:
+        _forget_files(order.run_id)
+        raise
+    return order.run_id
 
 
 def stop(run_id: str) -> None:
-    link.ask("/runs/stop", run_id)
+    if stored.summary(run_id).status in LIVE and not link.ask("/runs/stop", run_id):
+        statuses.settle()  # A run that was already lost stays so.
+        queue.end(run_id, Ending(status="stopped"))
+
+
+def resume(run_id: str) -> None:
+    """Go on with what is unfinished. A run that is live, or whole, is left as it is."""
+    if (result := load_result(run_id)).resumable:
+        link.order("/runs/resume", _order(run_id, result.models).model_dump())
+
+
+def rename(run_id: str, name: str | None) -> None:
+    stored.rename(stored.summary(run_id).id, _checked_name(name))
+
+
+def delete(run_id: str) -> None:
+    """Stop it, and remove it with its uploads and files."""
+    stop(run_id)
+    if stored.summary(run_id).kind not in JOBS:
+        artifacts.delete(run_id)  # First, so that a failure leaves no files that nothing lists.
+    stored.delete(run_id)
+
+
+def summary(run_id: str) -> RunSummary:
+    if (run := stored.summary(run_id)).status not in LIVE:
+        return run
+    unrecorded = statuses.settle()
+    return statuses.corrected(stored.summary(run.id), unrecorded)
 
 
 def load_result(run_id: str) -> Result:
     """A stored result, finished or not."""
-    run = stored.load(run_id)
-    if run.status == "running" and _mark_lost():
-        run = stored.load(run_id)
-    return as_result(run)
+    unrecorded = statuses.settle() if stored.summary(run_id).status in LIVE else {}
+    return as_result(statuses.corrected(stored.load(run_id), unrecorded))
+
+
+def find(
+    text: str = "", status: Sequence[str] = (), kinds: Sequence[str] = (), limit: int = 20, offset: int = 0
+) -> tuple[list[RunSummary], int]:
+    unrecorded = statuses.settle()
+    found, total = stored.find(text, status, kinds, limit, offset)
+    return [statuses.corrected(run, unrecorded) for run in found], total
 
 
 def latest(count: int) -> list[RunSummary]:
-    _mark_lost()
-    return stored.latest(count)
+    return find(limit=count)[0]
 
 
-def follow(run_id: str, watch: Callable[[Result], None] = lambda result: None) -> Result:
-    """Wait for a run to end. If the wait is interrupted, as by Ctrl-C, the run stops too."""
+def follow(run_id: str, watch: Callable[[Result], None] = lambda result: None, *, own: bool = True) -> Result:
+    """Wait for a run to end. If the wait for one's `own` run is interrupted, as by Ctrl-C, the run stops too."""
     try:
         while True:
             asked = time.monotonic()
             if not (result := load_result(run_id)).live:
                 return result
             watch(result)
-            time.sleep(max(0.15, 20 * (time.monotonic() - asked)))  # Reading a large run must not starve its engine.
+            # Reading a large run must not starve its engine.
+            time.sleep(min(5, max(0.15, 10 * (time.monotonic() - asked))))
     except KeyboardInterrupt:
         with suppress(SteerboardError):
-            stop(run_id)
+            if own:
+                stop(run_id)
         raise
 
 
-def _mark_lost() -> bool:
-    with link.vacancy() as vacant:
-        if vacant:
-            stored.mark_lost()
-    return vacant
+def _order(run_id: str, models: Mapping[str, Model]) -> Order:
+    found = {name: key for name, model in models.items() if (key := keys.key_for(model))}
+    return Order(run_id=run_id, api_keys=found, places=settings.places())
+
+
+def _listed(name: str) -> Model:
+    if (model := catalogue.listed(name)) is None:
+        raise InputError(f"There is no model '{name[:200]}'. Add it on the Models page first.")
+    return model.model_copy(update={"name": name})
+
+
+def _checked_name(name: str | None) -> str | None:
+    if len(name := " ".join(storable(name or "").split())) > NAME_CHARACTERS:
+        raise InputError(f"A run's name holds up to {NAME_CHARACTERS} characters, not {len(name):,}.")
+    return name or None
+
+
+def _forget_files(run_id: str) -> None:
+    """Those of a run that never came to be. A supervisor that did not answer may still have created it."""
+    with suppress(SteerboardError):
+        try:
+            stored.summary(run_id)
+        except UnknownError:
+            artifacts.delete(run_id)

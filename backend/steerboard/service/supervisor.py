@@ -1,4 +1,4 @@
-"""The one background process of a home folder. It owns the engines and the runs, and exits when idle."""
+"""The one background process of a home folder. It owns the engines and the queue, and exits when idle."""
 
 import asyncio
 import logging
@@ -13,21 +13,22 @@ from fastapi import Body, FastAPI
 
 from steerboard import settings
 from steerboard.errors import SteerboardError
-from steerboard.service import link
-from steerboard.service.jobs import Submission
+from steerboard.service import link, statuses
+from steerboard.service.jobs import Order, Submission
 from steerboard.service.leases import Application, Grant
-from steerboard.service.runner import Runner
+from steerboard.service.work.runner import Runner
 from steerboard.serving.loopback import listen, private_app
 from steerboard.serving.models import Model
 from steerboard.serving.pool import EnginePool
 from steerboard.serving.protocol import EngineState
 from steerboard.serving.web import EventStream, event, status_of
-from steerboard.store import runs
+from steerboard.store.queue import Ending
 
 
-def supervisor_app(token: str) -> FastAPI:
+def supervisor_app(token: str, unrecorded_endings: dict[str, Ending]) -> FastAPI:
     pool = EnginePool()
     runner = Runner(pool)
+    runner.dispatcher.unrecorded |= unrecorded_endings
     address, patience = link.address_file(), settings.idle_seconds()
 
     async def leave_when_idle() -> None:
@@ -38,22 +39,31 @@ def supervisor_app(token: str) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        watcher = asyncio.create_task(leave_when_idle())
+        watcher, tending = asyncio.create_task(leave_when_idle()), asyncio.create_task(runner.tend())
         yield
         watcher.cancel()
         address.unlink(missing_ok=True)
-        await asyncio.wait([asyncio.create_task(runner.close())], timeout=5)
+        await asyncio.wait([asyncio.create_task(runner.close(tending))], timeout=8)
         await pool.close()
 
     app = private_app(token, lifespan)
 
     @app.post("/runs")
-    async def start(submission: Submission) -> str:
-        return runner.start(submission)
+    async def start(submission: Submission) -> None:
+        await runner.start(submission)
+
+    @app.post("/runs/resume")
+    async def resume(order: Order) -> None:
+        await runner.resume(order)
 
     @app.post("/runs/stop")
-    async def stop(run_id: Annotated[str, Body()]) -> None:
+    async def stop(run_id: Annotated[str, Body()]) -> bool:
         await runner.stop(run_id)
+        return True
+
+    @app.post("/runs/unrecorded")
+    async def unrecorded() -> dict[str, Ending]:
+        return dict(runner.dispatcher.unrecorded)
 
     @app.post("/replicas")
     async def engines() -> dict[str, list[EngineState]]:
@@ -90,9 +100,8 @@ async def _lent(pool: EnginePool, application: Application) -> AsyncGenerator[st
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     with link.life_lock().acquire(timeout=link.START_SECONDS):
-        runs.mark_lost()
         token = secrets.token_urlsafe()
-        server, listener, url = listen(supervisor_app(token))
+        server, listener, url = listen(supervisor_app(token, statuses.mark_orphans()))
         link.publish(link.Address(url=url, token=token, pid=os.getpid()))
         server.run([listener])
 

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
+from typing import Self
 
 from pydantic import BaseModel
 
@@ -37,6 +38,14 @@ class Answer(BaseModel):
     @property
     def pending(self) -> bool:
         return self.finish_reason is None
+
+    @property
+    def done(self) -> bool:
+        return self.finish_reason not in (None, "stopped", "lost", "error")
+
+    def blank(self) -> Self:
+        """To be asked again, with the same seed."""
+        return type(self)(**self.model_dump(include={"model", "seed", "prompt", "strength"}))
 
 
 async def write_answer(answer: Answer, pieces: AsyncGenerator[Piece, None], changed: Callable[[], None]) -> None:

@@ -10,10 +10,18 @@ from starlette.requests import Request
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from steerboard.errors import BusyError, EngineError, InputError, RefusedError, SilenceError, SteerboardError
+from steerboard.errors import (
+    BusyError,
+    EngineError,
+    InputError,
+    RefusedError,
+    SilenceError,
+    SteerboardError,
+    UnknownError,
+)
 
 DONE = "data: [DONE]\n\n"
-STATUSES = {InputError: 400, RefusedError: 400, BusyError: 429, SilenceError: 504, EngineError: 502}
+STATUSES = {UnknownError: 404, InputError: 400, RefusedError: 400, BusyError: 429, SilenceError: 504, EngineError: 502}
 
 T = TypeVar("T")
 

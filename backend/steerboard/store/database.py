@@ -1,82 +1,96 @@
-"""The store's tables, and a connection to it at the current format."""
+"""A connection to the store, SQLite or PostgreSQL, at the current format."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from filelock import FileLock
 
 from steerboard import settings
-from steerboard.errors import SteerboardError
+from steerboard.errors import InputError, StoreError, first_line
 
-schema = sa.MetaData()
-
-runs = sa.Table(
-    "runs",
-    schema,
-    sa.Column("id", sa.String(32), primary_key=True),
-    sa.Column("kind", sa.String(64), nullable=False),
-    sa.Column("status", sa.String(16), nullable=False, index=True),
-    sa.Column("title", sa.Text, nullable=False),
-    sa.Column("request", sa.JSON, nullable=False),
-    sa.Column("models", sa.JSON, nullable=False),
-    sa.Column("error", sa.Text),
-    sa.Column("version", sa.String(32), nullable=False),
-    sa.Column("created", sa.Double, nullable=False, index=True),
-    sa.Column("updated", sa.Double, nullable=False),
-)
-
-items = sa.Table(
-    "items",
-    schema,
-    sa.Column("run_id", sa.String(32), sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
-    sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("content", sa.JSON, nullable=False),
-)
-
-models = sa.Table(
-    "models",
-    schema,
-    sa.Column("name", sa.String(200), primary_key=True),
-    sa.Column("definition", sa.JSON, nullable=False),
-    sa.Column("created", sa.Double, nullable=False),
-)
+FORMAT = "2"  # The newest revision under migrations/.
+MIGRATION_LOCK = 0x5713  # Any number that no other program on the database uses.
 
 
 @contextmanager
 def transaction() -> Iterator[sa.Connection]:
-    path = settings.home() / "steerboard.db"
+    where = settings.database() or settings.home() / "steerboard.db"
     try:
-        with _open(path).begin() as connection:
+        with _open(where).begin() as connection:
             yield connection
-    except sa.exc.DatabaseError as error:
-        raise SteerboardError(f"The store {path} cannot be used: {error.orig}.") from error
+    except sa.exc.DBAPIError as error:
+        raise StoreError(f"The store {settings.masked(str(where))} cannot be used: {_cause(error)}.") from error
+
+
+def plain(text: str) -> str:
+    """Text that a column takes on either database. JSON columns take any."""
+    return text.replace("\0", "").encode("utf-8", "replace").decode()
 
 
 @cache
-def _open(path: Path) -> sa.Engine:
+def _open(where: Path | str) -> sa.Engine:
+    return _open_sqlite(where) if isinstance(where, Path) else _open_postgresql(where)
+
+
+def _open_sqlite(path: Path) -> sa.Engine:
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(path)), connect_args={"timeout": 30}, hide_parameters=True
     )
 
     @sa.event.listens_for(engine, "connect")
-    def configure(connection: sa.engine.interfaces.DBAPIConnection, _record: object) -> None:
-        connection.cursor().execute("PRAGMA foreign_keys = ON")
-        connection.cursor().execute("PRAGMA synchronous = NORMAL")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.create_function("lower", 1, lambda text: text and text.lower())  # Its own knows only ASCII.
 
     with FileLock(path.with_suffix(".lock")), engine.connect() as connection:
-        connection.exec_driver_sql("PRAGMA journal_mode = WAL")  # Pages read while the supervisor writes.
+        connection.exec_driver_sql("PRAGMA journal_mode = WAL")  # Pages read while workers write.
         connection.exec_driver_sql("BEGIN")  # The driver would commit each schema change on its own.
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", "steerboard.store:migrations")
-        try:
-            command.upgrade(config, "head")
-        except CommandError as error:
-            raise SteerboardError(f"The store {path} was written by a newer Steerboard. Upgrade to open it.") from error
-        connection.commit()
+        _migrate(connection, str(path))
     return engine
+
+
+def _open_postgresql(url: str) -> sa.Engine:
+    try:
+        engine = sa.create_engine(
+            sa.make_url(url).set(drivername="postgresql+psycopg"),
+            # A worker that vanishes in mid-write must not keep its run locked.
+            connect_args={"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=20s"},
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+    except ImportError:
+        raise InputError("PostgreSQL needs its driver. Install Steerboard with its extra 'postgres'.") from None
+    except (sa.exc.ArgumentError, ValueError):
+        raise InputError("STEERBOARD_DATABASE must read postgresql://user:password@host:port/database.") from None
+    with engine.connect() as connection:
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+        _migrate(connection, settings.masked(url))
+    return engine
+
+
+def _migrate(connection: sa.Connection, name: str) -> None:
+    stamped = sa.inspect(connection).has_table("alembic_version")
+    if stamped and connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == FORMAT:
+        return
+    # Slow to import, and needed once in a store's life.
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "steerboard.store:migrations")
+    try:
+        command.upgrade(config, "head")
+    except CommandError as error:
+        raise StoreError(f"The store {name} was written by a newer Steerboard. Upgrade to open it.") from error
+    connection.commit()
+
+
+def _cause(error: sa.exc.DBAPIError) -> str:
+    cause = first_line(error.orig or error).rstrip(".")
+    return f"{cause} (is the disk full?)" if cause == "disk I/O error" else cause

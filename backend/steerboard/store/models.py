@@ -5,7 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from steerboard.store.database import models, transaction
+from steerboard.store.database import transaction
+from steerboard.store.tables import models
 
 
 def add(name: str, definition: dict[str, Any]) -> None:

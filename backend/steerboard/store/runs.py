@@ -1,77 +1,125 @@
 """Everything an analyst does is a run: a request, a status, and the items that it has produced so far."""
 
 import secrets
-import time
-from collections.abc import Mapping
-from importlib.metadata import version
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from steerboard.errors import InputError
-from steerboard.store.database import items, runs, transaction
+from steerboard.errors import UnknownError
+from steerboard.store.database import plain, transaction
+from steerboard.store.tables import items, runs
 
 Status = Literal["queued", "running", "finished", "stopped", "failed", "lost"]
+LIVE: tuple[Status, ...] = ("queued", "running")
 
 
 class RunSummary(BaseModel):
     id: str
     kind: str
     status: Status
+    name: str | None
     title: str
     error: str | None
+    version: str
     created: float
     updated: float
+    started: float | None
+    head_start: float | None
+    done: int
+    total: int
+    progress: float
+    position: int | None  # In the queue, from 1.
 
 
 class Run(RunSummary):
-    version: str
     request: dict[str, Any]
     models: dict[str, Any]  # What each name meant at the time.
     items: list[dict[str, Any]]
 
 
-def create(
-    kind: str, title: str, request: dict[str, Any], models: dict[str, Any], planned: list[dict[str, Any]]
-) -> str:
-    run_id, now = secrets.token_hex(10), time.time()  # A link is the only key to a result, so ids are unguessable.
-    row = {"id": run_id, "kind": kind, "status": "running", "title": title, "request": request, "models": models}
+def new_id() -> str:
+    return secrets.token_hex(10)  # A link is the only key to a result, so ids are unguessable.
+
+
+def summary(run_id: str) -> RunSummary:
     with transaction() as store:
-        store.execute(runs.insert().values(**row, version=version("steerboard"), created=now, updated=now))
-        placed = [{"run_id": run_id, "position": place, "content": item} for place, item in enumerate(planned)]
-        store.execute(items.insert(), placed)
-    return run_id
-
-
-def save(
-    run_id: str, changed: Mapping[int, dict[str, Any]], status: Status = "running", error: str | None = None
-) -> None:
-    """Store items by position, and the status with them, so that a run that has ended is always whole."""
-    with transaction() as store:
-        store.execute(runs.update().where(runs.c.id == run_id).values(status=status, error=error, updated=time.time()))
-        for position, content in changed.items():
-            item = items.update().where(items.c.run_id == run_id, items.c.position == position)
-            store.execute(item.values(content=content))
-
-
-def mark_lost() -> None:
-    """For when no supervisor is alive: whatever reads as running, is not."""
-    error = "Steerboard's background process ended during this run. What it had written is kept."
-    with transaction() as store:
-        store.execute(runs.update().where(runs.c.status == "running").values(status="lost", error=error))
+        return RunSummary(**_row(store, run_id))
 
 
 def load(run_id: str) -> Run:
     with transaction() as store:
-        row = store.execute(runs.select().where(runs.c.id == run_id)).mappings().first()
-        if row is None:
-            raise InputError("No stored result has this id. The link may be cut short, or be from another Steerboard.")
+        row = _row(store, run_id, runs.c.request, runs.c.models)
         contents = store.scalars(sa.select(items.c.content).where(items.c.run_id == run_id).order_by(items.c.position))
         return Run(**row, items=list(contents))
 
 
-def latest(count: int) -> list[RunSummary]:
-    query = sa.select(*(runs.c[name] for name in RunSummary.model_fields)).order_by(runs.c.created.desc()).limit(count)
+def done_positions(run_id: str) -> set[int]:
     with transaction() as store:
-        return [RunSummary(**row) for row in store.execute(query).mappings()]
+        return set(store.scalars(sa.select(items.c.position).where(items.c.run_id == run_id, items.c.progress >= 1)))
+
+
+def items_at(run_id: str, positions: Collection[int]) -> dict[int, dict[str, Any]]:
+    query = sa.select(items.c.position, items.c.content).order_by(items.c.position)
+    with transaction() as store:
+        rows = store.execute(query.where(items.c.run_id == run_id, items.c.position.in_(positions)))
+        return dict(rows.tuples().all())
+
+
+def find(
+    text: str = "", statuses: Sequence[str] = (), kinds: Sequence[str] = (), limit: int = 20, offset: int = 0
+) -> tuple[list[RunSummary], int]:
+    """A page of the runs that match, the newest first, and how many match in all. Each word must be found."""
+    searched = (runs.c.name, runs.c.title, runs.c.kind, runs.c.id)
+    conditions = [sa.or_(*(column.icontains(word, autoescape=True) for column in searched)) for word in _words(text)]
+    for column, wanted in ((runs.c.status, statuses), (runs.c.kind, kinds)):
+        if wanted:
+            conditions.append(column.in_([plain(value) for value in wanted]))
+    newest = (runs.c.created.desc(), runs.c.id)
+    with transaction() as store:
+        total = store.scalar(sa.select(sa.func.count()).select_from(runs).where(*conditions)) or 0
+        page = sa.select(runs.c.id).where(*conditions).order_by(*newest).limit(limit).offset(min(offset, total))
+        rows = store.execute(_summaries().where(runs.c.id.in_(list(store.scalars(page)))).order_by(*newest))
+        return [RunSummary(**row) for row in rows.mappings()], total
+
+
+def rename(run_id: str, name: str | None) -> None:
+    with transaction() as store:
+        store.execute(runs.update().where(runs.c.id == run_id).values(name=name and plain(name)))
+
+
+def delete(run_id: str) -> None:
+    with transaction() as store:
+        store.execute(runs.delete().where(runs.c.id == run_id))
+
+
+def _words(text: str) -> list[str]:
+    return plain(text).split()[:10]
+
+
+def _row(store: sa.Connection, run_id: str, *more: sa.Column[Any]) -> sa.RowMapping:
+    query = _summaries().add_columns(*more).where(runs.c.id == run_id)
+    if plain(run_id) != run_id or (row := store.execute(query).mappings().first()) is None:
+        raise UnknownError(
+            "No stored result has this id. It may have been deleted, or the link may be cut short or from another "
+            "Steerboard."
+        )
+    return row
+
+
+def _summaries() -> sa.Select[Any]:
+    def over_items(value: sa.ColumnElement[Any], *conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[Any]:
+        return sa.select(value).where(items.c.run_id == runs.c.id, *conditions).scalar_subquery()
+
+    other = runs.alias()
+    ahead = (other.c.status == "queued", other.c.owner == runs.c.owner, other.c.queued <= runs.c.queued)
+    return sa.select(
+        *(column for column in runs.c if column.name in RunSummary.model_fields),
+        over_items(sa.func.count(), items.c.progress >= 1).label("done"),
+        over_items(sa.func.count()).label("total"),
+        over_items(sa.func.avg(items.c.progress)).label("progress"),
+        sa.case((runs.c.status == "queued", sa.select(sa.func.count()).where(*ahead).scalar_subquery())).label(
+            "position"
+        ),
+    )

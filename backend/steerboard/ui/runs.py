@@ -1,24 +1,40 @@
 """A page is a view of a run: its link names the run, and its form starts the next one."""
 
-import json
-from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
-from steerboard.errors import SteerboardError
-from steerboard.service import engines, runs, wording
+from steerboard import settings
+from steerboard.errors import SteerboardError, UnknownError
+from steerboard.methods import registry
+from steerboard.service import engines, exports, progress, runs, wording
+from steerboard.service.jobs import JOBS
 from steerboard.service.results import Result
 from steerboard.ui.text import errors_shown, literal, show_error
 
+PAGES = settings.bundled("pages")
 REFRESH_SECONDS = 0.3
+ITEMS_A_REFRESH = 1_000  # Reading a larger run that often would take a core from its work.
 # Widgets keep their values while the visitor is on another page.
 KEPT: dict[str, Any] = {"persist_state": "session"}
 
 
-def page_of(kind: str) -> str:
-    return f"pages/{kind}.py"
+def page_of(kind: str) -> Path | StreamlitPage:
+    """Runs can show any run, also one of a method that has been removed."""
+    if kind in JOBS:
+        return PAGES / f"{kind}.py"
+    with suppress(UnknownError):
+        return method_page(registry.find(kind))
+    return PAGES / "runs.py"
+
+
+def method_page(method: registry.AnyMethod) -> StreamlitPage:
+    return st.Page(PAGES / "method.py", title=method.title, url_path=method.name, visibility="hidden")
 
 
 def open_link(kind: str, fill_form: Callable[[Any], None], example: Mapping[str, Any]) -> None:
@@ -39,7 +55,10 @@ def open_link(kind: str, fill_form: Callable[[Any], None], example: Mapping[str,
         state[f"{kind}.run"] = linked
         fill_form(result.request)
     elif not linked and state[f"{kind}.run"] and state.get("arrived"):
-        st.query_params["run"] = state[f"{kind}.run"]
+        try:
+            st.query_params["run"] = runs.summary(state[f"{kind}.run"]).id
+        except UnknownError:  # It was deleted meanwhile.
+            state[f"{kind}.run"] = None
 
 
 def start(kind: str, fields: Mapping[str, Any]) -> None:
@@ -55,17 +74,22 @@ def start_elsewhere(kind: str, fields: Mapping[str, Any]) -> None:
 
 
 def show_result(kind: str, view: Callable[[Any], None], empty: str) -> None:
-    """Draw the page's run, and keep it fresh for as long as it is live."""
     if (run_id := st.session_state[f"{kind}.run"]) is None:
         st.info(empty, icon=":material/touch_app:")
-        return
-    was_live = runs.load_result(run_id).live
+    else:
+        show_run(run_id, view)
 
-    @st.fragment(run_every=REFRESH_SECONDS if was_live else None)
+
+def show_run(run_id: str, view: Callable[[Any], None]) -> None:
+    """Draw a run, and keep it fresh for as long as it is live."""
+    first = runs.summary(run_id)
+    was_live = first.status in runs.LIVE
+
+    @st.fragment(run_every=REFRESH_SECONDS * (1 + first.total // ITEMS_A_REFRESH) if was_live else None)
     def draw() -> None:
         with errors_shown():
             result = runs.load_result(run_id)
-            if was_live and not result.live:
+            if was_live != result.live:
                 st.rerun()
             with st.container(key="status"):
                 _status(result)
@@ -77,15 +101,22 @@ def show_result(kind: str, view: Callable[[Any], None], empty: str) -> None:
     draw()
 
 
-def when(timestamp: float) -> str:
-    return f"{datetime.fromtimestamp(timestamp, UTC):%d %b %Y, %H:%M} UTC"
+def export_menu(run_ids: Sequence[str], key: str) -> None:
+    with st.popover("Export", icon=":material/download:", disabled=not run_ids, key=key):
+        for form, kind in exports.KINDS.items():
+            if form != "settings" or len(run_ids) == 1:
+                name, content = exports.file_name(run_ids, form), partial(exports.export, run_ids, form)
+                st.download_button(
+                    kind.title, content, name, kind.media_type, f"{key}.{form}", on_click="ignore", width="stretch"
+                )
 
 
 def _supersede(kind: str, fields: Mapping[str, Any]) -> str:
-    """Start a run, and stop this visitor's last one of its kind, so that the two do not compete for the model."""
+    """Start a run. A job stops this visitor's last one of its kind, so that the two do not compete for the model."""
     run_id = runs.start(kind, fields)
-    if previous := st.session_state.get(f"{kind}.own"):
-        runs.stop(previous)
+    if kind in JOBS and (previous := st.session_state.get(f"{kind}.own")):
+        with suppress(UnknownError):
+            runs.stop(previous)
     st.session_state[f"{kind}.own"] = run_id
     return run_id
 
@@ -93,8 +124,11 @@ def _supersede(kind: str, fields: Mapping[str, Any]) -> str:
 def _status(result: Result) -> None:
     if result.live:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.button("Stop", icon=":material/stop_circle:", on_click=_stop, args=[result.run], key="stop")
-            st.caption(f"{sum(not item.pending for item in result.items):,} of {len(result.items):,} done")
+            st.button("Stop", icon=":material/stop_circle:", on_click=_act, args=[runs.stop, result.run], key="stop")
+            if result.request.queues:
+                st.progress(result.progress, progress.outlook(result))
+            else:
+                st.caption(progress.count(result))
         for name, engine in engines.preparing(result).items():
             step = literal(str(wording.preparation(name, engine)))
             if engine.progress is None:
@@ -103,24 +137,32 @@ def _status(result: Result) -> None:
                 st.progress(engine.progress, step)
     elif result.status == "stopped":
         st.warning("This run was stopped. What had arrived by then is kept.", icon=":material/stop_circle:")
-    elif result.status == "lost":
+    elif result.status == "lost" or (result.error and result.request.queues):
         show_error(str(result.error))
+    if result.resumable:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            label = "Resume" if result.status in ("stopped", "lost") else "Try the rest again"
+            st.button(label, icon=":material/resume:", on_click=_act, args=[runs.resume, result.run], key="resume")
+            last = progress.when(result.updated)
+            st.caption(f"{result.status.capitalize()}, with {progress.count(result)}. Last progress: {last}.")
+    if problem := st.session_state.pop("run.problem", None):
+        st.toast(literal(problem), icon=":material/error:", duration="long")
 
 
-def _stop(run_id: str) -> None:
-    with errors_shown():
-        runs.stop(run_id)
+def _act(action: Callable[[str], None], run_id: str) -> None:
+    try:
+        action(run_id)
+    except SteerboardError as error:
+        st.session_state["run.problem"] = str(error)
 
 
 def _sharing(result: Result) -> None:
-    st.caption(f"Stored on {when(result.created)}. Anyone who can open this link sees the input and the result.")
+    st.caption(
+        f"Stored on {progress.when(result.created)}. Anyone who can open this link sees the input and the result."
+    )
     with st.container(horizontal=True, vertical_alignment="center", key="sharing"):
         st.code(f"{st.context.url or ''}?run={result.run}", language=None)
-        st.download_button(
-            "Download JSON",
-            json.dumps(result.model_dump(mode="json") | {"request": result.request.model_dump()}, indent=1),
-            f"{result.kind}-{result.run}.json",
-            "application/json",
-            icon=":material/download:",
-            on_click="ignore",
-        )
+        export_menu([result.run], "export")
+        if st.session_state.get("page") != "runs":
+            label = "Name, clone or delete"
+            st.page_link(PAGES / "runs.py", label=label, icon=":material/history:", query_params={"run": result.run})

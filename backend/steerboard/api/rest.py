@@ -1,0 +1,208 @@
+"""The REST API under /api. Its OpenAPI description is at /api/openapi.json."""
+
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field, SerializeAsAny
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+
+from steerboard.api import events
+from steerboard.api.guards import guarded
+from steerboard.errors import SteerboardError
+from steerboard.methods import registry
+from steerboard.service import curves, downloads, exports, methods, replay, runs
+from steerboard.service.jobs import JOBS, METHOD
+from steerboard.service.results import Comparison, Detection, MethodResult, Overview, Steering, overview
+from steerboard.serving.protocol import Strict, Text, storable
+from steerboard.serving.web import EventStream, status_of
+
+AnyResult = SerializeAsAny[Comparison | Steering | Detection | MethodResult]
+FILE: dict[int | str, Any] = {200: {"content": {"*/*": {}}}}
+
+
+class Problem(BaseModel):
+    message: str
+
+
+class Failure(BaseModel):
+    error: Problem
+
+
+class MethodList(BaseModel):
+    methods: list[methods.MethodCard]
+
+
+class RunList(BaseModel):
+    runs: list[Overview]
+    total: int
+
+
+class Naming(Strict):
+    name: Text | None
+
+
+class Cloning(Strict):
+    changes: dict[Text, Any] = Field({}, description="By the names under /runs/{run}/parameters.")
+    name: Text | None = None
+
+
+class Series(BaseModel):
+    trial: int
+    chart: str
+    series: str
+    x: list[float | None]
+    y: list[float | None] = Field(description="null is a value that was missing or not finite.")
+
+
+class Rest(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """A recipe's request is checked by its kind, so the four forms that it can take are added here."""
+        if not self.openapi_schema:
+            schemas = super().openapi()["components"]["schemas"]
+            forms = [job.request for job in (*JOBS.values(), METHOD)]
+            for form in forms:
+                schema = form.model_json_schema(ref_template="#/components/schemas/{model}")
+                schemas |= schema.pop("$defs", {}) | {form.__name__: schema}
+            references = [{"$ref": f"#/components/schemas/{form.__name__}"} for form in forms]
+            schemas["Recipe"]["properties"]["request"] = {"anyOf": references}
+        return super().openapi()
+
+
+app = Rest(
+    title="Steerboard",
+    version=version("steerboard"),
+    docs_url=None,  # Those two pages would load scripts from another host.
+    redoc_url=None,
+    middleware=[Middleware(guarded)],
+    responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},
+    generate_unique_id_function=lambda route: route.name,
+)
+
+
+@app.exception_handler(SteerboardError)
+def explain(_request: Request, error: SteerboardError) -> Response:
+    return _failure(status_of(error), str(error))
+
+
+@app.exception_handler(HTTPException)
+def explain_status(_request: Request, error: HTTPException) -> Response:
+    return _failure(error.status_code, error.detail, error.headers)
+
+
+@app.exception_handler(RequestValidationError)
+def explain_form(_request: Request, error: RequestValidationError) -> Response:
+    first = error.errors()[0]
+    return _failure(400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.")
+
+
+@app.get("/health")
+async def health() -> dict[str, str]:
+    return {"status": "ok", "version": version("steerboard")}
+
+
+@app.get("/methods")
+def list_methods(search: str = "") -> MethodList:
+    return MethodList(methods=[methods.card(method) for method in methods.search(search)])
+
+
+@app.get("/methods/{name}")
+def show_method(name: str) -> methods.MethodCard:
+    return methods.card(registry.find(name))
+
+
+@app.get("/runs")
+def list_runs(
+    status: Annotated[list[runs.Status], Query(default_factory=list)],
+    kind: Annotated[list[str], Query(default_factory=list)],
+    search: str = "",
+    limit: Annotated[int, Query(ge=1, le=1_000)] = 100,
+    offset: Annotated[int, Query(ge=0)] = 0,
+) -> RunList:
+    """The newest first."""
+    found, total = runs.find(search, status, kind, limit, offset)
+    return RunList(runs=[overview(run) for run in found], total=total)
+
+
+@app.post("/runs", status_code=201)
+def start_run(recipe: replay.Recipe) -> Overview:
+    """Returns at once. An exported settings file is a valid body. Only listed models can be named."""
+    return _overview(runs.start(recipe.kind, recipe.request, recipe.name, listed_only=True))
+
+
+@app.get("/runs/{run}", response_model=AnyResult)
+def show_run(run: str) -> Response:
+    return Response(runs.load_result(run).model_dump_json(), media_type="application/json")
+
+
+@app.patch("/runs/{run}")
+def rename_run(run: str, naming: Naming) -> Overview:
+    runs.rename(run, naming.name)
+    return _overview(run)
+
+
+@app.delete("/runs/{run}", status_code=204)
+def delete_run(run: str) -> None:
+    runs.delete(run)
+
+
+@app.post("/runs/{run}/stop")
+def stop_run(run: str) -> Overview:
+    runs.stop(run)
+    return _overview(run)
+
+
+@app.post("/runs/{run}/resume")
+def resume_run(run: str) -> Overview:
+    runs.resume(run)
+    return _overview(run)
+
+
+@app.post("/runs/{run}/clone", status_code=201)
+def clone_run(run: str, cloning: Cloning) -> Overview:
+    return _overview(replay.clone(run, cloning.changes, cloning.name, listed_only=True))
+
+
+@app.get("/runs/{run}/parameters")
+def show_parameters(run: str) -> dict[str, Any]:
+    return replay.parameters(runs.load_result(run))
+
+
+@app.get("/runs/{run}/points", response_model=list[Series])
+def show_points(run: str, most: Annotated[int, Query(ge=10, le=100_000)] = 1_000) -> Response:
+    """Each series, thinned to `most` points with its spikes and gaps kept. The exports hold every point."""
+    return JSONResponse([curves.thinned(curve, most).as_json() for curve in curves.curves(runs.summary(run).id)])
+
+
+@app.get("/runs/{run}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
+def follow_run(run: str) -> Response:
+    """Server-sent events from the run's beginning: `status`, `points`, `item` for each that is done, and last `end`."""
+    return EventStream(events.of(runs.summary(run).id))
+
+
+@app.get("/runs/{run}/files/{name}", response_class=Response, responses=FILE)
+def download_file(run: str, name: str, trial: int = 0) -> Response:
+    content = downloads.download(runs.load_result(run), trial, name)
+    return _attachment(content, name, "text/csv" if name.endswith(".csv") else "application/octet-stream")
+
+
+@app.get("/export", response_class=Response, responses=FILE)
+def export_runs(run: Annotated[list[str], Query()], format: exports.Format = "json") -> Response:
+    """Repeat `run` for several. The HTML report and the MLflow-style table set them side by side."""
+    return _attachment(exports.export(run, format), exports.file_name(run, format), exports.KINDS[format].media_type)
+
+
+def _overview(run_id: str) -> Overview:
+    return overview(runs.summary(run_id))
+
+
+def _attachment(content: bytes, name: str, media_type: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Content-Type-Options": "nosniff"}
+    return Response(content, headers=headers, media_type=media_type)
+
+
+def _failure(status: int, message: str, headers: Any = None) -> Response:
+    return JSONResponse({"error": {"message": storable(message)}}, status, headers)

@@ -1,0 +1,127 @@
+"""The commands under runs."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from steerboard.cli import results
+from steerboard.cli.methods import Changes, Name, pairs
+from steerboard.cli.output import CONTROL, Detach, Json, print_json, say
+from steerboard.errors import InputError
+from steerboard.service import downloads, exports, progress, replay, runs
+from steerboard.service.results import overview
+
+app = typer.Typer(
+    help="List, follow, stop, resume, clone and export runs.", no_args_is_help=True, rich_markup_mode=None
+)
+
+Id = Annotated[str, typer.Argument(metavar="ID")]
+Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
+
+
+@app.command("list")
+def list_runs(
+    search: Annotated[str, typer.Argument(help="Words in a run's name, title, kind or id.")] = "",
+    status: Annotated[runs.Status | None, typer.Option()] = None,
+    kind: Annotated[str | None, typer.Option(help="compare, steer, detect, or a method's name.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=10_000)] = 100,
+    offset: Annotated[int, typer.Option(min=0)] = 0,
+    as_json: Json = False,
+) -> None:
+    """List runs, the newest first."""
+    found, total = runs.find(search, [status] if status else [], [kind] if kind else [], limit, offset)
+    listed = [overview(run) for run in found]
+    if as_json:
+        print_json({"runs": [run.model_dump(mode="json") for run in listed], "total": total})
+        return
+    for run in listed:
+        far = progress.outlook(run) if run.live else progress.count(run)
+        say(f"{run.run}  {progress.when(run.created)}  {run.kind:<10} {run.status:<9} {far:<26} {run.label[:60]}")
+    say(f"{len(listed):,} of {total:,} runs.", dim=True)
+
+
+@app.command()
+def show(
+    run_id: Id,
+    follow: Annotated[bool, typer.Option("--follow", help="Wait for it to end. Ctrl-C leaves it running.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show a run's status and result."""
+    if follow:
+        results.conclude(run_id, as_json, detach=False, own=False)
+    else:
+        results.show(runs.load_result(run_id), as_json)
+
+
+@app.command()
+def stop(run_id: Id, as_json: Json = False) -> None:
+    """Stop a run. What it has finished is kept."""
+    runs.stop(run_id)
+    result = runs.load_result(run_id)
+    results.show(result, as_json) if as_json else say(f"{result.status.capitalize()}, with {progress.count(result)}.")
+
+
+@app.command()
+def resume(run_id: Id, detach: Detach = False, as_json: Json = False) -> None:
+    """Go on with a run that was stopped, lost or failed. Nothing finished is done again."""
+    runs.resume(run_id)
+    results.conclude(run_id, as_json, detach)
+
+
+@app.command()
+def clone(
+    run_id: Id, changes: Changes = None, name: Name = None, detach: Detach = False, as_json: Json = False
+) -> None:
+    """Run the same data, settings and seeds again, but for what --set changes."""
+    known = replay.parameters(runs.load_result(run_id))
+    typed = {key: replay.typed(text, known.get(key, "")) for key, text in pairs(changes, "--set").items()}
+    results.conclude(replay.clone(run_id, typed, name), as_json, detach)
+
+
+@app.command()
+def rename(run_id: Id, name: str, as_json: Json = False) -> None:
+    """Name a run. An empty name brings back its title."""
+    runs.rename(run_id, name)
+    run = overview(runs.summary(run_id))
+    print_json(run.model_dump(mode="json")) if as_json else say(f"It is now called {run.label}.")
+
+
+@app.command()
+def delete(run_ids: Ids, as_json: Json = False) -> None:
+    """Delete runs for good, with their uploads and files."""
+    known = list(dict.fromkeys(runs.summary(run_id).id for run_id in run_ids))
+    for run_id in known:
+        runs.delete(run_id)
+    print_json({"deleted": known}) if as_json else say("Deleted.")
+
+
+@app.command()
+def export(
+    run_ids: Ids,
+    form: Annotated[exports.Format, typer.Option("--format")] = "json",
+    file: Annotated[str | None, typer.Option(help="One of a method's own files, such as pairs.csv.")] = None,
+    trial: Annotated[int, typer.Option(help="Whose file, in a sweep. From 0.")] = 0,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Export runs, finished or not."""
+    if file and len(run_ids) > 1:
+        raise InputError("--file takes one run.")
+    content = downloads.download(runs.load_result(run_ids[0]), trial, file) if file else exports.export(run_ids, form)
+    if output:
+        try:
+            output.write_bytes(content)
+        except OSError as error:
+            raise InputError(f"{output} cannot be written: {error.strerror}.") from error
+        print_json({"run": run_ids[0], "file": str(output)}) if as_json else say(f"Wrote {output}.")
+    elif not file and form in ("json", "settings"):
+        print(content.decode())
+    elif as_json or sys.stdout.isatty():
+        if file and not file.endswith(".csv"):
+            raise InputError(f"{file} is not text. Give --output.")
+        text = content.decode("utf-8-sig")
+        print_json({"run": run_ids[0], "content": text}) if as_json else print(CONTROL.sub("", text))
+    else:
+        sys.stdout.buffer.write(content)

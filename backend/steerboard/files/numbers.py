@@ -1,0 +1,64 @@
+"""Numbers in a table's cells, with a decimal point or a decimal comma. Where both readings fit, it asks."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steerboard.files.tables import Table
+
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "?"}
+DECORATION = re.compile(r"[\s'’$€£¥]")
+WITH_POINT = re.compile(r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?")
+WITH_COMMA = re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?")
+
+
+def read_numbers(table: Table, places: Sequence[int]) -> NDArray[np.float64]:
+    """Those columns, with NaN for a blank. Anything else that is no finite number is a fault."""
+    cells = [[row[place] for place in places] for row in table.rows]
+    with suppress(ValueError):
+        numbers = np.array([[float(cell or "nan") for cell in row] for row in cells]).reshape(len(cells), len(places))
+        if not np.isinf(numbers).any() and table.separator != ";":  # There, 1.234 may be over a thousand.
+            return numbers
+
+    readings = {cell: _readings(cell) for cell in {cell for row in cells for cell in row}}
+    only_point = sum(comma is None and point is not None for point, comma in readings.values())
+    only_comma = sum(point is None and comma is not None for point, comma in readings.values())
+    mark = int(only_comma > only_point)
+    problems = {}
+    for cell, (point, comma) in readings.items():
+        if point is None and comma is None:
+            problems[cell] = "is not a number"
+        elif (point, comma)[mark] is None:
+            problems[cell] = "has another decimal mark than the other numbers"
+        elif not (only_point or only_comma) and point != comma and not math.isnan(point or 0):
+            problems[cell] = f"could be {point:g} or {comma:g}. Save numbers with no thousands separator"
+    for row, texts in enumerate(cells if problems else []):
+        for place, cell in zip(places, texts, strict=True):
+            if cell in problems:
+                raise table.fault(row, place, f"'{cell[:40]}' {problems[cell]}.")
+    return np.array([[readings[cell][mark] for cell in row] for row in cells], dtype=float)
+
+
+def is_number(cell: str) -> bool:
+    return any(reading is not None and not math.isnan(reading) for reading in _readings(cell))
+
+
+def _readings(cell: str) -> tuple[float | None, float | None]:
+    """Its value if the decimal mark is a point, and if it is a comma."""
+    if cell.strip().casefold() in MISSING:
+        return math.nan, math.nan
+    text = re.sub(r"^\((.*)\)$", r"-\1", DECORATION.sub("", cell).replace("−", "-"))
+    scale = 100 if text.endswith("%") else 1
+    text = text.removesuffix("%")
+
+    def value(form: re.Pattern[str], plain: str) -> float | None:
+        with suppress(ValueError):
+            if form.fullmatch(text) and math.isfinite(number := float(plain)):
+                return number / scale
+        return None
+
+    return value(WITH_POINT, text.replace(",", "")), value(WITH_COMMA, text.replace(".", "").replace(",", "."))

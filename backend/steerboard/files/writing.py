@@ -1,0 +1,39 @@
+"""Tables that analysts take away. No cell can run as a formula, and our reader gets each back as it was."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+# Text that a spreadsheet may run, after any apostrophes that it already begins with.
+RISKY = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r\n])")
+
+
+def guarded(text: str) -> str:
+    return f"'{text}" if RISKY.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and RISKY.match(text) else text
+
+
+def csv_of(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)  # Quoted, so that a semicolon in text parts nothing.
+    writer.writerow(map(_cell, columns))
+    writer.writerows(map(_cell, row) for row in rows)
+    content = text.getvalue()
+    return content.encode("ascii" if content.isascii() else "utf-8-sig")  # Without the mark, Excel garbles accents.
+
+
+def csv_of_records(records: Sequence[Mapping[str, Any]]) -> bytes:
+    columns = list(dict.fromkeys(name for record in records for name in record))
+    return csv_of(columns, ([record.get(name) for name in columns] for record in records))
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list | tuple | dict):
+        value = json.dumps(value, ensure_ascii=False)
+    return guarded(value) if isinstance(value, str) else value

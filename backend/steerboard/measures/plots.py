@@ -1,0 +1,112 @@
+"""Charts of methods' runs, as Vega-Lite without the data.
+
+While a specification stays the same and only its rows change, the browser keeps the reader's zoom and selection.
+"""
+
+from functools import cache
+from typing import Any
+
+import altair as alt
+
+from steerboard.measures.charts import BLUE, GREY, ORANGE
+
+# After Okabe and Ito. Shapes or dashes tell series apart too.
+COLOURS = [BLUE, ORANGE, "#009E73", "#CC79A7", GREY, "#D55E00", "#56B4E9", "#8F7A00"]
+LEGEND = alt.Legend(orient="bottom", title=None, labelLimit=320, columns=2, symbolOpacity=1)
+IN_ORDER = alt.EncodingSortField("order", op="min")
+
+Spec = dict[str, Any]
+
+
+@cache
+def curves(x_title: str, y_title: str, y_format: str, *, joined: bool, log_x: bool, overlaid: bool) -> Spec:
+    """Rows: line, series, order, x, y, gap, and size, which is 0 for a point that only its line shows."""
+    scale = alt.Scale(type="log" if log_x else "linear", zero=False, nice=False, padding=14)
+    x = alt.X("x:Q", title=x_title, scale=scale, axis=alt.Axis(tickCount=6, labelOverlap=True, format=",~r"))
+    y = alt.Y(
+        "y:Q",
+        title=y_title,
+        scale=alt.Scale(zero=False, padding=12),
+        axis=alt.Axis(format=y_format, tickCount=6, minExtent=45),
+    )
+    colour = alt.Color("line:N", scale=alt.Scale(range=COLOURS), sort=IN_ORDER, legend=LEGEND)
+    shape = alt.Shape("series:N" if overlaid else "line:N", sort=IN_ORDER, legend=LEGEND)
+    picked = alt.selection_point("picked", fields=["line"], bind="legend")
+    base = alt.Chart().encode(x=x, color=colour, opacity=alt.when(picked).then(alt.value(1)).otherwise(alt.value(0.15)))
+    tips = [alt.Tooltip("series:N", title="Series"), alt.Tooltip("x:Q", title=x_title, format=",")]
+    tips = [alt.Tooltip("line:N", title="Run"), *tips] if overlaid else tips
+    dots = base.transform_filter("datum.size > 0 && !datum.gap").mark_point(filled=joined, strokeWidth=2, clip=True)
+    gaps = base.transform_filter("datum.gap")
+    layers = [
+        dots.encode(
+            y=y,
+            shape=shape,
+            size=alt.Size("size:Q", scale=None),
+            tooltip=[*tips, alt.Tooltip("y:Q", title=y_title, format=y_format)],
+        ).add_params(picked, alt.selection_interval("zoom", bind="scales", zoom="wheel![event.shiftKey]")),
+        gaps.mark_rule(strokeDash=[2, 3], clip=True),
+        gaps.mark_text(text="gap", baseline="top", align="left", dx=3, clip=True).encode(y=alt.value(2), tooltip=tips),
+    ]
+    if joined:
+        line = base.mark_line(invalid="break-paths-show-domains", clip=True).encode(y=y, detail="series:N")
+        layers.insert(
+            0, line.encode(strokeDash=alt.StrokeDash("series:N", sort=IN_ORDER, legend=LEGEND)) if overlaid else line
+        )
+    return _bare(alt.LayerChart(layer=layers, height=440))
+
+
+@cache
+def scores(title: str, value_format: str, count: int, runs: int) -> Spec:
+    """Rows: name, run, order, value, low, high, and stated."""
+    axis = alt.Axis(format=value_format, tickCount=6)
+    base = alt.Chart().encode(
+        y=alt.Y("name:N", title=None, sort=IN_ORDER, axis=alt.Axis(labelLimit=200, grid=True, labelOverlap=False))
+    )
+    if runs > 1:
+        colour = alt.Color("run:N", scale=alt.Scale(range=COLOURS), sort=IN_ORDER, legend=LEGEND)
+        base = base.encode(color=colour, yOffset=alt.YOffset("run:N", sort=IN_ORDER))
+    else:
+        base = base.encode(color=alt.when("datum.order == 0").then(alt.value(BLUE)).otherwise(alt.value(GREY)))
+    value = alt.X("value:Q", title=title, axis=axis, scale=alt.Scale(zero=False, padding=45))
+    shape: dict[str, Any] = {"shape": alt.Shape("run:N", sort=IN_ORDER, legend=LEGEND)} if runs > 1 else {}
+    layers = [
+        base.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", title=title), x2="high:Q"),
+        base.mark_point(filled=True, size=80, opacity=1).encode(x=value, tooltip=alt.Tooltip("stated:N"), **shape),
+        base.transform_calculate(end="isValid(datum.high) ? datum.high : datum.value")
+        .transform_filter("isValid(datum.value)")
+        .mark_text(align="left", dx=9)
+        .encode(x=alt.X("end:Q", title=title), text=alt.Text("value:Q", format=value_format)),
+    ]
+    return _bare(alt.LayerChart(layer=layers, height=count * (16 + 14 * runs) + (70 if runs == 1 else 80 + 12 * runs)))
+
+
+@cache
+def sweep(setting: str, title: str, value_format: str, *, log_x: bool) -> Spec:
+    """Rows: name, order, x, value, low, high, and stated."""
+    x = alt.X(
+        "x:Q", title=setting, scale=alt.Scale(type="log" if log_x else "linear", zero=False, nice=False, padding=14)
+    )
+    y = alt.Y("value:Q", title=title, scale=alt.Scale(zero=False, padding=12), axis=alt.Axis(format=value_format))
+    colour = alt.Color("name:N", scale=alt.Scale(range=COLOURS), sort=IN_ORDER, legend=LEGEND)
+    base = alt.Chart().encode(x=x, color=colour)
+    tips = [
+        alt.Tooltip("name:N", title="Approach"),
+        alt.Tooltip("x:Q", title=setting),
+        alt.Tooltip("stated:N", title=title),
+    ]
+    layers = [
+        base.mark_area(opacity=0.12, clip=True).encode(y=alt.Y("low:Q", title=title), y2="high:Q"),
+        base.mark_line(clip=True).encode(y=y),
+        base.mark_point(filled=True, size=70, opacity=1, clip=True)
+        .encode(y=y, shape=alt.Shape("name:N", sort=IN_ORDER, legend=LEGEND), tooltip=tips)
+        .add_params(alt.selection_interval("zoom", bind="scales", zoom="wheel![event.shiftKey]")),
+    ]
+    return _bare(alt.LayerChart(layer=layers, height=400))
+
+
+def _bare(chart: alt.LayerChart) -> Spec:
+    def without_data(part: Spec) -> Spec:
+        return {key: value for key, value in part.items() if key not in ("data", "datasets", "config")}
+
+    spec = without_data(chart.to_dict(validate=False))
+    return spec | {"layer": [without_data(layer) for layer in spec["layer"]]}

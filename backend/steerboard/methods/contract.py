@@ -1,0 +1,172 @@
+"""What a method declares, and what it is given. Its page, command, route and stored record derive from this.
+
+docs/adding-a-method.md builds one. Declaring a method must stay light: import torch and its like inside `run`.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from steerboard.files.tables import Role, Table
+
+if TYPE_CHECKING:
+    from steerboard.serving.client import Engine
+
+PresetName = Literal["quick", "standard", "paper"]
+Group = Literal["Alignment", "Defence", "Privacy", "Robustness", "Other data"]
+ModelName = Annotated[str, Field(json_schema_extra={"model": True})]  # A setting that names a language model.
+RARE: dict[str, Any] = {"json_schema_extra": {"rare": True}}  # A setting that the form folds away.
+EXAMPLE: dict[str, Any] = {"json_schema_extra": {"example_only": True}}  # One that an upload makes idle.
+
+
+class Settings(BaseModel):
+    """A field's description is its help, and its bounds hold at every door."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class Paper:
+    title: str
+    authors: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Preset:
+    """It sets size only."""
+
+    values: Mapping[str, Any]
+    note: str  # How large it is, and how long it takes.
+    cores: int = 1  # These two are what it asks a Ray cluster for, as far as a node has them.
+    gpus: int = 0
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    label: str
+    help: str
+    roles: tuple[Role, ...] = ()
+    most: int = 1  # Files.
+    required: bool = True
+    table: bool = True  # If not, the method gets the file's bytes.
+
+
+@dataclass
+class Inputs:
+    """An upload or the example, by the names of the method's inputs."""
+
+    tables: dict[str, list[Table]]
+    files: dict[str, list[bytes]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Chart:
+    key: str
+    title: str
+    x: str
+    y: str
+    meaning: str
+    mark: Literal["line", "point"] = "line"
+    y_format: str = "~g"
+    log_x: bool = False
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What the method and its baselines are scored by."""
+
+    title: str
+    meaning: str
+    format: str = ",.3f"  # One that Python and d3 share, such as ".1%".
+
+
+class Score(BaseModel):
+    name: str
+    value: float | None
+    interval: tuple[float, float] | None = None  # 95%. None for an exact figure.
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table to take away."""
+
+    title: str
+    columns: Mapping[str, Sequence[Any]]
+
+
+@dataclass
+class Outcome:
+    verdict: str
+    scores: list[Score]  # The method's own comes first.
+    metrics: dict[str, float]  # A timing has "seconds" in its name. All others repeat exactly for a seed.
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    sheets: dict[str, Sheet] = field(default_factory=dict)
+    downloads: dict[str, str] = field(default_factory=dict)  # The titles of files that `Run.save` was given.
+
+
+T = TypeVar("T")
+
+
+class Run(Protocol):
+    """A method's hold on its run. To resume, `run` is called again from the top, and finished steps are skipped."""
+
+    @property
+    def seed(self) -> int: ...
+
+    @property
+    def gpus(self) -> int:
+        """How many the preset may use, if the machine has them."""
+
+    def plan(self, steps: int) -> None:
+        """Say how many steps there will be."""
+
+    def step(self, name: str, work: Callable[[], T]) -> T:
+        """Do `work` once in the run's life. It returns JSON's types, and draws on a random stream of its own."""
+
+    def advance(self, fraction: float) -> None:
+        """Say how far the current step has come."""
+
+    def report(self, chart: Chart, series: str, x: float, y: float | None) -> None:
+        """Add a point. A value that is missing or not finite shows as a gap."""
+
+    def save(self, name: str, content: bytes) -> None:
+        """Keep a file: a download, or a checkpoint for a later step."""
+
+    def load(self, name: str) -> bytes: ...
+
+    def ask(self, model: str, work: Callable[["Engine"], Awaitable[T]]) -> T:
+        """Use the engine of the model that a `ModelName` setting names."""
+
+
+S = TypeVar("S", bound=Settings)
+Data = TypeVar("Data")
+
+
+@dataclass(frozen=True)
+class Method(Generic[S, Data]):
+    name: str  # Its module's.
+    title: str
+    question: str
+    group: Group
+    paper: Paper
+    departures: str  # How this version differs from the published method.
+    settings: type[S]
+    presets: Mapping[PresetName, Preset]
+    inputs: tuple[Input, ...]
+    example_note: str
+    example: Callable[[S, int], Inputs]  # From the settings and the seed.
+    read: Callable[[Inputs, S], Data]  # Raises InputError for what cannot run. An upload meets it before it queues.
+    run: Callable[[Data, S, Run], Outcome]
+    measure: Measure
+    own_series: str  # What its charts call it, beside the baselines.
+    charts: tuple[Chart, ...]
+    reconstruction: bool = False
+
+    def marked(self, mark: Literal["model", "rare", "example_only"]) -> list[str]:
+        """The settings that are a `ModelName`, `RARE` or `EXAMPLE`."""
+        return [name for name, about in self.settings.model_fields.items() if about.json_schema_extra == {mark: True}]

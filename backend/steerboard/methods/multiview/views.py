@@ -1,0 +1,161 @@
+"""Several views of the same rows: a table for each, or one table whose columns fall into groups."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steerboard.errors import InputError
+from steerboard.files.numbers import is_number, read_numbers
+from steerboard.files.tables import Role, Table, key_of
+
+MOST_VIEWS = 12
+LARGEST_VALUE = 1e100  # Beyond this, a variance overflows.
+ROLES = (
+    Role("id", "Row id", ("row_id", "row", "sample_id", "sample", "index")),
+    Role("label", "Label", ("labels", "class", "target")),
+)
+
+Features = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    columns: list[str]
+    values: Features
+
+
+@dataclass(frozen=True)
+class Rows:
+    ids: list[str]
+    labels: list[str]  # Blank for a row that is to be predicted.
+    views: list[View]
+    notes: list[str]
+
+
+def read_rows(tables: Sequence[Table], groups: str, wanted: Sequence[str] = ()) -> Rows:
+    """`wanted` names columns that must be read as features, whatever they look like."""
+    tables, notes = _aligned(tables), list[str]()
+    if len(tables) > 1 and "id" not in tables[0].roles:
+        notes.append("The tables have no id column, so their rows were matched by their order.")
+    views = [view for table in tables if (view := _view(table, {*map(key_of, wanted)}, notes)).columns]
+    if not views:
+        raise InputError("No column holds numbers to learn from.")
+    if len({view.name for view in views}) < len(views):
+        raise InputError("Two of the tables have the same name. Rename one, since each view is named after its table.")
+    first = tables[0]
+    ids = (
+        [cell.strip() for cell in first.column("id")]
+        if "id" in first.roles
+        else [f"row {n}" for n in first.row_numbers]
+    )
+    if not wanted and (groups.strip() or len(views) == 1):
+        views = _grouped(views, groups, notes)
+    return Rows(ids, _labels(tables), views, notes)
+
+
+def _aligned(tables: Sequence[Table]) -> list[Table]:
+    """Each with the first one's rows, in its order."""
+    first = tables[0]
+    if lacking := [table for table in tables if "id" not in table.roles]:
+        if len(lacking) < len(tables):
+            raise InputError(
+                f"{lacking[0].title} has no id column, and another table has. Give one to all, or to none."
+            )
+        if other := next((table for table in tables if len(table.rows) != len(first.rows)), None):
+            raise InputError(
+                f"{other.title} has {len(other.rows):,} rows, and {first.title} has {len(first.rows):,}. "
+                "Every row needs every view."
+            )
+        return list(tables)
+
+    places = [_places(table) for table in tables]
+    for table, own in zip(tables[1:], places[1:], strict=True):
+        for has, its_places, lacks, lacks_places in ((first, places[0], table, own), (table, own, first, places[0])):
+            if (lone := next((name for name in its_places if name not in lacks_places), None)) is not None:
+                problem = f"{lacks.title} has no row '{lone[:60]}'. Every row needs every view."
+                raise has.fault(its_places[lone], has.roles["id"], problem)
+    return [table.part([own[name] for name in places[0]]) for table, own in zip(tables, places, strict=True)]
+
+
+def _places(table: Table) -> dict[str, int]:
+    places: dict[str, int] = {}
+    for row, cell in enumerate(table.column("id")):
+        if not cell.strip() or places.setdefault(cell.strip(), row) != row:
+            raise table.fault(row, table.roles["id"], "this id is used twice." if cell.strip() else "it is blank.")
+    return places
+
+
+def _view(table: Table, wanted: set[str], notes: list[str]) -> View:
+    def is_feature(place: int) -> bool:
+        if wanted:
+            return key_of(table.columns[place]) in wanted
+        cells = [row[place].strip() for row in table.rows]
+        # In a file that is sorted by class, a row counter would give the answer away.
+        counts = table.columns[place].startswith("Unnamed: ") or any(
+            all(cell == str(number) for number, cell in enumerate(cells, start)) for start in (0, 1)
+        )
+        return not counts and any(map(is_number, cells))
+
+    places = [place for place in table.others if is_feature(place)]
+    if not wanted and (unused := [table.columns[place] for place in sorted({*table.others} - {*places})]):
+        notes.append(
+            f"Left out of {table.title}, as they hold no numbers or only count rows: {', '.join(unused[:12])}."
+        )
+    seen = set()
+    for column in (table.columns[place] for place in places):
+        if key_of(column) in seen:
+            raise InputError(f"{table.title} has more than one '{column}' column. Rename one.")
+        seen.add(key_of(column))
+    values = read_numbers(table, places)
+    for row, column in np.argwhere(~(np.abs(values) < LARGEST_VALUE))[:1]:
+        blank = np.isnan(values[row, column])
+        raise table.fault(
+            row, places[column], "it is blank. Fill it in, or remove the row." if blank else "it is too large."
+        )
+    return View(table.stem, [table.columns[place] for place in places], values)
+
+
+def _grouped(tables: Sequence[View], groups: str, notes: list[str]) -> list[View]:
+    columns, values = [column for view in tables for column in view.columns], np.hstack([v.values for v in tables])
+    members: dict[str, list[int]] = defaultdict(list)
+    for line in filter(str.strip, re.split(r"[;\n]", groups)):
+        name, colon, patterns = (part.strip() for part in line.partition(":"))
+        if not (name and colon and patterns):
+            raise InputError(f"The group '{line.strip()[:60]}' must read like 'shape: width, height, edge_*'.")
+        for pattern in filter(None, (each.strip().casefold() for each in patterns.split(","))):
+            found = [
+                n for n, each in enumerate(map(str.casefold, columns)) if each == pattern or fnmatchcase(each, pattern)
+            ]
+            if not found:
+                raise InputError(f"The group '{name}' names '{pattern[:60]}', and no column of numbers is called that.")
+            members[name] += [place for place in found if place not in members[name]]
+    if not members:
+        for place, column in enumerate(columns):
+            members[re.split(r"[\s_.:-]|(?<=\D)\d", column, maxsplit=1)[0].casefold() or column].append(place)
+        notes.append(f"Columns were grouped into views by how their names begin: {', '.join(members)}.")
+    elif unused := [column for place, column in enumerate(columns) if all(place not in m for m in members.values())]:
+        notes.append(f"In no group, and so left out: {', '.join(unused[:12])}.")
+    if not 2 <= len(members) <= MOST_VIEWS:
+        raise InputError(
+            f"The columns fall into {len(members):,} {'view' if len(members) == 1 else 'views'}, and it takes 2 to "
+            f"{MOST_VIEWS}. Give a file for each view, or group the columns in the settings."
+        )
+    return [View(name, [columns[n] for n in places], values[:, places]) for name, places in members.items()]
+
+
+def _labels(tables: Sequence[Table]) -> list[str]:
+    """From whichever tables have them. Spellings that differ only in letter case are one class."""
+    labels, spellings = [""] * len(tables[0].rows), dict[str, str]()
+    for table in (table for table in tables if "label" in table.roles):
+        for row, cell in enumerate(table.column("label")):
+            label = spellings.setdefault(cell.strip().casefold(), cell.strip())
+            if label and labels[row] not in ("", label):
+                raise table.fault(row, table.roles["label"], f"another table labels this row '{labels[row][:60]}'.")
+            labels[row] = labels[row] or label
+    return labels

@@ -1,0 +1,151 @@
+"""A run's charts and tables, ready to draw. The pages and the offline report show the same ones."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from steerboard.measures import plots
+from steerboard.methods.contract import Chart, Measure, Score
+from steerboard.methods.registry import AnyMethod
+from steerboard.service import replay, sweeps
+from steerboard.service.curves import Curve, thinned
+from steerboard.service.results import MethodResult, Result, data_fingerprint
+
+DRAWN_POINTS = 3_000  # In one chart.
+FEW_POINTS = 40  # Up to this many, a line shows each of its points.
+MOST_OVERLAID = len(plots.COLOURS)
+
+
+@dataclass(frozen=True)
+class Figure:
+    key: str
+    title: str
+    meaning: str
+    rows: pd.DataFrame
+    spec: plots.Spec
+
+
+def curve_figures(method: AnyMethod, by_run: Mapping[str, Sequence[Curve]]) -> list[Figure]:
+    """With one run, each series has a colour. With several, each run has."""
+    figures = []
+    for chart in method.charts:
+        lines = [
+            (run, curve)
+            for run, curves in by_run.items()
+            for curve in sorted(curves, key=lambda curve: curve.series != method.own_series)
+            if curve.chart == chart.key
+        ]
+        if lines:
+            figures.append(_curve_figure(chart, lines, overlaid=len(by_run) > 1))
+    return figures
+
+
+def score_figure(measure: Measure, by_run: Mapping[str, Sequence[Score]]) -> Figure:
+    named = [(run, score) for run, scores in by_run.items() for score in scores]
+    rows = [{"run": run, "order": n, **_score_row(score, measure)} for n, (run, score) in enumerate(named)]
+    spec = plots.scores(measure.title, measure.format, len({score.name for _, score in named}), len(by_run))
+    return Figure("scores", f"{measure.title}, beside the baselines", measure.meaning, _frame(rows), spec)
+
+
+def summary_figure(method: AnyMethod, result: MethodResult, names: Collection[str] | None = None) -> Figure | None:
+    """The scores of a single trial, of several seeds, or along a sweep. `names` picks a sweep's lines."""
+    if not (levels := [level for level in sweeps.levels(result.request, result.trials) if level.scores]):
+        return None
+    measure, seeds = method.measure, result.request.seeds
+    over_seeds = f"Points are means over {seeds} seeds, and intervals are 95% over those." if seeds > 1 else None
+    if not (sweep := result.request.sweep) or len(result.trials) == 1:
+        figure = score_figure(measure, {"": levels[0].scores})
+        return Figure(figure.key, figure.title, over_seeds or figure.meaning, figure.rows, figure.spec)
+
+    names = names or score_names(result)[:4]
+    rows = [
+        {"x": level.value, "order": order, **_score_row(score, measure)}
+        for level in levels
+        for order, score in enumerate(level.scores)
+        if score.name in names
+    ]
+    setting, wide = setting_title(method, sweep.setting), 0 < min(sweep.values) <= max(sweep.values) / 50
+    spec = plots.sweep(setting, measure.title, measure.format, log_x=wide)
+    caution = "The best point of a sweep is partly luck, so try it again with other seeds or data."
+    return Figure(
+        "sweep", f"{measure.title} at each value", f"{over_seeds or measure.meaning} {caution}", _frame(rows), spec
+    )
+
+
+def score_names(result: MethodResult) -> list[str]:
+    return list(dict.fromkeys(score.name for trial in result.trials for score in trial.scores))
+
+
+def setting_title(method: AnyMethod, name: str) -> str:
+    field = method.settings.model_fields.get(name)
+    return (field and field.title) or name.replace("_", " ").capitalize()
+
+
+def distinct_labels(results: Sequence[Result]) -> list[str]:
+    return [f"{number}. {result.label[:60]}" for number, result in enumerate(results, start=1)]
+
+
+def overlaid_scores(results: Sequence[MethodResult]) -> dict[str, list[Score]]:
+    """Of the runs that come to one set of scores, which a sweep does not."""
+    found = {
+        label: sweeps.levels(run.request, run.trials)
+        for label, run in zip(distinct_labels(results), results, strict=True)
+    }
+    return {label: levels[0].scores for label, levels in found.items() if len(levels) == 1 and levels[0].scores}
+
+
+def differences(results: Sequence[Result]) -> pd.DataFrame:
+    """The settings in which runs differ."""
+    about = [{"kind": run.kind, "data": data_fingerprint(run), **replay.parameters(run)} for run in results]
+    table = side_by_side("Setting", results, about)
+    return table[table.iloc[:, 1:].nunique(axis=1) > 1]
+
+
+def side_by_side(what: str, results: Sequence[Result], values: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    names = list(dict.fromkeys(name for each in values for name in each))
+    columns = zip(distinct_labels(results), values, strict=True)
+    return pd.DataFrame({what: names} | {label: [shown(each.get(name)) for name in names] for label, each in columns})
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:,.5g}"
+    return "–" if value is None else ", ".join(map(shown, value)) if isinstance(value, list) else str(value)
+
+
+def _curve_figure(chart: Chart, lines: Sequence[tuple[str, Curve]], overlaid: bool) -> Figure:
+    joined, frames, reported = chart.mark == "line", [], 0
+    for order, (run, whole) in enumerate(lines):
+        curve = thinned(whole, max(100, DRAWN_POINTS // len(lines)))
+        gap, few = np.isnan(curve.y), len(curve.x) <= FEW_POINTS
+        alone = np.r_[True, gap[:-1]] & np.r_[gap[1:], True]  # No line reaches it.
+        size = np.where(alone | few, 45, 0) if joined else 170 if len(curve.x) == 1 else 25
+        columns = {"x": curve.x, "y": curve.y, "gap": gap, "size": size, "order": order}
+        frames.append(pd.DataFrame(columns | {"series": curve.series, "line": run if overlaid else curve.series}))
+        reported += len(whole.x)
+    rows = pd.concat(reversed(frames), ignore_index=True)  # The first series is drawn last, on top.
+    meaning = chart.meaning
+    if len(rows) < reported:
+        meaning += f" {len(rows):,} of {reported:,} points are drawn, with every spike. The exports hold them all."
+    if rows["gap"].any():
+        meaning += " A dotted line marks a value that is missing or not finite."
+    spec = plots.curves(chart.x, chart.y, chart.y_format, joined=joined, log_x=chart.log_x, overlaid=overlaid)
+    return Figure(chart.key, chart.title, meaning, rows, spec)
+
+
+def _score_row(score: Score, measure: Measure) -> dict[str, Any]:
+    low, high = score.interval or (None, None)
+    return {
+        "name": score.name,
+        "value": score.value,
+        "low": low,
+        "high": high,
+        "stated": sweeps.stated(score, measure.format),
+    }
+
+
+def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    return pd.DataFrame(rows).astype({"value": float, "low": float, "high": float})

@@ -1,0 +1,55 @@
+"""How far a run has come, and what it came to, in words."""
+
+import time
+from datetime import UTC, datetime
+
+from steerboard.service import wording
+from steerboard.service.jobs import job_for
+from steerboard.service.results import Detection, MethodResult, Overview, Result, Steering
+
+
+def count(run: Overview) -> str:
+    if isinstance(run, MethodResult) and run.total == 1 and (trial := run.trials[0]).steps:
+        return f"{trial.steps_done:,} of {wording.count(trial.steps, 'step')} done"
+    if run.total == 1 and job_for(run.kind).noun == "trial":
+        return f"{int(100 * run.progress)}% done"
+    return f"{run.done:,} of {wording.count(run.total, job_for(run.kind).noun)} done"
+
+
+def outlook(run: Overview) -> str:
+    """For a live run."""
+    if run.status == "queued":
+        return "Next in the queue" if (run.position or 1) == 1 else f"Number {run.position:,} in the queue"
+    parts = [count(run)]
+    if run.seconds_left is not None:
+        parts.append(f"about {duration(run.seconds_left)} left")
+    if (quiet := time.time() - run.updated) > 10:
+        parts.append(f"last progress {duration(quiet)} ago")
+    return " · ".join(parts)
+
+
+def finding(result: Result) -> str | None:
+    """A run in a sentence or two."""
+    if isinstance(result, MethodResult):
+        return result.verdict
+    if isinstance(result, Steering):
+        rates = wording.outcome_rates(result.answers).items()
+        return " ".join(f"Strength {strength:g} refused {each['refused']}." for strength, each in rates) or None
+    if isinstance(result, Detection):
+        counts = (
+            f"{result.metrics['scored']:,} of {result.total:,} documents scored, {result.metrics['flagged']:,} flagged."
+        )
+        said = counts if result.total > 1 else f"{wording.share(result.documents[0]).rstrip('.')}."
+        return f"{said} This is evidence for a review, never proof of who wrote a text."
+    return None
+
+
+def duration(seconds: float) -> str:
+    """Rounded, since it is an estimate."""
+    if seconds < 55:
+        return f"{max(5, 5 * round(seconds / 5))} seconds"
+    return wording.count(round(seconds / 60), "minute") if seconds < 5400 else f"{seconds / 3600:.1f} hours"
+
+
+def when(timestamp: float) -> str:
+    return f"{datetime.fromtimestamp(timestamp, UTC):%d %b %Y, %H:%M} UTC"

@@ -1,0 +1,129 @@
+"""A run's settings: as a flat list, changed in a clone, and as a file that runs it again anywhere."""
+
+import base64
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from steerboard.errors import InputError, describe
+from steerboard.service import runs
+from steerboard.service.results import Comparison, MethodResult, Result, Steering
+from steerboard.service.trials import Trial
+from steerboard.serving.protocol import Strict, Text
+from steerboard.store import artifacts
+
+DATA = {"messages", "prompts", "documents"}
+LARGEST_FILE = 150_000_000  # Bytes, with room for uploads in base64.
+
+
+class Recipe(Strict):
+    """The file that replays a run. It is also what the REST API takes to start one."""
+
+    kind: Text = Field(description="compare, steer, detect, or a method's name.")
+    name: Text | None = None
+    request: dict[str, Any] = {}
+
+
+def parameters(result: Result, trial: Trial | None = None) -> dict[str, Any]:
+    """Every setting, under the name that a clone changes it by. The data is left out."""
+    if not isinstance(result, MethodResult):
+        return dict(_flat(_with_drawn_seeds(result, result.request.model_dump(exclude=DATA))))
+    request = result.request
+    if trial:
+        return {"preset": request.preset, "seed": trial.seed, **trial.settings}
+    swept = {request.sweep.setting: request.sweep.values} if request.sweep else {}
+    return request.model_dump(include={"preset", "seed", "seeds"}) | result.trials[0].settings | swept
+
+
+def clone(run_id: str, changes: Mapping[str, Any], name: str | None = None, *, listed_only: bool = False) -> str:
+    """Run the same data, settings and seeds again, but for `changes`."""
+    result = runs.load_result(run_id)
+    fields, known = request_of(result), parameters(result)
+    for key, value in changes.items():
+        matches = [key] if key in known else [each for each in known if each.endswith(f".{key}")]
+        if not matches:
+            raise InputError(f"This run has no setting '{key[:80]}'. It has: {', '.join(known)}.")
+        for match in matches:
+            (_change_method if isinstance(result, MethodResult) else _change_job)(fields, match, value)
+    listed_only = listed_only and not set(runs.checked(result.kind, fields).model_names) <= result.models.keys()
+    changed = ", ".join(f"{key} {value}" for key, value in changes.items())
+    # A method's title lists its changes.
+    default = f"{result.label[:100]}, with {changed[:80]}" if changes and (result.name or result.models) else None
+    return runs.start(result.kind, fields, name or default, listed_only=listed_only)
+
+
+def request_of(result: Result) -> dict[str, Any]:
+    """Whole: with its uploads' content, and with the seeds that were drawn for it."""
+    fields = result.request.model_dump(exclude={"method"})
+    if not isinstance(result, MethodResult):
+        return _with_drawn_seeds(result, fields)
+    for name, uploads in result.request.inputs.items():
+        for given, upload in zip(fields["inputs"][name], uploads, strict=True):
+            given["content"] = artifacts.read(result.run, upload.stored_as)
+    return fields
+
+
+def recipe_file(result: Result) -> bytes:
+    fields = request_of(result)
+    if isinstance(result, MethodResult):
+        fields["settings"] = result.trials[0].settings  # All of them, in case a later release changes a preset.
+    recipe = {"kind": result.kind, "name": result.name, "request": fields}
+    return json.dumps(recipe, indent=1, default=lambda content: base64.b64encode(content).decode()).encode()
+
+
+def replay(file_name: str, content: bytes, name: str | None = None, *, listed_only: bool = False) -> str:
+    if len(content) > LARGEST_FILE:
+        raise InputError(f"{file_name} holds more than {LARGEST_FILE // 10**6} MB.")
+    try:
+        recipe = Recipe.model_validate(json.loads(content))
+    except ValidationError as error:
+        raise InputError(f"{file_name} is not a run's settings file. {describe(error)}") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{file_name} is not a run's settings file: it is not valid JSON.") from None
+    return runs.start(recipe.kind, recipe.request, name or recipe.name, listed_only=listed_only)
+
+
+def typed(text: str, like: Any) -> Any:
+    """A value as someone typed it, for a setting that is now `like`. The setting's own class reads the rest."""
+    if isinstance(like, list):
+        return [part.strip() for part in text.strip("[] ").split(",")]
+    return None if not isinstance(like, str) and text.strip().lower() in ("", "none", "null") else text
+
+
+def _with_drawn_seeds(result: Result, fields: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(result, Comparison):
+        for contestant, answer in zip(fields["contestants"], result.answers, strict=True):
+            contestant["seed"] = contestant["seed"] if answer.seed is None else answer.seed
+    elif isinstance(result, Steering) and result.answers[0].seed is not None:
+        fields["sampling"]["seed"] = result.answers[0].seed
+    return fields
+
+
+def _change_method(fields: dict[str, Any], key: str, value: Any) -> None:
+    if key in ("preset", "seed", "seeds"):
+        fields[key] = value
+    elif isinstance(value, list):
+        fields["sweep"] = {"setting": key, "values": value}
+    else:
+        fields["settings"][key] = value
+        if fields["sweep"] and fields["sweep"]["setting"] == key:
+            fields["sweep"] = None
+
+
+def _change_job(fields: Any, key: str, value: Any) -> None:
+    *path, last = key.split(".")
+    for part in path:
+        fields = fields["contestants"]["ABCD".index(part)] if part in tuple("ABCD") else fields[part]
+    fields[last] = value
+
+
+def _flat(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in fields.items():
+        if key == "contestants":
+            yield from _flat(dict(zip("ABCD", value, strict=False)))
+        elif isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

@@ -1,0 +1,119 @@
+"""The offline report: one HTML file with no script, whose charts are drawn into it."""
+
+import json
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import jinja2
+import pandas as pd
+import vl_convert
+
+from steerboard.errors import InputError, UnknownError
+from steerboard.methods import registry
+from steerboard.service import curves, downloads, figures, progress, replay, sweeps, wording
+from steerboard.service.figures import Figure
+from steerboard.service.results import Comparison, Detection, MethodResult, Result, Steering, data_fingerprint
+
+MOST_RUNS = 50
+MOST_ROWS = 500  # Of each table.
+STYLE = {"font": "sans-serif", "view": {"stroke": None}, "axis": {"gridColor": "#E8ECF3", "domain": False}}
+
+Tables = dict[str, tuple[pd.DataFrame, int]]  # By title: the rows shown, and how many there are.
+
+
+def report(results: Sequence[Result]) -> bytes:
+    if len(results) > MOST_RUNS:
+        raise InputError(f"A report holds up to {MOST_RUNS} runs, not {len(results):,}.")
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("steerboard.service", ""), autoescape=True)
+    templates.filters |= {"when": progress.when, "svg": _svg, "shown": figures.shown}
+    sections = [_section(result) for result in results]
+    together = _together(results) if len(results) > 1 else None
+    return templates.get_template("report.html").render(sections=sections, together=together, now=time.time()).encode()
+
+
+def _together(results: Sequence[Result]) -> dict[str, Any]:
+    metrics = figures.side_by_side("Metric", results, [result.metrics for result in results])
+    tables = {"Settings that differ": figures.differences(results), "Final metrics": metrics}
+    drawn, same = [], [each for each in results if isinstance(each, MethodResult) and each.kind == results[0].kind]
+    if len(same) == len(results) <= figures.MOST_OVERLAID and (scores := figures.overlaid_scores(same)):
+        with suppress(UnknownError):
+            drawn.append(figures.score_figure(registry.find(same[0].kind).measure, scores))
+    return {"figures": drawn, "tables": {title: (rows, len(rows)) for title, rows in tables.items()}}
+
+
+def _section(result: Result) -> dict[str, Any]:
+    revisions = {getattr(item, "revision", None) for item in result.items}
+    revisions |= {each for item in result.items for each in getattr(item, "revisions", {}).values()}
+    record = {"data fingerprint": data_fingerprint(result), "model revisions": sorted(filter(None, revisions)) or None}
+    section: dict[str, Any] = {
+        "run": result,
+        "count": progress.count(result),
+        "finding": progress.finding(result),
+        "settings": replay.parameters(result) | record,
+        "tables": _job_tables(result),
+    }
+    return section | _method_parts(result) if isinstance(result, MethodResult) else section
+
+
+def _method_parts(result: MethodResult) -> dict[str, Any]:
+    parts: dict[str, Any] = {
+        "warnings": list(dict.fromkeys(each for trial in result.trials for each in trial.warnings))
+    }
+    tables: Tables = {}
+    if result.total > 1:
+        rows = [
+            {"Trial": sweeps.label(result.request, trial), "Result": trial.verdict or trial.error or trial.status}
+            for trial in result.trials
+        ]
+        tables["Trials"] = pd.DataFrame(rows), len(rows)
+    else:
+        parts["notes"] = result.trials[0].notes
+        for file in result.trials[0].downloads:
+            if file.rows is not None:
+                shown = downloads.sheet(result.run, 0, file.name).slice(0, MOST_ROWS)
+                tables[file.title] = pd.DataFrame(shown.to_pydict(), dtype=object), file.rows
+    with suppress(UnknownError):  # The record outlives a method that has been removed.
+        parts["method"] = method = registry.find(result.kind)
+        own = curves.curves(result.run) if result.total == 1 else []
+        parts["figures"] = [
+            *filter(None, [figures.summary_figure(method, result)]),
+            *figures.curve_figures(method, {"": own}),
+        ]
+    return parts | {"tables": tables}
+
+
+def _job_tables(result: Result) -> Tables:
+    if isinstance(result, Detection):
+        rows = [
+            {
+                "Document": finding.id,
+                "Verdict": wording.VERDICTS.get(str(finding.verdict), "Not scored"),
+                "Share": " ".join(["Waiting" if finding.pending else wording.share(finding), *finding.warnings]),
+                "Flagged sentences": "\n".join(document.text[s.start : s.end] for s in finding.sentences if s.flagged),
+            }
+            for document, finding in zip(result.request.documents[:MOST_ROWS], result.documents, strict=False)
+        ]
+        return {"Documents": (pd.DataFrame(rows), result.total)}
+    if not isinstance(result, Comparison | Steering):
+        return {}
+    answers = [
+        {"Model": answer.model}
+        | {name.capitalize(): value for name, value in answer if name in ("prompt", "strength", "outcome")}
+        | {"Answer": answer.text, "Note": " ".join(filter(None, [wording.ending(answer), answer.error]))}
+        for answer in result.answers[:MOST_ROWS]
+    ]
+    tables = {"Answers": (pd.DataFrame(answers, dtype=object), result.total)}
+    if isinstance(result, Comparison):
+        turns = [{"Role": message.role, "Said": message.content} for message in result.request.messages]
+        return {"Conversation": (pd.DataFrame(turns), len(turns))} | tables
+    return tables
+
+
+def _svg(figure: Figure) -> str:
+    rows = json.loads(figure.rows.to_json(orient="records", double_precision=15))
+    size = {"width": 760, "autosize": {"type": "fit", "contains": "padding"}}
+    return vl_convert.vegalite_to_svg(
+        figure.spec | size | {"data": {"values": rows}, "config": STYLE}, allowed_base_urls=[]
+    )

@@ -1,0 +1,198 @@
+"""A method's run is one trial or, in a sweep, a trial for each value and seed."""
+
+import base64
+import binascii
+import hashlib
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from steerboard.errors import InputError, describe
+from steerboard.files.tables import open_table
+from steerboard.files.text import within_limit
+from steerboard.methods import registry
+from steerboard.methods.contract import Inputs, PresetName, Score, Settings
+from steerboard.serving.models import Model
+from steerboard.serving.protocol import Strict, Text
+
+MOST_VALUES, MOST_SEEDS, MOST_TRIALS = 50, 50, 200
+MOST_UPLOADED = 100_000_000  # Bytes in one run.
+
+
+def _decoded(content: Any) -> Any:
+    try:
+        return base64.b64decode(content, validate=True) if isinstance(content, str) else content
+    except (binascii.Error, ValueError):
+        raise ValueError("A file's content must be in base64.") from None
+
+
+class Upload(Strict):
+    name: Text = Field(min_length=1, max_length=500)
+    content: Annotated[bytes | None, BeforeValidator(_decoded)] = Field(None, exclude=True, description="In base64.")
+    sha256: str = Field("", pattern=r"^([0-9a-f]{64})?$", description="Filled in from the content.")
+    sheet: Text | None = None
+    columns: dict[Text, Text] = Field({}, description="Roles, and the headers of their columns.")
+
+    @model_validator(mode="after")
+    def fingerprint(self) -> Self:
+        if self.content is not None:
+            self.sha256 = hashlib.sha256(within_limit(self.name, self.content)).hexdigest()
+        return self
+
+    @property
+    def stored_as(self) -> str:
+        return f"uploads/{self.sha256}"
+
+
+class Sweep(Strict):
+    setting: Text
+    values: list[int | float] = Field(min_length=1, max_length=MOST_VALUES)
+
+
+class MethodRequest(Strict):
+    method: Text = Field("", description="Filled in from the run's kind.")
+    preset: PresetName = "quick"
+    seed: int = Field(0, ge=0, lt=2**31)
+    seeds: int = Field(1, ge=1, le=MOST_SEEDS, description="How many to try, counting up from `seed`.")
+    settings: dict[Text, Any] = Field({}, description="Those that differ from the preset.")
+    sweep: Sweep | None = None
+    inputs: dict[Text, list[Upload]] = Field({}, description="With none, the built-in example runs.")
+
+    @property
+    def uploads(self) -> list[Upload]:
+        return [upload for uploads in self.inputs.values() for upload in uploads]
+
+    @property
+    def title(self) -> str:
+        data = ", ".join(dict.fromkeys(upload.name for upload in self.uploads)) or "Example"
+        parts = [self.preset, self.sweep and f"sweep of {self.sweep.setting}", self.seeds > 1 and f"{self.seeds} seeds"]
+        changed = [f"{name} {value}" for name, value in self.settings.items()]
+        return f"{data} ({', '.join([*(str(part) for part in parts if part), *changed])})"
+
+    @property
+    def model_names(self) -> list[str]:
+        return [getattr(self.resolved(), name) for name in registry.find(self.method).marked("model")]
+
+    @property
+    def queues(self) -> bool:
+        return True
+
+    def tidied(self) -> Self:
+        """With only the settings that differ from the preset, and in their own types."""
+        values = self.resolved().model_dump(mode="json")
+        method, swept = registry.find(self.method), self.sweep and self.sweep.setting
+        usual = {name: field.default for name, field in method.settings.model_fields.items()}
+        usual |= method.presets[self.preset].values
+        changed = {name: value for name, value in values.items() if name != swept and value != usual[name]}
+        return self.model_copy(update={"settings": changed})
+
+    def resolved(self, value: float | None = None) -> Settings:
+        """The preset, then the changes to it, then the sweep's `value`."""
+        method = registry.find(self.method)
+        if self.preset not in method.presets:
+            raise InputError(f"{method.name} has no preset '{self.preset}'. Use {', '.join(method.presets)}.")
+        swept = {self.sweep.setting: self.sweep.values[0] if value is None else value} if self.sweep else {}
+        values = {**method.presets[self.preset].values, **self.settings, **swept}
+        if unknown := values.keys() - (known := method.settings.model_fields.keys()):
+            raise InputError(f"{method.name} has no setting '{min(unknown)[:80]}'. It has: {', '.join(known)}.")
+        try:
+            return method.settings.model_validate(values)
+        except ValidationError as error:
+            raise InputError(describe(error)) from None
+
+
+class Download(BaseModel):
+    name: str
+    title: str
+    rows: int | None = None  # Of a table.
+
+
+class Trial(BaseModel):
+    seed: int
+    settings: dict[str, Any]
+    status: str = "waiting"  # Then "finished", "error", "stopped" or "lost".
+    error: str | None = None
+    steps: int = 0
+    steps_done: int = 0
+    progress: float = 0
+    data_fingerprint: str | None = None
+    revisions: dict[str, str | None] = {}
+    verdict: str | None = None
+    scores: list[Score] = []
+    metrics: dict[str, int | float | None] = {}
+    notes: list[str] = []
+    warnings: list[str] = []
+    downloads: list[Download] = []
+
+    @property
+    def pending(self) -> bool:
+        return self.status == "waiting"
+
+    @property
+    def done(self) -> bool:
+        return self.status == "finished"
+
+    def fail(self, error: str) -> None:
+        self.status, self.error = "error", error
+
+    def interrupt(self, why: str) -> None:
+        if self.pending:
+            self.status = why
+
+    def blank(self) -> Self:
+        """Its finished steps still count."""
+        return self.model_copy(update={"status": "waiting", "error": None})
+
+
+def plan(request: MethodRequest, models: Mapping[str, Model]) -> list[Trial]:
+    values: list[Any] = [None]
+    if request.sweep:
+        if request.sweep.setting not in (numeric := numeric_settings(registry.find(request.method))):
+            raise InputError(f"A sweep needs a numeric setting. {request.method} has: {', '.join(numeric)}.")
+        if request.uploads and request.sweep.setting in registry.find(request.method).marked("example_only"):
+            raise InputError(f"'{request.sweep.setting}' shapes only the example, so on an upload it changes nothing.")
+        values = list(dict.fromkeys(request.sweep.values))
+    if (count := len(values) * request.seeds) > MOST_TRIALS:
+        raise InputError(f"A run holds up to {MOST_TRIALS} trials (values times seeds), not {count:,}.")
+    return [
+        Trial(seed=request.seed + more, settings=request.resolved(value).model_dump(mode="json"))
+        for value in values
+        for more in range(request.seeds)
+    ]
+
+
+def numeric_settings(method: registry.AnyMethod) -> list[str]:
+    numeric = (int, float, int | None, float | None)
+    return [name for name, field in method.settings.model_fields.items() if field.annotation in numeric]
+
+
+def check_uploads(request: MethodRequest) -> None:
+    """Read them as the run will, at both ends of its sweep, so that bad input is refused before it queues."""
+    if not request.uploads:
+        return
+    if lacking := [upload.name for upload in request.uploads if upload.content is None]:
+        raise InputError(f"The content of {lacking[0]} is missing.")
+    if sum({upload.sha256: len(upload.content or b"") for upload in request.uploads}.values()) > MOST_UPLOADED:
+        raise InputError(f"The files of one run may hold {MOST_UPLOADED // 10**6} MB together.")
+    inputs = open_inputs(request, lambda upload: upload.content or b"")
+    for value in {min(request.sweep.values), max(request.sweep.values)} if request.sweep else {None}:
+        registry.find(request.method).read(inputs, request.resolved(value))
+
+
+def open_inputs(request: MethodRequest, content_of: Callable[[Upload], bytes]) -> Inputs:
+    method, inputs = registry.find(request.method), Inputs({})
+    if unknown := request.inputs.keys() - (known := [each.name for each in method.inputs]):
+        raise InputError(f"{method.name} has no input '{min(unknown)[:80]}'. It takes: {', '.join(known)}.")
+    for wanted in method.inputs:
+        uploads = request.inputs.get(wanted.name, [])
+        if not wanted.required <= len(uploads) <= wanted.most:
+            number = "one file" if wanted.most == 1 else f"{int(wanted.required)} to {wanted.most} files"
+            raise InputError(f"The input '{wanted.name}' takes {number}, not {len(uploads)}.")
+        if wanted.table:
+            inputs.tables[wanted.name] = [
+                open_table(each.name, content_of(each), wanted.roles, each.columns, each.sheet) for each in uploads
+            ]
+        else:
+            inputs.files[wanted.name] = [content_of(each) for each in uploads]
+    return inputs

@@ -1,0 +1,103 @@
+"""One attempt at one task, in a worker or in the supervisor. It stores what changes, ten times a second."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import Any
+
+from steerboard.errors import SteerboardError, StoreError
+from steerboard.service import keys
+from steerboard.service.jobs import Item, job_for
+from steerboard.service.trials import Trial
+from steerboard.service.work import journal
+from steerboard.serving import client
+from steerboard.serving.models import Model
+from steerboard.store import queue, runs
+from steerboard.store.queue import Changes, ClaimLostError, Ending, Task
+
+SAVE_SECONDS = 0.1
+CHECK_SECONDS = 0.5  # How often a quiet attempt asks whether it is still wanted.
+PATIENCE_SECONDS = 5  # With a store that cannot be written.
+
+
+async def attempt(task: Task, lease: client.Lease, known_keys: Mapping[str, str]) -> Ending | None:
+    """Returns how the whole run must end, if it cannot go on. The caller records that, since the store may be full."""
+
+    def connect(model: Model, *, batch: bool = False) -> AbstractAsyncContextManager[client.Engine]:
+        return client.connect(lease, model, known_keys.get(model.name) or keys.key_for(model), batch=batch)
+
+    try:
+        await asyncio.to_thread(queue.begin, task)
+        await _work_on(task, await asyncio.to_thread(runs.load, task.run_id), connect)
+    except ClaimLostError:
+        return None
+    except SteerboardError as error:
+        return Ending(status="failed", error=str(error))
+    except Exception:
+        logging.exception("Run %s failed", task.run_id)
+        return Ending(status="failed", error=journal.OWN_FAULT)
+    return None
+
+
+async def _work_on(task: Task, run: runs.Run, connect: client.Connect) -> None:
+    job = job_for(run.kind)
+    stored = {position: job.item.model_validate(run.items[position]) for position in range(task.start, task.stop)}
+    items: dict[int, Any] = {position: item.blank() for position, item in stored.items() if not item.done}
+    request: Any = job.request.model_validate(run.request)
+    models = {name: Model(**model) for name, model in run.models.items()}
+
+    recorder = Recorder(task, items)
+    if job.run:
+        work = asyncio.ensure_future(job.run(request, models, items, connect, recorder.changed.add))
+    else:
+        desk = journal.Desk(run.id, request, models, connect, recorder.changed.add, recorder.traces)
+        work = asyncio.ensure_future(journal.run_trials(desk, items))
+    try:
+        while not (await asyncio.wait([work], timeout=SAVE_SECONDS))[0]:
+            await recorder.save()
+    finally:
+        work.cancel()
+        await asyncio.wait([work])
+
+    while not await recorder.save(last=work.exception() is None):
+        await asyncio.sleep(SAVE_SECONDS)
+    work.result()
+
+
+class Recorder:
+    def __init__(self, task: Task, items: Mapping[int, Item]) -> None:
+        self.changed: set[int] = set()
+        self.traces = journal.Traces()
+        self._task, self._items = task, items
+        self._unsaved = Changes()
+        self._last_success = time.monotonic()
+
+    async def save(self, last: bool = False) -> bool:
+        """False if the store failed, and deserves another try."""
+        # Items first: whatever steps and points an item counts on are then in the same write.
+        while self.changed:
+            item = self._items[position := self.changed.pop()]
+            progress = 1 if item.done else item.progress if isinstance(item, Trial) else 0
+            self._unsaved.items[position] = (item.model_dump(), progress)
+        self.traces.move_to(self._unsaved)
+        if not (last or self._unsaved) and time.monotonic() - self._last_success < CHECK_SECONDS:
+            return True
+        try:
+            await asyncio.to_thread(self._write, last)
+        except StoreError:
+            if time.monotonic() - self._last_success > PATIENCE_SECONDS:
+                raise
+            return False
+        self._unsaved, self._last_success = Changes(), time.monotonic()
+        return True
+
+    def _write(self, last: bool) -> None:
+        if last:
+            errors = dict.fromkeys(item.error for item in self._items.values() if item.error)
+            queue.complete(self._task, self._unsaved, " ".join(list(errors)[:4]))
+        elif self._unsaved:
+            queue.save(self._task, self._unsaved)
+        elif not queue.holds(self._task):
+            raise ClaimLostError

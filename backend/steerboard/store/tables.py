@@ -1,0 +1,87 @@
+"""The store's tables, at the current format."""
+
+import sqlalchemy as sa
+
+schema = sa.MetaData()
+
+
+def _run_id() -> sa.Column[str]:
+    return sa.Column("run_id", sa.String(32), sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
+
+
+runs = sa.Table(
+    "runs",
+    schema,
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("kind", sa.String(64), nullable=False),
+    sa.Column("status", sa.String(16), nullable=False, index=True),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("request", sa.JSON, nullable=False),
+    sa.Column("models", sa.JSON, nullable=False),
+    sa.Column("error", sa.Text),
+    sa.Column("version", sa.String(32), nullable=False),
+    sa.Column("created", sa.Double, nullable=False, index=True),
+    sa.Column("updated", sa.Double, nullable=False),  # The last progress.
+    sa.Column("name", sa.Text),
+    sa.Column("owner", sa.String(32)),  # The home whose supervisor sees to it.
+    sa.Column("seen", sa.Double),  # When that supervisor last vouched for it.
+    # These three are of the latest attempt, which a resumption begins.
+    sa.Column("queued", sa.Double),
+    sa.Column("started", sa.Double),
+    sa.Column("head_start", sa.Double),  # The progress that it began with.
+)
+
+items = sa.Table(
+    "items",
+    schema,
+    _run_id(),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("content", sa.JSON, nullable=False),
+    sa.Column("progress", sa.Double, nullable=False, server_default="0"),  # 1 if, and only if, it is done.
+    sa.Index("ix_items_progress", "run_id", "progress"),
+)
+
+# The queue: the stretches of live runs' items that are still to do.
+tasks = sa.Table(
+    "tasks",
+    schema,
+    _run_id(),
+    sa.Column("start", sa.Integer, primary_key=True),
+    sa.Column("stop", sa.Integer, nullable=False),
+    sa.Column("place", sa.String(16), nullable=False),
+    sa.Column("cores", sa.Integer, nullable=False),
+    sa.Column("gpus", sa.Integer, nullable=False),
+    sa.Column("claim", sa.String(64)),
+    sa.Column("attempts", sa.Integer, nullable=False),
+)
+
+steps = sa.Table(
+    "steps",
+    schema,
+    _run_id(),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("stage", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("value", sa.Text, nullable=False),  # Python's JSON, which keeps NaN.
+)
+
+# A row holds many points, so that a million are read in a moment.
+points = sa.Table(
+    "points",
+    schema,
+    _run_id(),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("stage", sa.Integer, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("chart", sa.String(64), nullable=False),
+    sa.Column("series", sa.Text, nullable=False),
+    sa.Column("pairs", sa.LargeBinary, nullable=False),  # x, y, x, y… as little-endian doubles.
+)
+
+models = sa.Table(
+    "models",
+    schema,
+    sa.Column("name", sa.String(200), primary_key=True),
+    sa.Column("definition", sa.JSON, nullable=False),
+    sa.Column("created", sa.Double, nullable=False),
+)

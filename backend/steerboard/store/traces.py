@@ -1,0 +1,83 @@
+"""What a method leaves as it goes: the steps that it has finished, and the points of its charts.
+
+Both belong to a stage: a step, or the stretch between two. Stages are numbered in the order that they come.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from steerboard.store.database import plain, transaction
+from steerboard.store.tables import items, points, steps
+
+ChunkKey = tuple[int, int, int]
+
+
+class Step(NamedTuple):
+    position: int
+    stage: int
+    name: str
+    value: str
+
+
+class Chunk(NamedTuple):
+    position: int
+    stage: int
+    number: int
+    chart: str
+    series: str
+    pairs: bytes
+
+    @property
+    def key(self) -> ChunkKey:
+        return self.position, self.stage, self.number
+
+
+KEY = (points.c.position, points.c.stage, points.c.number)
+
+
+def finished_steps(run_id: str, position: int | None = None) -> list[Step]:
+    query = sa.select(*(steps.c[name] for name in Step._fields)).where(steps.c.run_id == run_id)
+    if position is not None:
+        query = query.where(steps.c.position == position)
+    with transaction() as store:
+        return [Step(*row) for row in store.execute(query.order_by(steps.c.position, steps.c.stage))]
+
+
+def chunks(run_id: str, positions: Collection[int] | None = None, keys: Sequence[ChunkKey] = ()) -> list[Chunk]:
+    """In the order that they were reported. `positions` or `keys` narrow them down."""
+    query = sa.select(*(points.c[name] for name in Chunk._fields)).where(points.c.run_id == run_id)
+    if positions is not None:
+        query = query.where(points.c.position.in_(positions))
+    if keys:
+        query = query.where(sa.tuple_(*KEY).in_(keys))
+    with transaction() as store:
+        return [Chunk(*row) for row in store.execute(query.order_by(*KEY))]
+
+
+def chunk_sizes(run_id: str) -> dict[ChunkKey, int]:
+    query = sa.select(*KEY, sa.func.length(points.c.pairs)).where(points.c.run_id == run_id).order_by(*KEY)
+    with transaction() as store:
+        return {(position, stage, number): size for position, stage, number, size in store.execute(query)}
+
+
+def write(store: sa.Connection, run_id: str, finished: Sequence[Step], grown: Iterable[Chunk]) -> None:
+    """Writing the same twice does no harm, so a write whose answer was lost can be tried again."""
+    insert = postgresql.insert if store.dialect.name == "postgresql" else sqlite.insert
+    if rows := [step._asdict() | {"run_id": run_id, "name": plain(step.name)} for step in finished]:
+        store.execute(insert(steps).on_conflict_do_nothing(), rows)
+    if rows := [chunk._asdict() | {"run_id": run_id, "series": plain(chunk.series)} for chunk in grown]:
+        new = insert(points)
+        grow = new.on_conflict_do_update(index_elements=list(points.primary_key), set_={"pairs": new.excluded.pairs})
+        store.execute(grow, rows)
+
+
+def drop_unfinished(store: sa.Connection, run_id: str, positions: range) -> None:
+    """Forget the points that will be reported again: in an unfinished item, all but its finished steps'."""
+    unfinished = sa.select(items.c.position).where(
+        items.c.run_id == run_id, items.c.position.between(positions.start, positions.stop - 1), items.c.progress < 1
+    )
+    kept = sa.exists().where(steps.c.run_id == run_id, steps.c.position == KEY[0], steps.c.stage == KEY[1])
+    store.execute(points.delete().where(points.c.run_id == run_id, points.c.position.in_(unfinished), ~kept))

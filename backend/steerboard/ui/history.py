@@ -1,0 +1,163 @@
+"""The Runs page's list, and what can be done to the runs that are ticked."""
+
+from pathlib import Path
+from typing import get_args
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from steerboard.methods import registry
+from steerboard.service import progress, replay, runs
+from steerboard.service.figures import MOST_OVERLAID
+from steerboard.service.results import Overview, overview
+from steerboard.ui.runs import KEPT, PAGES, export_menu
+from steerboard.ui.text import errors_shown, literal
+
+PAGE_SIZE = 15
+REFRESH_SECONDS = 2
+JOBS = {
+    "compare": ("Compare", "compare_arrows"),
+    "steer": ("Safety dial", "tune"),
+    "detect": ("Detect", "manage_search"),
+}
+BADGES = {
+    "queued": ":gray-badge[:material/schedule: Queued]",
+    "running": ":blue-badge[:material/progress_activity: Running]",
+    "finished": ":green-badge[:material/check: Finished]",
+    "stopped": ":orange-badge[:material/stop_circle: Stopped]",
+    "failed": ":red-badge[:material/error: Failed]",
+    "lost": ":red-badge[:material/link_off: Lost]",
+}
+
+
+def kind_titles() -> dict[str, str]:
+    return {kind: title for kind, (title, _) in JOBS.items()} | {
+        each.name: each.title for each in registry.all_methods()
+    }
+
+
+def link_to(run: Overview, page: Path | StreamlitPage) -> None:
+    label, icon = literal(run.label[:80] + "…" * (len(run.label) > 80)), JOBS.get(run.kind, ("", "science"))[1]
+    st.page_link(page, label=label or "Untitled", icon=f":material/{icon}:", query_params={"run": run.run})
+
+
+def filters() -> tuple[str, list[str], list[str]]:
+    titles, (search, status, kind) = kind_titles(), st.columns([2, 1, 1])
+    common = {"on_change": _turn_to, "args": [0], **KEPT}
+    return (
+        search.text_input(
+            "Search", placeholder="Name, title or id", icon=":material/search:", key="runs.search", **common
+        ),
+        status.multiselect(
+            "Status", get_args(runs.Status), format_func=str.capitalize, placeholder="Any", key="runs.status", **common
+        ),
+        kind.multiselect(
+            "Kind", list(titles), format_func=titles.__getitem__, placeholder="Any", key="runs.kinds", **common
+        ),
+    )
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def show_list(search: str, statuses: list[str], kinds: list[str]) -> None:
+    with errors_shown():
+        first = st.session_state.setdefault("runs.first", 0)
+        found, total = runs.find(search, statuses, kinds, PAGE_SIZE, first)
+        if first and not found:
+            _turn_to(0)
+            st.rerun()
+        _show_actions()
+        if not found:
+            nothing = (
+                "No run matches."
+                if search or statuses or kinds
+                else "Nothing yet. Everything that you run will be here."
+            )
+            st.info(nothing, icon=":material/search_off:")
+            return
+        titles = kind_titles()
+        with st.container(gap="xsmall", key="listed"):
+            for run in map(overview, found):
+                _show_row(run, titles.get(run.kind, run.kind))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button(
+                "Newer", icon=":material/chevron_left:", disabled=not first, on_click=_turn_to, args=[first - PAGE_SIZE]
+            )
+            last = first + len(found)
+            st.button("Older", icon=":material/chevron_right:", disabled=last >= total, on_click=_turn_to, args=[last])
+            st.caption(f"{first + 1:,} to {last:,} of {total:,}")
+
+
+def replay_form() -> None:
+    with st.expander("Replay a settings file", icon=":material/replay:"):
+        file = st.file_uploader("A file from Export, Settings to replay", type="json", max_upload_size=150)
+        if st.button("Run it", icon=":material/play_arrow:", disabled=not file) and file:
+            with errors_shown(), st.spinner("Starting…"):
+                open_run(replay.replay(file.name, file.getvalue(), listed_only=True))
+
+
+def open_run(run_id: str) -> None:
+    st.switch_page(PAGES / "runs.py", query_params={"run": run_id})
+
+
+def open_overlay(run_ids: list[str]) -> None:
+    st.switch_page(PAGES / "runs.py", query_params={"overlay": run_ids})
+
+
+def delete_menu(run_ids: list[str]) -> None:
+    with st.popover("Delete", icon=":material/delete:", disabled=not run_ids, key=f"delete-{hash(tuple(run_ids))}"):
+        which = "this run" if len(run_ids) == 1 else f"these {len(run_ids):,} runs"
+        st.markdown(f"Delete {which}, with any uploads? Links will stop working, and it cannot be undone.")
+        if st.button("Delete for good", type="primary"):
+            with errors_shown():
+                for run_id in list(run_ids):
+                    _ticked().pop(run_id, None)
+                    runs.delete(run_id)
+                st.switch_page(PAGES / "runs.py")
+
+
+def _ticked() -> dict[str, None]:
+    """By id and in order, so that a run that arrives at the top cannot shift the choice."""
+    return st.session_state.setdefault("runs.ticked", {})
+
+
+def _show_actions() -> None:
+    ticked = list(_ticked())
+    with st.container(horizontal=True, vertical_alignment="center"):
+        fits = 2 <= len(ticked) <= MOST_OVERLAID
+        if st.button(
+            "Overlay", icon=":material/stacked_line_chart:", disabled=not fits, help=f"2 to {MOST_OVERLAID} runs"
+        ):
+            open_overlay(ticked)
+        export_menu(ticked, "export-ticked")
+        delete_menu(ticked)
+        if ticked:
+            st.button(f"Untick {len(ticked):,}", type="tertiary", on_click=_ticked().clear)
+        else:
+            st.caption("Tick runs to overlay, export or delete them.")
+
+
+def _show_row(run: Overview, kind: str) -> None:
+    def tick() -> None:
+        _ticked().pop(run.run) if run.run in _ticked() else _ticked().update({run.run: None})
+
+    st.session_state[key := f"tick-{run.run}"] = run.run in _ticked()
+    with st.container(border=True, gap="xxsmall", key=f"run-{run.run}"):
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.checkbox(f"Tick {literal(run.label[:80])}", key=key, on_change=tick, label_visibility="collapsed")
+            link_to(run, PAGES / "runs.py")
+            st.space("stretch")
+            st.markdown(
+                f":gray[:small[{literal(kind)} · {progress.when(run.created)}]] {BADGES[run.status]}", width="content"
+            )
+        if run.live:
+            st.progress(run.progress, progress.outlook(run))
+        elif run.resumable:
+            st.caption(
+                literal(
+                    f"{progress.count(run)} · last progress {progress.when(run.updated)}. {(run.error or '')[:200]}"
+                )
+            )
+
+
+def _turn_to(first: int) -> None:
+    st.session_state["runs.first"] = max(0, first)

@@ -1,0 +1,1 @@
+"""The page that every method gets: its form, its uploads and its result."""

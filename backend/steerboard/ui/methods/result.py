@@ -1,0 +1,131 @@
+"""A method's run: the verdict first, then the charts, then what there is to take away."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from steerboard.methods import registry
+from steerboard.methods.registry import AnyMethod
+from steerboard.service import curves, downloads, figures, replay, sweeps, wording
+from steerboard.service.results import MethodResult
+from steerboard.service.trials import Trial
+from steerboard.ui.figures import show_figure, show_figures
+from steerboard.ui.methods.views import show_own_view
+from steerboard.ui.text import literal, show_error
+
+SHOWN_ROWS = 2_000
+LATEST = -1
+
+
+def show_method_result(result: MethodResult) -> None:
+    method, position = registry.find(result.kind), 0
+    # Each part has its container from the start, so that a chart is never moved, and so redrawn, by what arrives.
+    with st.container():
+        if result.total > 1:
+            position = _show_trials(method, result)
+    trial, owner = result.trials[position], f"{result.run}.{position}"
+    with st.container():
+        _show_verdict(result, trial)
+        if trial.scores:
+            show_figure(figures.score_figure(method.measure, {"": trial.scores}), owner)
+    with st.container():
+        show_figures(figures.curve_figures(method, {"": curves.curves(result.run, [position])}), owner)
+    with st.container():
+        if trial.done and not result.live:
+            show_own_view(method.name, lambda name: _sheet(result.run, position, f"{name}.csv"))
+            _show_downloads(result, position)
+        _show_record(result, trial)
+
+
+def _show_trials(method: AnyMethod, result: MethodResult) -> int:
+    """The whole sweep. Returns the trial to look into."""
+    st.markdown(f"#### {literal(result.verdict or 'No trial has finished yet')}", anchors=False)
+    with st.container():
+        if failed := sum(trial.status == "error" for trial in result.trials):
+            st.warning(f"{wording.count(failed, 'trial')} failed. The table says why.", icon=":material/warning:")
+        for warning in list(dict.fromkeys(each for trial in result.trials for each in trial.warnings))[:3]:
+            st.warning(literal(f"In one trial or more: {warning}"), icon=":material/warning:")
+    with st.container():
+        names = figures.score_names(result)
+        if result.request.sweep and len(names) > 4:
+            names = st.multiselect("Lines to draw", names, names[:4], max_selections=8, key=f"{result.run}.lines")
+    with st.container():
+        if figure := figures.summary_figure(method, result, names):
+            show_figure(figures.Figure("summary", figure.title, figure.meaning, figure.rows, figure.spec), result.run)
+
+    labels = [sweeps.label(result.request, trial) for trial in result.trials]
+    rows = [
+        {
+            "Trial": label,
+            "Progress": trial.progress,
+            method.measure.title: sweeps.stated(trial.scores[0], method.measure.format) if trial.scores else None,
+            "Result": trial.verdict or trial.error or (None if trial.pending else trial.status.capitalize()),
+        }
+        for label, trial in zip(labels, result.trials, strict=True)
+    ]
+    bar = st.column_config.ProgressColumn(min_value=0, max_value=1, format="percent", width="small")
+    st.dataframe(
+        pd.DataFrame(rows), hide_index=True, column_config={"Progress": bar}, placeholder="–", alt="Each trial"
+    )
+    chosen = st.selectbox(
+        "Trial to look into",
+        [LATEST, *range(result.total)],
+        format_func=lambda position: "The latest" if position == LATEST else labels[position],
+        key=f"{result.run}.trial",
+    )
+    if chosen == LATEST:
+        chosen = max((position for position, trial in enumerate(result.trials) if trial.steps or trial.done), default=0)
+        st.caption(literal(f"That is {labels[chosen]}."))
+    return chosen
+
+
+def _show_verdict(result: MethodResult, trial: Trial) -> None:
+    if trial.verdict:
+        st.markdown(f"{'####' if result.total == 1 else '#####'} {literal(trial.verdict)}", anchors=False)
+    elif trial.error and trial.error != result.error:
+        show_error(trial.error)
+    elif result.live and result.total == 1:
+        waiting = "It starts when a worker is free" if result.status == "queued" else "Results are arriving"
+        st.markdown(f"#### {waiting}", anchors=False)
+        st.caption("You can close this tab. The run goes on, and this link or the Runs page brings you back.")
+    for warning in trial.warnings:
+        st.warning(literal(warning), icon=":material/warning:")
+    if trial.notes:
+        st.markdown("\n".join(f"- {literal(note)}" for note in trial.notes))
+
+
+def _show_downloads(result: MethodResult, position: int) -> None:
+    files = result.trials[position].downloads
+    if tables := [file for file in files if file.rows is not None]:
+        for tab, file in zip(st.tabs([literal(file.title) for file in tables]), tables, strict=True):
+            rows = _sheet(result.run, position, file.name)
+            tab.dataframe(rows.head(SHOWN_ROWS), hide_index=True, placeholder="–", alt=file.title)
+            if len(rows) > SHOWN_ROWS:
+                tab.caption(f"The first {SHOWN_ROWS:,} of {len(rows):,} rows. The download holds them all.")
+    with st.container(horizontal=True, key="downloads"):
+        for file in files:
+            content = partial(downloads.download, result, position, file.name)
+            label, media_type = literal(file.title), "application/octet-stream" if file.rows is None else "text/csv"
+            st.download_button(label, content, file.name, media_type, icon=":material/download:", on_click="ignore")
+
+
+def _show_record(result: MethodResult, trial: Trial) -> None:
+    record = replay.parameters(result, trial) | {"data fingerprint": trial.data_fingerprint}
+    record |= {f"revision of {name}": revision for name, revision in trial.revisions.items()}
+    with st.expander("Every metric and setting", icon=":material/list:", on_change="rerun", key="record") as details:
+        if details.open:
+            parts: dict[str, dict[str, Any]] = {
+                "Metric": trial.metrics,
+                "Setting": record | {"Steerboard": result.version},
+            }
+            for column, (what, values) in zip(st.columns(2), parts.items(), strict=True):
+                table = pd.DataFrame({what: list(values), "Value": [figures.shown(each) for each in values.values()]})
+                column.dataframe(table, hide_index=True, alt=f"Every {what.lower()}")
+
+
+@st.cache_resource(max_entries=16, ttl=600, show_spinner=False)
+def _sheet(run_id: str, position: int, name: str) -> pd.DataFrame:
+    """A finished trial's tables never change."""
+    return downloads.sheet(run_id, position, name).to_pandas()

@@ -1,0 +1,149 @@
+"""A method's files, each with a preview and a choice of what its columns hold.
+
+They are kept in the visitor's state and not in the uploader, which forgets them on another page.
+"""
+
+import secrets
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from steerboard.errors import InputError
+from steerboard.files.tables import Table, sheets
+from steerboard.methods.contract import Input
+from steerboard.service import wording
+from steerboard.ui.text import errors_shown, literal
+
+PREVIEW_ROWS, PREVIEW_COLUMNS = 6, 30
+NO_COLUMN = "(none)"
+
+
+@dataclass
+class Held:
+    name: str
+    content: bytes
+    # The sheets in use, each with the roles that the analyst has mapped. A file that has no sheets has the sheet None.
+    mappings: dict[str | None, dict[str, str]] = field(default_factory=dict)
+    fresh: bool = False
+    key: str = field(default_factory=lambda: secrets.token_hex(4))
+    previews: dict[str | None, tuple[Table, int]] | None = None  # The first rows, and how many there are.
+    problem: str | None = None
+
+
+def held_files(method: str, wanted: Input) -> list[Held]:
+    return st.session_state.setdefault(f"{method}.files.{wanted.name}", [])
+
+
+def hold(method: str, wanted: Input, uploads: list[dict[str, Any]]) -> None:
+    """Take up an earlier run's files."""
+    files: dict[tuple[str, str], Held] = {}
+    for upload in uploads:
+        file = files.setdefault((upload["name"], upload["sha256"]), Held(upload["name"], upload["content"]))
+        file.mappings[upload["sheet"]] = upload["columns"]
+    held_files(method, wanted)[:] = files.values()
+
+
+def ask_for(method: str, wanted: Input) -> list[dict[str, Any]]:
+    """The input's uploads, as a request takes them."""
+    files, turn = held_files(method, wanted), f"{method}.turn.{wanted.name}"
+    key = f"{turn}.{st.session_state.setdefault(turn, 0)}"
+
+    def take() -> None:
+        for file in st.session_state[key]:
+            files[:] = [held for held in files if held.name != file.name and wanted.most > 1]
+            files.append(Held(file.name, file.getvalue(), fresh=True))
+        st.session_state[turn] += 1
+
+    with st.container(key=f"upload-{wanted.name}"):
+        label = wanted.label + ("" if wanted.required else " (optional)")
+        st.file_uploader(f"**{label}.** {wanted.help}", accept_multiple_files=True, key=key, on_change=take)
+        for file in files:
+            _show_file(file, files, wanted)
+    return [
+        {"name": file.name, "content": file.content, "sheet": sheet, "columns": columns}
+        for file in files
+        for sheet, columns in (file.mappings or {None: {}}).items()
+    ]
+
+
+def show_preview(table: Table) -> None:
+    names = pd.Index(table.columns[:PREVIEW_COLUMNS])
+    distinct = [
+        f"{name} ({place + 1})" if twice else name
+        for place, (name, twice) in enumerate(zip(names, names.duplicated(), strict=True))
+    ]
+    rows = [[cell[:200] for cell in row[:PREVIEW_COLUMNS]] for row in table.rows[:PREVIEW_ROWS]]
+    st.dataframe(pd.DataFrame(rows, columns=distinct), hide_index=True, alt=f"The first rows of {table.title}")
+
+
+def _show_file(file: Held, files: list[Held], wanted: Input) -> None:
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f":material/draft: **{literal(file.name)}**", width="stretch")
+            unfolded = wanted.table and st.toggle(
+                "Preview and columns", file.fresh and len(files) <= 2, key=f"{file.key}.open"
+            )
+            st.button(
+                "Remove", icon=":material/close:", type="tertiary", on_click=files.remove, args=[file], key=file.key
+            )
+        if wanted.table and (unfolded or file.fresh):
+            with errors_shown():
+                _show_sheets(file, wanted, unfolded)
+
+
+def _show_sheets(file: Held, wanted: Input, unfolded: bool) -> None:
+    previews = _previews(file, wanted)
+    if not file.mappings.keys() & previews.keys():
+        file.mappings = {next(iter(previews)): next(iter(file.mappings.values()), {})}
+    if len(previews) > 1:
+        chosen = st.multiselect(
+            "Sheets to use", list(previews), list(file.mappings), max_selections=wanted.most, key=f"{file.key}.sheets"
+        )
+        file.mappings = {sheet: file.mappings.get(sheet, {}) for sheet in chosen} or file.mappings
+    for sheet, mapping in file.mappings.items():
+        table, count = previews[sheet]
+        size = f"{wording.count(count, 'row')} and {wording.count(len(table.columns), 'column')}"
+        st.caption(literal(f"Sheet {sheet}: {size}" if sheet else size))
+        if unfolded:
+            show_preview(table)
+            _map_columns(table, wanted, mapping, f"{file.key}.{sheet}")
+
+
+def _map_columns(table: Table, wanted: Input, mapping: dict[str, str], key: str) -> None:
+    """`mapping` gets what the analyst changes. The other roles go by the headers."""
+    try:
+        table.cast([replace(role, required=False) for role in wanted.roles], mapping)
+    except InputError as error:
+        st.warning(literal(str(error)), icon=":material/warning:")
+    options = [NO_COLUMN, *dict.fromkeys(table.columns)]
+
+    def note(role: str) -> None:
+        chosen = st.session_state[f"{key}.{role}"]
+        mapping.update({other: "" for other, column in mapping.items() if column == chosen})
+        mapping[role] = "" if chosen == NO_COLUMN else chosen
+
+    with st.container(horizontal=True):
+        for role in wanted.roles:
+            st.session_state[f"{key}.{role.name}"] = (
+                table.columns[table.roles[role.name]] if role.name in table.roles else NO_COLUMN
+            )
+            st.selectbox(
+                role.label or role.name, options, key=f"{key}.{role.name}", on_change=note, args=[role.name], width=260
+            )
+
+
+def _previews(file: Held, wanted: Input) -> dict[str | None, tuple[Table, int]]:
+    """Read once."""
+    if file.previews is None:
+        try:
+            file.previews = {
+                table.sheet: (table.part(range(min(PREVIEW_ROWS, len(table.rows)))), len(table.rows))
+                for table in sheets(file.name, file.content, wanted.roles, {})
+            }
+        except InputError as error:
+            file.previews, file.problem = {}, str(error)
+    if not file.previews:
+        raise InputError(file.problem or f"{file.name} is empty.")
+    return file.previews

@@ -1,0 +1,90 @@
+"""One run on the Runs page: followed live, named, cloned or deleted."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from steerboard.methods import registry
+from steerboard.service import catalogue, progress, replay, runs
+from steerboard.service.results import MethodResult, Result
+from steerboard.ui import history
+from steerboard.ui.compare import show_comparison
+from steerboard.ui.detect import show_detection
+from steerboard.ui.methods.result import show_method_result
+from steerboard.ui.runs import export_menu, page_of, show_run
+from steerboard.ui.steer import show_steering
+from steerboard.ui.text import errors_shown, literal
+
+VIEWS: dict[str, Callable[[Any], None]] = {"compare": show_comparison, "steer": show_steering, "detect": show_detection}
+
+
+def show(run_id: str) -> None:
+    result, titles = runs.load_result(run_id), history.kind_titles()
+    with st.container(gap=None):
+        st.header(literal(result.label), anchor=False)
+        st.caption(literal(f"{titles.get(result.kind, result.kind)} · {progress.when(result.created)} · {result.run}"))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _naming(result)
+        _cloning(result)
+        if result.live:
+            export_menu([run_id], "export-so-far")
+        history.delete_menu([run_id])
+        if result.kind in titles:
+            st.page_link(
+                page_of(result.kind), label="Open with its form", icon=":material/edit:", query_params={"run": run_id}
+            )
+    show_run(run_id, VIEWS.get(result.kind, show_method_result if result.kind in titles else _show_orphan))
+
+
+def _naming(result: Result) -> None:
+    with st.popover("Name", icon=":material/label:", key=f"naming-{result.name}"), st.form("naming", border=False):
+        name = st.text_input("Name of this run", result.name or "", max_chars=runs.NAME_CHARACTERS)
+        if st.form_submit_button("Save", type="primary"):
+            with errors_shown():
+                runs.rename(result.run, name)
+                st.rerun()
+
+
+def _cloning(result: Result) -> None:
+    known = replay.parameters(result)
+    with st.popover("Clone with a change", icon=":material/content_copy:", key=f"cloning-{result.run}"):
+        st.caption("The data, the seed and every other setting stay as they are.")
+        key = st.selectbox(
+            "Setting", list(known), format_func=lambda key: _title(result, key), key=f"{result.run}.change"
+        )
+        if choices := _choices(result, key):
+            value: Any = st.selectbox(
+                "New value", choices, index=choices.index(known[key]) if known[key] in choices else 0
+            )
+        else:
+            now = ", ".join(map(str, known[key])) if isinstance(known[key], list) else known[key]
+            value = replay.typed(st.text_input("New value", "" if now is None else str(now)), known[key])
+        if st.button("Run the clone", type="primary"):
+            with errors_shown(), st.spinner("Starting…"):
+                clone = replay.clone(result.run, {key: value}, listed_only=True)
+                history.open_overlay([result.run, clone])
+
+
+def _title(result: Result, key: str) -> str:
+    plain = key.removeprefix("sampling.").replace(".", ": ").replace("_", " ")
+    about = _about(result).get(key, {})
+    return about.get("title") or plain[0].upper() + plain[1:]
+
+
+def _about(result: Result) -> dict[str, Any]:
+    found = [each for each in registry.all_methods() if each.name == result.kind]
+    presets = {"preset": {"enum": list(found[0].presets)}} if found else {}
+    return presets | (found[0].settings.model_json_schema()["properties"] if found else {})
+
+
+def _choices(result: Result, key: str) -> list[Any]:
+    about = _about(result).get(key, {})
+    if about.get("model") or key.rpartition(".")[2] == "model":
+        return list(dict.fromkeys([*result.models, *(model.name for model in catalogue.all_models())]))
+    return [False, True] if about.get("type") == "boolean" else about.get("enum", [])
+
+
+def _show_orphan(result: MethodResult) -> None:
+    st.info("This run's method is no longer installed. Its record can still be exported.", icon=":material/info:")
+    st.text(result.verdict or "")

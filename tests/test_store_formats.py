@@ -1,0 +1,78 @@
+import json
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+import steerboard
+from steerboard import InputError, SteerboardError
+from steerboard.service import catalogue, exports, runs
+from tests.support.processes import free_port
+
+DUMPS = Path(__file__).with_name("stores")
+
+
+def restore(home, dump):
+    with sqlite3.connect(home / "steerboard.db") as store:
+        store.executescript((DUMPS / dump).read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("dump", sorted(path.name for path in DUMPS.glob("*.sql")))
+def test_a_store_of_each_format_opens_whole(own_home, dump):
+    restore(own_home, dump)
+    detected, steered, compared = (steerboard.load_result(run.id) for run in runs.latest(9)[-3:])
+    assert [answer.text for answer in compared.answers] == ["Hello there", "One two"]
+    assert [answer.outcome for answer in steered.answers] == ["answered", "answered"]
+    assert (detected.documents[0].verdict, len(detected.documents[0].sentences)) == ("some", 8)
+    assert [(run.done, run.total, run.resumable) for run in (detected, steered, compared)] == [
+        (1, 1, False),
+        (2, 2, False),
+        (2, 2, False),
+    ]
+    assert [model.name for model in catalogue.all_models()[2:]] == ["plain", "long"]
+
+
+def test_a_methods_run_of_format_2_keeps_its_steps_and_points(own_home):
+    restore(own_home, "v2.sql")
+    run = json.loads(exports.export([runs.latest(1)[0].id], "json"))
+    assert (run["name"], run["metrics"]["balance_cost"], run["request"]["settings"]) == (
+        "Kept",
+        10,
+        {"people": 4, "tastes": "opposed"},
+    )
+    assert [step["name"] for step in run["steps"]] == ["Search", "Baselines"]
+    assert {"trial": 0, "chart": "trade_off", "series": "Isorropia", "x": [10], "y": [10]} in run["points"]
+
+
+def test_a_run_that_format_1_left_running_is_lost_and_can_resume(own_home):
+    restore(own_home, "v1.sql")
+    with sqlite3.connect(own_home / "steerboard.db") as store:
+        store.execute("UPDATE runs SET status = 'running' WHERE kind = 'compare'")
+        store.execute("UPDATE items SET content = json_set(content, '$.finish_reason', NULL) WHERE position = 1")
+    result = runs.load_result(runs.latest(9)[-1].id)
+    assert (result.status, result.done, result.total, result.resumable) == ("lost", 1, 2, True)
+
+
+def test_a_store_from_a_newer_release_is_left_alone(own_home):
+    with sqlite3.connect(own_home / "steerboard.db") as store:
+        store.executescript("CREATE TABLE alembic_version (version_num); INSERT INTO alembic_version VALUES ('999')")
+    with pytest.raises(SteerboardError, match="newer Steerboard"):
+        runs.latest(1)
+
+
+def test_a_damaged_store_is_named_and_kept(own_home):
+    (own_home / "steerboard.db").write_text("not a database " * 100)
+    with pytest.raises(SteerboardError, match=r"steerboard\.db cannot be used"):
+        runs.latest(1)
+    assert (own_home / "steerboard.db").read_text().startswith("not a database")
+
+
+def test_a_store_that_cannot_be_reached_is_named_without_its_password(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("STEERBOARD_DATABASE", "mysql://me:hidden-word@127.0.0.1/runs")
+        with pytest.raises(InputError, match="must read postgresql://"):
+            runs.latest(1)
+        patch.setenv("STEERBOARD_DATABASE", f"postgresql://me:hidden-word@127.0.0.1:{free_port()}/runs")
+        with pytest.raises(SteerboardError, match=r"me:\*\*\*@127.* cannot be used: .*refused") as refusal:
+            runs.latest(1)
+    assert "hidden-word" not in str(refusal.value)
