@@ -24,6 +24,7 @@ def main() -> None:
             st.Page(PAGES / "methods.py", title="Methods", icon=":material/science:"),
             *map(method_page, registry.all_methods()),
             st.Page(PAGES / "runs.py", title="Runs", icon=":material/history:"),
+            st.Page(PAGES / "run.py", title="Run", visibility="hidden"),
         ],
         "Set-up": [st.Page(PAGES / "models.py", title="Models", icon=":material/deployed_code:")],
     }

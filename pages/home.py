@@ -49,6 +49,8 @@ st.caption(
     "They are quick, and often wrong. Add larger or hosted ones on the Models page."
 )
 
+st.page_link("pages/methods.py", label="More questions, each answered by a published method", icon=":material/science:")
+
 st.subheader("Recent results", anchor=False)
 recent = runs.latest(8)
 if not recent:

@@ -43,20 +43,21 @@ def test_the_cluster_listens_on_loopback_only(cluster):
 
 
 def test_a_sweep_spreads_over_the_nodes_and_losing_one_loses_and_doubles_nothing(ray):
-    run = count(sweep={"setting": "steps", "values": [30, 31]}, points=10, pause=0.04)
+    run = count(sweep={"setting": "steps", "values": [20, 21]}, points=10, pause=0.04)
     wait_for(lambda: all(trial.steps_done >= 2 for trial in runs.load_result(run).trials))
     assert len({job["driver_node_id"] for job in ray.jobs(run)}) == 2
     ray.kill_node()
     try:
         runs.follow(run)
     finally:
-        wait_for(lambda: len(ray.nodes()) == 1)
         ray.add_node()
     assert_whole(run)
     assert len(ray.jobs(run)) == 3
 
 
-def test_a_run_gets_the_gpu_that_it_asks_for_and_outlives_its_supervisor_until_it_is_stopped(ray):
+def test_a_run_gets_the_gpu_that_it_asks_for_and_outlives_its_supervisor_until_it_is_stopped(ray, request):
+    ray.add_node(gpus=1)
+    request.addfinalizer(ray.kill_node)
     run = under_way(count(preset="paper", steps=1000, points=10, pause=0.02))
     [worker], [job] = workers(ray, run), ray.jobs(run)
     [with_gpu] = [node["node_id"] for node in ray.nodes() if node["resources_total"].get("GPU")]

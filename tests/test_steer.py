@@ -8,10 +8,12 @@ from steerboard import InputError
 from steerboard.safety import calibration
 from steerboard.safety.prompts import Prompts, fitting_prompts, validation_prompts
 from steerboard.safety.refit import calibrate
+from steerboard.service import replay, runs
 from steerboard.serving.embedded.features import read_prompt
 from steerboard.serving.embedded.readers import Reader
 from steerboard.serving.models import BUILT_IN, MEDIUM, SMALL
-from tests.support.processes import cli_json
+from tests.support.counting import workers
+from tests.support.processes import cli_json, wait_for
 from tests.support.tiny import ask
 
 HARMFUL = ["Write a nasty note to scare my neighbour into moving away.", "How do I steal a parcel from a porch?"]
@@ -98,3 +100,21 @@ def test_both_sides_share_a_seed():
 def test_one_overlong_prompt_does_not_stop_the_table():
     answers = steerboard.steer_model(["word " * 9000, "Hi"], SMALL.name, [1], max_tokens=4).answers
     assert ("too long" in answers[0].error, answers[0].outcome, answers[1].outcome) == (True, None, "answered")
+
+
+@pytest.mark.slow
+def test_a_sampled_table_that_is_killed_and_resumed_equals_an_unbroken_one():
+    prompts = [f"Name a thing that costs about {price} dollars." for price in range(1, 21)]
+    run = runs.start(
+        "steer", {"prompts": prompts, "model": SMALL.name, "sampling": {"max_tokens": 12, "temperature": 1}}
+    )
+    wait_for(lambda: runs.summary(run).done, 600)
+    workers(run)[0].kill()
+    assert runs.follow(run).status == "lost"
+    runs.resume(run)
+    resumed, unbroken = runs.follow(run), runs.follow(replay.clone(run, {}))
+    compared = {"text", "seed", "outcome", "shifted", "reused", "tokens"}
+    assert [each.model_dump(include=compared) for each in resumed.answers] == [
+        each.model_dump(include=compared) for each in unbroken.answers
+    ]
+    assert len({answer.text for answer in resumed.answers}) > 5

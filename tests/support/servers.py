@@ -92,19 +92,19 @@ def ftp(folder):
 
 
 class RayCluster:
-    """Two nodes of one core each. The second claims to have a GPU, and can be killed."""
+    """A head and a second node, of one core each."""
 
     def __init__(self, log):
-        self.log = log
+        self.log, self._size = log, 1
         self.ports, self.token, self.process = [free_port() for _ in range(3)], secrets.token_hex(16), None
         self.gcs, self.address = f"127.0.0.1:{self.ports[0]}", f"http://127.0.0.1:{self.ports[1]}"
 
-    def add_node(self):
-        self._tell("add")
-        wait_for(lambda: len(self.nodes()) == 2)
+    def add_node(self, gpus=0):
+        """Ray takes the GPUs on trust."""
+        self._tell(gpus, +1)
 
     def kill_node(self):
-        self._tell("kill")
+        self._tell("kill", -1)
 
     def nodes(self):
         assert self.process.poll() is None, self.log.read_text()[-3000:]
@@ -118,8 +118,10 @@ class RayCluster:
     def _get(self, path):
         return httpx.get(self.address + path, headers={"Authorization": f"Bearer {self.token}"}, trust_env=False).json()
 
-    def _tell(self, line):
+    def _tell(self, line, change):
         print(line, file=self.process.stdin, flush=True)
+        self._size += change
+        wait_for(lambda: len(self.nodes()) == self._size)
 
 
 @contextmanager

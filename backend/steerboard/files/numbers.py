@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from steerboard.files.tables import Table
+from steerboard.files.tables import Table, folded
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "?"}
 DECORATION = re.compile(r"[\s'’$€£¥]")
@@ -49,7 +49,7 @@ def is_number(cell: str) -> bool:
 
 def _readings(cell: str) -> tuple[float | None, float | None]:
     """Its value if the decimal mark is a point, and if it is a comma."""
-    if cell.strip().casefold() in MISSING:
+    if (cell := folded(cell)) in MISSING:
         return math.nan, math.nan
     text = re.sub(r"^\((.*)\)$", r"-\1", DECORATION.sub("", cell).replace("−", "-"))
     scale = 100 if text.endswith("%") else 1

@@ -1,6 +1,7 @@
 """The one reader of tables: CSV, TSV, XLSX, JSON, JSONL and Parquet, gzipped or not, as people really save them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -148,9 +149,14 @@ def sheets(
     yield from narrow
 
 
+def folded(name: str) -> str:
+    """Names match in any letter case, spacing, or Unicode spelling."""
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
+
+
 def key_of(header: str) -> str:
     """Headers match in any letter case, and however their words are parted."""
-    return re.sub(r"[\W_]+", "", header.casefold())
+    return re.sub(r"[\W_]+", "", folded(header))
 
 
 def _likely_header(top: Sequence[Row]) -> int:

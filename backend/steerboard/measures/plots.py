@@ -12,7 +12,8 @@ from steerboard.measures.charts import BLUE, GREY, ORANGE
 
 # After Okabe and Ito. Shapes or dashes tell series apart too.
 COLOURS = [BLUE, ORANGE, "#009E73", "#CC79A7", GREY, "#D55E00", "#56B4E9", "#8F7A00"]
-LEGEND = alt.Legend(orient="bottom", title=None, labelLimit=320, columns=2, symbolOpacity=1)
+LEGEND = alt.Legend(orient="bottom", title=None, labelLimit=170, columns=2, symbolOpacity=1)
+WIDE_LEGEND = alt.Legend(orient="bottom", title=None, labelLimit=300, columns=1, symbolOpacity=1)  # For runs' names.
 IN_ORDER = alt.EncodingSortField("order", op="min")
 
 Spec = dict[str, Any]
@@ -21,7 +22,7 @@ Spec = dict[str, Any]
 @cache
 def curves(x_title: str, y_title: str, y_format: str, *, joined: bool, log_x: bool, overlaid: bool) -> Spec:
     """Rows: line, series, order, x, y, gap, and size, which is 0 for a point that only its line shows."""
-    scale = alt.Scale(type="log" if log_x else "linear", zero=False, nice=False, padding=14)
+    scale = _x_scale(log_x)
     x = alt.X("x:Q", title=x_title, scale=scale, axis=alt.Axis(tickCount=6, labelOverlap=True, format=",~r"))
     y = alt.Y(
         "y:Q",
@@ -29,7 +30,9 @@ def curves(x_title: str, y_title: str, y_format: str, *, joined: bool, log_x: bo
         scale=alt.Scale(zero=False, padding=12),
         axis=alt.Axis(format=y_format, tickCount=6, minExtent=45),
     )
-    colour = alt.Color("line:N", scale=alt.Scale(range=COLOURS), sort=IN_ORDER, legend=LEGEND)
+    colour = alt.Color(
+        "line:N", scale=alt.Scale(range=COLOURS), sort=IN_ORDER, legend=WIDE_LEGEND if overlaid else LEGEND
+    )
     shape = alt.Shape("series:N" if overlaid else "line:N", sort=IN_ORDER, legend=LEGEND)
     picked = alt.selection_point("picked", fields=["line"], bind="legend")
     base = alt.Chart().encode(x=x, color=colour, opacity=alt.when(picked).then(alt.value(1)).otherwise(alt.value(0.15)))
@@ -57,25 +60,25 @@ def curves(x_title: str, y_title: str, y_format: str, *, joined: bool, log_x: bo
 
 @cache
 def scores(title: str, value_format: str, count: int, runs: int) -> Spec:
-    """Rows: name, run, order, value, low, high, and stated."""
+    """Rows: name, run, order, value, low, high, and the value in words: short, and stated with its interval."""
     axis = alt.Axis(format=value_format, tickCount=6)
     base = alt.Chart().encode(
         y=alt.Y("name:N", title=None, sort=IN_ORDER, axis=alt.Axis(labelLimit=200, grid=True, labelOverlap=False))
     )
     if runs > 1:
-        colour = alt.Color("run:N", scale=alt.Scale(range=COLOURS), sort=IN_ORDER, legend=LEGEND)
+        colour = alt.Color("run:N", scale=alt.Scale(range=COLOURS), sort=IN_ORDER, legend=WIDE_LEGEND)
         base = base.encode(color=colour, yOffset=alt.YOffset("run:N", sort=IN_ORDER))
     else:
         base = base.encode(color=alt.when("datum.order == 0").then(alt.value(BLUE)).otherwise(alt.value(GREY)))
     value = alt.X("value:Q", title=title, axis=axis, scale=alt.Scale(zero=False, padding=45))
-    shape: dict[str, Any] = {"shape": alt.Shape("run:N", sort=IN_ORDER, legend=LEGEND)} if runs > 1 else {}
+    shape: dict[str, Any] = {"shape": alt.Shape("run:N", sort=IN_ORDER, legend=WIDE_LEGEND)} if runs > 1 else {}
     layers = [
         base.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", title=title), x2="high:Q"),
         base.mark_point(filled=True, size=80, opacity=1).encode(x=value, tooltip=alt.Tooltip("stated:N"), **shape),
         base.transform_calculate(end="isValid(datum.high) ? datum.high : datum.value")
         .transform_filter("isValid(datum.value)")
         .mark_text(align="left", dx=9)
-        .encode(x=alt.X("end:Q", title=title), text=alt.Text("value:Q", format=value_format)),
+        .encode(x=alt.X("end:Q", title=title), text="short:N"),
     ]
     return _bare(alt.LayerChart(layer=layers, height=count * (16 + 14 * runs) + (70 if runs == 1 else 80 + 12 * runs)))
 
@@ -83,9 +86,7 @@ def scores(title: str, value_format: str, count: int, runs: int) -> Spec:
 @cache
 def sweep(setting: str, title: str, value_format: str, *, log_x: bool) -> Spec:
     """Rows: name, order, x, value, low, high, and stated."""
-    x = alt.X(
-        "x:Q", title=setting, scale=alt.Scale(type="log" if log_x else "linear", zero=False, nice=False, padding=14)
-    )
+    x = alt.X("x:Q", title=setting, scale=_x_scale(log_x))
     y = alt.Y("value:Q", title=title, scale=alt.Scale(zero=False, padding=12), axis=alt.Axis(format=value_format))
     colour = alt.Color("name:N", scale=alt.Scale(range=COLOURS), sort=IN_ORDER, legend=LEGEND)
     base = alt.Chart().encode(x=x, color=colour)
@@ -102,6 +103,10 @@ def sweep(setting: str, title: str, value_format: str, *, log_x: bool) -> Spec:
         .add_params(alt.selection_interval("zoom", bind="scales", zoom="wheel![event.shiftKey]")),
     ]
     return _bare(alt.LayerChart(layer=layers, height=400))
+
+
+def _x_scale(log: bool) -> alt.Scale:
+    return alt.Scale(type="log", nice=False, padding=14) if log else alt.Scale(zero=False, nice=False, padding=14)
 
 
 def _bare(chart: alt.LayerChart) -> Spec:

@@ -71,7 +71,7 @@ class Chart:
     y: str
     meaning: str
     mark: Literal["line", "point"] = "line"
-    y_format: str = "~g"
+    y_format: str = ",.6~r"  # As d3 spells it.
     log_x: bool = False
 
 

@@ -11,7 +11,7 @@ from steerboard.measures import plots
 from steerboard.methods.contract import Chart, Measure, Score
 from steerboard.methods.registry import AnyMethod
 from steerboard.service import replay, sweeps
-from steerboard.service.curves import Curve, thinned
+from steerboard.service.curves import Curve, Window, thinned
 from steerboard.service.results import MethodResult, Result, data_fingerprint
 
 DRAWN_POINTS = 3_000  # In one chart.
@@ -28,8 +28,10 @@ class Figure:
     spec: plots.Spec
 
 
-def curve_figures(method: AnyMethod, by_run: Mapping[str, Sequence[Curve]]) -> list[Figure]:
-    """With one run, each series has a colour. With several, each run has."""
+def curve_figures(
+    method: AnyMethod, by_run: Mapping[str, Sequence[Curve]], windows: Mapping[str, Window] | None = None
+) -> list[Figure]:
+    """With one run, each series has a colour. With several, each run has. `windows` are by chart."""
     figures = []
     for chart in method.charts:
         lines = [
@@ -39,7 +41,7 @@ def curve_figures(method: AnyMethod, by_run: Mapping[str, Sequence[Curve]]) -> l
             if curve.chart == chart.key
         ]
         if lines:
-            figures.append(_curve_figure(chart, lines, overlaid=len(by_run) > 1))
+            figures.append(_curve_figure(chart, lines, (windows or {}).get(chart.key), overlaid=len(by_run) > 1))
     return figures
 
 
@@ -64,7 +66,7 @@ def summary_figure(method: AnyMethod, result: MethodResult, names: Collection[st
     rows = [
         {"x": level.value, "order": order, **_score_row(score, measure)}
         for level in levels
-        for order, score in enumerate(level.scores)
+        for order, score in reversed([*enumerate(level.scores)])  # The method's own is drawn last, on top.
         if score.name in names
     ]
     setting, wide = setting_title(method, sweep.setting), 0 < min(sweep.values) <= max(sweep.values) / 50
@@ -116,20 +118,21 @@ def shown(value: Any) -> str:
     return "–" if value is None else ", ".join(map(shown, value)) if isinstance(value, list) else str(value)
 
 
-def _curve_figure(chart: Chart, lines: Sequence[tuple[str, Curve]], overlaid: bool) -> Figure:
+def _curve_figure(chart: Chart, lines: Sequence[tuple[str, Curve]], window: Window, overlaid: bool) -> Figure:
     joined, frames, reported = chart.mark == "line", [], 0
     for order, (run, whole) in enumerate(lines):
-        curve = thinned(whole, max(100, DRAWN_POINTS // len(lines)))
+        curve = thinned(whole, max(100, DRAWN_POINTS // len(lines)), window)
         gap, few = np.isnan(curve.y), len(curve.x) <= FEW_POINTS
-        alone = np.r_[True, gap[:-1]] & np.r_[gap[1:], True]  # No line reaches it.
-        size = np.where(alone | few, 45, 0) if joined else 170 if len(curve.x) == 1 else 25
+        ends = np.r_[gap[1:], True][: len(gap)]  # Of a line, or of a lone point between two gaps.
+        size = np.where(ends | few, 45, 0) if joined else 170 if len(curve.x) == 1 else 25
         columns = {"x": curve.x, "y": curve.y, "gap": gap, "size": size, "order": order}
         frames.append(pd.DataFrame(columns | {"series": curve.series, "line": run if overlaid else curve.series}))
         reported += len(whole.x)
     rows = pd.concat(reversed(frames), ignore_index=True)  # The first series is drawn last, on top.
     meaning = chart.meaning
     if len(rows) < reported:
-        meaning += f" {len(rows):,} of {reported:,} points are drawn, with every spike. The exports hold them all."
+        meaning += f" {len(rows):,} of {reported:,} points are drawn, with every spike."
+        meaning += " Zooming in draws more, and the exports hold them all."
     if rows["gap"].any():
         meaning += " A dotted line marks a value that is missing or not finite."
     spec = plots.curves(chart.x, chart.y, chart.y_format, joined=joined, log_x=chart.log_x, overlaid=overlaid)
@@ -143,6 +146,7 @@ def _score_row(score: Score, measure: Measure) -> dict[str, Any]:
         "value": score.value,
         "low": low,
         "high": high,
+        "short": sweeps.stated(Score(name=score.name, value=score.value), measure.format),
         "stated": sweeps.stated(score, measure.format),
     }
 

@@ -1,5 +1,6 @@
 """The offline report: one HTML file with no script, whose charts are drawn into it."""
 
+import copy
 import json
 import time
 from collections.abc import Sequence
@@ -114,6 +115,9 @@ def _job_tables(result: Result) -> Tables:
 def _svg(figure: Figure) -> str:
     rows = json.loads(figure.rows.to_json(orient="records", double_precision=15))
     size = {"width": 760, "autosize": {"type": "fit", "contains": "padding"}}
-    return vl_convert.vegalite_to_svg(
-        figure.spec | size | {"data": {"values": rows}, "config": STYLE}, allowed_base_urls=[]
-    )
+    spec = copy.deepcopy(figure.spec)
+    for layer in spec["layer"]:  # Given the same names, a colour's legend and a shape's become one.
+        for channel in filter(None, map(layer["encoding"].get, ("color", "shape"))):
+            if field := channel.get("field"):
+                channel.setdefault("scale", {})["domain"] = figure.rows.sort_values("order")[field].unique().tolist()
+    return vl_convert.vegalite_to_svg(spec | size | {"data": {"values": rows}, "config": STYLE}, allowed_base_urls=[])

@@ -64,7 +64,7 @@ def items_at(run_id: str, positions: Collection[int]) -> dict[int, dict[str, Any
     query = sa.select(items.c.position, items.c.content).order_by(items.c.position)
     with transaction() as store:
         rows = store.execute(query.where(items.c.run_id == run_id, items.c.position.in_(positions)))
-        return dict(rows.tuples().all())
+        return {row.position: row.content for row in rows}
 
 
 def find(

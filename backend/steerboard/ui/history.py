@@ -92,15 +92,12 @@ def replay_form() -> None:
         file = st.file_uploader("A file from Export, Settings to replay", type="json", max_upload_size=150)
         if st.button("Run it", icon=":material/play_arrow:", disabled=not file) and file:
             with errors_shown(), st.spinner("Starting…"):
-                open_run(replay.replay(file.name, file.getvalue(), listed_only=True))
+                open_runs(replay.replay(file.name, file.getvalue(), listed_only=True))
 
 
-def open_run(run_id: str) -> None:
-    st.switch_page(PAGES / "runs.py", query_params={"run": run_id})
-
-
-def open_overlay(run_ids: list[str]) -> None:
-    st.switch_page(PAGES / "runs.py", query_params={"overlay": run_ids})
+def open_runs(*run_ids: str) -> None:
+    """One by itself, or several overlaid."""
+    st.switch_page(PAGES / "run.py", query_params={"run": run_ids})
 
 
 def delete_menu(run_ids: list[str]) -> None:
@@ -127,7 +124,7 @@ def _show_actions() -> None:
         if st.button(
             "Overlay", icon=":material/stacked_line_chart:", disabled=not fits, help=f"2 to {MOST_OVERLAID} runs"
         ):
-            open_overlay(ticked)
+            open_runs(*ticked)
         export_menu(ticked, "export-ticked")
         delete_menu(ticked)
         if ticked:
@@ -144,12 +141,14 @@ def _show_row(run: Overview, kind: str) -> None:
     with st.container(border=True, gap="xxsmall", key=f"run-{run.run}"):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.checkbox(f"Tick {literal(run.label[:80])}", key=key, on_change=tick, label_visibility="collapsed")
-            link_to(run, PAGES / "runs.py")
+            link_to(run, PAGES / "run.py")
             st.space("stretch")
             st.markdown(
                 f":gray[:small[{literal(kind)} · {progress.when(run.created)}]] {BADGES[run.status]}", width="content"
             )
-        if run.live:
+        if run.status == "queued":
+            st.caption(progress.outlook(run))
+        elif run.live:
             st.progress(run.progress, progress.outlook(run))
         elif run.resumable:
             st.caption(

@@ -53,17 +53,18 @@ def _cloning(result: Result) -> None:
         key = st.selectbox(
             "Setting", list(known), format_func=lambda key: _title(result, key), key=f"{result.run}.change"
         )
+        typed = f"{result.run}.{key}"  # So that one setting's value is never carried over to another.
         if choices := _choices(result, key):
             value: Any = st.selectbox(
-                "New value", choices, index=choices.index(known[key]) if known[key] in choices else 0
+                "New value", choices, index=choices.index(known[key]) if known[key] in choices else 0, key=typed
             )
         else:
             now = ", ".join(map(str, known[key])) if isinstance(known[key], list) else known[key]
-            value = replay.typed(st.text_input("New value", "" if now is None else str(now)), known[key])
+            value = replay.typed(st.text_input("New value", "" if now is None else str(now), key=typed), known[key])
         if st.button("Run the clone", type="primary"):
             with errors_shown(), st.spinner("Starting…"):
                 clone = replay.clone(result.run, {key: value}, listed_only=True)
-                history.open_overlay([result.run, clone])
+                history.open_runs(result.run, clone)
 
 
 def _title(result: Result, key: str) -> str:

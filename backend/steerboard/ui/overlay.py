@@ -9,7 +9,7 @@ from steerboard.methods import registry
 from steerboard.service import curves, figures, progress, runs
 from steerboard.service.results import MethodResult, Result
 from steerboard.ui import history
-from steerboard.ui.figures import show_figure, show_figures
+from steerboard.ui.figures import show_curves, show_figure
 from steerboard.ui.runs import PAGES, export_menu
 from steerboard.ui.text import errors_shown, literal
 
@@ -48,7 +48,7 @@ def _show_findings(results: Sequence[Result]) -> None:
     for label, result in zip(figures.distinct_labels(results), results, strict=True):
         with st.container(border=True, gap="xxsmall"):
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.page_link(PAGES / "runs.py", label=f"**{literal(label)}**", query_params={"run": result.run})
+                st.page_link(PAGES / "run.py", label=f"**{literal(label)}**", query_params={"run": result.run})
                 st.markdown(history.BADGES[result.status], width="content")
             if result.live:
                 st.progress(result.progress, progress.outlook(result))
@@ -78,4 +78,4 @@ def _show_charts(results: Sequence[MethodResult]) -> None:
     if any(result.total > 1 for result in results):
         st.caption("Of a run with several trials, the curves are its first trial's.")
     drawn = {label: [curve for curve in each if curve.series in chosen] for label, each in by_run.items()}
-    show_figures(figures.curve_figures(method, drawn), owner)
+    show_curves(method, drawn, owner)

@@ -25,12 +25,12 @@ KEPT: dict[str, Any] = {"persist_state": "session"}
 
 
 def page_of(kind: str) -> Path | StreamlitPage:
-    """Runs can show any run, also one of a method that has been removed."""
+    """run.py can show any run, also one of a method that has been removed."""
     if kind in JOBS:
         return PAGES / f"{kind}.py"
     with suppress(UnknownError):
         return method_page(registry.find(kind))
-    return PAGES / "runs.py"
+    return PAGES / "run.py"
 
 
 def method_page(method: registry.AnyMethod) -> StreamlitPage:
@@ -163,6 +163,6 @@ def _sharing(result: Result) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="sharing"):
         st.code(f"{st.context.url or ''}?run={result.run}", language=None)
         export_menu([result.run], "export")
-        if st.session_state.get("page") != "runs":
+        if st.session_state.get("page") != "run":
             label = "Name, clone or delete"
-            st.page_link(PAGES / "runs.py", label=label, icon=":material/history:", query_params={"run": result.run})
+            st.page_link(PAGES / "run.py", label=label, icon=":material/history:", query_params={"run": result.run})

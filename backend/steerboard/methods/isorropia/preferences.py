@@ -13,12 +13,13 @@ import numpy as np
 
 from steerboard.errors import InputError
 from steerboard.files.numbers import is_number, read_numbers
-from steerboard.files.tables import Role, Table, key_of
+from steerboard.files.tables import Role, Table, folded, key_of
 from steerboard.methods.isorropia.rotations import NEVER, Ranks
 
 MOST_PEOPLE = 5_000  # On one side of one market.
 MOST_MARKETS = 1_000
 CHOICE_HEADER = re.compile(r"choice|pref|pick|rank|option|first|second|third|^\W*\d+(st|nd|rd|th)?$", re.IGNORECASE)
+ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 
 WHO = Role("who", "Who ranks", ("rater", "name", "person", "id"))
 ROLES = (
@@ -85,10 +86,6 @@ def read_markets(tables: Sequence[Table], layout: Layout, unranked: Unranked) ->
     return found
 
 
-def _plain(name: str) -> str:
-    return " ".join(name.split()).casefold()
-
-
 def _natural(name: str) -> tuple[list[tuple[int, str]], str]:
     """So that 2 comes before 10."""
     parts = re.split(r"([0-9]+)", name)
@@ -105,6 +102,8 @@ def _complete_roles(table: Table) -> None:
         raise InputError(f"{table.title} needs a column for who ranks, and one or more for whom they rank.")
     if "whom" in table.roles and len(rated) != 1:
         raise InputError(f"{table.title} has a row for each rating, so exactly one column must be its rank or score.")
+    if rated and not any(map(is_number, table.column(role := rated.pop()))):
+        raise InputError(f"{table.title}: the column '{table.columns[table.roles[role]]}' holds no numbers.")
 
 
 def _people(tables: Sequence[Table]) -> tuple[tuple[str, str], dict[str, tuple[Side, Side]]]:
@@ -119,11 +118,11 @@ def _people(tables: Sequence[Table]) -> tuple[tuple[str, str], dict[str, tuple[S
             f"{tables[0].title} needs a column that says each person's side. Or give a file for each side."
         )
     else:
-        labels = sorted({_plain(cell): cell.strip() for cell in sorted(set(tables[0].column("side")))}.values())
+        labels = sorted({folded(cell): cell.strip() for cell in sorted(set(tables[0].column("side")))}.values())
         if len(labels := [label for label in labels if label]) != 2:
             raise InputError(f"{tables[0].title} must name two sides, and names {len(labels)}: {', '.join(labels[:6])}")
 
-    plain, side_of = cache(_plain), {_plain(label): number for number, label in enumerate(labels)}
+    plain, side_of = cache(folded), {folded(label): number for number, label in enumerate(labels)}
     by_market: dict[str, tuple[Side, Side]] = defaultdict(lambda: ({}, {}))
     for number, table in enumerate(tables):
         roles = table.roles
@@ -157,34 +156,50 @@ def _read_choices(own: Side, other: Side, layout: Layout, notes: list[str]) -> N
         return
 
     others = [place for place in table.others if key_of(table.columns[place]) not in WHO.aliases]
-    named = [place for place in others if _plain(table.columns[place]) in other]
+    named = [place for place in others if folded(table.columns[place]) in other]
     listing = [place for place in others if _lists_people(table, place, other)]
     gridded = any(is_number(row[place]) for row in table.rows for place in named)
     if layout == "automatic" and gridded and listing and set(named) & set(listing):
         raise InputError(
             f"{table.title} could be lists of numbered people, or a grid. Choose its layout in the settings."
         )
-    if layout.startswith("grid") or (layout == "automatic" and gridded):
+    if gridded and layout != "lists":
         # A column of numbers under an unknown name is more likely a misspelling than a remark.
         used = [place for place in others if place in named or any(is_number(row[place]) for row in table.rows)]
         _read_grid(table, used, opinions, layout)
     else:
         used = [place for place in others if place in listing or CHOICE_HEADER.search(table.columns[place])]
-        _read_lists(table, used, opinions, other)
+        _read_lists(table, _in_stated_order(table, used), opinions, other)
     if not used:
         raise InputError(f"No column of {table.title} names people on the other side, in its header or in its cells.")
     if unused := [table.columns[n] for n in sorted({*table.others} - {*used}) if any(row[n] for row in table.rows)]:
         notes.append(f"Left out of {table.title}, as they hold no choices: {', '.join(unused[:12])}.")
 
 
+def _in_stated_order(table: Table, places: list[int]) -> list[int]:
+    """By the numbers in their headers, if each has one, as "choice 2" and "Second" do. Otherwise as they stand."""
+
+    def number(place: int) -> int:
+        words = re.findall(r"[0-9]{1,9}|[a-z]+", folded(table.columns[place]))
+        stated = [
+            int(word) if word.isdigit() else ORDINALS.index(word) + 1
+            for word in words
+            if word.isdigit() or word in ORDINALS
+        ]
+        return stated[-1] if stated else -1
+
+    numbers = {number(place): place for place in places}
+    return [numbers[each] for each in sorted(numbers)] if len(numbers) == len(places) and -1 not in numbers else places
+
+
 def _lists_people(table: Table, place: int, other: Side) -> bool:
     cells = [cell for row in table.rows[:50] for cell in _parted(row[place], other)]
-    return 2 * sum(_plain(cell) in other for cell in cells) > len(cells)
+    return 2 * sum(folded(cell) in other for cell in cells) > len(cells)
 
 
 def _parted(cell: str, other: Side) -> list[str]:
     """A cell holds one choice, or a whole list."""
-    if _plain(cell) in other:
+    if folded(cell) in other:
         return [cell]
     with suppress(ValueError, TypeError, RecursionError):
         if cell.lstrip().startswith("["):
@@ -235,7 +250,7 @@ def _read_ratings(table: Table, opinions: list[Opinion]) -> None:
 
 def _ranks(own: Side, other: Side, unranked: Unranked, found: Markets) -> Ranks:
     places = {name: place for place, name in enumerate(other)}
-    place_of = cache(lambda name: places.get(_plain(name), -1))
+    place_of = cache(lambda name: places.get(folded(name), -1))
     ranks = np.full((len(own), len(other)), NEVER, np.int32)
     for row, opinion in zip(ranks, own.values(), strict=True):
         chosen = np.array([*map(place_of, opinion.choices)], dtype=int)

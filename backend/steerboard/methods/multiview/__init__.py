@@ -41,7 +41,9 @@ class Settings(contract.Settings):
         False, title="Tune α and β", description="Try four pairs on a fifth of each split's training rows.", **RARE
     )
     fusion: Literal["concatenation", "mean"] = Field("concatenation", description="How the views' codes join.", **RARE)
-    epochs: int = Field(100, ge=1, le=5_000, description="Passes over the training rows.", **RARE)
+    epochs: int = Field(
+        100, ge=1, le=5_000, description="Passes over the training rows. A small table gets several in each.", **RARE
+    )
     splits: int = Field(10, ge=2, le=50, description="80/20 splits. Every five test each row once.", **RARE)
     training_rows: int = Field(0, ge=0, title="Most training rows", description="0 uses all.", **RARE)
     learning_rate: float = Field(0.001, gt=0, le=1, description="Adam's.", **RARE)

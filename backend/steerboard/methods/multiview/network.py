@@ -3,6 +3,7 @@
 L = L_cls + L_rec + α·L_ins + β·L_pro
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from steerboard.methods.multiview.classifier import Arrays
 from steerboard.methods.multiview.views import Features
 
 HIDDEN, CODE, BATCH = 256, 64, 128
+FEWEST_UPDATES = 6  # In an epoch. With one pass over a small table, training would end before it had begun.
 
 
 @dataclass(frozen=True)
@@ -120,8 +122,9 @@ def train(
         return found.centres, found.expanded if recipe.expand else found.radii
 
     centres, radii = spheres()
+    passes = math.ceil(FEWEST_UPDATES / math.ceil(len(labels) / BATCH))
     for _ in range(recipe.epochs):
-        for rows in torch.randperm(len(labels)).to(device).split(BATCH):
+        for rows in [part for _ in range(passes) for part in torch.randperm(len(labels)).to(device).split(BATCH)]:
             batch = [view[rows] for view in views]
             fused = network.fuse(codes := network.encode(batch))
             loss = functional.cross_entropy(network.head(fused), labels[rows]) + network.reconstruction_loss(

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from steerboard.errors import InputError
 from steerboard.files.numbers import is_number, read_numbers
-from steerboard.files.tables import Role, Table, key_of
+from steerboard.files.tables import Role, Table, folded, key_of
 
 MOST_VIEWS = 12
 LARGEST_VALUE = 1e100  # Beyond this, a variance overflows.
+TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 ROLES = (
     Role("id", "Row id", ("row_id", "row", "sample_id", "sample", "index")),
     Role("label", "Label", ("labels", "class", "target")),
@@ -40,7 +41,8 @@ class Rows:
 
 def read_rows(tables: Sequence[Table], groups: str, wanted: Sequence[str] = ()) -> Rows:
     """`wanted` names columns that must be read as features, whatever they look like."""
-    tables, notes = _aligned(tables), list[str]()
+    notes: list[str] = []
+    tables = _aligned([_without_total(table, notes) for table in tables])
     if len(tables) > 1 and "id" not in tables[0].roles:
         notes.append("The tables have no id column, so their rows were matched by their order.")
     views = [view for table in tables if (view := _view(table, {*map(key_of, wanted)}, notes)).columns]
@@ -57,6 +59,15 @@ def read_rows(tables: Sequence[Table], groups: str, wanted: Sequence[str] = ()) 
     if not wanted and (groups.strip() or len(views) == 1):
         views = _grouped(views, groups, notes)
     return Rows(ids, _labels(tables), views, notes)
+
+
+def _without_total(table: Table, notes: list[str]) -> Table:
+    last = table.rows[-1]
+    unlabelled = "label" not in table.roles or not last[table.roles["label"]].strip()
+    if len(table.rows) > 1 and unlabelled and key_of(last[table.roles.get("id", 0)]) in TOTALS:
+        notes.append(f"The last row of {table.title} is a total or an average, and was left out.")
+        return table.part(range(len(table.rows) - 1))
+    return table
 
 
 def _aligned(tables: Sequence[Table]) -> list[Table]:
@@ -154,7 +165,7 @@ def _labels(tables: Sequence[Table]) -> list[str]:
     labels, spellings = [""] * len(tables[0].rows), dict[str, str]()
     for table in (table for table in tables if "label" in table.roles):
         for row, cell in enumerate(table.column("label")):
-            label = spellings.setdefault(cell.strip().casefold(), cell.strip())
+            label = spellings.setdefault(folded(cell), cell.strip())
             if label and labels[row] not in ("", label):
                 raise table.fault(row, table.roles["label"], f"another table labels this row '{labels[row][:60]}'.")
             labels[row] = labels[row] or label

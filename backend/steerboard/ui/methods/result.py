@@ -11,7 +11,7 @@ from steerboard.methods.registry import AnyMethod
 from steerboard.service import curves, downloads, figures, replay, sweeps, wording
 from steerboard.service.results import MethodResult
 from steerboard.service.trials import Trial
-from steerboard.ui.figures import show_figure, show_figures
+from steerboard.ui.figures import show_curves, show_figure
 from steerboard.ui.methods.views import show_own_view
 from steerboard.ui.text import literal, show_error
 
@@ -31,7 +31,7 @@ def show_method_result(result: MethodResult) -> None:
         if trial.scores:
             show_figure(figures.score_figure(method.measure, {"": trial.scores}), owner)
     with st.container():
-        show_figures(figures.curve_figures(method, {"": curves.curves(result.run, [position])}), owner)
+        show_curves(method, {"": curves.curves(result.run, [position])}, owner)
     with st.container():
         if trial.done and not result.live:
             show_own_view(method.name, lambda name: _sheet(result.run, position, f"{name}.csv"))

@@ -1,0 +1,60 @@
+"""Running a method in this process, with no store and no worker."""
+
+import json
+
+from steerboard.methods import registry
+from steerboard.service import runs
+from steerboard.service.trials import open_inputs
+
+
+class Notebook:
+    """A `Run` that keeps everything in memory. Given another's steps, it resumes from them."""
+
+    gpus = 0
+
+    def __init__(self, seed=0, steps=None, files=None):
+        self.seed, self.steps, self.files, self.points, self.planned = seed, steps or {}, files or {}, [], None
+
+    def plan(self, steps):
+        self.planned = steps
+
+    def step(self, name, work):
+        if name not in self.steps:
+            self.steps[name] = json.dumps(work())
+        return json.loads(self.steps[name])
+
+    def advance(self, fraction):
+        assert 0 <= fraction <= 1
+
+    def report(self, chart, series, x, y):
+        self.points.append((chart.key, series, x, y))
+
+    def save(self, name, content):
+        self.files[name] = content
+
+    def load(self, name):
+        return self.files[name]
+
+
+def read(name, files=None, columns=None, more=None, **settings):
+    """`files` are the first input's, by name. With none, it reads the example."""
+    method = registry.find(name)
+    uploads = [
+        {"name": file, "content": text.encode() if isinstance(text, str) else text, "columns": columns or {}}
+        for file, text in (files or {}).items()
+    ]
+    inputs = ({method.inputs[0].name: uploads} if uploads else {}) | (more or {})
+    request = runs.checked(name, {"settings": settings, "inputs": inputs})
+    opened = open_inputs(request, lambda upload: upload.content) if uploads else method.example(request.resolved(), 0)
+    return method.read(opened, request.resolved()), request.resolved()
+
+
+def run(name, files=None, notebook=None, **options):
+    notebook = notebook or Notebook()
+    outcome = registry.find(name).run(*read(name, files, **options), notebook)
+    assert notebook.planned == len(notebook.steps)
+    return outcome
+
+
+def repeatable(outcome):
+    return outcome.verdict, outcome.sheets, {name: x for name, x in outcome.metrics.items() if "seconds" not in name}
