@@ -1,4 +1,4 @@
-"""How live runs hold up: `python -m benchmarks.runs [pages] [kills]`. The pages need Chromium on the PATH.
+"""How live runs hold up: `python -m benchmarks.runs [stops] [kills] [pages]`. The last needs Chromium.
 
 Set STEERBOARD_DATABASE to an empty database to measure PostgreSQL.
 """
@@ -132,6 +132,22 @@ def kills() -> None:
     print(f"Finished steps lost: {lost}. Done again: {redone}. Runs that differ from an unbroken one: {wrong}.")
 
 
+def stops() -> None:
+    """Until the status says so and the worker is gone."""
+    for label, more in (("working", {"steps": 1000}), ("hung", {"failing_step": 1, "fault": "hang"})):
+        seconds = []
+        for _ in range(5):
+            run = runs.start("counter", {"settings": {"pause": 0.1, **more}})
+            time.sleep(4)
+            [worker] = [child for child in psutil.Process(link.reach().pid).children() if _works_on(child, run)]
+            began = time.perf_counter()
+            runs.stop(run)
+            while worker.is_running() or runs.load_result(run).status != "stopped":
+                time.sleep(0.01)
+            seconds.append(time.perf_counter() - began)
+        print(f"Stopping a {label} worker: {spread(seconds)}")
+
+
 def _kill(run: str, victim: str) -> bool:
     supervisor, killed = psutil.Process(link.reach().pid), False
     workers = [child for child in supervisor.children() if victim != "supervisor" and _works_on(child, run)]
@@ -150,9 +166,9 @@ def _works_on(process: psutil.Process, run: str) -> bool:
 
 def main() -> None:
     os.environ["STEERBOARD_METHODS"] = str(Path(__file__).with_name("methods"))
-    for name in sys.argv[1:] or ["kills", "pages"]:
+    for name in sys.argv[1:] or ["stops", "kills", "pages"]:
         with scratch_home():
-            {"pages": pages, "kills": kills}[name]()
+            {"pages": pages, "kills": kills, "stops": stops}[name]()
 
 
 if __name__ == "__main__":

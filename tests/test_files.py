@@ -177,6 +177,7 @@ def test_any_cell_survives(tmp_path_factory, cells):
         ('{"prompt": "a"}\n{"prompt": oops}', "line 2, column 12: this is not valid JSON"),
         ('{"prompt": "a"}\n\n[1]', "row 3: each row must be an object"),
         pytest.param('{"a":' * 5000 + "1" + "}" * 5000, "nested too deeply", id="deep"),
+        pytest.param("prompt\n" + "x\n" * 2_000_001, "more than 2,000,000 rows", id="tall"),
         pytest.param("prompt" + ",x" * 5000, "more than 5,000 columns", id="wide"),
         (gzip.compress(b"prompt\nhello")[:-6], "damaged gzip"),
     ],

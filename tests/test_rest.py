@@ -27,6 +27,7 @@ def events(lines):
 
 
 def test_a_run_from_upload_to_deletion_as_the_description_says(api):
+    assert (api.get("/health").json()["status"], api.head("/health").status_code) == ("ok", 200)
     description = api.get("/openapi.json").json()
 
     def call(verb, route, status=200, body=None, **parts):

@@ -42,13 +42,13 @@ def test_long_work_queues_in_order_while_interactive_work_starts_at_once(endpoin
     assert curves.curves(second) == []
 
 
-def test_stop_ends_even_a_worker_that_hangs():
+def test_stop_ends_even_a_worker_that_hangs_while_it_holds_the_stores_lock():
     run = count(failing_step=1, fault="hang", pause=0.1)
     wait_for(lambda: curves.curves(run))
     [worker] = workers(run)
     wait_for(lambda: worker.cpu_percent(0.3) > 30)
     runs.stop(run)
-    assert runs.load_result(run).status == "stopped"
+    assert (runs.load_result(run).status, link.ask("/runs/unrecorded")) == ("stopped", {})
     wait_for(lambda: not alive(worker), 30)
 
 

@@ -12,6 +12,8 @@ import numpy as np
 from steerboard.errors import SteerboardError
 from steerboard.methods import contract
 from steerboard.methods.contract import Chart, Inputs, Measure, Method, Outcome, Paper, Preset, Run, Score, Sheet
+from steerboard.store.database import transaction
+from steerboard.store.tables import runs
 
 NOISE = Chart("noise", "Noise", "Point", "Value", "Random numbers, with a spike at point 5 and a gap at point 7.")
 
@@ -53,7 +55,9 @@ def count(_data: None, settings: Settings, run: Run) -> Outcome:
 
 def _fail(fault: str) -> None:
     if fault == "hang":
-        re.match(r"(a+)+b", "a" * 99)  # It holds Python's lock, so nothing else in the process runs.
+        with transaction() as store:  # The worst moment: in the middle of a write.
+            store.execute(runs.update().values(seen=runs.c.seen))
+            re.match(r"(a+)+b", "a" * 99)  # It holds Python's lock, so nothing else in the process runs.
     raise SteerboardError("It was told to fail.") if fault == "error" else ZeroDivisionError
 
 

@@ -99,6 +99,7 @@ def explain_form(_request: Request, error: RequestValidationError) -> Response:
     return _failure(400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.")
 
 
+@app.head("/health", include_in_schema=False)
 @app.get("/health")
 async def health() -> dict[str, str]:
     return {"status": "ok", "version": version("steerboard")}

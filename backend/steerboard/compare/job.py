@@ -76,7 +76,8 @@ async def compare(
 ) -> None:
     async def ask(column: int, contestant: Contestant) -> None:
         answer, model = answers[column], models[contestant.model]
-        sampling = Sampling(**contestant.model_dump(include=set(Sampling.model_fields)) | {"seed": answer.seed})
+        sampling = Sampling(**contestant.model_dump(include=set(Sampling.model_fields)))
+        sampling.seed = answer.seed = contestant.seed if answer.seed is None else answer.seed
         try:
             async with connect(model) as engine:
                 answer.revision = engine.revision

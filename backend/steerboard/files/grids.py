@@ -19,8 +19,10 @@ from steerboard.files.text import MAX_BYTES, as_text, suffix, unpacked
 
 MOST_CELLS = 10_000_000
 MOST_COLUMNS = 5_000
+MOST_ROWS = 2_000_000  # Blank ones count, and in a text file so does each line of a cell.
 MOST_INFLATED = 250_000_000  # Bytes inside a workbook or a Parquet file.
 HEADER_WITHIN = 20  # Rows that are not blank. A title and notes may stand above the header.
+SNIFFED = 500_000  # Characters in which to look for the separator.
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"  # It is in no text: a table of one column has no separator, and its commas are text.
 FENCE = re.compile(r"\A\s*```\w*\r?\n(.*)```\s*\Z", re.DOTALL)  # Around a table that was copied from a chat.
@@ -50,35 +52,42 @@ def grids(name: str, content: bytes, is_header: IsHeader) -> Iterator[Grid]:
         raise InputError(f"{name} is an old or password-protected Office file. Save it as .xlsx with no password.")
     else:
         text = FENCE.sub(r"\1", as_text(name, content))
+        check_size(name, rows=max(text.count("\n"), text.count("\r")))
         if suffix(name) in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
             yield Grid(_limited(name, _json(name, text)), headed=True)
         else:
             separator, spaced = _dialect(text, is_header)
+            if '"' not in text:  # Then the count is sure without reading on.
+                check_size(name, cells=text.count(separator))
             yield Grid(_limited(name, _csv(name, text, separator, spaced)), separator=separator)
 
 
 def _limited(name: str, rows: Iterable[Row]) -> Iterator[Row]:
     """The rows that are not blank."""
-    cells = 0
+    cells = characters = 0
     for number, row in rows:
         while row and not row[-1].strip():
             row.pop()
-        cells += len(row)
-        check_size(name, cells, len(row))
+        cells, characters = cells + len(row), characters + sum(map(len, row))
+        check_size(name, number, len(row), cells, characters)
         if row:
             yield number, row
 
 
-def check_size(name: str, cells: int, columns: int) -> None:
+def check_size(name: str, rows: int = 0, columns: int = 0, cells: int = 0, inflated: int = 0) -> None:
+    if rows > MOST_ROWS:
+        raise InputError(f"{name} has more than {MOST_ROWS:,} rows, which is the limit. Split it.")
     if columns > MOST_COLUMNS:
         raise InputError(f"{name} has more than {MOST_COLUMNS:,} columns, which is the limit.")
     if cells > MOST_CELLS:
         raise InputError(f"{name} has more than {MOST_CELLS:,} cells, which is the limit. Split it.")
+    if inflated > MOST_INFLATED:
+        raise InputError(f"{name} unpacks to more than {MOST_INFLATED // 10**6} MB, which is the limit. Split it.")
 
 
 def _dialect(text: str, is_header: IsHeader) -> tuple[str, bool]:
     """The separator, and whether a space follows it. Otherwise a leading space belongs to its text."""
-    lines = list(islice(filter(str.strip, io.StringIO(text, newline="")), 3 * HEADER_WITHIN))
+    lines = list(islice(filter(str.strip, io.StringIO(text[:SNIFFED].lstrip(), newline="")), 3 * HEADER_WITHIN))
     if lines and (told := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):
         return told[1], False
 
@@ -120,7 +129,7 @@ def _workbook(name: str, content: bytes) -> Iterator[Grid]:
                 yield number, [_text(cell) for cell in row]
 
     with _damage_named(name, "an .xlsx workbook"), warnings.catch_warnings(action="ignore"):
-        _check_inflated(name, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+        check_size(name, inflated=sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
     for sheet in book.worksheets:
         if sheet.sheet_state == "visible":
@@ -133,16 +142,11 @@ def _parquet(name: str, content: bytes) -> Iterator[Row]:
     with _damage_named(name, "a Parquet file"):
         file = pq.ParquetFile(io.BytesIO(content))
         about = file.metadata
-        check_size(name, about.num_rows * about.num_columns, about.num_columns)
-        _check_inflated(name, sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)))
-
-        def records() -> Iterator[dict[str, Any]]:
-            size = 0
-            for batch in file.iter_batches(batch_size=64, use_threads=False):
-                _check_inflated(name, size := size + batch.nbytes)  # A dictionary stores a long text only once.
-                yield from batch.to_pylist()
-
-        yield from _records(name, enumerate(records(), start=1))
+        inflated = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+        check_size(name, about.num_rows, about.num_columns, about.num_rows * about.num_columns, inflated)
+        # A long text is stored once however often it is used, so any one row may be as large as the whole file.
+        batches = file.iter_batches(batch_size=min(1024, MOST_INFLATED // max(inflated, 1)), use_threads=False)
+        yield from _records(name, enumerate((row for batch in batches for row in batch.to_pylist()), start=1))
 
 
 def _json(name: str, text: str) -> Iterator[Row]:
@@ -180,12 +184,13 @@ def _listed(value: Any) -> list[Any]:
 
 def _records(name: str, records: Iterable[tuple[int, Any]]) -> Iterator[Row]:
     columns: dict[str, int] = {}
-    rows, cells = [], 0
+    rows, cells, characters = [], 0, 0
     for number, record in records:
         if not isinstance(record, dict):
             raise InputError(f"{name}, row {number}: each row must be an object of names and values.")
         row = {columns.setdefault(key, len(columns)): _text(value) for key, value in _flat(record)}
-        check_size(name, cells := cells + len(columns), len(columns))
+        cells, characters = cells + len(columns), characters + sum(map(len, row.values()))
+        check_size(name, number, len(columns), cells, characters)
         rows.append((number, [row.get(place, "") for place in range(len(columns))]))
     yield 0, list(columns)
     yield from rows
@@ -209,11 +214,6 @@ def _text(value: Any) -> str:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time.min and not value.tzinfo:
         return value.date().isoformat()
     return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, bool | list) else str(value)
-
-
-def _check_inflated(name: str, size: int) -> None:
-    if size > MOST_INFLATED:
-        raise InputError(f"{name} unpacks to more than {MOST_INFLATED // 10**6} MB, which is the limit. Split it.")
 
 
 @contextmanager

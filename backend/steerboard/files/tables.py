@@ -174,18 +174,19 @@ def _table(name: str, grid: Grid, header: Row, body: Iterator[Row]) -> Table:
     numbers: list[int] = []
     table = Table(name, [unguarded(cell).strip() for cell in header[1]], [], (), {}, grid.sheet, grid.separator)
     table.row_numbers = numbers
-    width, keys = len(table.columns), [key_of(cell) for cell in header[1]]
+    width, keys = len(table.columns), [cell.strip().lower() for cell in header[1]]
     for number, cells in body:
         if len(cells) > width:
             advice = f" Put double quotes around text that holds {grid.separator!r}." if grid.separator else ""
             raise InputError(
                 f"{table.title}, row {number}, column {len(cells)}: the row has more cells than the header.{advice}"
             )
-        if grid.headed or len(cells) != width or key_of(cells[0]) != keys[0] or [*map(key_of, cells)] != keys:
+        # Files that were joined end to end repeat their header.
+        if grid.headed or cells[0].strip().lower() != keys[0] or [cell.strip().lower() for cell in cells] != keys:
             plain = [*map(unguarded, cells)] if grid.separator and "'" in "".join(cells) else cells
             table.rows.append(plain + [""] * (width - len(cells)))
             numbers.append(number)
-            check_size(name, width * len(numbers), width)
+            check_size(name, cells=width * len(numbers))
 
     # A blank column is a margin. One with a blank header, such as an index, is named as pandas would name it.
     kept = [n for n, column in enumerate(table.columns) if column or any(row[n].strip() for row in table.rows)]

@@ -12,7 +12,8 @@ from steerboard.measures.charts import BLUE, GREY, ORANGE
 
 # After Okabe and Ito. Shapes or dashes tell series apart too.
 COLOURS = [BLUE, ORANGE, "#009E73", "#CC79A7", GREY, "#D55E00", "#56B4E9", "#8F7A00"]
-LEGEND = alt.Legend(orient="bottom", title=None, labelLimit=170, columns=2, symbolOpacity=1)
+COLUMNS = alt.ExprRef("windowSize()[0] < 600 ? 1 : 2")
+LEGEND = alt.Legend(orient="bottom", title=None, labelLimit=170, columns=COLUMNS, symbolOpacity=1)
 WIDE_LEGEND = alt.Legend(orient="bottom", title=None, labelLimit=300, columns=1, symbolOpacity=1)  # For runs' names.
 IN_ORDER = alt.EncodingSortField("order", op="min")
 
@@ -61,7 +62,9 @@ def curves(x_title: str, y_title: str, y_format: str, *, joined: bool, log_x: bo
 @cache
 def scores(title: str, value_format: str, count: int, runs: int) -> Spec:
     """Rows: name, run, order, value, low, high, and the value in words: short, and stated with its interval."""
-    axis = alt.Axis(format=value_format, tickCount=6)
+    # The scale runs on to make room for the figures, but a share ends at 100%.
+    labels = "datum.value > 1 ? '' : datum.label" if value_format.endswith("%") else "datum.label"
+    axis = alt.Axis(format=value_format, tickCount=6, labelExpr=labels)
     base = alt.Chart().encode(
         y=alt.Y("name:N", title=None, sort=IN_ORDER, axis=alt.Axis(labelLimit=200, grid=True, labelOverlap=False))
     )
@@ -70,7 +73,7 @@ def scores(title: str, value_format: str, count: int, runs: int) -> Spec:
         base = base.encode(color=colour, yOffset=alt.YOffset("run:N", sort=IN_ORDER))
     else:
         base = base.encode(color=alt.when("datum.order == 0").then(alt.value(BLUE)).otherwise(alt.value(GREY)))
-    value = alt.X("value:Q", title=title, axis=axis, scale=alt.Scale(zero=False, padding=45))
+    value = alt.X("value:Q", title=title, axis=axis, scale=alt.Scale(zero=False, nice=False, padding=45))
     shape: dict[str, Any] = {"shape": alt.Shape("run:N", sort=IN_ORDER, legend=WIDE_LEGEND)} if runs > 1 else {}
     layers = [
         base.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", title=title), x2="high:Q"),

@@ -1,6 +1,7 @@
 """A door's line to its home folder's supervisor: finding it, starting it and calling it."""
 
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -80,6 +81,8 @@ def order(path: str, body: Any) -> Any:
                 if vacant and child is None:
                     child = _spawn()
             time.sleep(0.05)
+    if shutil.disk_usage(settings.home()).free < 1_000_000:
+        raise SteerboardError(f"Steerboard's background process cannot start: the disk of {settings.home()} is full.")
     raise SteerboardError(f"Steerboard's background process did not start. See {settings.home() / 'supervisor.log'}.")
 
 

@@ -28,8 +28,9 @@ from steerboard.methods.contract import (
 )
 from steerboard.methods.isorropia import search
 from steerboard.methods.isorropia.example import Tastes, example_tables
+from steerboard.methods.isorropia.layouts import Layout
 from steerboard.methods.isorropia.outcome import Solution, outcome_of
-from steerboard.methods.isorropia.preferences import ROLES, Layout, Market, Markets, Unranked, read_markets
+from steerboard.methods.isorropia.preferences import ROLES, Market, Markets, Unranked, read_markets
 from steerboard.methods.isorropia.rotations import Costs, Lattice, lattice_of
 
 MOST_ENUMERATED = 250_000

@@ -73,6 +73,7 @@ class Recorder:
         self._task, self._items = task, items
         self._unsaved = Changes()
         self._last_success = time.monotonic()
+        self._first_failure: float | None = None
 
     async def save(self, last: bool = False) -> bool:
         """False if the store failed, and deserves another try."""
@@ -87,10 +88,11 @@ class Recorder:
         try:
             await asyncio.to_thread(self._write, last)
         except StoreError:
-            if time.monotonic() - self._last_success > PATIENCE_SECONDS:
+            self._first_failure = self._first_failure or time.monotonic()
+            if time.monotonic() - self._first_failure > PATIENCE_SECONDS:
                 raise
             return False
-        self._unsaved, self._last_success = Changes(), time.monotonic()
+        self._unsaved, self._last_success, self._first_failure = Changes(), time.monotonic(), None
         return True
 
     def _write(self, last: bool) -> None:

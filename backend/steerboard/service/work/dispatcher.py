@@ -4,7 +4,7 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from steerboard import settings
@@ -45,7 +45,10 @@ class Dispatcher:
     def end(self, run_id: str, ending: Ending) -> None:
         with self.lock:
             self.unrecorded.setdefault(run_id, ending)
-            self.keys.pop(run_id, None)
+            # Its workers go first, since one that hangs may be holding the store's lock. Ray may be slow to answer.
+            claims = [claim for claim, task in list(self._launched.items()) if task.run_id == run_id]
+            (dismissal := threading.Thread(target=self._dismiss, args=[claims], daemon=True)).start()
+            dismissal.join(2)
             try:
                 self.record()
             except StoreError as error:
@@ -61,9 +64,14 @@ class Dispatcher:
         """One round. False if there is nothing left to see to."""
         try:
             tasks = [task for task in queue.open_tasks() if task.run_id not in self.unrecorded]
-            self._dismiss_all_but({task.claim for task in tasks})
+            self._dismiss(set(self._launched) - {task.claim for task in tasks})
             self._advance([task for task in tasks if task.place != "supervisor"])
-            self.record()
+            with self.lock:
+                self.record()
+                if self.keys:
+                    self.keys = {
+                        run: self.keys[run] for run in self.keys.keys() & {t.run_id for t in queue.open_tasks()}
+                    }
             if time.monotonic() - self._vouched > VOUCH_SECONDS:
                 queue.vouch()
                 self._vouched = time.monotonic()
@@ -77,7 +85,7 @@ class Dispatcher:
             for run_id in {task.run_id for task in queue.open_tasks()}:
                 self.end(run_id, Ending(status="stopped"))
         finally:
-            self._dismiss_all_but(set())
+            self._dismiss(list(self._launched))
 
     def _advance(self, tasks: list[Task]) -> None:
         if not tasks:
@@ -112,8 +120,8 @@ class Dispatcher:
         claim = f"steerboard-{waiting.run_id}-{secrets.token_hex(6)}"
         try:
             if task := queue.hand_over(waiting, claim):
-                self._launched[claim] = task
                 self.workers.launch(task, self.keys.get(task.run_id, {}))
+                self._launched[claim] = task
                 return [task]
         except UnreachableError:
             raise
@@ -121,6 +129,7 @@ class Dispatcher:
             self.end(waiting.run_id, Ending(status="failed", error=str(error)))
         return []
 
-    def _dismiss_all_but(self, claims: set[str | None]) -> None:
-        for claim in self._launched.keys() - claims:
-            self.workers.stop(self._launched.pop(claim))
+    def _dismiss(self, claims: Iterable[str]) -> None:
+        for claim in claims:
+            if task := self._launched.pop(claim, None):
+                self.workers.stop(task)

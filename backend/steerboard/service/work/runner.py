@@ -77,8 +77,9 @@ class Runner:
         fields = submission.model_dump(include={"kind", "name", "request", "models"})
         fields["title"] = " ".join(request.title[:TITLE_CHARACTERS].split())
         work = self._tasks(submission.run_id, submission.kind, request, submission.models, range(len(planned)))
-        self._keep_keys(submission, request)
-        queue.create(submission.run_id, fields, planned, work)
+        with self.dispatcher.lock:
+            self._keep_keys(submission, request)
+            queue.create(submission.run_id, fields, planned, work)
         return work
 
     def _reopen(self, order: Order) -> list[Task]:

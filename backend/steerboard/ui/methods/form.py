@@ -72,7 +72,8 @@ def show_example(method: AnyMethod) -> None:
                 st.download_button(
                     table.name, content, table.name, "text/csv", icon=":material/download:", on_click="ignore"
                 )
-                uploads.show_preview(table)
+                with st.container(width=640):
+                    uploads.show_preview(table)
 
 
 def settings(method: AnyMethod, own: bool) -> dict[str, Any]:
