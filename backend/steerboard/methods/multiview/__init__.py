@@ -110,7 +110,7 @@ METHOD = Method(
         ),
         "standard": Preset(
             {"rows": 1_797, "training_rows": 20_000, "epochs": 100, "splits": 10},
-            "10 splits, 100 epochs, and at most 20,000 training rows. About ten minutes for 2,000 rows.",
+            "10 splits, 100 epochs, and at most 20,000 training rows. 10 to 20 minutes for 2,000 rows.",
         ),
         "paper": Preset(
             {"rows": 1_797, "training_rows": 0, "epochs": 100, "splits": 10},

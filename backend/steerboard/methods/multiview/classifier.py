@@ -28,7 +28,7 @@ class Reading(NamedTuple):
 
     classes: list[str]
     margins: list[float]  # The chosen class's lead over the next, from 0 to 1. It is no probability of being right.
-    ambiguous: list[bool]  # It lies inside several classes' expanded spheres, or inside none.
+    inside: list[int]  # How many classes' expanded spheres hold it. It is ambiguous unless that is one.
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Classifier:
         spheres = zip(self.arrays["centres"], self.arrays["radii"], strict=True)
         inside = np.sum([np.linalg.norm(fused - centre, axis=1) <= radius for centre, radius in spheres], axis=0)
         second, first = np.sort(np.c_[np.zeros(len(chances)), chances], axis=1)[:, -2:].T
-        return Reading(self._named(chances), (first - second).round(4).tolist(), (inside != 1).tolist())
+        return Reading(self._named(chances), (first - second).round(4).tolist(), inside.tolist())
 
     def read_alone(self, views: Sequence[Features]) -> dict[str, list[str]]:
         """What each view says by itself, through a linear model."""

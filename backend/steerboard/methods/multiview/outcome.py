@@ -183,7 +183,7 @@ def _row(
         "label": rows.labels[place],
         "predicted": reading["classes"][number],
         "margin": reading["margins"][number],
-        "ambiguous": reading["ambiguous"][number],
+        "inside boundaries": reading["inside"][number],
         "dissenting views": len(votes) - max(Counter(votes.values()).values()),
         **votes,
         "predicted by": source,
@@ -194,7 +194,7 @@ def _counts(predictions: Sequence[dict[str, Any]]) -> dict[str, float]:
     return {
         "rows": len(predictions),
         "disagreeing_rows": sum(row["dissenting views"] > 0 for row in predictions),
-        "ambiguous_rows": sum(row["ambiguous"] for row in predictions),
+        "ambiguous_rows": sum(row["inside boundaries"] != 1 for row in predictions),
     }
 
 
@@ -202,8 +202,8 @@ def _row_notes(rows: Rows, predictions: Sequence[dict[str, Any]]) -> list[str]:
     counts = _counts(predictions)
     return [
         f"The views disagree on {counts['disagreeing_rows']:,} of {counts['rows']:,} rows. "
-        f"{counts['ambiguous_rows']:,} are marked ambiguous, since they lie inside no class's boundary or inside "
-        "several; the boundaries are tight, so that is common. A small margin is a close call.",
+        f"{counts['ambiguous_rows']:,} lie inside no class's boundary, or inside several. Unseen rows often fall "
+        "outside, so a small margin is the better sign of a close call.",
         *rows.notes,
     ]
 
