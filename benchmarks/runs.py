@@ -60,7 +60,7 @@ def delay(browser: Browser, url: str) -> None:
 def opening(browser: Browser, url: str, ready: str, label: str) -> None:
     """Until `ready` is drawn: in a browser that has never seen the app, and in one that has."""
     cold, warm = list[float](), list[float]()
-    for _ in range(5):
+    for _ in range(7):
         page = browser.new_context(viewport={"width": 1360, "height": 1200}).new_page()
         for times in (cold, warm):
             page.goto("about:blank")
@@ -68,7 +68,7 @@ def opening(browser: Browser, url: str, ready: str, label: str) -> None:
             page.goto(url, wait_until="commit")
             page.wait_for_function("selector => document.querySelector(selector)", arg=ready)
             times.append(time.perf_counter() - began)
-            page.wait_for_timeout(1000)
+            page.wait_for_timeout(2500)
         page.context.close()
     print(f"{label}: new browser {spread(cold)}; returning {spread(warm)}")
 
@@ -92,9 +92,10 @@ def pages() -> None:
         delay(browser, url)
         opening(browser, f"{url}/runs", ".st-key-listed a", "Runs, with 1 stored")
         small = runs.follow(runs.start("counter", {}))
-        opening(browser, small.link, DOTS, "A run of 12 points")
+        opening(browser, small.link, DOTS, "A run of 12 points, its charts")
         large = runs.follow(runs.start("counter", {"settings": {"steps": 10, "points": 100_000}}))
-        opening(browser, large.link, DOTS, "A run of a million points")
+        opening(browser, large.link, ".st-key-result h4", "A run of a million points, its verdict")
+        opening(browser, large.link, DOTS, "A run of a million points, its charts")
         store_copies(small.run, 10_000)
         opening(browser, f"{url}/runs", ".st-key-listed a", "Runs, with 10,000 stored")
         began = time.perf_counter()

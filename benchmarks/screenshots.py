@@ -6,9 +6,10 @@ from pathlib import Path
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.machine import dashboard, scratch_home
+from steerboard.service import runs
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-HEIGHTS = {"compare": 920, "steer": 830, "detect": 970, "models": 830}
+HEIGHTS = {"compare": 920, "steer": 830, "detect": 970, "models": 830, "isorropia": 1400, "runs": 760}
 # The project ships no answer to a harmful prompt, however mild.
 WITHHELD = """
 .st-key-answer-0 [data-testid=stText] > * { display: none }
@@ -35,6 +36,14 @@ def main() -> None:
         page.goto(f"{url}/models")
         page.get_by_text("Ready").first.wait_for()
         take(page, "models")
+        page.goto(f"{url}/run?run={runs.start('isorropia', {'preset': 'standard'}, 'Mentors and mentees')}")
+        page.locator(".st-key-sharing").wait_for()
+        take(page, "isorropia")
+        runs.start("multiview", {})
+        runs.start("multiview", {"sweep": {"setting": "noise", "values": [0, 1, 2]}})
+        page.goto(f"{url}/runs")
+        page.get_by_text("seconds left").wait_for()
+        take(page, "runs")
 
 
 if __name__ == "__main__":

@@ -35,6 +35,7 @@ METHOD = replace(MIDPOINT, name="asker", settings=Settings, run=ask, presets={"q
 """
 
 
+@pytest.mark.slow
 def test_the_docs_example_runs_and_a_method_can_ask_a_model(own_home, tmp_path, monkeypatch, command, endpoint):
     [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "adding-a-method.md").read_text("utf-8"), re.DOTALL)
     (tmp_path / "midpoint.py").write_text(code, "utf-8")

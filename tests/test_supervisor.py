@@ -3,10 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import psutil
+import pytest
 
 import steerboard
 from steerboard.service import link, runs
 from tests.support.processes import alive, cli_json, supervisor, wait_for
+
+pytestmark = pytest.mark.slow  # Each starts and ends supervisors of its own.
 
 
 def start_endless(endpoint):

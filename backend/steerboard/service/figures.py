@@ -119,15 +119,15 @@ def shown(value: Any) -> str:
 
 
 def _curve_figure(chart: Chart, lines: Sequence[tuple[str, Curve]], window: Window, overlaid: bool) -> Figure:
-    joined, frames, reported = chart.mark == "line", [], 0
+    joined, frames, reported = chart.mark == "line", [], sum(len(curve.x) for _, curve in lines)
+    most = DRAWN_POINTS if reported <= DRAWN_POINTS else max(100, DRAWN_POINTS // len(lines))
     for order, (run, whole) in enumerate(lines):
-        curve = thinned(whole, max(100, DRAWN_POINTS // len(lines)), window)
+        curve = thinned(whole, most, window)
         gap, few = np.isnan(curve.y), len(curve.x) <= FEW_POINTS
         ends = np.r_[gap[1:], True][: len(gap)]  # Of a line, or of a lone point between two gaps.
         size = np.where(ends | few, 45, 0) if joined else 170 if len(curve.x) == 1 else 25
         columns = {"x": curve.x, "y": curve.y, "gap": gap, "size": size, "order": order}
         frames.append(pd.DataFrame(columns | {"series": curve.series, "line": run if overlaid else curve.series}))
-        reported += len(whole.x)
     rows = pd.concat(reversed(frames), ignore_index=True)  # The first series is drawn last, on top.
     meaning = chart.meaning
     if len(rows) < reported:

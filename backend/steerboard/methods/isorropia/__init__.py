@@ -71,7 +71,7 @@ TRADE_OFF = Chart(
     "First side's sum of ranks",
     "Second side's sum of ranks",
     "Each point is a stable pairing, and lower is better on both axes. The fairest has the smallest larger "
-    f"coordinate. At most {MOST_DRAWN:,} others are drawn, and of several markets, only the largest.",
+    f"coordinate. Only the first {MOST_DRAWN:,} others are drawn, and of several markets, only the largest.",
     mark="point",
     y_format=",d",
 )

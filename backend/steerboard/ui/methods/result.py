@@ -1,5 +1,6 @@
 """A method's run: the verdict first, then the charts, then what there is to take away."""
 
+import time
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,8 @@ from steerboard.ui.text import literal, show_error
 
 SHOWN_ROWS = 2_000
 LATEST = -1
+# Tables and the link need 3 MB of script. A browser that is sent them at once loads that before it draws the charts.
+HEAD_START_SECONDS = 0.9
 
 
 def show_method_result(result: MethodResult) -> None:
@@ -32,6 +35,9 @@ def show_method_result(result: MethodResult) -> None:
             show_figure(figures.score_figure(method.measure, {"": trial.scores}), owner)
     with st.container():
         show_curves(method, {"": curves.curves(result.run, [position])}, owner)
+    if not result.live and not st.session_state.get("charts drawn"):
+        st.session_state["charts drawn"] = True
+        time.sleep(HEAD_START_SECONDS)
     with st.container():
         if trial.done and not result.live:
             show_own_view(method.name, lambda name: _sheet(result.run, position, f"{name}.csv"))
