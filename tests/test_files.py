@@ -45,6 +45,7 @@ FORMATS = {
         Cover=[["Essays"], ["Spring term"]],
         Data=[["Essays"], [], *([None, *row] for row in CELLS), []],
     ),
+    "remark.xlsx": workbook(Data=[*CELLS[:2], [*CELLS[2], None, "A remark"]]),
     "a.json": json.dumps(ROWS, indent=1),
     "wrapped.json": json.dumps({"version": 2, "data": ROWS}),
     "columns.json": pd.DataFrame(ROWS).to_json(),
@@ -145,6 +146,7 @@ def test_no_exported_cell_is_a_formula_and_each_imports_unchanged(cells):
         CLEAN.replace("id,", "id\t").replace("007,", "007\t").replace("b,", "b\t"),
         CLEAN.replace("b,null", "id,text\nb,null"),
         CLEAN.replace("id,", "id, ").replace("007,", "007, ").replace("b,", "b, "),
+        CLEAN.replace("id,text", "id,text,").replace("b,null", "b,null,a remark under no header"),
         f"```csv\n{CLEAN}```\n",
     ],
 )

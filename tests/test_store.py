@@ -8,8 +8,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from steerboard import InputError, SteerboardError
+from steerboard.service.work.dispatcher import Dispatcher
 from steerboard.store import artifacts, database, queue, runs, tables, traces
 from steerboard.store.queue import Changes, ClaimLostError, Ending, Task
+from tests.support.processes import free_port
 
 pytestmark = pytest.mark.usefixtures("either_store")
 NASTY = "'; DROP TABLE runs; -- \0 😀"
@@ -21,9 +23,9 @@ def no_runs(either_store):
         store.execute(tables.runs.delete())
 
 
-def queued(items=2, tasks=1, **fields):
+def queued(items=2, tasks=1, place="local", **fields):
     run, size = runs.new_id(), items // tasks
-    work = [Task(run_id=run, start=start, stop=start + size, place="local") for start in range(0, items, size)]
+    work = [Task(run_id=run, start=start, stop=start + size, place=place) for start in range(0, items, size)]
     fields = {"kind": "counter", "title": "Title", "request": {}, "models": {}} | fields
     queue.create(run, fields, [{"n": number} for number in range(items)], work)
     return run, work
@@ -117,6 +119,17 @@ def test_another_homes_run_is_left_alone_until_it_falls_silent():
         return queue.open_tasks(), queue.forsaken()
 
     assert [heard(5), heard(100)] == [([], []), ([], [run])]
+
+
+def test_a_silent_ray_head_loses_its_runs_only_after_a_while(monkeypatch):
+    monkeypatch.setenv("STEERBOARD_RAY", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "unused")
+    (run, _), dispatcher, now = queued(place="ray"), Dispatcher(), time.monotonic
+    for seconds, status in ((1000, "queued"), (1030, "queued"), (1070, "lost")):
+        monkeypatch.setattr(time, "monotonic", lambda seconds=seconds: now() + seconds)
+        dispatcher.tend()
+        assert runs.summary(run).status == status
+    assert "cannot be reached" in runs.summary(run).error
 
 
 def test_search_takes_every_word_in_any_case_and_wildcards_as_text():

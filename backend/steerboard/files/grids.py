@@ -66,12 +66,17 @@ def _limited(name: str, rows: Iterable[Row]) -> Iterator[Row]:
     """The rows that are not blank."""
     cells = characters = 0
     for number, row in rows:
-        while row and not row[-1].strip():
-            row.pop()
+        if len(row) > MOST_COLUMNS:  # A spreadsheet may save blank cells out to its edge.
+            row = trimmed(row)
         cells, characters = cells + len(row), characters + sum(map(len, row))
         check_size(name, number, len(row), cells, characters)
-        if row:
+        if any(map(str.strip, row)):
             yield number, row
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """Without the blank ones at the end."""
+    return cells[: next((len(cells) - place for place, cell in enumerate(reversed(cells)) if cell.strip()), 0)]
 
 
 def check_size(name: str, rows: int = 0, columns: int = 0, cells: int = 0, inflated: int = 0) -> None:

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from steerboard.errors import InputError
-from steerboard.files.grids import HEADER_WITHIN, Grid, Row, check_size, grids
+from steerboard.files.grids import HEADER_WITHIN, Grid, Row, check_size, grids, trimmed
 from steerboard.files.text import read_bytes, suffix
 from steerboard.files.writing import unguarded
 
@@ -163,7 +163,7 @@ def _likely_header(top: Sequence[Row]) -> int:
     """The first row that is nearly as full as the usual one. A title has a cell or two; a corner may be blank."""
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in top]
     usual = Counter(reversed(filled)).most_common(1)[0][0]
-    widths = [len(cells) for _, cells in top]
+    widths = [len(trimmed(cells)) for _, cells in top]
     for place in range(min(len(top), HEADER_WITHIN)):
         if filled[place] >= usual - 1 and widths[place] >= max(usual, min(2, max(widths))):
             return place
@@ -174,19 +174,22 @@ def _table(name: str, grid: Grid, header: Row, body: Iterator[Row]) -> Table:
     numbers: list[int] = []
     table = Table(name, [unguarded(cell).strip() for cell in header[1]], [], (), {}, grid.sheet, grid.separator)
     table.row_numbers = numbers
-    width, keys = len(table.columns), [cell.strip().lower() for cell in header[1]]
+    width, keys = len(table.columns), [cell.strip().lower() for cell in trimmed(header[1])]
     for number, cells in body:
-        if len(cells) > width:
-            advice = f" Put double quotes around text that holds {grid.separator!r}." if grid.separator else ""
-            raise InputError(
-                f"{table.title}, row {number}, column {len(cells)}: the row has more cells than the header.{advice}"
-            )
+        if len(cells) > width and len(cells := trimmed(cells)) > width:
+            if grid.separator:
+                raise InputError(
+                    f"{table.title}, row {number}, column {len(cells)}: the row has more cells than the header. "
+                    f"Put double quotes around text that holds {grid.separator!r}."
+                )
+            width = len(cells)  # In a workbook, it is a remark beside the table.
         # Files that were joined end to end repeat their header.
-        if grid.headed or cells[0].strip().lower() != keys[0] or [cell.strip().lower() for cell in cells] != keys:
-            plain = [*map(unguarded, cells)] if grid.separator and "'" in "".join(cells) else cells
-            table.rows.append(plain + [""] * (width - len(cells)))
+        if grid.headed or cells[0].strip().lower() != keys[0] or [c.strip().lower() for c in trimmed(cells)] != keys:
+            table.rows.append([*map(unguarded, cells)] if grid.separator and "'" in "".join(cells) else cells)
             numbers.append(number)
             check_size(name, cells=width * len(numbers))
+    for row in [table.columns, *table.rows]:
+        row += [""] * (width - len(row))
 
     # A blank column is a margin. One with a blank header, such as an index, is named as pandas would name it.
     kept = [n for n, column in enumerate(table.columns) if column or any(row[n].strip() for row in table.rows)]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from statistics import fmean
@@ -79,8 +80,9 @@ class Result(Overview):
     def items(self) -> Sequence[Item]:
         return getattr(self, RESULTS.get(self.kind, METHOD)[1])
 
+    @abstractmethod
     def _metrics(self) -> Metrics:
-        raise NotImplementedError
+        """Each kind of run has its own."""
 
 
 class Comparison(Result):

@@ -40,7 +40,8 @@ class Dispatcher:
         self.unrecorded: dict[str, Ending] = {}  # Endings that the store had no room for. Doors show them all the same.
         self.lock = threading.RLock()  # Held to change a run's status.
         self._launched: dict[str, Task] = {}
-        self._vouched = self._reached = time.monotonic()
+        self._vouched = time.monotonic()
+        self._silent_since: float | None = None  # Ray's.
 
     def end(self, run_id: str, ending: Ending) -> None:
         with self.lock:
@@ -69,9 +70,8 @@ class Dispatcher:
             with self.lock:
                 self.record()
                 if self.keys:
-                    self.keys = {
-                        run: self.keys[run] for run in self.keys.keys() & {t.run_id for t in queue.open_tasks()}
-                    }
+                    live = {task.run_id for task in queue.open_tasks()}
+                    self.keys = {run_id: keys for run_id, keys in self.keys.items() if run_id in live}
             if time.monotonic() - self._vouched > VOUCH_SECONDS:
                 queue.vouch()
                 self._vouched = time.monotonic()
@@ -88,8 +88,6 @@ class Dispatcher:
             self._dismiss(list(self._launched))
 
     def _advance(self, tasks: list[Task]) -> None:
-        if not tasks:
-            self._reached = time.monotonic()
         try:
             busy = [task for task in tasks if (task.claim or task.place != self.workers.place) and self._alive(task)]
             for task in tasks:
@@ -97,9 +95,10 @@ class Dispatcher:
                     if not self.workers.has_room(task, busy):
                         break
                     busy += self._launch(task)
-            self._reached = time.monotonic()
+            self._silent_since = None
         except UnreachableError as error:
-            if time.monotonic() - self._reached > queue.SILENT_SECONDS:
+            self._silent_since = self._silent_since or time.monotonic()
+            if time.monotonic() - self._silent_since > queue.SILENT_SECONDS:
                 for task in tasks:
                     self.end(task.run_id, Ending(status="lost", error=str(error)))
 
