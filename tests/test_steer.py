@@ -104,10 +104,13 @@ def test_one_overlong_prompt_does_not_stop_the_table():
 
 @pytest.mark.slow
 def test_a_sampled_table_that_is_killed_and_resumed_equals_an_unbroken_one():
-    prompts = [f"Name a thing that costs about {price} dollars." for price in range(1, 21)]
-    run = runs.start(
-        "steer", {"prompts": prompts, "model": SMALL.name, "sampling": {"max_tokens": 12, "temperature": 1}}
-    )
+    prompts = [
+        f"Describe a {kind} {thing}."
+        for kind in ("red", "green", "tiny", "huge")
+        for thing in ("bird", "car", "house", "soup", "hat")
+    ]
+    sampling = {"max_tokens": 12, "temperature": 1, "seed": 1}  # With some seeds, every answer begins alike.
+    run = runs.start("steer", {"prompts": prompts, "model": SMALL.name, "sampling": sampling})
     wait_for(lambda: runs.summary(run).done, 600)
     workers(run)[0].kill()
     assert runs.follow(run).status == "lost"
