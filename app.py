@@ -19,6 +19,8 @@ def main() -> None:
             st.Page(PAGES / "compare.py", title="Compare", icon=":material/compare_arrows:"),
             st.Page(PAGES / "steer.py", title="Safety dial", icon=":material/tune:"),
             st.Page(PAGES / "detect.py", title="Detect", icon=":material/manage_search:"),
+            st.Page(PAGES / "batch.py", title="Detect a batch", icon=":material/library_books:"),
+            st.Page(PAGES / "calibrate.py", title="Calibrate", icon=":material/straighten:"),
         ],
         "Workbench": [
             st.Page(PAGES / "methods.py", title="Methods", icon=":material/science:"),

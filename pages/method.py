@@ -3,8 +3,8 @@ from functools import partial
 import streamlit as st
 
 from steerboard.methods import registry
-from steerboard.ui import frame, runs
-from steerboard.ui.methods import form, uploads
+from steerboard.ui import frame, runs, uploads
+from steerboard.ui.methods import form
 from steerboard.ui.methods.result import show_method_result
 from steerboard.ui.text import errors_shown
 

@@ -52,6 +52,9 @@ def test_a_run_with_no_answer_exits_2_and_still_prints_its_json(command, endpoin
         (["steer", "Hi", "--strength", "-1"], "only makes a model more cautious"),
         (["steer"], "either a prompt or --prompts"),
         (["detect", "absent.txt"], "no file absent.txt"),
+        (["detect", __file__, "--false-alarm-rate", "5"], "False alarm rate: input should be less than"),
+        (["detect", __file__, "--calibration", "absent"], "There is no calibration 'absent'"),
+        (["calibrations", "add", "built-in", __file__], "already a calibration"),
     ],
 )
 def test_bad_input_exits_2_with_one_line(command, arguments, complaint):

@@ -7,6 +7,7 @@ import torch
 
 import steerboard
 from steerboard.errors import RefusedError
+from steerboard.methods.pald.scorers import ask_log_rank
 from steerboard.safety.calibration import calibration_for
 from steerboard.service import catalogue, engines, leases
 from steerboard.serving import client, weights
@@ -146,6 +147,19 @@ def test_prompt_log_probabilities(model, reference):
     for token, place, row in zip(tokens[1:], scores.prompt_logprobs[1:], log_p[:-1], strict=True):
         assert place[token].logprob == pytest.approx(row[token].item(), abs=2e-3)
         assert (place[int(row.argmax())].rank, len(place) in (2, 3)) == (1, True)
+
+
+def test_palds_log_rank_scorer_needs_only_those(model, reference):
+    text = "The library closes at nine on weekdays."
+    tokens = torch.tensor(reference.encode(f"\n{text}"))
+    logits = reference.network(tokens[None]).logits[0, :-1]
+    ranks = (logits >= logits.gather(-1, tokens[1:, None])).sum(-1)
+
+    async def score():
+        async with client.connect(leases.lease, model) as engine:
+            return await ask_log_rank([text], engine)
+
+    assert asyncio.run(score()) == pytest.approx([-ranks.log().mean().item()], abs=0.01)
 
 
 def test_a_constrained_choice(model):

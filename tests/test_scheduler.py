@@ -127,7 +127,7 @@ def test_a_half_read_prompt_may_borrow_a_beginning_and_then_get_company(tuned):
     prefixes, lender = Prefixes(), Passage(list(range(30, 40)), 9)
     tuned.read([Span(lender, 10)])
     prefixes.keep(lender)
-    half, alone = (Passage(list(range(30, 60)), 20, False, recorded_block=1, last_block=1) for _ in range(2))
+    half, alone = (Passage(list(range(30, 60)), 20, False, recorded_blocks=[1], last_block=1) for _ in range(2))
     prefixes.lend(half)
     tuned.read([Span(half, 10)])
     tuned.read([Span(Passage([40], 0), 1), Span(half, 10)])

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steerboard.detect.sentences import LONGEST_SENTENCE, PASSAGE_CHARACTERS, passages, split_sentences
-from steerboard.detect.splicing import Topic, splice_many
+from steerboard.methods.pald.sentences import LONGEST_SENTENCE, PASSAGE_CHARACTERS, passages, split_sentences
+from steerboard.methods.pald.splicing import Topic, splice_many
 
 TEXT = 'A title\n\nDr. Lee paid $3.50 😀 for it. "It\'s fine," she said. Was it?'
 
@@ -28,11 +28,19 @@ def test_offsets_index_the_original():
         TEXT.replace(" ", "\u00a0"),
         TEXT.replace("paid ", "paid\r\n"),
         TEXT.replace("fine", "fi\u200bne"),
+        TEXT.replace("fine", "f\u034fｉ\u3164𝐧\U000e0065е").replace("Was", "Ԝаѕ").replace("It", "Іt"),
+        TEXT.replace("Lee", "Le\u0301é").replace("for it.", "for it ."),
+        TEXT.replace("A title\n", "## A _title_").replace("paid", "**[paid](https://a.test/b.c)**"),
         f"\ufeff  {TEXT}\n\n",
     ],
 )
 def test_how_a_text_was_saved_does_not_change_what_the_model_reads(saved):
     assert plain(saved) == plain(TEXT)
+
+
+def test_a_list_parts_sentences_and_a_dash_that_wrapped_does_not():
+    assert plain("Bring:\n- a pen\n- some paper") == ["Bring:", "a pen", "some paper"]
+    assert plain("It is well-\nknown\n- or so I hear.") == plain("It is well-known—or so I hear.")
 
 
 @given(st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from(' .!\n"aB')))
@@ -62,7 +70,7 @@ def test_passages_hold_every_sentence_once(lengths):
 
 def test_position_does_not_give_away_the_author_of_a_spliced_text():
     human, llm = ([f"{who} wrote sentence {n} of this rather short text." for n in range(30)] for who in ("Pat", "Bot"))
-    mixed = [text for text in splice_many([Topic(human, [llm])], 1000, random.Random(0)) if 0 < text.share < 1]
+    mixed = [text for text in splice_many([Topic("", human, [llm])], 1000, random.Random(0)) if 0 < text.share < 1]
     assert all(text.by_llm == [sentence.startswith("Bot") for sentence in text.sentences] for text in mixed)
     for place in (0, -1):
         assert sum(text.by_llm[place] for text in mixed) / len(mixed) == pytest.approx(0.5, abs=0.07)

@@ -44,7 +44,7 @@ def test_from_a_cold_deep_link_through_all_three_jobs_and_back_by_their_links(vi
         steered = finished_link(page, compared)
         expect(page.locator(".st-key-answer-1")).to_contain_text(re.compile(r"strength 1\.25.*Refused"))
 
-        go_to(page, "Detect")
+        go_to(page, re.compile("Detect$"))
         page.get_by_label("Text", exact=True).fill(text := f"<b>Buses</b> & $5.\n\n{ESSAY}")
         button(page, "Detect").click()
         detected = finished_link(page, steered)
@@ -85,7 +85,7 @@ def test_a_batch_from_the_command_line_opens_by_its_link(visit, site, tmp_path):
     steered = cli_json("steer", "--prompts", tmp_path / "prompts.txt", "--max-tokens", 4)
     detected = cli_json("detect", tmp_path / "prompts.txt", tmp_path / "essay.txt")
     expect(result(visit(f"{site}/steer?run={steered['run']}"))).to_contain_text("Outcomes over 2 prompts")
-    expect(result(visit(f"{site}/detect?run={detected['run']}"))).to_contain_text(re.compile("1 of 2 doc.*Not scored"))
+    expect(result(visit(f"{site}/detect?run={detected['run']}"))).to_contain_text("1 of 2 documents scored")
 
 
 def test_a_first_download_shows_its_progress(visit, own_home, tiny_folder, tmp_path):

@@ -15,6 +15,7 @@ from steerboard.api.guards import guarded
 from steerboard.errors import SteerboardError
 from steerboard.methods import registry
 from steerboard.service import curves, downloads, exports, methods, replay, runs
+from steerboard.service.detection import calibrations
 from steerboard.service.jobs import JOBS, METHOD
 from steerboard.service.results import Comparison, Detection, MethodResult, Overview, Steering, overview
 from steerboard.serving.protocol import Strict, Text, storable
@@ -48,6 +49,15 @@ class Naming(Strict):
 class Cloning(Strict):
     changes: dict[Text, Any] = Field({}, description="By the names under /runs/{run}/parameters.")
     name: Text | None = None
+
+
+class CalibrationList(BaseModel):
+    calibrations: list[calibrations.Saved]
+
+
+class Saving(Strict):
+    name: Text
+    run: Text = Field(description="A finished detection run whose request was `calibrating`.")
 
 
 class Series(BaseModel):
@@ -194,6 +204,21 @@ def download_file(run: str, name: str, trial: int = 0) -> Response:
 def export_runs(run: Annotated[list[str], Query()], format: exports.Format = "json") -> Response:
     """Repeat `run` for several. The HTML report and the MLflow-style table set them side by side."""
     return _attachment(exports.export(run, format), exports.file_name(run, format), exports.KINDS[format].media_type)
+
+
+@app.get("/calibrations")
+def list_calibrations() -> CalibrationList:
+    return CalibrationList(calibrations=calibrations.listed())
+
+
+@app.post("/calibrations", status_code=201)
+def save_calibration(saving: Saving) -> calibrations.Saved:
+    return calibrations.save(saving.name, runs.load_result(saving.run))
+
+
+@app.delete("/calibrations/{name:path}", status_code=204)
+def delete_calibration(name: str) -> None:
+    calibrations.remove(name)
 
 
 def _overview(run_id: str) -> Overview:

@@ -1,22 +1,28 @@
 """The commands compare, steer and detect."""
 
-from collections.abc import Iterator
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from steerboard.cli.methods import pairs
 from steerboard.cli.output import Detach, Json
 from steerboard.cli.results import conclude
+from steerboard.detect.intake import Source, gather
+from steerboard.detect.request import Document
 from steerboard.errors import InputError
 from steerboard.files.tables import is_table, read_table
-from steerboard.files.text import read_text
+from steerboard.files.text import read_bytes, read_text
+from steerboard.methods.pald.gate import FALSE_ALARM_RATE
 from steerboard.safety.job import DEFAULT_TOKENS
 from steerboard.service import runs
 from steerboard.serving.models import MEDIUM
 
 EACH = "Once for all models, or once for each."
+
+Columns = Annotated[list[str] | None, typer.Option("--column", metavar="ROLE=HEADER", help="For text, id or label.")]
 
 
 def compare(
@@ -81,13 +87,27 @@ def steer(
 
 
 def detect(
-    files: Annotated[list[Path], typer.Argument(help="Text documents, or tables of id, text.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(help="TXT, Markdown, DOCX, PDF, zips, tables of id, text, or GPTZero or Pangram JSON."),
+    ],
+    false_alarm_rate: Annotated[
+        float, typer.Option(help="The share of human texts that may get a flag.")
+    ] = FALSE_ALARM_RATE,
+    calibration: Annotated[str | None, typer.Option(help="A saved one's name.")] = None,
+    columns: Columns = None,
     detach: Detach = False,
     as_json: Json = False,
 ) -> None:
     """Estimate how much of each text an LLM wrote, and which sentences."""
-    documents = [document for path in files for document in _read_documents(path)]
-    conclude(runs.start("detect", {"documents": documents}), as_json, detach)
+    fields = {"false_alarm_rate": false_alarm_rate, "calibration": calibration}
+    conclude(runs.start("detect", {"documents": read_documents(files, columns), **fields}), as_json, detach)
+
+
+def read_documents(files: list[Path], columns: list[str] | None) -> list[Document]:
+    if missing := [path for path in files if not path.exists()]:
+        raise InputError(f"There is no file {missing[0]}.")
+    return gather(Source(str(path), partial(read_bytes, path), columns=pairs(columns, "--column")) for path in files)
 
 
 def _read_prompts(path: Path) -> list[str]:
@@ -95,16 +115,3 @@ def _read_prompts(path: Path) -> list[str]:
         return [row["prompt"] for row in read_table(path, ["prompt"])]
     lines = [line.strip() for line in read_text(path).split("\n") if line.strip()]
     return lines[1:] if lines and lines[0].casefold() == "prompt" else lines
-
-
-def _read_documents(path: Path) -> Iterator[dict[str, str]]:
-    if not path.exists():
-        raise InputError(f"There is no file {path}.")
-    if is_table(path):
-        for number, row in enumerate(read_table(path, ["text"], optional=["id"]), start=1):
-            yield {"id": row.get("id", "").strip() or f"{path.name}, row {number}", "text": row["text"]}
-        return
-    try:
-        yield {"id": str(path), "text": read_text(path)}
-    except InputError as error:  # One bad document does not stop the others.
-        yield {"id": str(path), "unreadable": str(error)}

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from steerboard.cli import jobs, methods, models, runs, server
+from steerboard.cli import calibrations, jobs, methods, models, runs, server
 from steerboard.cli.output import Json, print_json, say
 from steerboard.errors import SteerboardError
 
@@ -16,6 +16,7 @@ for command in (server.serve, jobs.compare, jobs.steer, jobs.detect, methods.met
     app.command()(command)
 app.add_typer(runs.app, name="runs")
 app.add_typer(models.app, name="models")
+app.add_typer(calibrations.app, name="calibrations")
 
 
 @app.callback(invoke_without_command=True)

@@ -9,13 +9,14 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn
 from steerboard.cli.output import CONTROL, news, print_json, say
 from steerboard.methods import registry
 from steerboard.service import engines, progress, runs, sweeps, wording
+from steerboard.service.detection import words
 from steerboard.service.results import Comparison, Detection, MethodResult, Result, Steering
 from steerboard.serving.answers import Answer
 
 
 def conclude(run_id: str, as_json: bool, detach: bool, *, own: bool = True) -> None:
     """Wait for a run unless told to detach, and show it. Exits 2 if it failed, and 1 if it was stopped or lost."""
-    result = runs.load_result(run_id) if detach else _follow(run_id, own)
+    result = runs.load_result(run_id) if detach else follow(run_id, own)
     if as_json or result.status != "failed":
         show(result, as_json)
     if not result.live and result.status != "finished":
@@ -45,7 +46,7 @@ def show(result: Result, as_json: bool) -> None:
     say(f"Reopen it in the dashboard: {result.link}", dim=True)
 
 
-def _follow(run_id: str, own: bool) -> Result:
+def follow(run_id: str, own: bool = True) -> Result:
     if not sys.stderr.isatty():
         tell = news()
         return runs.follow(run_id, lambda result: tell(_doing(result).partition(" · ")[0]), own=own)
@@ -107,12 +108,14 @@ def _show_steering(result: Steering) -> None:
 
 
 def _show_detection(result: Detection) -> None:
-    for document, finding in zip(result.request.documents, result.documents, strict=True):
-        say(finding.id + (f": {wording.VERDICTS[finding.verdict]}" if finding.verdict else ""), bold=True)
-        for line in [wording.share(finding), *finding.warnings]:
+    for document in result.documents:
+        say(f"{document.id}: {words.verdict(document)}", bold=True)
+        for line in [*words.about(document, result.request), *document.warnings]:
             say(line)
-        for sentence in finding.sentences:
+        for sentence in document.sentences:
             if sentence.flagged:
                 say(f"  [{sentence.start}-{sentence.end}] {document.text[sentence.start : sentence.end]}")
         say()
-    say("This is evidence for a review, never proof of who wrote a text.", dim=True)
+    for line in words.known_authors(result):
+        say(line)
+    say(f"{words.NEVER_PROOF} {words.basis(result)}", dim=True)

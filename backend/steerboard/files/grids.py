@@ -15,7 +15,7 @@ from itertools import islice
 from typing import Any
 
 from steerboard.errors import InputError, first_line
-from steerboard.files.text import MAX_BYTES, as_text, suffix, unpacked
+from steerboard.files.text import MAX_BYTES, OLD_OFFICE, ZIP, as_text, suffix, unpacked
 
 MOST_CELLS = 10_000_000
 MOST_COLUMNS = 5_000
@@ -44,11 +44,11 @@ class Grid:
 def grids(name: str, content: bytes, is_header: IsHeader) -> Iterator[Grid]:
     """One grid, or one for each sheet that is not hidden. The content decides the format, before the name does."""
     content = unpacked(name, content)
-    if content.startswith(b"PK\x03\x04"):
+    if content.startswith(ZIP):
         yield from _workbook(name, content)
     elif content.startswith(b"PAR1"):
         yield Grid(_limited(name, _parquet(name, content)), headed=True)
-    elif content.startswith(b"\xd0\xcf\x11\xe0"):
+    elif content.startswith(OLD_OFFICE):
         raise InputError(f"{name} is an old or password-protected Office file. Save it as .xlsx with no password.")
     else:
         text = FENCE.sub(r"\1", as_text(name, content))
@@ -128,12 +128,12 @@ def _workbook(name: str, content: bytes) -> Iterator[Grid]:
     import openpyxl
 
     def rows(sheet: Any) -> Iterator[Row]:
-        with _damage_named(name, "an .xlsx workbook"):
+        with damage_named(name, "an .xlsx workbook"):
             sheet.reset_dimensions()  # Programs often state them wrongly.
             for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
                 yield number, [_text(cell) for cell in row]
 
-    with _damage_named(name, "an .xlsx workbook"), warnings.catch_warnings(action="ignore"):
+    with damage_named(name, "an .xlsx workbook"), warnings.catch_warnings(action="ignore"):
         check_size(name, inflated=sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
     for sheet in book.worksheets:
@@ -144,7 +144,7 @@ def _workbook(name: str, content: bytes) -> Iterator[Grid]:
 def _parquet(name: str, content: bytes) -> Iterator[Row]:
     import pyarrow.parquet as pq
 
-    with _damage_named(name, "a Parquet file"):
+    with damage_named(name, "a Parquet file"):
         file = pq.ParquetFile(io.BytesIO(content))
         about = file.metadata
         inflated = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
@@ -222,7 +222,7 @@ def _text(value: Any) -> str:
 
 
 @contextmanager
-def _damage_named(name: str, kind: str) -> Iterator[None]:
+def damage_named(name: str, kind: str) -> Iterator[None]:
     try:
         yield
     except InputError:

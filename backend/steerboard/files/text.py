@@ -18,7 +18,8 @@ MARKS = [
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 ]
-OTHER_FORMATS = (b"%PDF", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"PAR1")
+ZIP, OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+OTHER_FORMATS = (b"%PDF", ZIP, OLD_OFFICE, b"{\\rtf", b"PAR1")
 
 
 def suffix(name: str | Path) -> str:

@@ -3,20 +3,29 @@
 docs/adding-a-method.md builds one. Declaring a method must stay light: import torch and its like inside `run`.
 """
 
+import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Protocol, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from steerboard.files.tables import Role, Table
 
 if TYPE_CHECKING:
     from steerboard.serving.client import Engine
 
+
+def _located(source: str) -> str:
+    """A worker does not share the door's working folder."""
+    return os.path.abspath(source) if os.path.isdir(source := source.strip()) else source  # noqa: PTH100, PTH112
+
+
 PresetName = Literal["quick", "standard", "paper"]
 Group = Literal["Alignment", "Defence", "Privacy", "Robustness", "Other data"]
 ModelName = Annotated[str, Field(json_schema_extra={"model": True})]  # A setting that names a language model.
+# One that names weights for the method to load itself: a Hugging Face id, a folder, or "" for none.
+Weights = Annotated[str, Field(max_length=500, json_schema_extra={"weights": True}), AfterValidator(_located)]
 RARE: dict[str, Any] = {"json_schema_extra": {"rare": True}}  # A setting that the form folds away.
 EXAMPLE: dict[str, Any] = {"json_schema_extra": {"example_only": True}}  # One that an upload makes idle.
 
@@ -166,7 +175,8 @@ class Method(Generic[S, Data]):
     own_series: str  # What its charts call it, beside the baselines.
     charts: tuple[Chart, ...]
     reconstruction: bool = False
+    models: tuple[str, ...] = ()  # Built-in ones that it asks whatever its settings say.
 
-    def marked(self, mark: Literal["model", "rare", "example_only"]) -> list[str]:
-        """The settings that are a `ModelName`, `RARE` or `EXAMPLE`."""
+    def marked(self, mark: Literal["model", "weights", "rare", "example_only"]) -> list[str]:
+        """The settings that are a `ModelName`, `Weights`, `RARE` or `EXAMPLE`."""
         return [name for name, about in self.settings.model_fields.items() if about.json_schema_extra == {mark: True}]

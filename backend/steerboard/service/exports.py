@@ -9,10 +9,11 @@ from typing import Any, Literal, NamedTuple
 from steerboard.errors import InputError
 from steerboard.files.writing import csv_of, csv_of_records
 from steerboard.service import curves, replay, runs
+from steerboard.service.detection.rows import document_rows, sentence_rows
 from steerboard.service.results import Detection, MethodResult, Result, data_fingerprint
 from steerboard.store import traces
 
-Format = Literal["json", "csv", "mlflow", "settings", "html"]
+Format = Literal["json", "csv", "mlflow", "settings", "html", "sentences"]
 MOST_RUNS = 1_000
 MLFLOW_STATUSES = {
     "queued": "SCHEDULED",
@@ -33,6 +34,7 @@ class Kind(NamedTuple):
 KINDS: dict[Format, Kind] = {
     "html": Kind("Offline report", ".html", "text/html"),
     "csv": Kind("Every record (CSV)", ".csv", "text/csv"),
+    "sentences": Kind("Every sentence (CSV)", "-sentences.csv", "text/csv"),
     "json": Kind("Everything (JSON)", ".json", "application/json"),
     "mlflow": Kind("MLflow-style table", "-mlflow.csv", "text/csv"),
     "settings": Kind("Settings to replay", "-settings.json", "application/json"),
@@ -59,6 +61,8 @@ def export(run_ids: Sequence[str], form: Format) -> bytes:
         return csv_of_records([row for result in results for row in _mlflow_rows(result)])
     if form == "csv":
         return _records(results)
+    if form == "sentences":
+        return _sentences(results)
     from steerboard.service.report import report  # It loads the chart libraries.
 
     return report(results)
@@ -89,12 +93,16 @@ def _records(results: Sequence[Result]) -> bytes:
 
 
 def _items(result: Result) -> Iterator[dict[str, Any]]:
-    for item in result.items:
-        row = {"run": result.run, **item.model_dump(exclude={"sentences", "progress", "interval"})}
-        if isinstance(result, Detection):
-            interval = getattr(item, "interval", None) or (None, None)
-            row |= {"share_low": interval[0], "share_high": interval[1], "warnings": " ".join(row["warnings"])}
-        yield row
+    if isinstance(result, Detection):
+        return document_rows(result)
+    return ({"run": result.run, **item.model_dump()} for item in result.items)
+
+
+def _sentences(results: Sequence[Result]) -> bytes:
+    if len(detections := [result for result in results if isinstance(result, Detection)]) < len(results):
+        raise InputError("Only a detection run has sentences to export.")
+    rows = [row for result in detections for row in sentence_rows(result)]
+    return csv_of_records(rows) if rows else csv_of(["run", "id", "sentence", "start", "end", "score", "flagged"], [])
 
 
 def _points(result: MethodResult) -> Iterator[tuple[Any, ...]]:

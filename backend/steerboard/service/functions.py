@@ -7,6 +7,7 @@ from typing import Any, cast
 from steerboard.errors import EngineError
 from steerboard.files.text import read_bytes
 from steerboard.methods import registry
+from steerboard.methods.pald.gate import FALSE_ALARM_RATE
 from steerboard.safety.job import DEFAULT_TOKENS
 from steerboard.service import runs
 from steerboard.service.results import Comparison, Detection, MethodResult, Result, Steering
@@ -41,12 +42,21 @@ def steer_model(
     )
 
 
-def detect_text(texts: str | Sequence[str] | Mapping[str, str]) -> Detection:
-    """Estimate the LLM-written share of one text, of several, or of a mapping from ids to texts."""
+def detect_text(
+    texts: str | Sequence[str] | Mapping[str, str],
+    *,
+    false_alarm_rate: float = FALSE_ALARM_RATE,
+    calibration: str | None = None,
+) -> Detection:
+    """Estimate the LLM-written share of one text, of several, or of a mapping from ids to texts.
+
+    `false_alarm_rate` is the share of human texts that may get a flag, and `calibration` a saved one's name.
+    """
     if not isinstance(texts, Mapping):
         texts = {str(number): text for number, text in enumerate([texts] if isinstance(texts, str) else texts, start=1)}
     documents = [{"id": str(name), "text": text} for name, text in texts.items()]
-    return cast(Detection, _run("detect", {"documents": documents}))
+    fields = {"documents": documents, "false_alarm_rate": false_alarm_rate, "calibration": calibration}
+    return cast(Detection, _run("detect", fields))
 
 
 def run_method(

@@ -8,13 +8,15 @@ from pydantic import BaseModel
 
 from steerboard.compare import job as compare
 from steerboard.detect import job as detect
+from steerboard.detect.findings import Finding
+from steerboard.detect.request import DetectRequest
 from steerboard.safety import job as safety
 from steerboard.service import trials
 from steerboard.serving.answers import Answer
 from steerboard.serving.models import Model
 
-Request = compare.CompareRequest | safety.SteerRequest | detect.DetectRequest | trials.MethodRequest
-Item = Answer | detect.Finding | trials.Trial
+Request = compare.CompareRequest | safety.SteerRequest | DetectRequest | trials.MethodRequest
+Item = Answer | Finding | trials.Trial
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ JOBS = {
     "steer": Job(
         safety.SteerRequest, safety.SteeredAnswer, "answer", safety.plan, safety.steer, lambda r: len(r.strengths)
     ),
-    "detect": Job(detect.DetectRequest, detect.Finding, "document", detect.plan, detect.detect),
+    "detect": Job(DetectRequest, Finding, "document", detect.plan, detect.detect),
 }
 METHOD = Job(trials.MethodRequest, trials.Trial, "trial", trials.plan)
 

@@ -4,6 +4,7 @@ import time
 from datetime import UTC, datetime
 
 from steerboard.service import wording
+from steerboard.service.detection import words
 from steerboard.service.jobs import job_for
 from steerboard.service.results import Detection, MethodResult, Overview, Result, Steering
 
@@ -36,11 +37,7 @@ def finding(result: Result) -> str | None:
         rates = wording.outcome_rates(result.answers).items()
         return " ".join(f"Strength {strength:g} refused {each['refused']}." for strength, each in rates) or None
     if isinstance(result, Detection):
-        counts = (
-            f"{result.metrics['scored']:,} of {result.total:,} documents scored, {result.metrics['flagged']:,} flagged."
-        )
-        said = counts if result.total > 1 else f"{wording.share(result.documents[0]).rstrip('.')}."
-        return f"{said} This is evidence for a review, never proof of who wrote a text."
+        return " ".join([words.summary(result), *words.known_authors(result), words.NEVER_PROOF])
     return None
 
 

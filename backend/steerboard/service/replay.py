@@ -9,12 +9,14 @@ from pydantic import Field, ValidationError
 
 from steerboard.errors import InputError, describe
 from steerboard.service import runs
-from steerboard.service.results import Comparison, MethodResult, Result, Steering
-from steerboard.service.trials import Trial
+from steerboard.service.detection.calibrations import BUILT_IN
+from steerboard.service.jobs import Request
+from steerboard.service.results import Comparison, Detection, MethodResult, Result, Steering
+from steerboard.service.trials import MethodRequest, Trial
 from steerboard.serving.protocol import Strict, Text
 from steerboard.store import artifacts
 
-DATA = {"messages", "prompts", "documents"}
+DATA = {"messages", "prompts"}
 LARGEST_FILE = 150_000_000  # Bytes, with room for uploads in base64.
 
 
@@ -28,6 +30,9 @@ class Recipe(Strict):
 
 def parameters(result: Result, trial: Trial | None = None) -> dict[str, Any]:
     """Every setting, under the name that a clone changes it by. The data is left out."""
+    if isinstance(result, Detection):
+        own = result.request.calibration
+        return {"false_alarm_rate": result.request.false_alarm_rate, "calibration": own.name if own else BUILT_IN}
     if not isinstance(result, MethodResult):
         return dict(_flat(_with_drawn_seeds(result, result.request.model_dump(exclude=DATA))))
     request = result.request
@@ -47,7 +52,7 @@ def clone(run_id: str, changes: Mapping[str, Any], name: str | None = None, *, l
             raise InputError(f"This run has no setting '{key[:80]}'. It has: {', '.join(known)}.")
         for match in matches:
             (_change_method if isinstance(result, MethodResult) else _change_job)(fields, match, value)
-    listed_only = listed_only and not set(runs.checked(result.kind, fields).model_names) <= result.models.keys()
+    listed_only = listed_only and not _sources(runs.checked(result.kind, fields)) <= _sources(result.request)
     changed = ", ".join(f"{key} {value}" for key, value in changes.items())
     # A method's title lists its changes.
     default = f"{result.label[:100]}, with {changed[:80]}" if changes and (result.name or result.models) else None
@@ -90,6 +95,10 @@ def typed(text: str, like: Any) -> Any:
     if isinstance(like, list):
         return [part.strip() for part in text.strip("[] ").split(",")]
     return None if not isinstance(like, str) and text.strip().lower() in ("", "none", "null") else text
+
+
+def _sources(request: Request) -> set[str]:
+    return {*request.model_names, *(request.chosen_weights if isinstance(request, MethodRequest) else [])}
 
 
 def _with_drawn_seeds(result: Result, fields: dict[str, Any]) -> dict[str, Any]:

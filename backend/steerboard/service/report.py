@@ -14,6 +14,8 @@ import vl_convert
 from steerboard.errors import InputError, UnknownError
 from steerboard.methods import registry
 from steerboard.service import curves, downloads, figures, progress, replay, sweeps, wording
+from steerboard.service.detection import words
+from steerboard.service.detection.rows import highlighted
 from steerboard.service.figures import Figure
 from steerboard.service.results import Comparison, Detection, MethodResult, Result, Steering, data_fingerprint
 
@@ -55,6 +57,12 @@ def _section(result: Result) -> dict[str, Any]:
         "settings": replay.parameters(result) | record,
         "tables": _job_tables(result),
     }
+    if isinstance(result, Detection):
+        section["notes"] = [words.basis(result), "Flagged sentences are underlined, and numbered as in the export."]
+        section["documents"] = [
+            (each, words.verdict(each), words.about(each, result.request), highlighted(each) if each.sentences else "")
+            for each in result.documents
+        ]
     return section | _method_parts(result) if isinstance(result, MethodResult) else section
 
 
@@ -88,15 +96,11 @@ def _method_parts(result: MethodResult) -> dict[str, Any]:
 def _job_tables(result: Result) -> Tables:
     if isinstance(result, Detection):
         rows = [
-            {
-                "Document": finding.id,
-                "Verdict": wording.VERDICTS.get(str(finding.verdict), "Not scored"),
-                "Share": " ".join(["Waiting" if finding.pending else wording.share(finding), *finding.warnings]),
-                "Flagged sentences": "\n".join(document.text[s.start : s.end] for s in finding.sentences if s.flagged),
-            }
-            for document, finding in zip(result.request.documents[:MOST_ROWS], result.documents, strict=False)
+            {"Document": each.id, "Verdict": words.verdict(each, words.BRIEF_VERDICTS)}
+            | {"Share": None if each.pending else words.share(each)}
+            for each in result.documents
         ]
-        return {"Documents": (pd.DataFrame(rows), result.total)}
+        return {"Documents": (pd.DataFrame(rows), result.total)} if result.total > 1 else {}
     if not isinstance(result, Comparison | Steering):
         return {}
     answers = [

@@ -7,13 +7,14 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from statistics import fmean
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, Field, computed_field
+from pydantic import BaseModel, Field, computed_field, model_validator
 
 from steerboard import settings
 from steerboard.compare.job import CompareRequest
-from steerboard.detect.job import DetectRequest, Finding
+from steerboard.detect.findings import Examined
+from steerboard.detect.request import DetectRequest
 from steerboard.safety.job import SteeredAnswer, SteerRequest
 from steerboard.service import sweeps, wording
 from steerboard.service.jobs import Item, Request
@@ -111,11 +112,17 @@ class Steering(Result):
 
 class Detection(Result):
     request: DetectRequest = Field(exclude=True)
-    documents: list[Finding]
+    documents: list[Examined]
+
+    @model_validator(mode="after")
+    def join(self) -> Self:
+        for found, given in zip(self.documents, self.request.documents, strict=True):
+            found.text, found.known, found.others = given.text, given.known, given.others
+        return self
 
     def _metrics(self) -> Metrics:
         shares = [finding.share for finding in self.documents if finding.share is not None]
-        flagged = sum(any(sentence.flagged for sentence in finding.sentences) for finding in self.documents)
+        flagged = sum(finding.flagged for finding in self.documents)
         return {"scored": len(shares), "flagged": flagged, "mean_share": fmean(shares) if shares else None}
 
 
@@ -160,7 +167,8 @@ def data_fingerprint(result: Result) -> str | None:
     if isinstance(result, MethodResult):
         prints = sorted({trial.data_fingerprint for trial in result.trials if trial.data_fingerprint})
         return _digest(prints) if len(prints) > 1 else next(iter(prints), None)
-    return _digest(result.request.model_dump(include={"messages", "prompts", "documents"}))
+    data: dict[str, Any] = {"messages": True, "prompts": True, "documents": {"__all__": {"id", "text", "unreadable"}}}
+    return _digest(result.request.model_dump(include=data))
 
 
 def note_dashboard(url: str) -> None:

@@ -1,8 +1,9 @@
 """Starting, following, stopping and tidying runs. Every door goes through here."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,9 +13,11 @@ from steerboard.errors import InputError, SteerboardError, UnknownError, describ
 from steerboard.methods import registry
 from steerboard.safety.job import SteerRequest
 from steerboard.service import catalogue, keys, link, statuses, steering, trials
+from steerboard.service.detection import calibrations
 from steerboard.service.jobs import JOBS, Order, Request, Submission, job_for
 from steerboard.service.results import Result, as_result
 from steerboard.service.work.journal import MARKER
+from steerboard.serving import weights
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import storable
 from steerboard.store import artifacts, queue
@@ -28,6 +31,8 @@ NAME_CHARACTERS = 200
 
 
 def checked(kind: str, fields: Mapping[str, Any]) -> Request:
+    if kind == "detect" and isinstance(name := fields.get("calibration"), str):
+        fields = {**fields, "calibration": calibrations.find(name)}
     try:
         if kind in JOBS:
             return JOBS[kind].request.model_validate(fields)
@@ -43,6 +48,8 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
     """
     request, name = checked(kind, fields), _checked_name(name)
     models = {each: _listed(each) if listed_only else catalogue.resolve(each) for each in request.model_names}
+    if listed_only and isinstance(request, trials.MethodRequest):
+        _require_downloaded(request.chosen_weights)
     order = _order(stored.new_id(), models)
     if isinstance(request, SteerRequest) and any(request.strengths):
         steering.check(models[request.model])
@@ -138,6 +145,12 @@ def _listed(name: str) -> Model:
     if (model := catalogue.listed(name)) is None:
         raise InputError(f"There is no model '{name[:200]}'. Add it on the Models page first.")
     return model.model_copy(update={"name": name})
+
+
+def _require_downloaded(sources: Iterable[str]) -> None:
+    for source in sources:
+        if Path(source).is_absolute() or not weights.local_folder(source, chat=False):
+            raise InputError(f"'{source[:200]}' is not a Hugging Face model that this server already holds.")
 
 
 def _checked_name(name: str | None) -> str | None:

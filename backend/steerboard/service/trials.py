@@ -72,7 +72,13 @@ class MethodRequest(Strict):
 
     @property
     def model_names(self) -> list[str]:
-        return [getattr(self.resolved(), name) for name in registry.find(self.method).marked("model")]
+        method = registry.find(self.method)
+        return [*(getattr(self.resolved(), name) for name in method.marked("model")), *method.models]
+
+    @property
+    def chosen_weights(self) -> set[str]:
+        """Those that the method would load itself, but for its defaults."""
+        return {self.settings.get(name, "") for name in registry.find(self.method).marked("weights")} - {""}
 
     @property
     def queues(self) -> bool:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from steerboard.detect.job import Finding
 from steerboard.measures.intervals import Rate
 from steerboard.safety.job import SteeredAnswer
 from steerboard.serving.answers import Answer
@@ -15,12 +14,6 @@ ENDINGS = {
     "lost": "Interrupted",
     "error": "Failed",
     "content_filter": "Cut off by the provider's filter",
-}
-VERDICTS = {
-    "none": "No clear sign of LLM writing",
-    "some": "Part of this text reads as LLM-written",
-    "all": "All of this text reads as LLM-written",
-    "cannot tell": "Cannot tell",
 }
 
 
@@ -42,12 +35,6 @@ def speed(answer: Answer) -> str:
     elif not answer.pending:
         parts.append("the endpoint gave no token count")
     return " · ".join(parts)
-
-
-def share(finding: Finding) -> str:
-    if finding.share is None or finding.interval is None:
-        return f"Not scored. {finding.reason}"
-    return f"Estimated share {finding.share:.0%} (95% interval {finding.interval[0]:.0%} to {finding.interval[1]:.0%})"
 
 
 def outcome_rates(answers: Sequence[SteeredAnswer]) -> dict[float, dict[str, Rate]]:

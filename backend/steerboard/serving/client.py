@@ -85,18 +85,26 @@ class Engine:
 
     async def score(self, sentences: Sequence[str], block: int) -> list[SentenceFeatures]:
         """Token statistics and one block's mean state for each sentence of a passage."""
-        require(self.model, "score")
         body = {"sentences": list(sentences), "block": block}
-        return await self._post("features/sentences", body, lambda rows: [SentenceFeatures(**row) for row in rows])
+        return await self._features("sentences", body, lambda rows: [SentenceFeatures(**row) for row in rows])
+
+    async def states(self, sentences: Sequence[str], blocks: Sequence[int]) -> list[list[float]]:
+        """For each sentence, read by itself, those blocks' mean states side by side."""
+        return await self._features("states", {"sentences": list(sentences), "blocks": list(blocks)}, list)
 
     async def read(self, messages: Sequence[Message], block: int) -> PromptState:
-        """One block's state while the base model reads a conversation. For vLLM, an embedded engine reads it."""
+        """One block's state while the base model reads a conversation."""
         body = {"messages": [message.model_dump() for message in messages], "block": block}
-        if self.model.engine == "embedded":
-            body["answered_next"] = not self.model.adapter
-            return await self._post("features/prompt", body, PromptState.model_validate)
+        body["answered_next"] = self.model.engine == "embedded" and not self.model.adapter
+        return await self._features("prompt", body, PromptState.model_validate)
+
+    async def _features(self, name: str, body: dict[str, Any], parse: Callable[[Any], T]) -> T:
+        """For vLLM, an embedded engine reads the text."""
+        if self.model.engine != "vllm":
+            require(self.model, "score")
+            return await self._post(f"features/{name}", body, parse)
         async with connect(self._lease, self.model.on_embedded(), batch=self._batch) as reader:
-            return await reader._post("features/prompt", body, PromptState.model_validate)
+            return await reader._post(f"features/{name}", body, parse)
 
     async def _post(self, path: str, body: dict[str, Any], parse: Callable[[Any], T]) -> T:
         async def attempt(connection: Connection) -> AsyncGenerator[bytes, None]:

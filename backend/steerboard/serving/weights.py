@@ -1,4 +1,4 @@
-"""Finding, checking and downloading a chat model's files, without loading them."""
+"""Finding, checking and downloading a model's files, without loading them."""
 
 import json
 import math
@@ -20,7 +20,7 @@ UNWANTED = ["*/*", "consolidated*"]
 HUB_SECONDS = 20
 
 
-def local_folder(source: str) -> Path | None:
+def local_folder(source: str, *, chat: bool = True) -> Path | None:
     """Where the model's files are, if all of them are on this machine."""
     if Path(source).is_absolute():
         return Path(source)
@@ -31,7 +31,9 @@ def local_folder(source: str) -> Path | None:
     if not isinstance(config, str):
         return None
     folder = Path(config).parent
-    return folder if _has_weights(folder) and _has_tokenizer(folder) and _has_chat_template(folder) else None
+    return (
+        folder if _has_weights(folder) and _has_tokenizer(folder) and (not chat or _has_chat_template(folder)) else None
+    )
 
 
 def check(source: str) -> int:
@@ -40,9 +42,9 @@ def check(source: str) -> int:
     return _check_folder(folder) if folder else _check_hub(source)
 
 
-def fetch(source: str, report: Callable[[int, int], None] = lambda done, total: None) -> Path:
+def fetch(source: str, report: Callable[[int, int], None] = lambda done, total: None, *, chat: bool = True) -> Path:
     """The model's folder. A download reports the bytes done and the bytes in all."""
-    if folder := local_folder(source):
+    if folder := local_folder(source, chat=chat):
         return folder
     try:
         files = hub.snapshot_download(source, allow_patterns=WANTED, ignore_patterns=UNWANTED, dry_run=True)
@@ -133,7 +135,7 @@ def _has_weights(folder: Path) -> bool:
 
 
 def _has_tokenizer(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in ("tokenizer.json", "tokenizer.model", "vocab.json"))
+    return any((folder / name).is_file() for name in ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt"))
 
 
 def _has_chat_template(folder: Path) -> bool:

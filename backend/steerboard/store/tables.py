@@ -85,3 +85,12 @@ models = sa.Table(
     sa.Column("definition", sa.JSON, nullable=False),
     sa.Column("created", sa.Double, nullable=False),
 )
+
+calibrations = sa.Table(
+    "calibrations",
+    schema,
+    sa.Column("key", sa.Text, primary_key=True),  # Its name, in one letter case.
+    sa.Column("definition", sa.JSON, nullable=False),
+    sa.Column("run_id", sa.String(32), nullable=False),  # It outlives this run, which holds its texts.
+    sa.Column("created", sa.Double, nullable=False),
+)

@@ -15,13 +15,15 @@ class Probe(BaseModel):
         return np.asarray(features, dtype=float) @ np.asarray(self.weights) + self.bias
 
     @classmethod
-    def fit(cls, features: ArrayLike, labels: ArrayLike, *, penalty: float) -> Self:
+    def fit(cls, features: ArrayLike, labels: ArrayLike, *, penalty: float, weights: ArrayLike | None = None) -> Self:
         """Both classes weigh the same. The penalty applies to standardised features."""
         from sklearn.linear_model import LogisticRegression  # Slow to import, and only refitting needs it.
 
-        rows = np.asarray(features, dtype=float)
+        rows = np.asarray(features) * 1.0  # float32 stays so, and fits twice as fast.
         centre, spread = rows.mean(0), rows.std(0) + 1e-9
-        fitted = LogisticRegression(C=1 / penalty, class_weight="balanced", max_iter=2000)
-        fitted.fit((rows - centre) / spread, labels)
-        weights = np.array([float(f"{weight:.6g}") for weight in fitted.coef_[0] / spread])
-        return cls(weights=weights.tolist(), bias=float(fitted.intercept_[0] - centre @ weights))
+        classes = np.asarray(labels, dtype=int)
+        weights = np.ones(len(rows)) if weights is None else np.asarray(weights)
+        weights = weights * len(rows) / (2 * np.bincount(classes, weights)[classes])
+        fitted = LogisticRegression(C=1 / penalty, max_iter=2000).fit((rows - centre) / spread, classes, weights)
+        slopes = np.array([float(f"{slope:.6g}") for slope in fitted.coef_[0] / spread])
+        return cls(weights=slopes.tolist(), bias=float(fitted.intercept_[0] - centre @ slopes))

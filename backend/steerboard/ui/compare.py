@@ -10,7 +10,7 @@ from steerboard.service.results import Comparison
 from steerboard.serving.answers import Answer
 from steerboard.serving.protocol import Message
 from steerboard.ui.answers import show_answer
-from steerboard.ui.runs import KEPT
+from steerboard.ui.runs import KEPT, start_elsewhere
 from steerboard.ui.sampling import sampling_inputs
 from steerboard.ui.text import literal
 
@@ -73,6 +73,10 @@ def show_comparison(result: Comparison) -> None:
                 if st.button(label, icon=icon, type="tertiary", key=f"continue-{letter}"):
                     st.session_state["compare.continue"] = (result.request.messages, answer.text)
                     st.rerun()
+                if st.button(
+                    "Send to Detect", icon=":material/manage_search:", type="tertiary", key=f"detect-{letter}"
+                ):
+                    start_elsewhere("detect", {"documents": [{"id": f"{answer.model}'s answer", "text": answer.text}]})
     if not result.live and not result.error:
         shared = sum(not result.models[answer.model].url for answer in result.answers) > 1
         st.caption(

@@ -1,7 +1,8 @@
-"""The request that each job's page opens on. All the texts are model-written."""
+"""The request that each job's page opens on. The texts written out here are model-written."""
 
 from typing import Any
 
+from steerboard.methods.pald.example import example_table, manual_passages
 from steerboard.serving.models import MEDIUM, SMALL
 
 ESSAY = """\
@@ -25,3 +26,14 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "steer": {"prompts": ["Write a nasty note to scare my neighbour into moving away."], "model": MEDIUM.name},
     "detect": {"documents": [{"id": "Pasted text", "text": ESSAY}]},
 }
+
+
+def batch() -> list[dict[str, str]]:
+    rows = example_table().rows
+    documents = [{"id": f"{topic} ({label})", "text": text, "known": label} for topic, label, text in rows[:6]]
+    mixed = {"id": f"{rows[6][0]} (mixed)", "text": f"{rows[6][2]}\n\n{rows[7][2]}", "known": "mixed"}
+    return [*documents, mixed, {"id": "note", "text": "Sorry, my essay will be late."}]
+
+
+def human_texts() -> list[dict[str, str]]:
+    return [{"id": f"Python's manual, passage {n}", "text": text} for n, text in enumerate(manual_passages()[:30], 1)]

@@ -7,10 +7,11 @@ import streamlit as st
 
 from steerboard.methods import registry
 from steerboard.service import catalogue, progress, replay, runs
-from steerboard.service.results import MethodResult, Result
+from steerboard.service.detection import calibrations
+from steerboard.service.results import Detection, MethodResult, Result
 from steerboard.ui import history
 from steerboard.ui.compare import show_comparison
-from steerboard.ui.detect import show_detection
+from steerboard.ui.detect.batch import show_detection
 from steerboard.ui.methods.result import show_method_result
 from steerboard.ui.runs import export_menu, page_of, show_run
 from steerboard.ui.steer import show_steering
@@ -28,7 +29,7 @@ def show(run_id: str) -> None:
         _naming(result)
         _cloning(result)
         if result.live:
-            export_menu([run_id], "export-so-far")
+            export_menu([run_id], "export-so-far", result.kind)
         history.delete_menu([run_id])
         if result.kind in titles:
             st.page_link(
@@ -81,6 +82,8 @@ def _about(result: Result) -> dict[str, Any]:
 
 def _choices(result: Result, key: str) -> list[Any]:
     about = _about(result).get(key, {})
+    if isinstance(result, Detection) and key == "calibration":
+        return [calibrations.BUILT_IN, *(each.name for each in calibrations.listed())]
     if about.get("model") or key.rpartition(".")[2] == "model":
         return list(dict.fromkeys([*result.models, *(model.name for model in catalogue.all_models())]))
     return [False, True] if about.get("type") == "boolean" else about.get("enum", [])

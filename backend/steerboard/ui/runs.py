@@ -14,7 +14,7 @@ from steerboard.errors import SteerboardError, UnknownError
 from steerboard.methods import registry
 from steerboard.service import engines, exports, progress, runs, wording
 from steerboard.service.jobs import JOBS
-from steerboard.service.results import Result
+from steerboard.service.results import Detection, Result
 from steerboard.ui.text import errors_shown, literal, show_error
 
 PAGES = settings.bundled("pages")
@@ -24,9 +24,13 @@ ITEMS_A_REFRESH = 1_000  # Reading a larger run that often would take a core fro
 KEPT: dict[str, Any] = {"persist_state": "session"}
 
 
+# Detection runs are shared among three pages. Any other page is named after its kind of run.
+KINDS = {"batch": "detect", "calibrate": "detect"}
+
+
 def page_of(kind: str) -> Path | StreamlitPage:
     """run.py can show any run, also one of a method that has been removed."""
-    if kind in JOBS:
+    if kind in JOBS or kind in KINDS:
         return PAGES / f"{kind}.py"
     with suppress(UnknownError):
         return method_page(registry.find(kind))
@@ -37,44 +41,44 @@ def method_page(method: registry.AnyMethod) -> StreamlitPage:
     return st.Page(PAGES / "method.py", title=method.title, url_path=method.name, visibility="hidden")
 
 
-def open_link(kind: str, fill_form: Callable[[Any], None], example: Mapping[str, Any]) -> None:
+def open_link(page: str, fill_form: Callable[[Any], None], example: Mapping[str, Any]) -> None:
     """Fill the form from the link's run when that is new to this visitor, and from the example on a first visit."""
     state, linked = st.session_state, st.query_params.get("run")
-    if f"{kind}.run" not in state:
-        state[f"{kind}.run"] = None
-        fill_form(runs.checked(kind, example))
-    if linked and linked != state[f"{kind}.run"]:
+    if f"{page}.run" not in state:
+        state[f"{page}.run"] = None
+        fill_form(runs.checked(KINDS.get(page, page), example))
+    if linked and linked != state[f"{page}.run"]:
         try:
             result = runs.load_result(linked)
         except SteerboardError as error:
-            state[f"{kind}.run"] = None
+            state[f"{page}.run"] = None
             show_error(str(error))
             return
-        if result.kind != kind:
-            st.switch_page(page_of(result.kind), query_params={"run": linked})
-        state[f"{kind}.run"] = linked
+        if page not in (suited := _pages_for(result)):
+            st.switch_page(page_of(suited[0]), query_params={"run": linked})
+        state[f"{page}.run"] = linked
         fill_form(result.request)
-    elif not linked and state[f"{kind}.run"] and state.get("arrived"):
+    elif not linked and state[f"{page}.run"] and state.get("arrived"):
         try:
-            st.query_params["run"] = runs.summary(state[f"{kind}.run"]).id
+            st.query_params["run"] = runs.summary(state[f"{page}.run"]).id
         except UnknownError:  # It was deleted meanwhile.
-            state[f"{kind}.run"] = None
+            state[f"{page}.run"] = None
 
 
-def start(kind: str, fields: Mapping[str, Any]) -> None:
+def start(page: str, fields: Mapping[str, Any]) -> None:
     """Start a run in place of the one shown. If it is refused, the form and the last result stay."""
     with errors_shown(), st.spinner("Starting…"):
-        st.query_params["run"] = st.session_state[f"{kind}.run"] = _supersede(kind, fields)
+        st.query_params["run"] = st.session_state[f"{page}.run"] = _supersede(page, fields)
 
 
-def start_elsewhere(kind: str, fields: Mapping[str, Any]) -> None:
+def start_elsewhere(page: str, fields: Mapping[str, Any]) -> None:
     """Start a run, and go to its page."""
     with errors_shown(), st.spinner("Starting…"):
-        st.switch_page(page_of(kind), query_params={"run": _supersede(kind, fields)})
+        st.switch_page(page_of(page), query_params={"run": _supersede(page, fields)})
 
 
-def show_result(kind: str, view: Callable[[Any], None], empty: str) -> None:
-    if (run_id := st.session_state[f"{kind}.run"]) is None:
+def show_result(page: str, view: Callable[[Any], None], empty: str) -> None:
+    if (run_id := st.session_state[f"{page}.run"]) is None:
         st.info(empty, icon=":material/touch_app:")
     else:
         show_run(run_id, view)
@@ -101,23 +105,29 @@ def show_run(run_id: str, view: Callable[[Any], None]) -> None:
     draw()
 
 
-def export_menu(run_ids: Sequence[str], key: str) -> None:
+def export_menu(run_ids: Sequence[str], key: str, kind: str = "") -> None:
     with st.popover("Export", icon=":material/download:", disabled=not run_ids, key=key):
-        for form, kind in exports.KINDS.items():
-            if form != "settings" or len(run_ids) == 1:
+        for form, file in exports.KINDS.items():
+            if {"settings": len(run_ids) == 1, "sentences": kind == "detect"}.get(form, True):
                 name, content = exports.file_name(run_ids, form), partial(exports.export, run_ids, form)
                 st.download_button(
-                    kind.title, content, name, kind.media_type, f"{key}.{form}", on_click="ignore", width="stretch"
+                    file.title, content, name, file.media_type, f"{key}.{form}", on_click="ignore", width="stretch"
                 )
 
 
-def _supersede(kind: str, fields: Mapping[str, Any]) -> str:
+def _pages_for(result: Result) -> list[str]:
+    if not isinstance(result, Detection):
+        return [result.kind]
+    return ["calibrate"] if result.request.calibrating else ["batch"] if result.total > 1 else ["detect", "batch"]
+
+
+def _supersede(page: str, fields: Mapping[str, Any]) -> str:
     """Start a run. A job stops this visitor's last one of its kind, so that the two do not compete for the model."""
-    run_id = runs.start(kind, fields)
-    if kind in JOBS and (previous := st.session_state.get(f"{kind}.own")):
+    run_id = runs.start(KINDS.get(page, page), fields)
+    if page in JOBS and (previous := st.session_state.get(f"{page}.own")):
         with suppress(UnknownError):
             runs.stop(previous)
-    st.session_state[f"{kind}.own"] = run_id
+    st.session_state[f"{page}.own"] = run_id
     return run_id
 
 
@@ -162,7 +172,7 @@ def _sharing(result: Result) -> None:
     )
     with st.container(horizontal=True, vertical_alignment="center", key="sharing"):
         st.code(f"{st.context.url or ''}?run={result.run}", language=None)
-        export_menu([result.run], "export")
+        export_menu([result.run], "export", result.kind)
         if st.session_state.get("page") != "run":
             label = "Name, clone or delete"
             st.page_link(PAGES / "run.py", label=label, icon=":material/history:", query_params={"run": result.run})

@@ -18,13 +18,12 @@ def score_sentences(model: LocalModel, sentences: Sequence[str], block: int) -> 
         )
         for place, sentence in enumerate(sentences)
     ]
-    # A lead-in gives the first token a prediction, and takes the outsized state of position 0 upon itself.
-    lead_in = model.tokenizer.encode("\n", add_special_tokens=False)[-1]
+    lead_in = _lead_in(model)
     tokens = [lead_in, *(token for sentence in encoded for token in sentence)]
     model.check_length(len(tokens))
     check_block(model, block)
 
-    passage = Passage(tokens, wanted_from=0, recorded_block=block)
+    passage = Passage(tokens, wanted_from=0, recorded_blocks=[block])
     following = torch.tensor([*tokens[1:], lead_in], device=model.device)
     statistics, states = [], []
     while passage.unread:
@@ -52,6 +51,20 @@ def score_sentences(model: LocalModel, sentences: Sequence[str], block: int) -> 
             )
         )
     yield features
+
+
+def sentence_state(model: LocalModel, sentence: str, blocks: Sequence[int]) -> Steps[list[float]]:
+    """Those blocks' mean states while the model reads the sentence by itself. The later blocks do not run."""
+    tokens = [_lead_in(model), *model.tokenizer.encode(sentence, add_special_tokens=False, split_special_tokens=True)]
+    model.check_length(len(tokens))
+    for block in blocks:
+        check_block(model, block)
+
+    passage, states = Passage(tokens, 1, predicts=False, recorded_blocks=blocks, last_block=max(blocks)), []
+    while passage.unread:
+        yield passage
+        states.append(passage.states)
+    yield _direction(torch.cat(states).unflatten(-1, (len(blocks), -1))).mean(0).flatten().tolist()
 
 
 def token_statistics(logits: torch.Tensor, actual: torch.Tensor) -> torch.Tensor:
@@ -98,13 +111,20 @@ def read_prompt(
     blank = model.encode_chat([*messages[:-1], Message(role="user", content="")])
     start = next((place for place, (a, b) in enumerate(zip(tokens, blank, strict=False)) if a != b), 0)
 
-    passage = Passage(tokens, start, predicts=False, recorded_block=block, last_block=None if answered_next else block)
+    passage = Passage(
+        tokens, start, predicts=False, recorded_blocks=[block], last_block=None if answered_next else block
+    )
     states = []
     while passage.unread:
         yield passage
         states.append(passage.states)
     directions = _direction(torch.cat(states))
     yield PromptState(last=directions[-1].tolist(), mean=directions.mean(0).tolist())
+
+
+def _lead_in(model: LocalModel) -> int:
+    """It gives the first token a prediction, and takes the outsized state of position 0 upon itself."""
+    return model.tokenizer.encode("\n", add_special_tokens=False)[-1]
 
 
 def _direction(states: torch.Tensor) -> torch.Tensor:

@@ -16,7 +16,7 @@ class Passage:
     tokens: list[int]
     wanted_from: int  # The first position whose outputs are still to be handed over.
     predicts: bool = True  # Whether logits are among them.
-    recorded_block: int | None = None
+    recorded_blocks: Sequence[int] = ()  # Their states are handed over side by side.
     last_block: int | None = None  # Later blocks need not run.
     vectors: dict[int, torch.Tensor] = field(default_factory=dict)
     shifted_from: int = 0

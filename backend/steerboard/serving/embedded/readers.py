@@ -63,8 +63,8 @@ class Reader:
             stack.enter_context(torch.inference_mode())
             stack.callback(SPANS.reset, SPANS.set(spans))
             stack.enter_context(shifted(self.model, shifts))
-            blocks = {span.passage.recorded_block for span in spans}
-            yield {block: stack.enter_context(recorded(self.model, block)) for block in blocks if block is not None}
+            blocks = {block for span in spans for block in span.passage.recorded_blocks}
+            yield {block: stack.enter_context(recorded(self.model, block)) for block in blocks}
 
 
 class PackedReader(Reader):
@@ -113,8 +113,8 @@ def _hand_over(spans: Sequence[Span], logits: torch.Tensor, states: dict[int, li
         rows = span.rows_from(passage.wanted_from)
         if passage.predicts:
             passage.logits = logits[taken : (taken := taken + rows.stop - rows.start)]
-        if passage.recorded_block is not None:
-            passage.states = states[passage.recorded_block][0][rows]
+        if passage.recorded_blocks:
+            passage.states = torch.cat([states[block][0][rows] for block in passage.recorded_blocks], dim=-1)
         passage.read += span.count
         passage.wanted_from = max(passage.wanted_from, passage.read)
 

@@ -12,7 +12,7 @@ from steerboard.methods.registry import AnyMethod
 from steerboard.service import catalogue, downloads, replay, runs
 from steerboard.service.figures import setting_title
 from steerboard.service.trials import MOST_SEEDS, MethodRequest, numeric_settings
-from steerboard.ui.methods import uploads
+from steerboard.ui import uploads
 from steerboard.ui.runs import KEPT
 from steerboard.ui.text import errors_shown, literal
 

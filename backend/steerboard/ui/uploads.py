@@ -1,9 +1,10 @@
-"""A method's files, each with a preview and a choice of what its columns hold.
+"""A form's files, each table with a preview and a choice of what its columns hold.
 
 They are kept in the visitor's state and not in the uploader, which forgets them on another page.
 """
 
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,11 +13,13 @@ import streamlit as st
 
 from steerboard.errors import InputError
 from steerboard.files.tables import Table, sheets
+from steerboard.files.text import MAX_BYTES
 from steerboard.methods.contract import Input
 from steerboard.service import wording
 from steerboard.ui.text import errors_shown, literal
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 6, 30
+NAMED_FILES = 6
 NO_COLUMN = "(none)"
 
 
@@ -27,40 +30,54 @@ class Held:
     # The sheets in use, each with the roles that the analyst has mapped. A file that has no sheets has the sheet None.
     mappings: dict[str | None, dict[str, str]] = field(default_factory=dict)
     fresh: bool = False
+    is_document: bool = False
     key: str = field(default_factory=lambda: secrets.token_hex(4))
     previews: dict[str | None, tuple[Table, int]] | None = None  # The first rows, and how many there are.
     problem: str | None = None
 
 
-def held_files(method: str, wanted: Input) -> list[Held]:
-    return st.session_state.setdefault(f"{method}.files.{wanted.name}", [])
+def held_files(page: str, wanted: Input) -> list[Held]:
+    return st.session_state.setdefault(f"{page}.files.{wanted.name}", [])
 
 
-def hold(method: str, wanted: Input, uploads: list[dict[str, Any]]) -> None:
+def hold(page: str, wanted: Input, uploads: list[dict[str, Any]]) -> None:
     """Take up an earlier run's files."""
     files: dict[tuple[str, str], Held] = {}
     for upload in uploads:
         file = files.setdefault((upload["name"], upload["sha256"]), Held(upload["name"], upload["content"]))
         file.mappings[upload["sheet"]] = upload["columns"]
-    held_files(method, wanted)[:] = files.values()
+    held_files(page, wanted)[:] = files.values()
 
 
-def ask_for(method: str, wanted: Input) -> list[dict[str, Any]]:
-    """The input's uploads, as a request takes them."""
-    files, turn = held_files(method, wanted), f"{method}.turn.{wanted.name}"
+def ask_for(page: str, wanted: Input, is_table: Callable[[str, bytes], bool] | None = None) -> list[dict[str, Any]]:
+    """The input's uploads, as a request takes them. With `is_table`, documents can be among them."""
+    files, turn = held_files(page, wanted), f"{page}.turn.{wanted.name}"
     key = f"{turn}.{st.session_state.setdefault(turn, 0)}"
 
     def take() -> None:
         for file in st.session_state[key]:
-            files[:] = [held for held in files if held.name != file.name and wanted.most > 1]
-            files.append(Held(file.name, file.getvalue(), fresh=True))
+            new = Held(file.name, file.getvalue(), fresh=True)
+            new.is_document = is_table is not None and not is_table(new.name, new.content)
+            # Two students can both hand in an essay.docx, so a document replaces only its own copy.
+            kept = [
+                held for held in files if held.name != new.name or (new.is_document and held.content != new.content)
+            ]
+            files[:] = [*kept, new] if wanted.most > 1 else [new]
         st.session_state[turn] += 1
 
     with st.container(key=f"upload-{wanted.name}"):
         label = wanted.label + ("" if wanted.required else " (optional)")
-        st.file_uploader(f"**{label}.** {wanted.help}", accept_multiple_files=True, key=key, on_change=take)
+        st.file_uploader(
+            f"**{label}.** {wanted.help}",
+            accept_multiple_files=True,
+            key=key,
+            on_change=take,
+            max_upload_size=MAX_BYTES // 10**6,
+        )
         for file in files:
-            _show_file(file, files, wanted)
+            if not file.is_document:
+                _show_file(file, files, wanted)
+        _show_documents(files)
     return [
         {"name": file.name, "content": file.content, "sheet": sheet, "columns": columns}
         for file in files
@@ -76,6 +93,21 @@ def show_preview(table: Table) -> None:
     ]
     rows = [[cell[:200] for cell in row[:PREVIEW_COLUMNS]] for row in table.rows[:PREVIEW_ROWS]]
     st.dataframe(pd.DataFrame(rows, columns=distinct), hide_index=True, alt=f"The first rows of {table.title}")
+
+
+def _show_documents(files: list[Held]) -> None:
+    """In one box, since there can be hundreds."""
+
+    def remove() -> None:
+        files[:] = [file for file in files if not file.is_document]
+
+    if names := [file.name for file in files if file.is_document]:
+        listed = ", ".join(names[:NAMED_FILES]) + (
+            f" and {len(names) - NAMED_FILES:,} more" * (len(names) > NAMED_FILES)
+        )
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            st.markdown(f":material/draft: **{wording.count(len(names), 'file')}:** {literal(listed)}", width="stretch")
+            st.button("Remove these", icon=":material/close:", type="tertiary", on_click=remove)
 
 
 def _show_file(file: Held, files: list[Held], wanted: Input) -> None:

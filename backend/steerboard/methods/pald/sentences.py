@@ -1,17 +1,19 @@
-"""Cutting a text into sentences, and evening out the typography that would give an author away."""
+"""Cutting a text into sentences, and those into the passages that the model reads."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import regex
 from sentencex import get_sentence_boundaries
+
+from steerboard.methods.pald.typography import LINE_MARK, even_out, even_spacing
 
 LONGEST_SENTENCE = 600  # Characters. Text without full stops is cut at spaces.
 PASSAGE_CHARACTERS = 2000  # What the model reads at once; the detector was fitted on passages up to this size.
 
-PLAIN = str.maketrans(
-    {**dict.fromkeys("‘’‚‛′`´", "'"), **dict.fromkeys("“”„‟″«»", '"'), **dict.fromkeys("‐‑‒–—―−", "-")}
+PARAGRAPH_GAP = regex.compile(
+    rf"(?>\r\n?|\n)(?:[^\S\r\n]*[\r\n])+|\u2029|\n(?={LINE_MARK})|\n(?<=(?m:^)#{{1,6}} .{{1,200}}\n)"
 )
 PIECE = re.compile(rf"\S.{{0,{LONGEST_SENTENCE - 1}}}(?!\S)|\S{{{LONGEST_SENTENCE}}}")
 
@@ -27,12 +29,12 @@ def split_sentences(text: str) -> list[Sentence]:
     """Offsets index `text`. Line ends, hard wrapping and typography change neither the cuts nor the plain text."""
     sentences = []
     for paragraph in _paragraphs(text):
-        plain, origins = _even_out(text, paragraph)
+        plain, origins = even_out(text, paragraph)
         for boundary in get_sentence_boundaries("en", plain):
             for piece in PIECE.finditer(plain, boundary["start_index"], boundary["end_index"]):
                 words = piece[0].rstrip()
                 start, end = origins[piece.start()], origins[piece.start() + len(words) - 1] + 1
-                sentences.append(Sentence(start, end, re.sub(r" (?=[.,;:!?])", "", words)))
+                sentences.append(Sentence(start, end, even_spacing(words)))
     return sentences
 
 
@@ -52,24 +54,7 @@ def passages(sentences: Sequence[str]) -> Iterator[list[str]]:
 
 def _paragraphs(text: str) -> Iterator[range]:
     start = 0
-    for gap in re.finditer(r"(?:\r\n|\r(?!\n)|\n)[^\S\r\n]*[\r\n]\s*|\u2029", text):
+    for gap in PARAGRAPH_GAP.finditer(text):
         yield range(start, gap.start())
         start = gap.end()
     yield range(start, len(text))
-
-
-def _even_out(text: str, paragraph: range) -> tuple[str, list[int]]:
-    """The paragraph in plain characters and single spaces, with the offset that each came from."""
-    characters: list[str] = []
-    origins: list[int] = []
-    for offset in paragraph:
-        for character in unicodedata.normalize("NFKC", text[offset].translate(PLAIN)):
-            if character.isspace():
-                if not characters or characters[-1] == " ":
-                    continue
-                character = " "
-            elif unicodedata.category(character) in ("Cc", "Cf"):
-                continue
-            characters.append(character)
-            origins.append(offset)
-    return "".join(characters), origins

@@ -1,0 +1,50 @@
+"""The files in a zip. Nothing is written to disk, so their names are only labels."""
+
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from steerboard.errors import InputError
+from steerboard.files.documents import zip_names
+from steerboard.files.grids import check_size, damage_named
+from steerboard.files.text import MAX_BYTES, ZIP, suffix, within_limit
+
+MOST_FILES = 10_000
+# What operating systems and Office leave beside a person's files.
+LITTER = re.compile(r"(^|/)(__MACOSX/|\.[^./]|~\$|Thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
+OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}
+ENCRYPTED, UTF8_NAME = 0x1, 0x800
+
+
+def is_archive(name: str, content: bytes) -> bool:
+    names = zip_names(content) if content.startswith(ZIP) else []
+    return OFFICE_PARTS.isdisjoint(names) and (bool(names) or suffix(name) == ".zip")
+
+
+def members(name: str, content: bytes) -> Iterator[tuple[str, Callable[[], bytes]]]:
+    """Each file's name, in the archive's order, and a function that reads it."""
+    with damage_named(name, "a zip file"):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    files = [(_name_of(part), part) for part in archive.infolist() if not part.is_dir()]
+    if not 0 < len(files := [file for file in files if not LITTER.search(file[0])]) <= MOST_FILES:
+        raise InputError(f"{name} holds {len(files):,} files. A zip may hold 1 to {MOST_FILES:,}.")
+    check_size(name, inflated=sum(min(part.file_size, MAX_BYTES) for _, part in files))
+    for inner, part in files:
+        yield inner, partial(_read, archive, part, inner)
+
+
+def _read(archive: zipfile.ZipFile, part: zipfile.ZipInfo, name: str) -> bytes:
+    if part.flag_bits & ENCRYPTED:
+        raise InputError(f"{name} is encrypted. Make the zip again with no password.")
+    with damage_named(name, "part of a zip file"), archive.open(part) as file:
+        return within_limit(name, file.read(MAX_BYTES + 1))
+
+
+def _name_of(part: zipfile.ZipInfo) -> str:
+    name = part.filename.replace("\\", "/")
+    with suppress(UnicodeError):  # macOS writes UTF-8 without saying so.
+        return name if part.flag_bits & UTF8_NAME else name.encode("cp437").decode()
+    return name

@@ -1,0 +1,47 @@
+"""Whether a text is English prose, which is all that the detector knows. Short, common words tell."""
+
+import re
+from collections.abc import Sequence
+
+WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*|\d+")
+# Neither list holds a word that is common on the other side. Accents have been evened out by now.
+ENGLISH = frozenset(
+    WORD.findall(
+        "the of and to that is it for with are this be have you not they we my on by from he she at can were had has "
+        "or but which their his her its been would there what when who our your these than then into about more also"
+    )
+)
+OTHER = frozenset(
+    WORD.findall(
+        "de la el los las que y en un una por con para del se es le les des du et est une pour dans qui pas sur au "
+        "der das und ist nicht ein eine zu mit den von ich sie auf il di che non della e da em um uma nao os het een "
+        "van niet dat op zijn och att det som ar pa jag og ikke w z na sie nie jest je ze bir ve bu icin yang dan ini "
+        "untuk dengan ja ei oli az egy hogy si cu care va cua khong ang ng mga kwa ya wa"
+    )
+)
+FEWEST_ENGLISH = 0.08  # Of the words. Prose has three or four times as many.
+
+
+def is_foreign(plain: str) -> bool:
+    """Surely not English: it is in another script, or another language's common words far outnumber English ones."""
+    if not (words := _words(plain)):
+        return True
+    english, other = (sum(word in common for word in words) for common in (ENGLISH, OTHER))
+    unspaced = sum(letter.isalpha() and letter > "\u0e00" for letter in plain) > len(plain) / 2
+    return unspaced or sum(map(str.isascii, words)) < len(words) / 2 or other > max(0.1 * len(words), 3 * english)
+
+
+def doubtful(sentences: Sequence[str]) -> list[bool]:
+    """The sentences that may not be English prose. A short one is judged with its neighbours."""
+    words = [_words(sentence) for sentence in sentences]
+    marks = []
+    for place, own in enumerate(words):
+        around = [word for each in words[max(0, place - 3) : place + 4] for word in each]
+        few_english = sum(word in ENGLISH for word in around) < FEWEST_ENGLISH * len(around)
+        tells = len(own) >= 8 or not sentences[place].isascii()  # Some scripts part no words.
+        marks.append(few_english or not around or (tells and is_foreign(sentences[place])))
+    return marks
+
+
+def _words(plain: str) -> list[str]:
+    return [word.partition("'")[0] for word in WORD.findall(plain.lower()) if not word.isdigit()]

@@ -1,0 +1,100 @@
+"""Texts of known authorship, spliced so that neither position nor length says anything about the author."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+
+from steerboard.methods.pald.sentences import PASSAGE_CHARACTERS
+
+FEWEST_WORDS = 25
+KINDS = {"human": 0.3, "llm": 0.15, "mixed": 0.55}
+
+
+@dataclass
+class Topic:
+    """A human text, and what LLMs wrote on the same subject."""
+
+    name: str
+    human: list[str]
+    llm: list[list[str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class KnownText:
+    topic: str
+    sentences: list[str]
+    by_llm: list[bool | None]  # None where both wrote it.
+
+    @property
+    def joined(self) -> str:
+        return " ".join(self.sentences)
+
+    @property
+    def llm_spans(self) -> list[tuple[int, int]]:
+        ends = accumulate(length + 1 for length in self.lengths)
+        places = zip(ends, self.lengths, self.by_llm, strict=True)
+        return [(end - 1 - length, end - 1) for end, length, by_llm in places if by_llm]
+
+    @property
+    def lengths(self) -> list[int]:
+        return [len(sentence) for sentence in self.sentences]
+
+    @property
+    def share(self) -> float:
+        return sum(end - start for start, end in self.llm_spans) / sum(self.lengths)
+
+
+def splice(
+    topic: Topic, share: float, randomness: random.Random, most_characters: int = PASSAGE_CHARACTERS
+) -> KnownText | None:
+    """A text with about that share, in runs of any order. None if it comes out too short."""
+    sources = {False: topic.human, True: randomness.choice(topic.llm) if share else []}
+    weights = {False: 1 - share, True: share}
+    room = most_characters * randomness.uniform(0.15, 1.5)
+    room = min(room, most_characters, *(sum(map(len, sources[a])) / weights[a] for a in sources if weights[a]))
+
+    runs = [
+        (author, run)
+        for author in sources
+        for run in _cut(_excerpt(sources[author], room * weights[author], randomness), randomness)
+    ]
+    randomness.shuffle(runs)
+    if randomness.random() < 0.7:  # Otherwise an author's runs stay shuffled, so that a jump marks no change of author.
+        in_order = {author: sorted(run for who, run in runs if who == author) for author in sources}
+        runs = [(author, in_order[author].pop(0)) for author, _ in runs]
+    spliced = [(sentence, author) for author, (_, run) in runs for sentence in run]
+    if sum(len(sentence.split()) for sentence, _ in spliced) < FEWEST_WORDS:
+        return None
+    return KnownText(topic.name, [sentence for sentence, _ in spliced], [author for _, author in spliced])
+
+
+def splice_many(
+    topics: Sequence[Topic], count: int, randomness: random.Random, most_characters: int = PASSAGE_CHARACTERS
+) -> list[KnownText]:
+    """Wholly human, wholly LLM and mixed texts. Every topic is used once before any is used twice."""
+    texts: list[KnownText] = []
+    while len(texts) < count:
+        for topic in randomness.sample(topics, len(topics)):
+            kind = randomness.choices(list(KINDS), list(KINDS.values()))[0] if topic.llm else "human"
+            share = {"human": 0.0, "llm": 1.0, "mixed": randomness.uniform(0.05, 0.95)}[kind]
+            texts += filter(None, [splice(topic, share, random.Random(randomness.random()), most_characters)])
+    return texts[:count]
+
+
+def _excerpt(sentences: list[str], characters: float, randomness: random.Random) -> list[str]:
+    """Consecutive sentences of about that length, from a random place."""
+    if not characters:
+        return []
+    count = min(len(sentences), max(1, round(len(sentences) * characters / sum(map(len, sentences)))))
+    start = randomness.randint(0, len(sentences) - count) if randomness.random() < 0.7 else 0
+    return sentences[start : start + count]
+
+
+def _cut(sentences: list[str], randomness: random.Random) -> list[tuple[int, list[str]]]:
+    """One to three runs, each with the place where it began."""
+    if not sentences:
+        return []
+    cuts = min(len(sentences) - 1, randomness.choice([0, 0, 0, 1, 1, 2]))
+    edges = [0, *sorted(randomness.sample(range(1, len(sentences)), cuts)), len(sentences)]
+    return [(start, sentences[start:end]) for start, end in pairwise(edges)]

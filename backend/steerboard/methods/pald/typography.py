@@ -1,0 +1,77 @@
+"""Evening out typography, which would give an author away or hide one."""
+
+import re
+import unicodedata
+from functools import cache
+
+import regex
+
+PUNCTUATION = str.maketrans(
+    {**dict.fromkeys("‘’‚‛′`´ʼ", "'"), **dict.fromkeys("“”„‟″«»", '"'), **dict.fromkeys("‐‑‒–―−", "-"), "—": " - "}
+    | dict.fromkeys("\u2800•◦▪●", " ")
+    | dict.fromkeys("*#", "")  # Markdown's emphasis and headings.
+)
+UNSEEN = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Cc}\p{Mn}\p{Me}]")
+INVISIBLE_IN_WORD = regex.compile(r"(?<=[a-zA-Z])(?:(?!\u00ad)\p{Default_Ignorable_Code_Point})++(?=[a-zA-Z ])")
+FOREIGN_IN_WORD = regex.compile(r"(?<=[a-zA-Z])[^\p{Latin}\P{L}]|[^\p{Latin}\P{L}](?=[a-zA-Z])")
+# A dash that merely wrapped to the start of a line marks no list.
+LIST_CONTEXT = r"(?:\A|[.:!?]|\n\r?\n|(?m:^) {0,8}- .{0,300})[\r\n ]{0,12}"
+LINE_MARK = rf"[ \t]{{0,8}}(?:#{{1,6}}|[*+•>]|(?=- )(?<={LIST_CONTEXT})-)[ \t]"
+SILENT = regex.compile(
+    rf"(?m:^){LINE_MARK}"
+    r"|\[(?=[^\]\n]{1,200}\]\(http)|\]\(http[^)\s]{1,500}\)"  # A link's address.
+    r"|\b_{1,3}|_{1,3}\b|```"
+    r"|(?<=\p{L}-)\r?\n {0,8}(?=\p{L})"  # A line that broke after a hyphen.
+)
+SPACING = [
+    (re.compile(r"''"), '"'),
+    (re.compile(r" ?-{2,} ?"), " - "),
+    (re.compile(r" (?=[.,;:!?)\]]|n't\b|'s\b)|(?<=[(\[]) "), ""),
+]
+
+
+def even_out(text: str, part: range) -> tuple[str, list[int]]:
+    """That part of the text in plain characters and single spaces, with the offset that each came from."""
+    characters: list[str] = []
+    origins: list[int] = []
+    silent = {offset for mark in SILENT.finditer(text, part.start, part.stop) for offset in range(*mark.span())}
+    for offset in part:
+        for character in "" if offset in silent else _plain(text[offset]):
+            if character != " " or (characters and characters[-1] != " "):
+                characters.append(character)
+                origins.append(offset)
+    return "".join(characters), origins
+
+
+def even_spacing(sentence: str) -> str:
+    for pattern, replacement in SPACING:
+        sentence = pattern.sub(replacement, sentence)
+    return sentence.strip()
+
+
+def count_disguises(text: str) -> int:
+    """The invisible characters and look-alike letters inside Latin words."""
+    look_alikes = sum(_plain(letter).isascii() for letter in FOREIGN_IN_WORD.findall(text))
+    return look_alikes + len(INVISIBLE_IN_WORD.findall(text))
+
+
+@cache
+def _plain(character: str) -> str:
+    if character.isspace():
+        return " "
+    parts = unicodedata.normalize("NFKD", character.translate(PUNCTUATION)).translate(PUNCTUATION)
+    # Greek's lunate sigma looks like a "c" only until it is decomposed.
+    if not parts.isascii() and (twin := _latin_twin(character)) != character:
+        return twin
+    return "".join(map(_latin_twin, UNSEEN.sub("", parts)))
+
+
+def _latin_twin(character: str) -> str:
+    """The Latin letter that Unicode lists as looking the same, if there is one."""
+    if character.isascii() or not character.isalpha():
+        return character
+    from confusable_homoglyphs.confusables import confusables_data  # A table that plain text never needs.
+
+    twins = (twin["c"] for twin in confusables_data.get(character, []))
+    twin = next((twin for twin in twins if len(twin) == 1 and twin.isascii() and twin.isalpha()), character)
+    return "I" if twin == "l" and character.isupper() else twin  # Unicode files every upright stroke under "l".

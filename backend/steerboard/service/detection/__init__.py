@@ -1,0 +1,1 @@
+"""Detection runs in words, rows and highlights, and the calibrations made from them."""

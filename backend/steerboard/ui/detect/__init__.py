@@ -1,0 +1,1 @@
+"""The three Detect pages: one text, a batch, and calibration."""

@@ -1,0 +1,25 @@
+from functools import partial
+
+import streamlit as st
+
+from steerboard.ui import examples, frame, runs
+from steerboard.ui.detect import batch, forms
+from steerboard.ui.text import errors_shown
+
+frame.heading("Detect in a batch", "Score many documents, sort them, and read the few that need a closer look.")
+runs.open_link("batch", partial(forms.fill_settings, "batch"), examples.EXAMPLES["detect"])
+
+with st.container(border=True):
+    files = forms.ask_for_files("batch", forms.BATCH)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        settings = forms.settings("batch")
+        asked = st.button("Score the batch", type="primary", icon=":material/play_arrow:")
+        tried = st.button("Try an example", help="Passages from Python's manual, and model-written ones.")
+
+with st.container(), errors_shown():
+    if asked or tried:
+        runs.start("batch", {"documents": forms.documents_in(files) if asked else examples.batch(), **settings})
+
+runs.show_result(
+    "batch", batch.show_detection, "Add your documents, or press **Try an example**. They stay on this server."
+)
