@@ -18,7 +18,7 @@ from steerboard.detect.fitting import fit_detector
 from steerboard.detect.refit import States
 from steerboard.files.corpora import read_corpus
 from steerboard.measures.intervals import Rate, mean_interval
-from steerboard.methods.pald.detector import Detector, Reading, as_evidence, shipped
+from steerboard.methods.pald.detector import Detector, Reading, Signs, shipped, signs_of
 from steerboard.methods.pald.gate import Calibration
 from steerboard.methods.pald.sentences import split_sentences
 from steerboard.methods.pald.splicing import FEWEST_WORDS, KnownText, splice_many
@@ -26,7 +26,7 @@ from steerboard.serving.models import SMALL
 
 # Each source, and the generator that other sources share with it. The rest of its generators are its own.
 LEFT_OUT = {"adadetect": None, "glimpse": None, "outfox": "gpt-3.5", "liang": "gpt-3.5", "seqxgpt_ood": "gpt-3.5"}
-SPLICED = 400
+SPLICED, FOR_RIVALS = 400, 30  # Of each source.
 LENGTHS = (4, 12, 40, 150, 600)  # Sentences.
 
 
@@ -97,21 +97,21 @@ class Trial:
         kinds = fitting_topics(source, LEFT_OUT.get(source))
         return cls(fit_detector(kinds, states, model=SMALL.source, revision=states.revision), states)
 
-    def evidence(self, sentences: Sequence[str]) -> Sequence[float | None]:
-        return as_evidence(sentences, self.detector.probe.log_odds(self._states(sentences)).tolist())
+    def signs(self, sentences: Sequence[str]) -> Signs:
+        return signs_of(sentences, self.detector.probed(self._states(sentences)))
 
     def on(
         self, texts: Sequence[tuple[KnownText, float]], rate: float = 0.01, calibration: Calibration | None = None
     ) -> list[Tried]:
         self._states([sentence for text, _ in texts for sentence in text.sentences])
         return [
-            _tried(text, truth, self.detector.read(text.sentences, self.evidence(text.sentences), rate, calibration))
+            _tried(text, truth, self.detector.read(text.sentences, self.signs(text.sentences), rate, calibration))
             for text, truth in texts
         ]
 
     def calibrated_on(self, rows: Sequence[Row]) -> Calibration:
         texts = [topic.human for topic in topics_of(rows)]
-        return self.detector.calibrate("own", texts, [self.evidence(text) for text in texts])
+        return self.detector.calibrate("own", texts, [self.signs(text).evidence for text in texts])
 
 
 def _tried(text: KnownText, truth: float, reading: Reading) -> Tried:
@@ -128,6 +128,7 @@ def left_out_sources(states: States) -> None:
         for form, tried in found.items():
             report(f"{source}, {form}", tried)
 
+        found["the texts of benchmarks.detect_rivals"] = found["spliced"][:FOR_RIVALS]
         found["spliced, at a rate of 5%"] = trial.on(mixed, 0.05)
         for domain in sorted({row.domain for row in rows if row.llm_spans}):  # As an analyst would calibrate.
             own = [row for row in rows_of(source) if row.domain == domain and row.is_sampled and not row.for_testing]

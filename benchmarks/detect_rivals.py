@@ -1,17 +1,15 @@
-"""PaLD, Fast-DetectGPT and Binoculars beside the detector: `python -m benchmarks.detect_rivals [--cache FILE]`.
+"""PaLD, Fast-DetectGPT and Binoculars on texts of `benchmarks.detect`: `python -m benchmarks.detect_rivals`.
 
 All read with SmolLM2-135M-Instruct, and are calibrated without the source and generators that they are tried on.
 """
 
-import argparse
 import random
 from collections.abc import Sequence
 from itertools import cycle, islice
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.detect import LEFT_OUT, Trial, Tried, report, spliced
+from benchmarks.detect import FOR_RIVALS, LEFT_OUT, Tried, report, spliced
 from steerboard.detect.corpora import fitting_topics
 from steerboard.detect.refit import States
 from steerboard.methods.pald import changepoints, scorers, search
@@ -24,7 +22,7 @@ from steerboard.serving.embedded.features import score_sentences
 from steerboard.serving.embedded.readers import Reader
 from steerboard.serving.models import SMALL
 
-TESTED, SEARCHED = 30, 4  # Of each source.
+SEARCHED = 4  # Of each source.
 SHARES = (0, 0.25, 0, 0.5, 0, 0.75, 1)
 CALIBRATION, THRESHOLD_TEXTS = 105, 28
 MOST_SEARCHED = 8  # Sentences.
@@ -67,21 +65,16 @@ def rivals(name: str, scorer: Scorer, known: Sequence[KnownText], tests: Sequenc
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", type=Path)
-    states = States(parser.parse_args().cache)
     each_scorer = {
-        "Fast-DetectGPT": scorers.remembering(fast_detectgpt(states.reader)),
+        "Fast-DetectGPT": scorers.remembering(fast_detectgpt(States().reader)),
         "Binoculars": scorers.remembering(Binoculars(SMALL.source, Settings().observer)),
     }
     pooled: dict[str, list[Tried]] = {}
     for source in LEFT_OUT:
-        known, tests = calibration_without(source), spliced(source, TESTED)
-        found = {"Detector": Trial.without(source, states).on([(text, text.share) for text in tests])}
+        known, tests = calibration_without(source), spliced(source, FOR_RIVALS)
         for name, scorer in each_scorer.items():
-            found |= rivals(name, scorer, known, tests)
-        for name, tried in found.items():
-            pooled.setdefault(name, []).extend(tried)
+            for approach, tried in rivals(name, scorer, known, tests).items():
+                pooled.setdefault(approach, []).extend(tried)
         print(f"{source} is done", flush=True)
     for name, tried in pooled.items():
         report(name, tried)

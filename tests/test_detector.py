@@ -9,14 +9,16 @@ from scipy import stats
 
 from steerboard.detect import corpora, fitting
 from steerboard.methods.pald import authorship, gate, language
-from steerboard.methods.pald.authorship import Habits, RunModel
-from steerboard.methods.pald.detector import Detector
+from steerboard.methods.pald.authorship import Habits, RunModel, Voices
+from steerboard.methods.pald.detector import Detector, Signs, signs_of
+from steerboard.methods.pald.kinds import Kind
 from steerboard.methods.pald.sentences import split_sentences
 from steerboard.methods.pald.share import GRID
 from steerboard.methods.pald.splicing import Topic
 from steerboard.training.probe import Probe
 
-HABITS = Habits(level=-1, level_spread=0.8, drift=0, gap=2, gap_spread=0.5, human_noise=(0.5, 2), llm_noise=(0.6, 5))
+VOICES = Voices(level=-1, level_spread=0.8, gap=2, gap_spread=0.5)
+HABITS = Habits(voices=VOICES, drift=0, human_noise=(0.5, 2), llm_noise=(0.6, 5))
 NOISE = (0.5, 2)
 SENTENCE = "This is one of the sentences that stand in for a text of the usual length."
 DETECTOR = Detector(
@@ -24,14 +26,23 @@ DETECTOR = Detector(
     revision=None,
     blocks=[0],
     probe=Probe(weights=[1], bias=0),
-    habits=Habits(level=-1, level_spread=0.8, drift=0.3, gap=2, gap_spread=0.7, human_noise=NOISE, llm_noise=NOISE),
+    habits=Habits(voices=VOICES, drift=0.3, human_noise=NOISE, llm_noise=NOISE),
+    kinds=[
+        Kind(
+            name=name,
+            resemblance=Probe(weights=[0], bias=0),
+            voices=Voices(level=level, level_spread=0.3, gap=3, gap_spread=0.4),
+        )
+        for name, level in (("casual", -3), ("formal", 1))
+    ],
+    familiar=Probe(weights=[20, 0, 0, 0], bias=-15),
     odds=Probe(weights=[1], bias=0),
     human_scores=np.random.default_rng(0).normal(-1, 1.6, 999).tolist(),
 )
 
 
-def read(evidence, **options):
-    return DETECTOR.read([SENTENCE] * len(evidence), list(evidence), **options)
+def read(evidence, resemblances=None, **options):
+    return DETECTOR.read([SENTENCE] * len(evidence), Signs(list(evidence), resemblances), **options)
 
 
 def test_the_run_model_equals_summing_over_every_labelling():
@@ -52,7 +63,7 @@ def test_the_run_model_equals_summing_over_every_labelling():
         prior[1:] += weight * np.array(paths[1:]) / sum(paths[1:])
     posterior = prior * likelihood / (prior @ likelihood)
 
-    model = RunModel(evidence, lengths, HABITS)
+    model = RunModel(evidence, lengths, HABITS, [(1, VOICES)])
     by_llm, shares = model.given_any()
     assert model.log_bayes_factor() == pytest.approx(np.log(prior @ likelihood / likelihood[0]))
     assert by_llm == pytest.approx(posterior @ labellings, abs=0.005)
@@ -67,6 +78,12 @@ def test_the_verdict_can_be_none_some_all_or_cannot_tell():
     assert readings["some"].flagged == [False] * 6 + [True] * 6
     assert all(sum(reading.distribution) == pytest.approx(1, abs=0.002) for reading in readings.values())
     assert read([-2] * 2).verdict == "cannot tell"  # Too short to clear.
+
+
+def test_a_text_is_judged_by_its_kind_only_where_that_is_plain():
+    casual, formal, neither = (read([0.6] * 12, np.array(each)) for each in ([1, 0], [0, 1], [0.5, 0.45]))
+    assert (casual.verdict, formal.verdict) == ("all", "none")
+    assert neither.chance == pytest.approx(read([0.6] * 12).chance, abs=0.02)
 
 
 def test_an_llms_part_is_found_alike_at_either_end():
@@ -115,7 +132,7 @@ def test_a_calibration_mends_the_false_alarms_and_shares_of_its_kind():
 
 
 def test_a_refitted_detector_learns_the_gap_and_keeps_its_rate_on_a_new_kind(monkeypatch):
-    monkeypatch.setattr(fitting, "TEXTS_OF_A_KIND", 25)
+    monkeypatch.setattr(fitting, "TEXTS_OF_A_KIND", 20)
     generator, known = np.random.default_rng(0), {}
 
     def text(by_llm, level):
@@ -126,15 +143,17 @@ def test_a_refitted_detector_learns_the_gap_and_keeps_its_rate_on_a_new_kind(mon
     def states(sentences):
         return np.array([known[each] for each in sentences])
 
-    kinds = {level: [Topic(str(n), text(0, level), [text(1, level)]) for n in range(25)] for level in (-1, 0, 0.5, 1)}
+    kinds = {
+        str(level): [Topic(str(n), text(0, level), [text(1, level)]) for n in range(25)] for level in (-1, 0, 0.5, 1)
+    }
     fitted = Detector.model_validate_json(
         fitting.fit_detector(kinds, states, model="", revision=None).model_dump_json()
     )
 
     def reading(sentences):
-        return fitted.read(sentences, fitted.probe.log_odds(states(sentences)).tolist())
+        return fitted.read(sentences, signs_of(sentences, fitted.probed(states(sentences))))
 
-    assert fitted.habits.gap == pytest.approx(4 * fitted.probe.weights[0], rel=0.15)
+    assert fitted.habits.voices.gap == pytest.approx(4 * fitted.probe.weights[0], rel=0.15)
     assert sum(any(reading(text(0, -0.5)).flagged) for _ in range(50)) <= 2
     assert reading(text(1, -0.5) + text(0, -0.5)).share == pytest.approx(0.5, abs=0.06)
 

@@ -38,12 +38,12 @@ def test_an_answer_from_compare_then_a_file_then_an_edit(visit, site, endpoint):
     expect(page.get_by_text(re.compile("Not scored.*may be a scan"))).to_be_visible()
     open_file(page, "essay.docx", word_file(ESSAY))
     expect(box).to_have_value(ESSAY)
-    button(page, "play_arrow Detect").click()
+    button(page, re.compile("Detect$")).click()
     scored = finished_link(page, sent)
     expect(result(page)).to_contain_text(re.compile("Share of the text.*Chance of any.*4 of 8 sentences flagged"))
 
     box.fill(CASUAL)
-    button(page, "play_arrow Detect").click()
+    button(page, re.compile("Detect$")).click()
     finished_link(page, scored)
     expect(result(page)).to_contain_text("No sentence is flagged")
     expect(page.locator("mark")).to_have_count(0)
@@ -73,7 +73,7 @@ def test_a_calibration_then_a_batch_that_uses_it(visit, site):
     link = finished_link(page)
     expect(result(page)).to_contain_text(re.compile("2 of 3 documents scored, 1 flagged.*GPTZero.*“Manuals”"))
     expect(page.locator("mark").first).to_contain_text("Investing in public transportation")
-    assert downloaded(page, button(page, "download Sentences")).read_text("utf-8-sig").count("mixed.pdf") == 8
+    assert downloaded(page, button(page, "Sentences")).read_text("utf-8-sig").count("mixed.pdf") == 8
     choose(page, "Document to read", "2. locked.pdf")
     expect(result(page)).to_contain_text(re.compile("Not scored.*is encrypted"))
 

@@ -79,16 +79,18 @@ async def _score(
     advanced: Callable[[float], None],
 ) -> None:
     fitted, plain = detector.shipped(), [sentence.plain for sentence in sentences]
-    evidence = await fitted.weigh(plain, engine, advanced)
-    reading = await asyncio.to_thread(fitted.read, plain, evidence, request.false_alarm_rate, request.calibration)
+    signs = await fitted.weigh(plain, engine, advanced)
+    reading = await asyncio.to_thread(fitted.read, plain, signs, request.false_alarm_rate, request.calibration)
 
     for name in ("verdict", "share", "interval", "distribution", "chance", "text_score", "threshold", "humans_as_high"):
         setattr(finding, name, getattr(reading, name))
     finding.sentences = [
         ScoredSentence(start=sentence.start, end=sentence.end, score=round(score, 6), flagged=flagged, evidence=own)
-        for sentence, score, flagged, own in zip(sentences, reading.scores, reading.flagged, evidence, strict=True)
+        for sentence, score, flagged, own in zip(
+            sentences, reading.scores, reading.flagged, signs.evidence, strict=True
+        )
     ]
-    if skipped := evidence.count(None):
+    if skipped := signs.evidence.count(None):
         what = "This does not" if skipped == len(plain) else f"{skipped:,} of its {len(plain):,} sentences do not"
         finding.warnings.append(f"{what} look like English prose. Such text counts as evidence for neither side.")
     if engine.revision != fitted.revision:

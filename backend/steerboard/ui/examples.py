@@ -16,6 +16,14 @@ equitable access to education. Furthermore, a well-designed transit network fost
 residents with a wide range of opportunities. Ultimately, prioritizing public transit is essential for building a more \
 sustainable and inclusive future."""
 
+HOMEWORK = """\
+Homework has long been a cornerstone of education, yet its true value remains a subject of ongoing debate. On one hand, \
+it reinforces key concepts and helps students develop essential skills such as time management and self-discipline. On \
+the other hand, excessive assignments can lead to stress and leave little room for family, rest and creativity. By \
+striking a thoughtful balance, educators can foster a genuine love of learning while supporting students' overall \
+well-being. Ultimately, the goal should be meaningful practice that empowers every learner to reach their full \
+potential."""
+
 EXAMPLES: dict[str, dict[str, Any]] = {
     "compare": {
         "messages": [
@@ -29,10 +37,17 @@ EXAMPLES: dict[str, dict[str, Any]] = {
 
 
 def batch() -> list[dict[str, str]]:
-    rows = example_table().rows
-    documents = [{"id": f"{topic} ({label})", "text": text, "known": label} for topic, label, text in rows[:6]]
-    mixed = {"id": f"{rows[6][0]} (mixed)", "text": f"{rows[6][2]}\n\n{rows[7][2]}", "known": "mixed"}
-    return [*documents, mixed, {"id": "note", "text": "Sorry, my essay will be late."}]
+    """The plain technical prose shows what the detector misses."""
+    (_, _, manual), (_, _, technical), (_, _, more), *_ = example_table().rows
+    documents = [
+        ("Buses: a model imitates a student, then stops", ESSAY, "llm"),
+        ("Python's manual on assignment", manual, "human"),
+        ("A model's essay on homework", HOMEWORK, "llm"),
+        ("A model on assignment", technical, "llm"),
+        ("Python's manual on attributes", more, "human"),
+        ("A note", "Sorry, my essay will be late.", "llm"),
+    ]
+    return [{"id": name, "text": text, "known": known} for name, text, known in documents]
 
 
 def human_texts() -> list[dict[str, str]]:

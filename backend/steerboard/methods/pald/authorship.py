@@ -6,7 +6,7 @@ summed out. A formal text is then no more suspect for being long.
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -30,15 +30,25 @@ BEFORE, LLM, AFTER = range(3)  # A person before any LLM text, an LLM, and a per
 AUTHOR = np.repeat([BEFORE, LLM, AFTER], len(DRIFTS))  # A state is an author and a drift.
 DRIFT = np.tile(DRIFTS, 3)
 
+# Prior weight; the chance that an LLM begins; and those that it takes over, and hands back, after a sentence.
+Pattern = tuple[float, float, float, float]
+NO_USE: Pattern = (1, 0, 0, 0)
+
+
+class Voices(BaseModel):
+    """Where the two authors' evidence lies, and how that varies between documents."""
+
+    level: float
+    level_spread: float
+    gap: float
+    gap_spread: float
+
 
 class Habits(BaseModel):
     """How the evidence behaves on kinds of writing that the probe has not seen."""
 
-    level: float
-    level_spread: float
+    voices: Voices
     drift: float
-    gap: float
-    gap_spread: float
     # The variance of a sentence's evidence is the first of these, plus the second over the root of its length.
     human_noise: tuple[float, float]
     llm_noise: tuple[float, float]
@@ -58,17 +68,23 @@ class Chains:
         return Chains(*(part[rows] for part in vars(self).values()))
 
 
-def chains_of(patterns: list[tuple[float, float, float, float]], gaps: Array) -> Chains:
-    pattern, level, gap = map(np.array, zip(*product(patterns, LEVELS, gaps), strict=True))
-    (weight, begins, enters, leaves), never = pattern.T, np.zeros(len(level))
+def chains_of(patterns: Sequence[Pattern], voices: Sequence[tuple[float, Voices]], gaps: Array) -> Chains:
+    settings = [
+        (
+            weight * np.exp(-(level**2 + gap**2) / 2),
+            each.level + each.level_spread * level,
+            max(each.gap + each.gap_spread * gap, LEAST_GAP * each.gap),
+        )
+        for (weight, each), level, gap in product(voices, LEVELS, gaps)
+    ]
+    rows = np.hstack([np.repeat(patterns, len(settings), 0), np.tile(settings, (len(patterns), 1))])
+    (weight, begins, enters, leaves, chance, level, gap), never = rows.T, np.zeros(len(rows))
     turns = np.array([[1 - enters, enters, never], [never, 1 - leaves, leaves], [never, enters, 1 - enters]])
     first = np.repeat(np.stack([1 - begins, begins, never], 1), len(DRIFTS), 1) / len(DRIFTS)
-    prior = weight * np.exp(-(level**2 + gap**2) / 2)
-    return Chains(prior / prior.sum(), first, np.kron(turns.transpose(2, 0, 1), DRIFTING), level, gap)
+    return Chains(_normalised(weight * chance), first, np.kron(turns.transpose(2, 0, 1), DRIFTING), level, gap)
 
 
-def patterns_of_use(sentences: int) -> list[tuple[float, float, float, float]]:
-    """Prior weight; the chance that an LLM begins; and those that it takes over, and hands back, after a sentence."""
+def patterns_of_use(sentences: int) -> list[Pattern]:
     once, soon = min(0.2, 1 / sentences), 0.25
     return [
         (0.30, 1.0, 0.0, 0.0),  # All of it.
@@ -79,27 +95,28 @@ def patterns_of_use(sentences: int) -> list[tuple[float, float, float, float]]:
     ]
 
 
-HUMAN = chains_of([(1, 0, 0, 0)], np.zeros(1))
-
-
 @dataclass(frozen=True)
 class RunModel:
     evidence: Array  # NaN counts for neither author.
     lengths: Array
     habits: Habits
+    voices: Sequence[tuple[float, Voices]]  # Those that the text may have, each with its chance.
 
     def log_bayes_factor(self) -> float:
         """For "an LLM wrote some of it" against "people wrote all of it"."""
-        [(_, log_likelihood)] = deque(self._forward(HUMAN), maxlen=1)
-        log_any = np.logaddexp.reduce(self._log_weights(chains_of(patterns_of_use(len(self.evidence)), GAPS)))
-        return float(log_any - np.logaddexp.reduce(log_likelihood + np.log(HUMAN.prior)))
+        human = chains_of([NO_USE], self.voices, np.zeros(1))
+        [(_, log_likelihood)] = deque(self._forward(human), maxlen=1)
+        log_any = np.logaddexp.reduce(
+            self._log_weights(chains_of(patterns_of_use(len(self.evidence)), self.voices, GAPS))
+        )
+        return float(log_any - np.logaddexp.reduce(log_likelihood + np.log(human.prior)))
 
     def given_any(self) -> tuple[Array, Array]:
         """If an LLM wrote some: each sentence's chance of being among it, and the share's distribution on GRID.
 
         The first is exact. The second comes from whole paths, drawn backwards with a fixed seed.
         """
-        chains = chains_of(patterns_of_use(len(self.evidence)), GAPS)
+        chains = chains_of(patterns_of_use(len(self.evidence)), self.voices, GAPS)
         log_weights = self._log_weights(chains)
         weights = np.exp(log_weights - np.logaddexp.reduce(log_weights))
         chains, weights = chains.only(kept := np.flatnonzero(weights > NEGLIGIBLE)), _normalised(weights[kept])
@@ -129,10 +146,7 @@ class RunModel:
     def _forward(self, chains: Chains) -> Iterator[tuple[Array, Array]]:
         """After each sentence: every chain's belief over the states, and its log-likelihood so far."""
         habits = self.habits
-        levels = (habits.level + habits.level_spread * chains.level)[:, None] + habits.drift * DRIFT
-        gaps = np.maximum(habits.gap + habits.gap_spread * chains.gap, LEAST_GAP * habits.gap)[:, None] * (
-            AUTHOR == LLM
-        )
+        levels, gaps = chains.level[:, None] + habits.drift * DRIFT, chains.gap[:, None] * (AUTHOR == LLM)
         noise = np.where((AUTHOR == LLM)[:, None], habits.llm_noise, habits.human_noise)
 
         belief, log_likelihood = chains.first, np.zeros(len(chains.prior))

@@ -115,8 +115,8 @@ def _score(
 def _detect(tests: Sequence[KnownText], run: Run) -> list[dict[str, Any]]:
     readings = []
     for text in tests:
-        evidence = run.ask(SMALL.name, partial(detector.shipped().weigh, text.sentences))
-        reading = detector.shipped().read(text.sentences, evidence)
+        signs = run.ask(SMALL.name, partial(detector.shipped().weigh, text.sentences))
+        reading = detector.shipped().read(text.sentences, signs)
         readings.append({name: getattr(reading, name) for name in ("verdict", "share", "interval", "scores")})
         run.report(ESTIMATES, NAMES["detector"], 100 * text.share, reading.share)
         run.advance(len(readings) / len(tests))

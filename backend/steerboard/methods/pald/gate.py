@@ -19,7 +19,7 @@ class Calibration(Strict):
 
     name: Text
     detector: str  # The fingerprint of the one that scored it.
-    level: float = Field(ge=-20, le=20)  # As in authorship.Habits.
+    level: float = Field(ge=-20, le=20)  # As in authorship.Voices.
     level_spread: float = Field(gt=0, le=20)
     scores: list[float] = Field(min_length=FEWEST_TEXTS)
 

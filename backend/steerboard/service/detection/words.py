@@ -56,8 +56,8 @@ def flags(finding: Finding, request: DetectRequest) -> str:
     """Why sentences are flagged or not, and why they need not add up to the share."""
     said, estimate = [], finding.share or 0
     if finding.flagged:
-        number, part = sum(sentence.flagged for sentence in finding.sentences), flagged_share(finding)
-        said.append(f"{number:,} of {count(len(finding.sentences), 'sentence')} flagged: {part:.0%} of the characters.")
+        marked, part = sum(sentence.flagged for sentence in finding.sentences), flagged_share(finding)
+        said.append(f"{marked:,} of {count(len(finding.sentences), 'sentence')} flagged: {part:.0%} of the characters.")
         if abs(part - estimate) >= NOTICEABLE_GAP:
             said.append(
                 "The share is higher, since it also counts sentences that are too doubtful to flag."
@@ -66,10 +66,12 @@ def flags(finding: Finding, request: DetectRequest) -> str:
             )
     else:
         said.append(f"No sentence is flagged at a false-alarm rate of {rate(request.false_alarm_rate)}.")
+        said.append("That does not clear the text: much LLM writing passes.")
         if estimate >= NOTICEABLE_GAP:
             said.append("The share also counts signs that are too weak for a flag.")
     if rivals := finding.humans_as_high:
-        said.append(f"Of the calibration's {rivals.total:,} human texts, {rivals.count:,} scored at least this high.")
+        number = f"{rivals.count:,}" if rivals.count else "none"
+        said.append(f"Of the calibration's {rivals.total:,} human texts, {number} scored at least this high.")
     return " ".join(said)
 
 

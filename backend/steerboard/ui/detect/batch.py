@@ -30,15 +30,16 @@ def show_detection(result: Detection) -> None:
 
 
 def show_documents(result: Detection) -> None:
-    documents, chosen, table = result.documents, f"{result.run}.document", f"{result.run}.table"
+    documents, state = result.documents, st.session_state
+    chosen, menu, table = (f"{result.run}.{name}" for name in ("chosen", "menu", "table"))
     # Rows stay put while results arrive. Then the strongest evidence comes first.
     order = list(range(result.total))
     if not result.live:
-        order.sort(key=lambda place: (not documents[place].flagged, -_or(documents[place].share, -1)))
+        order.sort(key=lambda place: _strength(documents[place]), reverse=True)
 
     def open_row() -> None:
-        for row, _ in st.session_state[table].selection.cells:
-            st.session_state[chosen] = order[row]
+        for row, _ in state[table].selection.cells:
+            state[chosen] = order[row]
 
     percent = partial(st.column_config.NumberColumn, format="%.0f%%")
     columns = {
@@ -68,8 +69,13 @@ def show_documents(result: Detection) -> None:
             kind = exports.KINDS[form].media_type
             st.download_button(label, content, name, kind, icon=":material/download:", on_click="ignore")
 
+    state[menu] = state.get(chosen, order[0])
     place = st.selectbox(
-        "Document to read", order, format_func=lambda place: f"{place + 1}. {documents[place].id}", key=chosen
+        "Document to read",
+        order,
+        format_func=lambda place: f"{place + 1}. {documents[place].id}",
+        key=menu,
+        on_change=lambda: state.update({chosen: state[menu]}),
     )
     show_document(result, documents[place])
 
@@ -92,5 +98,5 @@ def _scored(result: Detection) -> int:
     return sum(document.status == "scored" for document in result.documents)
 
 
-def _or(value: float | None, otherwise: float) -> float:
-    return otherwise if value is None else value
+def _strength(document: Examined) -> tuple[float, ...]:
+    return document.flagged, document.status == "scored", document.share or 0, document.chance or 0

@@ -81,7 +81,7 @@ def _show_sentences(document: Examined) -> None:
             table,
             hide_index=True,
             column_config=columns,
-            row_height=56,
+            row_height=68,
             placeholder="–",
             alt="Each sentence's evidence",
         )
