@@ -175,6 +175,11 @@ def by_length(name: str, trial: Trial, sentences: Sequence[str]) -> None:
 def never_fitted(states: States) -> None:
     trial = Trial(shipped(), states)
     report("TOEFL essays", trial.on(as_published([row for row in rows_of("liang") if row.domain == LEARNERS])))
+    essays = random.Random(0).sample(unused := [row for row in rows_of("outfox") if not row.is_sampled], len(unused))
+    tested = as_published([row for row in essays if row.for_testing][:200])
+    own = trial.calibrated_on([row for row in essays if not row.for_testing and not row.llm_spans][:100])
+    report("Other outfox essays", trial.on(tested))
+    report("Other outfox essays, calibrated on 100 more", trial.on(tested, 0.01, own))
     novels = [
         each.plain for book in read_corpus("long_documents/books.jsonl.gz") for each in split_sentences(book["text"])
     ]

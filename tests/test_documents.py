@@ -1,6 +1,7 @@
 """An analyst's files as documents."""
 
 import json
+import re
 import textwrap
 
 import docx
@@ -93,6 +94,8 @@ def test_bad_files_say_why_and_stop_no_others(monkeypatch):
         "nested.zip": (zip_file({"inner.zip": zip_file({"a.txt": ESSAY})}), "zip inside a zip"),
         "marks.csv": (b"name,mark\nAl,3\n", "needs a header row with 'text'"),
         "other.json": (b'{"fraction_ai": 7}', "not as GPTZero or Pangram writes it"),
+        "part.json": (b'{"fraction_ai": 1, "windows": [{}]}', "lacks 'label'"),
+        "comma.json": (b'{"fraction_ai": 1\n,,}', "line 2, column 2"),
     }
     *failed, good = documents({name: content for name, (content, _) in bad.items()} | {"good.txt": ESSAY.encode()})
     assert [
@@ -161,3 +164,11 @@ def test_bulk_results_go_by_name_or_stand_alone():
         assert [each.others[0].share for each in (a, b, c, d)] == [0.2, 0.6, 0.6, 0.9]
         assert (a.warnings, "different text" in b.warnings[0]) == ([], True)
         assert (c.text, "holds no text" in d.unreadable) == (f"{CASUAL} {FORMAL}", True)
+
+
+def test_results_whose_values_became_text_or_decimals_read_the_same():
+    clean = {"z.json": gptzero(CASUAL, FORMAL), "p.json": json.dumps(pangram(CASUAL, FORMAL)).encode()}
+    quoted = {name: re.sub(rb": (false|true|[\d.]+)", rb': "\1"', content) for name, content in clean.items()}
+    decimal = {name: re.sub(rb'(_index": \d+)', rb"\1.0", content) for name, content in clean.items()}
+    assert quoted != clean != decimal
+    assert documents(quoted) == documents(decimal) == documents(clean)

@@ -1,6 +1,5 @@
 """Results from GPTZero and Pangram, to stand beside ours."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pydantic import ValidationError
 
 from steerboard.detect.request import Document, Outside
 from steerboard.errors import InputError, describe
+from steerboard.files.grids import json_values
 from steerboard.files.text import as_text, suffix, unpacked
 from steerboard.methods.pald.typography import even_out
 
@@ -35,19 +35,13 @@ def read_results(name: str, content: bytes) -> list[Imported]:
     """One reply, or any list, wrapper or JSON lines of them."""
     text = as_text(name, unpacked(name, content))
     try:
-        try:
-            value = json.loads(text)
-        except json.JSONDecodeError as error:
-            if error.msg != "Extra data":
-                raise
-            value = [json.loads(line) for line in text.split("\n") if line.strip()]
-        found = list(_results(value, ""))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{name} is not valid JSON.") from error
+        found = list(_results([value for _, value in json_values(name, text)], ""))
     except ValidationError as error:
         raise InputError(f"{name} is not as GPTZero or Pangram writes it. {describe(error)}") from error
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{name} is not as GPTZero or Pangram writes it.") from error
+    except KeyError as error:
+        raise InputError(f"{name} is not as GPTZero or Pangram writes it. It lacks {error}.") from error
+    except (AttributeError, OverflowError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(f"{name} is not as GPTZero or Pangram writes it. A value has the wrong type.") from error
     if not found:
         raise InputError(f"{name} holds no GPTZero or Pangram result.")
     for number, each in enumerate(found, start=1):
@@ -99,7 +93,7 @@ def _results(value: Any, name: str) -> Iterator[Imported]:
 def _gptzero(document: dict[str, Any], name: str) -> Imported:
     """Its probabilities are of the document's class. They are no share, so that comes from its highlights."""
     sentences = document.get("sentences") or []
-    marked = [each["sentence"] for each in sentences if each.get("highlight_sentence_for_ai")]
+    marked = [each["sentence"] for each in sentences if _is_true(each.get("highlight_sentence_for_ai"))]
     written = sum(len(each["sentence"]) for each in sentences)
     human = (document.get("class_probabilities") or {}).get("human")
     result = Outside(
@@ -116,7 +110,7 @@ def _pangram(reply: dict[str, Any], name: str) -> Imported:
     windows = reply.get("windows") or []
     text = str(reply.get("text") or " ".join(window.get("text", "") for window in windows))
     marked = [
-        str(window.get("text") or text[window["start_index"] : window["end_index"]])
+        str(window.get("text") or text[int(float(window["start_index"])) : int(float(window["end_index"]))])
         for window in windows
         if re.search(r"^(?!.*(human|unlikely)).*\bai\b", window["label"], re.IGNORECASE)
     ]
@@ -127,6 +121,10 @@ def _pangram(reply: dict[str, Any], name: str) -> Imported:
         assisted=reply.get("fraction_ai_assisted"),
     )
     return Imported(name, text, marked, result)
+
+
+def _is_true(value: Any) -> bool:
+    return str(value).lower() in ("true", "1", "1.0")
 
 
 def _letters(text: str) -> tuple[str, list[int]]:

@@ -154,7 +154,8 @@ def _parquet(name: str, content: bytes) -> Iterator[Row]:
         yield from _records(name, enumerate((row for batch in batches for row in batch.to_pylist()), start=1))
 
 
-def _json(name: str, text: str) -> Iterator[Row]:
+def json_values(name: str, text: str) -> list[tuple[int, Any]]:
+    """One value, or several in a row, each with its line. Numbers stay as they were typed."""
     values, decoder, place, line = [], json.JSONDecoder(parse_float=str, parse_int=str, strict=False), 0, 1
     try:
         while start := re.compile(r"\S").search(text, place):
@@ -162,9 +163,15 @@ def _json(name: str, text: str) -> Iterator[Row]:
             value, place = decoder.raw_decode(text, start.start())
             values.append((line, value))
             line += text.count("\n", start.start(), place)
-        yield from _records(name, enumerate(_listed(values[0][1]), start=1) if len(values) == 1 else values)
     except json.JSONDecodeError as error:
         raise InputError(f"{name}, line {error.lineno}, column {error.colno}: this is not valid JSON.") from error
+    return values
+
+
+def _json(name: str, text: str) -> Iterator[Row]:
+    try:
+        values = json_values(name, text)
+        yield from _records(name, enumerate(_listed(values[0][1]), start=1) if len(values) == 1 else values)
     except RecursionError:
         raise InputError(f"{name} is nested too deeply to be a table.") from None
 
