@@ -188,12 +188,29 @@ def never_fitted(states: States) -> None:
     report("seqxgpt_doc, people and GPT-3.5", trial.on(as_published(rows)))
 
 
+def other_collections(states: States) -> None:
+    """Texts that were not gathered for detection at all."""
+
+    def whole(texts: Sequence[str], by_llm: bool) -> list[tuple[KnownText, float]]:
+        split = [[each.plain for each in split_sentences(text)] for text in texts if len(text.split()) >= FEWEST_WORDS]
+        return [(KnownText("", text, [by_llm] * len(text)), float(by_llm)) for text in split]
+
+    trial = Trial(shipped(), states)
+    paragraphs = [chunk for article in read_corpus("xquad_en/articles.jsonl.gz") for chunk in article["chunks"]]
+    replies = [row["response"] for row in read_corpus("dolly/dolly.jsonl.gz") if len(row["response"].split()) >= 50]
+    answers = [row for row in read_corpus("pico/prd_answers.jsonl.gz") if row["category"] not in ("coding", "math")]
+    report("Wikipedia paragraphs", trial.on(whole(paragraphs, False)))
+    report("Dolly's answers", trial.on(whole(replies[:300], False)))
+    report("Five chat models' answers", trial.on(whole([row["answer"] for row in answers[::2]], True)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path)
     states = States(parser.parse_args().cache)
     left_out_sources(states)
     never_fitted(states)
+    other_collections(states)
 
 
 if __name__ == "__main__":

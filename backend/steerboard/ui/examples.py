@@ -17,12 +17,12 @@ residents with a wide range of opportunities. Ultimately, prioritizing public tr
 sustainable and inclusive future."""
 
 HOMEWORK = """\
-Homework has long been a cornerstone of education, yet its true value remains a subject of ongoing debate. On one hand, \
-it reinforces key concepts and helps students develop essential skills such as time management and self-discipline. On \
-the other hand, excessive assignments can lead to stress and leave little room for family, rest and creativity. By \
-striking a thoughtful balance, educators can foster a genuine love of learning while supporting students' overall \
-well-being. Ultimately, the goal should be meaningful practice that empowers every learner to reach their full \
-potential."""
+Homework has long been a cornerstone of education, yet its true value remains a subject of ongoing debate. On one \
+hand, it reinforces key concepts and helps students develop essential skills such as time management and \
+self-discipline. On the other hand, excessive assignments can lead to stress and leave little room for family, rest \
+and creativity. By striking a thoughtful balance, educators can foster a genuine love of learning while supporting \
+students' overall well-being. Ultimately, the goal should be meaningful practice that empowers every learner to reach \
+their full potential."""
 
 EXAMPLES: dict[str, dict[str, Any]] = {
     "compare": {
