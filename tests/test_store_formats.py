@@ -7,6 +7,7 @@ import pytest
 import steerboard
 from steerboard import InputError, SteerboardError
 from steerboard.service import catalogue, exports, runs
+from steerboard.service.detection import calibrations
 from tests.support.processes import free_port
 
 DUMPS = Path(__file__).with_name("stores")
@@ -42,6 +43,12 @@ def test_a_methods_run_of_format_2_keeps_its_steps_and_points(own_home):
     )
     assert [step["name"] for step in run["steps"]] == ["Search", "Baselines"]
     assert {"trial": 0, "chart": "trade_off", "series": "Isorropia", "x": [10], "y": [10]} in run["points"]
+
+
+def test_a_calibration_of_format_3_keeps_its_level_and_scores(own_home):
+    restore(own_home, "v3.sql")
+    found = calibrations.find("year 9")
+    assert (found.name, found.level, found.scores[0], len(found.scores)) == ("Year 9", -1.25, -3, 20)
 
 
 def test_a_run_that_format_1_left_running_is_lost_and_can_resume(own_home):
