@@ -9,27 +9,25 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from steerboard.detect.corpora import LEARNERS, Row, fitting_topics, rows_of, topics_of
 from steerboard.detect.fitting import fit_detector
-from steerboard.detect.readings import Readings
+from steerboard.detect.refit import States
 from steerboard.files.corpora import read_corpus
 from steerboard.measures.intervals import Rate, mean_interval
-from steerboard.methods.pald.detector import Detector, Reading, Signs, shipped
+from steerboard.methods.pald.detector import Detector, Reading, Signs, shipped, signs_of
 from steerboard.methods.pald.gate import Calibration
 from steerboard.methods.pald.sentences import split_sentences
 from steerboard.methods.pald.splicing import FEWEST_WORDS, KnownText, splice_many
+from steerboard.serving.models import SMALL
 
 # Each source, and the generator that other sources share with it. The rest of its generators are its own.
 LEFT_OUT = {"adadetect": None, "glimpse": None, "outfox": "gpt-3.5", "liang": "gpt-3.5", "seqxgpt_ood": "gpt-3.5"}
-SPLICED, PUBLISHED, FOR_RIVALS = 200, 40, 30  # Of each source.
+SPLICED, FOR_RIVALS = 400, 30  # Of each source.
 LENGTHS = (4, 12, 40, 150, 600)  # Sentences.
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -52,10 +50,6 @@ def test_rows(source: str, family: str | None = None) -> list[Row]:
 
 def spliced(source: str, count: int) -> list[KnownText]:
     return splice_many([topic for topic in topics_of(test_rows(source)) if topic.llm], count, random.Random(source))
-
-
-def some(items: Sequence[T], count: int) -> list[T]:
-    return random.Random(0).sample(items, min(count, len(items)))
 
 
 def as_published(rows: Sequence[Row]) -> list[tuple[KnownText, float]]:
@@ -95,23 +89,21 @@ def _auroc(tried: Sequence[Tried]) -> str:
 
 
 class Trial:
-    def __init__(self, detector: Detector, readings: Readings) -> None:
-        self.detector, self._readings = detector, readings
+    def __init__(self, detector: Detector, states: States) -> None:
+        self.detector, self._states = detector, states
 
     @classmethod
-    def without(cls, source: str, readings: Readings) -> "Trial":
+    def without(cls, source: str, states: States) -> "Trial":
         kinds = fitting_topics(source, LEFT_OUT.get(source))
-        return cls(fit_detector(kinds, readings), readings)
+        return cls(fit_detector(kinds, states, model=SMALL.source, revision=states.revision), states)
 
     def signs(self, sentences: Sequence[str]) -> Signs:
-        probed = self.detector.probed(self._readings.states(sentences))
-        return self.detector.signs(sentences, probed, self._readings.contrasts(sentences))
+        return signs_of(sentences, self.detector.probed(self._states(sentences)))
 
     def on(
         self, texts: Sequence[tuple[KnownText, float]], rate: float = 0.01, calibration: Calibration | None = None
     ) -> list[Tried]:
-        for read in (self._readings.states, self._readings.contrasts):  # Faster for all at once.
-            read([sentence for text, _ in texts for sentence in text.sentences])
+        self._states([sentence for text, _ in texts for sentence in text.sentences])
         return [
             _tried(text, truth, self.detector.read(text.sentences, self.signs(text.sentences), rate, calibration))
             for text, truth in texts
@@ -127,13 +119,14 @@ def _tried(text: KnownText, truth: float, reading: Reading) -> Tried:
     return Tried(text, truth, reading.share, covered, any(reading.flagged), reading.scores, reading.chance)
 
 
-def left_out_sources(readings: Readings) -> None:
+def left_out_sources(states: States) -> None:
     pooled: dict[str, list[Tried]] = {}
     for source in LEFT_OUT:
-        trial, mixed = Trial.without(source, readings), [(text, text.share) for text in spliced(source, SPLICED)]
+        trial, mixed = Trial.without(source, states), [(text, text.share) for text in spliced(source, SPLICED)]
         rows = test_rows(source)
-        found = {"spliced": trial.on(mixed), "as published": trial.on(as_published(some(rows, PUBLISHED)))}
-        report(source, found["spliced"])
+        found = {"spliced": trial.on(mixed), "as published": trial.on(as_published(rows))}
+        for form, tried in found.items():
+            report(f"{source}, {form}", tried)
 
         found["the texts of benchmarks.detect_rivals"] = found["spliced"][:FOR_RIVALS]
         found["spliced, at a rate of 5%"] = trial.on(mixed, 0.05)
@@ -148,14 +141,15 @@ def left_out_sources(readings: Readings) -> None:
             pooled.setdefault(form, []).extend(tried)
 
         if source == "seqxgpt_ood":
-            report("Models not tuned for chat", trial.on(as_published(some(test_rows(source, "base"), 50))))
+            report(f"{source}, models not tuned for chat", trial.on(as_published(test_rows(source, "base"))))
         if source == "outfox":
-            essays = [each for topic in topics_of(rows) for each in topic.human]
-            by_length("outfox, essays joined end to end", trial, essays)
+            by_length(
+                "outfox, essays joined end to end", trial, [each for topic in topics_of(rows) for each in topic.human]
+            )
     for form, tried in pooled.items():
         report(f"ALL, {form}", tried)
     chances(pooled["spliced"])
-    report("coauthor", Trial.without("coauthor", readings).on(as_published(some(test_rows("coauthor", "base"), 50))))
+    report("coauthor", Trial.without("coauthor", states).on(as_published(test_rows("coauthor", "base"))))
 
 
 def chances(tried: Sequence[Tried]) -> None:
@@ -178,42 +172,45 @@ def by_length(name: str, trial: Trial, sentences: Sequence[str]) -> None:
         print(f"{name}, {length} sentences: flagged {flagged}, mean share {share:.3f}", flush=True)
 
 
-def never_fitted(readings: Readings) -> None:
-    trial = Trial(shipped(), readings)
+def never_fitted(states: States) -> None:
+    trial = Trial(shipped(), states)
     report("TOEFL essays", trial.on(as_published([row for row in rows_of("liang") if row.domain == LEARNERS])))
-    essays = some([row for row in rows_of("outfox") if row.for_testing and not row.is_sampled], 60)
-    report("Other outfox essays", trial.on(as_published(essays)))
+    essays = random.Random(0).sample(unused := [row for row in rows_of("outfox") if not row.is_sampled], len(unused))
+    tested = as_published([row for row in essays if row.for_testing][:200])
+    own = trial.calibrated_on([row for row in essays if not row.for_testing and not row.llm_spans][:100])
+    report("Other outfox essays", trial.on(tested))
+    report("Other outfox essays, calibrated on 100 more", trial.on(tested, 0.01, own))
     novels = [
         each.plain for book in read_corpus("long_documents/books.jsonl.gz") for each in split_sentences(book["text"])
     ]
-    by_length("Novels", trial, [each for start in (0, 2_000, 4_000) for each in novels[start : start + 600]])
-    rows = some([row for row in rows_of("seqxgpt_doc") if row.family != "base"], 60)
+    by_length("Novels", trial, novels)
+    rows = random.Random(0).sample([row for row in rows_of("seqxgpt_doc") if row.family != "base"], 160)
     report("seqxgpt_doc, people and GPT-3.5", trial.on(as_published(rows)))
 
 
-def other_collections(readings: Readings) -> None:
+def other_collections(states: States) -> None:
     """Texts that were not gathered for detection at all."""
 
     def whole(texts: Sequence[str], by_llm: bool) -> list[tuple[KnownText, float]]:
         split = [[each.plain for each in split_sentences(text)] for text in texts if len(text.split()) >= FEWEST_WORDS]
         return [(KnownText("", text, [by_llm] * len(text)), float(by_llm)) for text in split]
 
-    trial = Trial(shipped(), readings)
+    trial = Trial(shipped(), states)
     paragraphs = [chunk for article in read_corpus("xquad_en/articles.jsonl.gz") for chunk in article["chunks"]]
     replies = [row["response"] for row in read_corpus("dolly/dolly.jsonl.gz") if len(row["response"].split()) >= 50]
     answers = [row for row in read_corpus("pico/prd_answers.jsonl.gz") if row["category"] not in ("coding", "math")]
-    report("Wikipedia paragraphs", trial.on(whole(paragraphs[::2], False)))
-    report("Dolly's answers", trial.on(whole(replies[:150], False)))
-    report("Five chat models' answers", trial.on(whole([row["answer"] for row in some(answers[::2], 60)], True)))
+    report("Wikipedia paragraphs", trial.on(whole(paragraphs, False)))
+    report("Dolly's answers", trial.on(whole(replies[:300], False)))
+    report("Five chat models' answers", trial.on(whole([row["answer"] for row in answers[::2]], True)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path)
-    readings = Readings(parser.parse_args().cache)
-    left_out_sources(readings)
-    never_fitted(readings)
-    other_collections(readings)
+    states = States(parser.parse_args().cache)
+    left_out_sources(states)
+    never_fitted(states)
+    other_collections(states)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.detect import FOR_RIVALS, LEFT_OUT, Tried, report, spliced
 from steerboard.detect.corpora import fitting_topics
-from steerboard.detect.readings import reader_of
+from steerboard.detect.refit import States
 from steerboard.methods.pald import changepoints, scorers, search
 from steerboard.methods.pald.networks import Binoculars
 from steerboard.methods.pald.published import Calibrated
@@ -66,7 +66,7 @@ def rivals(name: str, scorer: Scorer, known: Sequence[KnownText], tests: Sequenc
 
 def main() -> None:
     each_scorer = {
-        "Fast-DetectGPT": scorers.remembering(fast_detectgpt(reader_of(SMALL.source))),
+        "Fast-DetectGPT": scorers.remembering(fast_detectgpt(States().reader)),
         "Binoculars": scorers.remembering(Binoculars(SMALL.source, Settings().observer)),
     }
     pooled: dict[str, list[Tried]] = {}

@@ -13,7 +13,7 @@ import torch
 import steerboard
 from benchmarks.detect_rivals import fast_detectgpt
 from benchmarks.machine import scratch_home
-from steerboard.detect.readings import reader_of
+from steerboard.detect.refit import States
 from steerboard.files.corpora import read_corpus
 from steerboard.methods.pald import scorers, search
 from steerboard.methods.pald.sentences import split_sentences
@@ -51,7 +51,7 @@ def _is_our_supervisor(process: psutil.Process) -> bool:
 def main() -> None:
     novels = " ".join(book["text"] for book in read_corpus("long_documents/books.jsonl.gz")[1:]).split()
     with scratch_home():
-        reader, plain = reader_of(SMALL.source), LocalModel(fetch(SMALL.source))
+        reader, plain = States().reader, LocalModel(fetch(SMALL.source))
         sentences = [each.plain for each in split_sentences(" ".join(novels[1_000:2_000]))][1:21]
         text = " ".join(sentences)
         tokens = plain.tokenizer.encode(text)

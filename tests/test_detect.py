@@ -17,8 +17,7 @@ from steerboard.api.routes import ROUTES
 from steerboard.detect import corpora
 from steerboard.files.writing import csv_of
 from steerboard.methods.pald.example import manual_passages
-from steerboard.service import engines, exports, replay, runs
-from steerboard.serving.models import UNTUNED
+from steerboard.service import exports, replay, runs
 from steerboard.ui.examples import ESSAY
 from tests.support.documents import gptzero, pdf_file, word_file, zip_file
 
@@ -144,17 +143,8 @@ def test_a_calibration_is_saved_used_replayed_and_deleted(command, tmp_path):
 
 
 def test_essays_that_were_not_fitted_on_are_told_apart(public_data):
-    essays = [row for row in corpora.rows_of("outfox") if not row.is_sampled][:10]
+    essays = [row for row in corpora.rows_of("outfox") if not row.is_sampled][:20]
     shares = np.array([found.share for found in steerboard.detect_text([essay.text for essay in essays]).documents])
     by_llm = np.array([essay.generator != "human" for essay in essays])
     assert shares[by_llm].mean() > 0.7
     assert shares[~by_llm].mean() < 0.15
-
-
-def test_the_two_models_take_turns_where_memory_holds_one(own_home, monkeypatch):
-    monkeypatch.setenv("STEERBOARD_MEMORY_GB", "2")
-    [found] = steerboard.detect_text(ESSAY).documents
-    assert flagged_text(found) == FORMAL
-    assert len(engines.replica_states()) == 1
-    with pytest.raises(InputError, match="Unknown model"):
-        steerboard.compare_models("Hello", [UNTUNED.name, UNTUNED.name])

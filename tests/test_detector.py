@@ -2,7 +2,6 @@
 
 import random
 from itertools import pairwise, product
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from scipy import stats
 from steerboard.detect import corpora, fitting
 from steerboard.methods.pald import authorship, gate, language
 from steerboard.methods.pald.authorship import Habits, RunModel, Voices
-from steerboard.methods.pald.detector import Detector, Signs
+from steerboard.methods.pald.detector import Detector, Signs, signs_of
 from steerboard.methods.pald.kinds import Kind
 from steerboard.methods.pald.sentences import split_sentences
 from steerboard.methods.pald.share import GRID
@@ -19,13 +18,12 @@ from steerboard.methods.pald.splicing import Topic
 from steerboard.training.probe import Probe
 
 VOICES = Voices(level=-1, level_spread=0.8, gap=2, gap_spread=0.5)
-HABITS = Habits(voices=VOICES, drift=0, human_noise=(0.5, 17), llm_noise=(0.6, 40))
-NOISE = (0.5, 17)
+HABITS = Habits(voices=VOICES, drift=0, human_noise=(0.5, 2), llm_noise=(0.6, 5))
+NOISE = (0.5, 2)
 SENTENCE = "This is one of the sentences that stand in for a text of the usual length."
 DETECTOR = Detector(
+    model="",
     revision=None,
-    untuned_revision=None,
-    blend=Probe(weights=[1, 0, 0], bias=0),
     blocks=[0],
     probe=Probe(weights=[1], bias=0),
     habits=Habits(voices=VOICES, drift=0.3, human_noise=NOISE, llm_noise=NOISE),
@@ -50,7 +48,7 @@ def read(evidence, resemblances=None, **options):
 def test_the_run_model_equals_summing_over_every_labelling():
     evidence, lengths = np.array([-1.2, 1.5, np.nan, 2.0, -0.4]), np.array([80.0, 20, 50, 120, 60])
     labellings = np.array(list(product([0, 1], repeat=5)))
-    variances = np.where(labellings, 0.6 + 40 / lengths, 0.5 + 17 / lengths)
+    variances = np.where(labellings, 0.6 + 5 / lengths**0.5, 0.5 + 2 / lengths**0.5)
 
     def density(level, gap):
         means = -1 + 0.8 * level + labellings * (2 + 0.5 * gap) * (1 - np.exp(-lengths / authorship.FRAGMENT))
@@ -134,34 +132,28 @@ def test_a_calibration_mends_the_false_alarms_and_shares_of_its_kind():
 
 
 def test_a_refitted_detector_learns_the_gap_and_keeps_its_rate_on_a_new_kind(monkeypatch):
-    monkeypatch.setattr(fitting, "SPLICED_OF_A_KIND", 20)
+    monkeypatch.setattr(fitting, "TEXTS_OF_A_KIND", 20)
     generator, known = np.random.default_rng(0), {}
 
     def text(by_llm, level):
         sentences = [f"{SENTENCE} {len(known) + place}" for place in range(10)]
-        known.update(zip(sentences, generator.normal([level + 4 * by_llm, 0, 2 * by_llm, 0], 1, (10, 4)), strict=True))
+        known.update(zip(sentences, generator.normal([level + 4 * by_llm, 0], 1, (10, 2)), strict=True))
         return sentences
 
-    readings = SimpleNamespace(
-        revision=None,
-        untuned_revision=None,
-        states=lambda sentences: np.array([known[each][:2] for each in sentences]),
-        contrasts=lambda sentences: np.array([known[each][2:] for each in sentences]),
-    )
+    def states(sentences):
+        return np.array([known[each] for each in sentences])
 
     kinds = {
         str(level): [Topic(str(n), text(0, level), [text(1, level)]) for n in range(25)] for level in (-1, 0, 0.5, 1)
     }
-    fitted = Detector.model_validate_json(fitting.fit_detector(kinds, readings).model_dump_json())
+    fitted = Detector.model_validate_json(
+        fitting.fit_detector(kinds, states, model="", revision=None).model_dump_json()
+    )
 
     def reading(sentences):
-        probed = fitted.probed(readings.states(sentences))
-        return fitted.read(sentences, fitted.signs(sentences, probed, readings.contrasts(sentences)))
+        return fitted.read(sentences, signs_of(sentences, fitted.probed(states(sentences))))
 
-    of_probe, of_contrast, of_noise = fitted.blend.weights
-    assert of_contrast > 3 * abs(of_noise)
-    gap = 4 * fitted.probe.weights[0] * of_probe + 2 * of_contrast
-    assert fitted.habits.voices.gap == pytest.approx(gap, rel=0.15)
+    assert fitted.habits.voices.gap == pytest.approx(4 * fitted.probe.weights[0], rel=0.15)
     assert sum(any(reading(text(0, -0.5)).flagged) for _ in range(50)) <= 2
     assert reading(text(1, -0.5) + text(0, -0.5)).share == pytest.approx(0.5, abs=0.06)
 

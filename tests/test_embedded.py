@@ -13,10 +13,10 @@ from steerboard.serving import memory
 from steerboard.serving.answers import split_reasoning
 from steerboard.serving.embedded import hardware
 from steerboard.serving.embedded.features import (
-    read_alone,
     read_prompt,
     score_sentences,
     score_tokens,
+    sentence_state,
     token_statistics,
 )
 from steerboard.serving.embedded.generation import pick_token
@@ -93,18 +93,12 @@ def test_sentence_features_match_one_plain_forward_pass(tiny, tuned):
     assert second.state == pytest.approx(states[first.tokens :].mean(0).tolist(), abs=1e-4)
 
 
-def test_a_sentence_read_alone_matches_one_plain_forward_pass(tiny, tuned):
+def test_a_sentences_state_matches_one_plain_forward_pass(tiny, tuned):
     sentence = "It is long enough to be read in two passes, <|end|> and all. " * 3
     tokens = tiny.tokenizer.encode(f"\n{sentence}", add_special_tokens=False, split_special_tokens=True)
-    plain = tiny.network(torch.tensor([tokens]), output_hidden_states=True)
-    state = torch.cat([torch.nn.functional.normalize(plain.hidden_states[n][0, 1:], dim=-1).mean(0) for n in (1, 3)])
-    next_tokens = torch.distributions.Categorical(logits=plain.logits[0, :-1])
-    expected = [next_tokens.log_prob(torch.tensor(tokens[1:])).mean().item(), next_tokens.entropy().mean().item()]
-
-    for predicts in (False, True):
-        found = next(tuned.run(read_alone(tuned.model, sentence, [0, 2], predicts=predicts)))
-        assert found.state == pytest.approx(state.tolist(), abs=1e-4)
-    assert [found.log_probability, found.entropy] == pytest.approx(expected, abs=1e-4)
+    states = tiny.network(torch.tensor([tokens]), output_hidden_states=True).hidden_states
+    expected = torch.cat([torch.nn.functional.normalize(states[n][0, 1:], dim=-1).mean(0) for n in (1, 3)])
+    assert next(tuned.run(sentence_state(tuned.model, sentence, [0, 2]))) == pytest.approx(expected.tolist(), abs=1e-4)
 
 
 @pytest.mark.parametrize("answered_next", [False, True])

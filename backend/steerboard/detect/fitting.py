@@ -3,7 +3,7 @@
 import random
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,7 @@ from steerboard.training.probe import Probe
 
 BLOCKS = [2, 14]
 PENALTY, KIND_PENALTY = 0.01, 0.3  # On the mean loss.
-TEXTS_OF_A_KIND, PAIRS_OF_A_KIND = 160, 60  # Both models read these. The probe learns from all.
-SPLICED_OF_A_KIND = 200
+TEXTS_OF_A_KIND = 200
 FOLDS = 3
 LONG_ENOUGH = 8  # Sentences, to measure how those of one text vary.
 # These two are shares of the spread between all texts.
@@ -31,26 +30,13 @@ States = Callable[[Sequence[str]], Array]  # A row for each sentence.
 Evidence = Mapping[str, float]  # By sentence.
 
 
-class Readings(Protocol):
-    revision: str | None
-    untuned_revision: str | None
-
-    def states(self, sentences: Sequence[str]) -> Array: ...
-
-    def contrasts(self, sentences: Sequence[str]) -> Array: ...
-
-
-def fit_detector(kinds: Kinds, readings: Readings) -> detector.Detector:
-    randomness, states = random.Random(0), readings.states
-    samples = {name: sample_of(topics) for name, topics in kinds.items()}
+def fit_detector(kinds: Kinds, states: States, **about: Any) -> detector.Detector:
+    randomness = random.Random(0)
+    samples = {name: randomness.sample(own, min(len(own), TEXTS_OF_A_KIND)) for name, own in kinds.items()}
     paired = {name: own for name in kinds if (own := [topic for topic in samples[name] if topic.llm])}
-    spliced = {name: splice_many(topics, SPLICED_OF_A_KIND, randomness) for name, topics in paired.items()}
+    spliced = {name: splice_many(topics, TEXTS_OF_A_KIND, randomness) for name, topics in paired.items()}
 
-    sentences = list(dict.fromkeys(sentences_of(topic for topics in samples.values() for topic in topics)))
-    contrasts = dict(zip(sentences, readings.contrasts(sentences), strict=True))
-    clues = [{each: [probed[each], *contrasts[each]] for each in sentences} for probed in left_out(kinds, states)]
-    blend = fit_blend(paired, clues[0])
-    unseen, seen = ({each: float(blend.log_odds(own[each])) for each in sentences} for own in clues)
+    unseen, seen = left_out_evidence(kinds, states)
     habits = fit_habits([topic for topics in samples.values() for topic in topics], unseen)
     voices = {
         name: fit_voices(topics, seen, habits, NEW_SOURCE * habits.voices.level_spread)
@@ -69,11 +55,9 @@ def fit_detector(kinds: Kinds, readings: Readings) -> detector.Detector:
     strangers = {name: known_kinds(without=name) for name in kinds}
     familiar = fit_familiarity(spliced, means, strangers, [known_kinds(fold=fold) for fold in range(FOLDS)])
     fitted = detector.Detector(
-        revision=readings.revision,
-        untuned_revision=readings.untuned_revision,
+        **about,
         blocks=BLOCKS,
         probe=fit_probe(kinds, states),
-        blend=blend,
         habits=habits,
         kinds=known_kinds(),
         familiar=familiar,
@@ -92,19 +76,7 @@ def fit_detector(kinds: Kinds, readings: Readings) -> detector.Detector:
     )
 
 
-def sample_of(topics: Sequence[Topic]) -> list[Topic]:
-    """Chosen by a hash, so that leaving out a source changes few of the others' texts."""
-    chosen = sorted(topics, key=lambda topic: _hash(f"{topic.name}."))[:TEXTS_OF_A_KIND]
-    paired = [topic.name for topic in chosen if topic.llm][:PAIRS_OF_A_KIND]
-    return [
-        Topic(
-            topic.name, topic.human, [min(topic.llm, key=lambda text: _hash(text[0]))] if topic.name in paired else []
-        )
-        for topic in chosen
-    ]
-
-
-def left_out(kinds: Kinds, states: States) -> tuple[Evidence, Evidence]:
+def left_out_evidence(kinds: Kinds, states: States) -> tuple[Evidence, Evidence]:
     """From a probe that has not seen a sentence's kind, and from one that has seen its kind but not its topic."""
 
     def by_turns(turns: Iterable[Any], turn_of: Callable[[str, Topic], Any]) -> Evidence:
@@ -132,21 +104,6 @@ def fit_probe(kinds: Kinds, states: States) -> Probe:
             size = min(detector.weights_of(each).sum() for each in own.values()) ** 0.5 * len(own)
             weights.append(size * detector.weights_of(side) / detector.weights_of(side).sum())
     return Probe.fit(states(sentences), labels, penalty=PENALTY * len(labels), weights=np.concatenate(weights))
-
-
-def fit_blend(paired: Kinds, clues: Mapping[str, Sequence[float]]) -> Probe:
-    """Weighed on whole texts, since the probe's errors are shared within one; and then scaled to single sentences."""
-    texts = [text for topics in paired.values() for topic in topics for text in (topic.human, *topic.llm)]
-    labels, rows = [False, True] * (len(texts) // 2), [np.array([clues[each] for each in text]) for text in texts]
-    means = [np.average(own, 0, detector.weights_of(text)) for own, text in zip(rows, texts, strict=True)]
-    weights = np.array(Probe.fit(means, labels, penalty=1).weights)
-    scale = Probe.fit(
-        np.concatenate(rows) @ weights[:, None],
-        np.repeat(labels, list(map(len, texts))),
-        penalty=1,
-        weights=np.concatenate([detector.weights_of(text) / len(text) for text in texts]),
-    )
-    return Probe(weights=(scale.weights[0] * weights).tolist(), bias=scale.bias)
 
 
 def fit_habits(topics: Sequence[Topic], evidence: Evidence) -> Habits:
@@ -234,7 +191,7 @@ def _noise(texts: Iterable[Sequence[str]], evidence: Evidence) -> tuple[float, f
     own = [np.array([evidence[each] for each in text]) for text in long]
     squares = np.concatenate([(each - each.mean()) ** 2 * len(each) / (len(each) - 1) for each in own])
     lengths = np.concatenate([detector.lengths_of(text) for text in long])
-    constant, falling = nnls(np.stack([np.ones(len(lengths)), 1 / lengths], 1), squares)[0]
+    constant, falling = nnls(np.stack([np.ones(len(lengths)), lengths**-0.5], 1), squares)[0]
     return float(constant), float(falling)
 
 
@@ -243,8 +200,4 @@ def _mean_state(text: Sequence[str], states: States) -> Array:
 
 
 def _fold(topic: str) -> int:
-    return _hash(topic) % FOLDS
-
-
-def _hash(text: str) -> int:
-    return zlib.crc32(text.encode())
+    return zlib.crc32(topic.encode()) % FOLDS

@@ -2,10 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from contextlib import AbstractAsyncContextManager
-from functools import partial
-from statistics import fmean
-from typing import NamedTuple
 
 from steerboard.detect.findings import Finding, ScoredSentence
 from steerboard.detect.request import DetectRequest, Document
@@ -13,18 +9,12 @@ from steerboard.errors import SteerboardError
 from steerboard.files.documents import MOST_CHARACTERS
 from steerboard.methods.pald import detector, language
 from steerboard.methods.pald.sentences import Sentence, split_sentences
-from steerboard.methods.pald.share import Array
 from steerboard.methods.pald.splicing import FEWEST_WORDS
 from steerboard.methods.pald.typography import count_disguises
 from steerboard.serving.client import Connect, Engine
-from steerboard.serving.models import SMALL, UNTUNED, Model
+from steerboard.serving.models import SMALL, Model
 
 MANY_DISGUISES = 5  # A formula or a pasted web page can hold a few.
-
-
-class Read(NamedTuple):
-    rows: Array
-    revision: str | None
 
 
 def plan(request: DetectRequest, models: Mapping[str, Model]) -> list[Finding]:
@@ -38,14 +28,20 @@ async def detect(
     connect: Connect,
     changed: Callable[[int], None],
 ) -> None:
-    readers = [models[SMALL.name].on_embedded(), UNTUNED]
     for position, finding in findings.items():
+
+        def advanced(progress: float, position: int = position) -> None:
+            findings[position].progress = progress
+            changed(position)
+
         sentences = await asyncio.to_thread(_screen, request.documents[position], finding)
         if finding.pending:
-            leases = [connect(model, batch=request.queues) for model in readers]
-            found = await _read(leases, sentences, finding, partial(changed, position))
-            if finding.pending:
-                await _score(request, sentences, finding, *found)
+            # Connecting for each document restarts an engine that has died; one that cannot start ends the run.
+            async with connect(models[SMALL.name].on_embedded(), batch=request.queues) as engine:
+                try:
+                    await _score(engine, request, sentences, finding, advanced)
+                except SteerboardError as error:
+                    finding.fail(str(error))
         changed(position)
 
 
@@ -75,44 +71,15 @@ def _screen(document: Document, finding: Finding) -> list[Sentence]:
     return sentences
 
 
-async def _read(
-    leases: list[AbstractAsyncContextManager[Engine]],
+async def _score(
+    engine: Engine,
+    request: DetectRequest,
     sentences: list[Sentence],
     finding: Finding,
-    changed: Callable[[], None],
-) -> list[Read]:
-    """Side by side, or in turn if memory holds one model only. Neither waits for the other while it has a lease."""
-    plain, parts, found = [sentence.plain for sentence in sentences], [0.0] * len(leases), dict[int, Read]()
-
-    def advanced(place: int, part: float) -> None:
-        parts[place] = part
-        finding.progress = fmean(parts)
-        changed()
-
-    async def read(place: int) -> None:
-        # Connecting for each document restarts an engine that has died; one that cannot start ends the run.
-        async with leases[place] as engine:
-            try:
-                found[place] = Read(
-                    await detector.shipped().ask(plain, engine, partial(advanced, place)), engine.revision
-                )
-            except SteerboardError as error:
-                finding.fail(str(error))
-
-    try:
-        async with asyncio.TaskGroup() as readers:
-            for place in range(len(leases)):
-                readers.create_task(read(place))
-    except* SteerboardError as errors:
-        raise errors.exceptions[0] from None
-    return [found[place] for place in sorted(found)]
-
-
-async def _score(
-    request: DetectRequest, sentences: list[Sentence], finding: Finding, tuned: Read, untuned: Read
+    advanced: Callable[[float], None],
 ) -> None:
     fitted, plain = detector.shipped(), [sentence.plain for sentence in sentences]
-    signs = await asyncio.to_thread(fitted.weigh, plain, tuned.rows, untuned.rows)
+    signs = await fitted.weigh(plain, engine, advanced)
     reading = await asyncio.to_thread(fitted.read, plain, signs, request.false_alarm_rate, request.calibration)
 
     for name in ("verdict", "share", "interval", "distribution", "chance", "text_score", "threshold", "humans_as_high"):
@@ -126,8 +93,8 @@ async def _score(
     if skipped := signs.evidence.count(None):
         what = "This does not" if skipped == len(plain) else f"{skipped:,} of its {len(plain):,} sentences do not"
         finding.warnings.append(f"{what} look like English prose. Such text counts as evidence for neither side.")
-    if (tuned.revision, untuned.revision) != (fitted.revision, fitted.untuned_revision):
-        finding.warnings.append("The detector was fitted on other revisions of its models, so it may be less accurate.")
+    if engine.revision != fitted.revision:
+        finding.warnings.append("The detector was fitted on another revision of its model, so it may be less accurate.")
     if request.calibration and request.calibration.detector != fitted.fingerprint:
         finding.warnings.append("The calibration was made with another release's detector. Make it again.")
-    finding.status, finding.revision = "scored", tuned.revision
+    finding.status, finding.revision = "scored", engine.revision

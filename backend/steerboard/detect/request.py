@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from steerboard.errors import InputError
 from steerboard.methods.pald.gate import FALSE_ALARM_RATE, HIGHEST_RATE, LOWEST_RATE, Calibration
 from steerboard.methods.pald.labels import Author
-from steerboard.serving.models import SMALL, UNTUNED
+from steerboard.serving.models import SMALL
 from steerboard.serving.protocol import Strict, Text
 
 MOST_DOCUMENTS = 10_000
@@ -55,7 +55,7 @@ class DetectRequest(Strict):
 
     @property
     def model_names(self) -> list[str]:
-        return [SMALL.name, UNTUNED.name]
+        return [SMALL.name]
 
     @property
     def queues(self) -> bool:

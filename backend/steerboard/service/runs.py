@@ -18,7 +18,7 @@ from steerboard.service.jobs import JOBS, Order, Request, Submission, job_for
 from steerboard.service.results import Result, as_result
 from steerboard.service.work.journal import MARKER
 from steerboard.serving import weights
-from steerboard.serving.models import UNTUNED, Model
+from steerboard.serving.models import Model
 from steerboard.serving.protocol import storable
 from steerboard.store import artifacts, queue
 from steerboard.store import runs as stored
@@ -47,11 +47,7 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
     With `listed_only`, the request cannot make this server open a folder or download a model.
     """
     request, name = checked(kind, fields), _checked_name(name)
-    readers = {} if kind in ("compare", "steer") else {UNTUNED.name: UNTUNED}  # It cannot answer.
-    models = {
-        each: readers.get(each) or (_listed(each) if listed_only else catalogue.resolve(each))
-        for each in request.model_names
-    }
+    models = {each: _listed(each) if listed_only else catalogue.resolve(each) for each in request.model_names}
     if listed_only and isinstance(request, trials.MethodRequest):
         _require_downloaded(request.chosen_weights)
     order = _order(stored.new_id(), models)

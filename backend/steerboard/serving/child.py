@@ -58,7 +58,7 @@ class Supervisor:
         def report(done: int, total: int) -> None:
             self.tell(state="downloading", detail=f"{done / 1e6:,.0f} of {total / 1e6:,.0f} MB", progress=done / total)
 
-        folder = weights.fetch(self.orders.model.source, report, chat=self.orders.model.chats)
+        folder = weights.fetch(self.orders.model.source, report)
         self.tell(state="loading")
         return folder
 

@@ -20,7 +20,6 @@ from steerboard.serving.protocol import (
     PromptState,
     Question,
     Replica,
-    SentenceAlone,
     SentenceFeatures,
 )
 
@@ -89,9 +88,9 @@ class Engine:
         body = {"sentences": list(sentences), "block": block}
         return await self._features("sentences", body, lambda rows: [SentenceFeatures(**row) for row in rows])
 
-    async def read_alone(self, sentences: Sequence[str], blocks: Sequence[int]) -> list[SentenceAlone]:
-        body = {"sentences": list(sentences), "blocks": list(blocks)}
-        return await self._features("alone", body, lambda rows: [SentenceAlone(**row) for row in rows])
+    async def states(self, sentences: Sequence[str], blocks: Sequence[int]) -> list[list[float]]:
+        """For each sentence, read by itself, those blocks' mean states side by side."""
+        return await self._features("states", {"sentences": list(sentences), "blocks": list(blocks)}, list)
 
     async def read(self, messages: Sequence[Message], block: int) -> PromptState:
         """One block's state while the base model reads a conversation."""

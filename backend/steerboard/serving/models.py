@@ -58,10 +58,6 @@ class Model(BaseModel):
         return ABILITIES.get(self.engine, ("stream",))
 
     @property
-    def chats(self) -> bool:
-        return self.name != UNTUNED.name
-
-    @property
     def speaks_vllm(self) -> bool:
         """Whether its engine takes vLLM's additions to OpenAI's protocol."""
         return self.engine in ABILITIES
@@ -89,6 +85,3 @@ class Model(BaseModel):
 SMALL = Model(name="SmolLM2-135M-Instruct", source="HuggingFaceTB/SmolLM2-135M-Instruct")
 MEDIUM = Model(name="SmolLM2-360M-Instruct", source="HuggingFaceTB/SmolLM2-360M-Instruct")
 BUILT_IN = (SMALL, MEDIUM)
-# SMALL before it was tuned for chat. It only reads, for the detector, so it is not on offer.
-# No added model can take its name, which holds a comma.
-UNTUNED = Model(name="SmolLM2-135M, untuned", source="HuggingFaceTB/SmolLM2-135M")

@@ -109,14 +109,6 @@ class SentenceFeatures(BaseModel):
     state: list[float]
 
 
-class SentenceAlone(BaseModel):
-    """Means over the tokens of a sentence that was read by itself."""
-
-    log_probability: float = 0
-    entropy: float = 0
-    state: list[float] = []  # Several blocks', side by side.
-
-
 class PromptState(BaseModel):
     """One block's output while the model reads a conversation."""
 

@@ -36,10 +36,10 @@ def local_folder(source: str, *, chat: bool = True) -> Path | None:
     )
 
 
-def check(source: str, *, chat: bool = True) -> int:
+def check(source: str) -> int:
     """The model's number of parameters, or an error that says why it cannot be served."""
-    folder = local_folder(source, chat=chat)
-    return _check_folder(folder, chat) if folder else _check_hub(source, chat)
+    folder = local_folder(source)
+    return _check_folder(folder) if folder else _check_hub(source)
 
 
 def fetch(source: str, report: Callable[[int, int], None] = lambda done, total: None, *, chat: bool = True) -> Path:
@@ -91,14 +91,14 @@ def tensor_shapes(*paths: Path) -> dict[str, list[int]]:
     return shapes
 
 
-def _check_folder(folder: Path, chat: bool) -> int:
+def _check_folder(folder: Path) -> int:
     if not (folder / "config.json").is_file():
         raise InputError(f"The folder {folder} holds no model: it has no config.json.")
-    _require(str(folder), weights=_has_weights(folder), chat_template=not chat or _has_chat_template(folder))
+    _require(str(folder), weights=_has_weights(folder), chat_template=_has_chat_template(folder))
     return sum(map(math.prod, tensor_shapes(*folder.glob("*.safetensors")).values()))
 
 
-def _check_hub(source: str, chat: bool) -> int:
+def _check_hub(source: str) -> int:
     unknown = f"Unknown model '{source}': it is not an added model or a folder"
     if source.count("/") != 1:
         raise InputError(f"{unknown}, and a Hugging Face id looks like 'owner/name'.")
@@ -117,7 +117,7 @@ def _check_hub(source: str, chat: bool) -> int:
     _require(
         source,
         weights=bool(names & {"model.safetensors", "model.safetensors.index.json"}),
-        chat_template=not chat or "chat_template.jinja" in names or bool(tokenizer.get("chat_template")),
+        chat_template="chat_template.jinja" in names or bool(tokenizer.get("chat_template")),
     )
     return info.safetensors.total if info.safetensors else 0
 

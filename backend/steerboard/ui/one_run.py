@@ -85,9 +85,7 @@ def _choices(result: Result, key: str) -> list[Any]:
     if isinstance(result, Detection) and key == "calibration":
         return [calibrations.BUILT_IN, *(each.name for each in calibrations.listed())]
     if about.get("model") or key.rpartition(".")[2] == "model":
-        return list(
-            dict.fromkeys(model.name for model in (*result.models.values(), *catalogue.all_models()) if model.chats)
-        )
+        return list(dict.fromkeys([*result.models, *(model.name for model in catalogue.all_models())]))
     return [False, True] if about.get("type") == "boolean" else about.get("enum", [])
 
 

@@ -11,7 +11,7 @@ from steerboard.methods.pald.example import example_table
 from steerboard.methods.pald.settings import Settings
 from steerboard.methods.pald.splicing import Topic
 from steerboard.methods.pald.texts import ROLES, read_topics
-from steerboard.serving.models import SMALL, UNTUNED
+from steerboard.serving.models import SMALL
 
 
 def compare(topics: list[Topic], settings: Settings, run: Run) -> Outcome:
@@ -75,5 +75,5 @@ METHOD = Method(
     ),
     own_series=outcome.NAMES["pald"],
     charts=(outcome.ESTIMATES, outcome.BY_SHARE, outcome.SEARCHES),
-    models=(SMALL.name, UNTUNED.name),
+    models=(SMALL.name,),
 )

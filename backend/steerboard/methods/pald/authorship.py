@@ -49,7 +49,7 @@ class Habits(BaseModel):
 
     voices: Voices
     drift: float
-    # The variance of a sentence's evidence is the first of these, plus the second over its length.
+    # The variance of a sentence's evidence is the first of these, plus the second over the root of its length.
     human_noise: tuple[float, float]
     llm_noise: tuple[float, float]
 
@@ -153,7 +153,7 @@ class RunModel:
         for evidence, length in zip(self.evidence, self.lengths, strict=True):
             if not np.isnan(evidence):
                 squares = (evidence - levels + gaps * np.expm1(-length / FRAGMENT)) ** 2
-                scales = noise @ [1, 1 / length] * (TAILS - 2)
+                scales = noise @ [1, length**-0.5] * (TAILS - 2)
                 belief = belief * (1 + squares / scales) ** (-(TAILS + 1) / 2) / np.sqrt(scales)
             total = belief.sum(1)
             belief, log_likelihood = belief / total[:, None], log_likelihood + np.log(total)

@@ -1,5 +1,6 @@
-"""Steerboard's detector: each sentence's evidence from two small models, a model of authorship runs, and a gate."""
+"""Steerboard's detector: each sentence's evidence from one forward pass, a model of authorship runs, and a gate."""
 
+import asyncio
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,6 @@ from steerboard.methods.pald.authorship import Habits, RunModel
 from steerboard.methods.pald.gate import FALSE_ALARM_RATE, Calibration, Verdict, texts_needed, threshold_for
 from steerboard.methods.pald.kinds import Kind, likeliest
 from steerboard.methods.pald.share import GRID, Array
-from steerboard.serving.protocol import SentenceAlone
 from steerboard.training.probe import Probe
 
 if TYPE_CHECKING:
@@ -32,14 +32,14 @@ BARS = 21
 FULL_WEIGHT = 100  # Characters. A shorter sentence weighs less.
 UNLIKELY = 1 / 3  # A chance below which an unflagged text has "no clear sign".
 ENOUGH_WORDS = 50  # With fewer, no sign means little.
-LEAST_SPREAD = 0.3  # Of that between all texts.
+LEAST_SPREAD = 0.5
 
 Evidence = Sequence[float | None]  # Each sentence's own log-odds. None where it is not English prose.
 
 
 @dataclass(frozen=True)
 class Signs:
-    """What the two models say about a text."""
+    """What one forward pass says about a text."""
 
     evidence: Evidence
     resemblances: Array | None = None  # To each known kind of writing.
@@ -60,11 +60,10 @@ class Reading:
 
 
 class Detector(BaseModel):
+    model: str
     revision: str | None
-    untuned_revision: str | None
     blocks: list[int]
     probe: Probe
-    blend: Probe  # From the probe's log-odds and the contrast, to a sentence's evidence.
     habits: Habits
     kinds: list[Kind]
     familiar: Probe  # From how plainly a text is of one of those, to the log-odds that it is.
@@ -76,34 +75,20 @@ class Detector(BaseModel):
     def fingerprint(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
-    async def ask(
+    async def weigh(
         self, sentences: Sequence[str], engine: "Engine", advanced: Callable[[float], None] = lambda part: None
-    ) -> Array:
-        """For each sentence: its likelihoods and, from the tuned model, what its state shows.
-
-        Each is read by itself, so its place in the text and its neighbours cannot count.
-        """
-        rows, blocks = [], self.blocks if engine.model.chats else []
+    ) -> Signs:
+        """Each sentence is read by itself, so its place in the text and its neighbours cannot count."""
+        probed = []
         for start in range(0, len(sentences), TOGETHER):
-            found = await engine.read_alone(sentences[start : start + TOGETHER], blocks)
-            probed = [self.probed([each.state for each in found])] if blocks else []
-            rows.append(np.hstack([likelihoods(found), *probed]))
+            probed.append(self.probed(await engine.states(sentences[start : start + TOGETHER], self.blocks)))
             advanced(min(1, (start + TOGETHER) / len(sentences)))
-        return np.concatenate(rows)
-
-    def weigh(self, sentences: Sequence[str], tuned: Array, untuned: Array) -> Signs:
-        """From what `ask` gave for each of the two models."""
-        own, probed = np.hsplit(tuned, [untuned.shape[1]])
-        return self.signs(sentences, probed, own - untuned)
+        return await asyncio.to_thread(signs_of, sentences, np.concatenate(probed))
 
     def probed(self, states: ArrayLike) -> Array:
-        """For each sentence: the probe's log-odds, and then its resemblance to each kind."""
+        """For each sentence: its evidence, and then its resemblance to each kind."""
         states = np.asarray(states, float)
         return np.stack([each.log_odds(states) for each in (self.probe, *(kind.resemblance for kind in self.kinds))], 1)
-
-    def signs(self, sentences: Sequence[str], probed: Array, contrasts: Array) -> Signs:
-        evidence = self.blend.log_odds(np.hstack([probed[:, :1], contrasts]))
-        return Signs(as_evidence(sentences, evidence.tolist()), np.average(probed[:, 1:], 0, weights_of(sentences)))
 
     def read(
         self,
@@ -167,8 +152,9 @@ class Detector(BaseModel):
         ).T
 
         def learnt_from(own: Array, doubt: Array) -> dict[str, float]:
-            usual = self.habits.voices.level_spread
-            spread = max((LEAST_SPREAD * usual) ** 2, own.var(ddof=1) - doubt.mean()) + usual**2 / len(own)
+            spread = max(LEAST_SPREAD**2, own.var(ddof=1) - doubt.mean()) + self.habits.voices.level_spread**2 / len(
+                own
+            )
             return {"level": round(float(own.mean()), 4), "level_spread": round(float(spread**0.5), 4)}
 
         scores = []
@@ -180,13 +166,8 @@ class Detector(BaseModel):
         return Calibration(name=name, detector=self.fingerprint, scores=sorted(scores), **learnt_from(levels, doubts))
 
 
-def likelihoods(found: Sequence[SentenceAlone]) -> Array:
-    """The contrast is the tuned model's less the untuned one's.
-
-    Tuning for chat makes a model expect an assistant's words, and be surer of what follows them. Subject and formality
-    move both models alike, so the contrast holds across kinds of writing better than the probe does.
-    """
-    return np.array([[each.log_probability, each.entropy] for each in found])
+def signs_of(sentences: Sequence[str], probed: Array) -> Signs:
+    return Signs(as_evidence(sentences, probed[:, 0].tolist()), np.average(probed[:, 1:], 0, weights_of(sentences)))
 
 
 def as_evidence(sentences: Sequence[str], log_odds: Sequence[float]) -> Evidence:
@@ -203,7 +184,7 @@ def weights_of(sentences: Sequence[str]) -> Array:
 
 def level_of(evidence: Array, lengths: Array, noise: tuple[float, float]) -> tuple[float, float]:
     """The mean evidence of one author's text, and that mean's variance."""
-    precisions = np.isfinite(evidence) / (noise[0] + noise[1] / lengths)
+    precisions = np.isfinite(evidence) / (noise[0] + noise[1] / np.sqrt(lengths))
     return float(np.average(np.nan_to_num(evidence), weights=precisions)), float(1 / precisions.sum())
 
 

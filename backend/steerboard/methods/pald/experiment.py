@@ -16,11 +16,10 @@ from steerboard.methods.pald.outcome import BY_SHARE, ESTIMATES, NAMES, SEARCHES
 from steerboard.methods.pald.published import Calibrated, sentence_baselines
 from steerboard.methods.pald.search import Scorer
 from steerboard.methods.pald.settings import ScorerName, Settings
-from steerboard.methods.pald.share import Array
 from steerboard.methods.pald.splicing import KnownText, Topic
 from steerboard.methods.pald.texts import split_topics, texts_at
 from steerboard.serving.client import Engine
-from steerboard.serving.models import SMALL, UNTUNED, Model
+from steerboard.serving.models import SMALL, Model
 
 WINDOW = 10  # Sentences in one greedy search.
 BY_ONE_AUTHOR = {1: 0.0, 3: 1.0}  # Of every five test texts, the second is human and the fourth an LLM's.
@@ -114,20 +113,13 @@ def _score(
 
 
 def _detect(tests: Sequence[KnownText], run: Run) -> list[dict[str, Any]]:
-    fitted, readings = detector.shipped(), []
-
-    async def read_all(place: int, engine: Engine) -> list[Array]:
-        found = []
-        for text in tests:
-            found.append(await fitted.ask(text.sentences, engine))
-            run.advance((place + len(found) / len(tests)) / 2)
-        return found
-
-    tuned, untuned = (run.ask(model.name, partial(read_all, place)) for place, model in enumerate((SMALL, UNTUNED)))
-    for text, own, other in zip(tests, tuned, untuned, strict=True):
-        reading = fitted.read(text.sentences, fitted.weigh(text.sentences, own, other))
+    readings = []
+    for text in tests:
+        signs = run.ask(SMALL.name, partial(detector.shipped().weigh, text.sentences))
+        reading = detector.shipped().read(text.sentences, signs)
         readings.append({name: getattr(reading, name) for name in ("verdict", "share", "interval", "scores")})
         run.report(ESTIMATES, NAMES["detector"], 100 * text.share, reading.share)
+        run.advance(len(readings) / len(tests))
     return readings
 
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from steerboard.methods import contract
 from steerboard.methods.contract import RARE, ModelName, Weights
-from steerboard.serving.models import SMALL, UNTUNED
+from steerboard.serving.models import SMALL
 
 ScorerName = Literal["fast_detectgpt", "binoculars", "classifier", "log_rank"]
 
@@ -23,7 +23,7 @@ class Settings(contract.Settings):
         "", max_length=200, title="Classifier's LLM label", description="Needed unless its name says so.", **RARE
     )
     observer: Weights = Field(
-        UNTUNED.source,
+        "HuggingFaceTB/SmolLM2-135M",
         title="Binoculars' second model",
         description="A Hugging Face id with the scoring model's tokenizer. Left blank, that scorer is left out.",
     )

@@ -8,7 +8,7 @@ from steerboard.methods.pald.gate import texts_needed
 from steerboard.service.detection.calibrations import known_humans
 from steerboard.service.results import Detection
 from steerboard.service.wording import count
-from steerboard.serving.models import SMALL, UNTUNED
+from steerboard.serving.models import SMALL
 
 VERDICTS = {
     "none": "No clear sign of LLM writing",
@@ -80,8 +80,7 @@ def basis(result: Detection) -> str:
     request = result.request
     scored = next((document for document in result.documents if document.humans_as_high), None)
     revision = next((document.revision for document in result.documents if document.revision), None)
-    said = f"Scoring model: {SMALL.name}{f', revision {revision[:7]}' if revision else ''}"
-    said += ", beside its untuned original. " if UNTUNED.name in result.models else ". "
+    said = f"Scoring model: {SMALL.name}{f', revision {revision[:7]}' if revision else ''}. "
     said += f"False-alarm rate: {rate(request.false_alarm_rate)}"
     said += f", which sets the threshold for a text's score at {scored.threshold:.2f}. " if scored else ". "
     size = f", {scored.humans_as_high.total:,} human texts" if scored and scored.humans_as_high else ""

@@ -14,7 +14,7 @@ def serve(supervisor: Supervisor) -> None:
     from steerboard.serving.embedded import hardware  # Importing torch takes seconds; the pipes are watched by now.
 
     source, quantisation = supervisor.orders.model.source, supervisor.orders.model.quantisation
-    parameters = weights.check(source, chat=supervisor.orders.model.chats)
+    parameters = weights.check(source)
     device = "cpu" if quantisation else hardware.pick_device(supervisor.orders.number)
     dtype = hardware.DTYPES["float32"] if quantisation else hardware.pick_dtype(device, parameters)
     if quantisation and not hardware.has_packed_kernels(device, dtype):
@@ -37,8 +37,8 @@ def serve(supervisor: Supervisor) -> None:
     reader = tuning.tune(model)
     agreement = tuning.quantise(reader) if quantisation else None
     # The first passes are slow, and must not count as some answer's time to first token.
-    greeting = [Message(role="user", content="Hi")] if supervisor.orders.model.chats else "Hi there"
-    list(reader.run(generate(model, Question(prompt=greeting, sampling=Sampling(max_tokens=2), ignore_eos=True))))
+    greeting = Question(prompt=[Message(role="user", content="Hi")], sampling=Sampling(max_tokens=2), ignore_eos=True)
+    list(reader.run(generate(model, greeting)))
 
     scheduler = Scheduler(reader, cache_bytes // model.cache_bytes_per_token, lambda: supervisor.orders.threads)
     token, numbers = supervisor.orders.token, quantisation or str(dtype).removeprefix("torch.")

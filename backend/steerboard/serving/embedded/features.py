@@ -7,7 +7,7 @@ import torch
 from steerboard.serving.embedded.hooks import check_block
 from steerboard.serving.embedded.model import LocalModel
 from steerboard.serving.embedded.passage import Adapter, Passage, Steps
-from steerboard.serving.protocol import Message, PromptScores, PromptState, SentenceAlone, SentenceFeatures, TokenScore
+from steerboard.serving.protocol import Message, PromptScores, PromptState, SentenceFeatures, TokenScore
 
 
 def score_sentences(model: LocalModel, sentences: Sequence[str], block: int) -> Steps[list[SentenceFeatures]]:
@@ -53,30 +53,18 @@ def score_sentences(model: LocalModel, sentences: Sequence[str], block: int) -> 
     yield features
 
 
-def read_alone(
-    model: LocalModel, sentence: str, blocks: Sequence[int], *, predicts: bool = True
-) -> Steps[SentenceAlone]:
-    """A sentence read by itself. If it need not be predicted, the later blocks do not run."""
+def sentence_state(model: LocalModel, sentence: str, blocks: Sequence[int]) -> Steps[list[float]]:
+    """Those blocks' mean states while the model reads the sentence by itself. The later blocks do not run."""
     tokens = [_lead_in(model), *model.tokenizer.encode(sentence, add_special_tokens=False, split_special_tokens=True)]
     model.check_length(len(tokens))
     for block in blocks:
         check_block(model, block)
 
-    passage = Passage(tokens, 0, predicts, recorded_blocks=blocks, last_block=None if predicts else max(blocks))
-    following, states, found = torch.tensor(tokens[1:], device=model.device), [], SentenceAlone()
+    passage, states = Passage(tokens, 1, predicts=False, recorded_blocks=blocks, last_block=max(blocks)), []
     while passage.unread:
-        first = passage.wanted_from
         yield passage
-        if passage.read > first:
-            states.append(passage.states)
-            if predicts:
-                actual = following[first : passage.read]
-                log_p = passage.logits[: len(actual)].log_softmax(-1)
-                found.log_probability += float(log_p.gather(-1, actual[:, None]).sum()) / len(following)
-                found.entropy -= float(log_p.exp().mul_(log_p).sum()) / len(following)
-    if blocks:
-        found.state = _direction(torch.cat(states)[1:].unflatten(-1, (len(blocks), -1))).mean(0).flatten().tolist()
-    yield found
+        states.append(passage.states)
+    yield _direction(torch.cat(states).unflatten(-1, (len(blocks), -1))).mean(0).flatten().tolist()
 
 
 def token_statistics(logits: torch.Tensor, actual: torch.Tensor) -> torch.Tensor:

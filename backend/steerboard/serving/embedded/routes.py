@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from steerboard.errors import SteerboardError
 from steerboard.serving.adapters import NAME_START
 from steerboard.serving.embedded.adapters import load_adapter
-from steerboard.serving.embedded.features import read_alone, read_prompt, score_sentences, score_tokens
+from steerboard.serving.embedded.features import read_prompt, score_sentences, score_tokens, sentence_state
 from steerboard.serving.embedded.generation import generate
 from steerboard.serving.embedded.model import LocalModel
 from steerboard.serving.embedded.passage import Adapter, Steps, T
@@ -27,7 +27,6 @@ from steerboard.serving.protocol import (
     PromptState,
     Question,
     Sampling,
-    SentenceAlone,
     SentenceFeatures,
 )
 from steerboard.serving.web import DONE, EventStream, event, status_of, while_connected
@@ -74,7 +73,7 @@ class SentencesBody(Body):
     block: int
 
 
-class AloneBody(Body):
+class StatesBody(Body):
     sentences: list[str]
     blocks: list[int]
 
@@ -129,16 +128,16 @@ def engine_app(model: LocalModel, scheduler: Scheduler, token: str) -> FastAPI:
     async def sentences(body: SentencesBody, request: Request) -> list[SentenceFeatures]:
         return await result_of(score_sentences(model, body.sentences, body.block), body, request)
 
-    @app.post("/v1/features/alone")
-    async def alone(body: AloneBody, request: Request) -> list[SentenceAlone]:
+    @app.post("/v1/features/states")
+    async def states(body: StatesBody, request: Request) -> list[list[float]]:
         seats = asyncio.Semaphore(SENTENCES_AT_ONCE)
 
-        async def read(sentence: str) -> SentenceAlone:
-            steps = read_alone(model, sentence, body.blocks)
+        async def state_of(sentence: str) -> list[float]:
+            steps = sentence_state(model, sentence, body.blocks)
             async with seats, aclosing(scheduler.run(steps, batch=body.priority > 0)) as results:
                 return await anext(results)
 
-        return await while_connected(request, asyncio.gather(*map(read, body.sentences)))
+        return await while_connected(request, asyncio.gather(*map(state_of, body.sentences)))
 
     @app.post("/v1/features/prompt")
     async def prompt(body: PromptBody, request: Request) -> PromptState:
