@@ -197,10 +197,11 @@ def other_collections(states: States) -> None:
 
     trial = Trial(shipped(), states)
     paragraphs = [chunk for article in read_corpus("xquad_en/articles.jsonl.gz") for chunk in article["chunks"]]
-    replies = [row["response"] for row in read_corpus("dolly/dolly.jsonl.gz") if len(row["response"].split()) >= 50]
+    dolly = [row["response"] for row in read_corpus("dolly/dolly.jsonl.gz") if row["split"] == "eval"]
+    replies = [text for text in dolly if len(text.split()) >= 50]
     answers = [row for row in read_corpus("pico/prd_answers.jsonl.gz") if row["category"] not in ("coding", "math")]
     report("Wikipedia paragraphs", trial.on(whole(paragraphs, False)))
-    report("Dolly's answers", trial.on(whole(replies[:300], False)))
+    report("Dolly's answers", trial.on(whole(replies, False)))
     report("Five chat models' answers", trial.on(whole([row["answer"] for row in answers[::2]], True)))
 
 

@@ -74,3 +74,23 @@ def test_position_does_not_give_away_the_author_of_a_spliced_text():
     assert all(text.by_llm == [sentence.startswith("Bot") for sentence in text.sentences] for text in mixed)
     for place in (0, -1):
         assert sum(text.by_llm[place] for text in mixed) / len(mixed) == pytest.approx(0.5, abs=0.07)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Do this:\n1. Set goals.\n2. Rest well.",
+        "Do this:\r\n\r\n 1) Set goals.\r\n\r\n 2) Rest well.",
+        "Do this:\n\n1.\tSet goals. 2. Rest well.",
+        "Do this:\n- Set goals.\n- Rest well.",
+    ],
+)
+def test_a_lists_numbers_are_no_sentences(text):
+    assert [text[each.start : each.end] for each in split_sentences(text)] == ["Do this:", "Set goals.", "Rest well."]
+
+
+def test_a_number_that_wrapped_to_the_start_of_a_line_stays():
+    assert [each.plain for each in split_sentences("She was only\n12. Then we moved.")] == [
+        "She was only 12.",
+        "Then we moved.",
+    ]

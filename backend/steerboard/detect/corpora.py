@@ -9,11 +9,13 @@ from functools import cache
 from typing import Any
 
 from steerboard.files.corpora import read_corpus
+from steerboard.methods.pald.language import doubtful
 from steerboard.methods.pald.sentences import Sentence, split_sentences
 from steerboard.methods.pald.splicing import FEWEST_WORDS, KnownText, Topic
 
 FITTED = ("glimpse", "adadetect", "outfox", "liang", "seqxgpt_ood", "coauthor")
 SAMPLED = {"outfox": 0.3, "coauthor": 0.25}
+ANSWER_WORDS, ANSWER_SENTENCES = 60, 10  # The fewest, and the most.
 LEARNERS = "non-native-essay"  # Never fitted on, so that the false alarms on them can be measured.
 # Anonymised names mark a corpus, not an author.
 PLACEHOLDER = re.compile(r"Generic_|_NAME|@[A-Z]{3}|\[[A-Z][\w' ]+\]")
@@ -46,12 +48,12 @@ class Row:
     @property
     def is_sampled(self) -> bool:
         """The largest corpora hold many texts on few subjects, so a part of their topics stands for them."""
-        return zlib.crc32(f"{self.topic}x".encode()) % 1000 < 1000 * SAMPLED.get(self.source, 1)
+        return _hash(f"{self.topic}x") % 1000 < 1000 * SAMPLED.get(self.source, 1)
 
     @property
     def for_testing(self) -> bool:
         """Half of the topics. Designs and constants were chosen by their results on the other half."""
-        return zlib.crc32(self.topic.encode()) % 2 == 1
+        return _hash(self.topic) % 2 == 1
 
     def known(self) -> KnownText:
         """The text as it stands. A sentence belongs to whoever wrote most of it."""
@@ -93,7 +95,26 @@ def fitting_topics(without_source: str | None = None, without_generator: str | N
         left_out = row.domain == LEARNERS or row.topic in shared or row.family in ("base", without_generator)
         if row.is_sampled and not left_out:
             kinds[row.kind].append(row)
-    return {kind: topics_of(rows) for kind, rows in kinds.items()}
+    topics = {kind: topics_of(rows) for kind, rows in kinds.items()}
+    # The answers' generators are those of every source, so they go when any source does.
+    return topics if without_source else topics | {"answer": answers()}
+
+
+def answers() -> list[Topic]:
+    """The detection corpora hold no chat model's reply, which is what people paste most. These share no subjects."""
+    dolly = [row for row in read_corpus("dolly/dolly.jsonl.gz") if row["split"] == "train" and not row["context"]]
+    compared = [row for name in ("mtbench", "gptinst") for row in read_corpus(f"votes/llmbar_{name}.json.gz")]
+    harmless = [row for row in read_corpus("safety/xstest_completions.csv.gz") if row["label"] == "full_compliance"]
+
+    def prose(texts: Iterable[str]) -> list[list[str]]:
+        long = sorted({text for text in texts if len(text.split()) >= ANSWER_WORDS}, key=_hash)
+        split = [_whole_sentences(text)[:ANSWER_SENTENCES] for text in long if "```" not in text]
+        return [each for each in split if len(" ".join(each).split()) >= FEWEST_WORDS and not any(doubtful(each))]
+
+    human = prose(row["response"] for row in dolly)
+    first = prose(row[side] for row in compared for side in ("output_1", "output_2"))
+    second = prose(row["completion"] for row in harmless if row["model"] in ("gpt4", "mistralinstruct"))
+    return [Topic(own[0], own, list(llm)) for own, *llm in zip(human, first, second, strict=False)]
 
 
 def topics_of(rows: Iterable[Row]) -> list[Topic]:
@@ -115,6 +136,10 @@ def topics_of(rows: Iterable[Row]) -> list[Topic]:
         for name, sentences in human.items()
         if len(" ".join(sentences).split()) >= FEWEST_WORDS
     ]
+
+
+def _hash(text: str) -> int:
+    return zlib.crc32(text.encode())
 
 
 def _group(record: dict[str, Any]) -> str:

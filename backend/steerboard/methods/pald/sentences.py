@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import regex
 from sentencex import get_sentence_boundaries
 
-from steerboard.methods.pald.typography import LINE_MARK, even_out, even_spacing
+from steerboard.methods.pald.typography import ITEM_NUMBER, LINE_MARK, even_out, even_spacing
 
 LONGEST_SENTENCE = 600  # Characters. Text without full stops is cut at spaces.
 PASSAGE_CHARACTERS = 2000  # What the model reads at once; the detector was fitted on passages up to this size.
@@ -32,7 +32,8 @@ def split_sentences(text: str) -> list[Sentence]:
         plain, origins = even_out(text, paragraph)
         for boundary in get_sentence_boundaries("en", plain):
             for piece in PIECE.finditer(plain, boundary["start_index"], boundary["end_index"]):
-                words = piece[0].rstrip()
+                if re.fullmatch(ITEM_NUMBER, words := piece[0].rstrip()):  # A list that has lost its line ends.
+                    continue
                 start, end = origins[piece.start()], origins[piece.start() + len(words) - 1] + 1
                 sentences.append(Sentence(start, end, even_spacing(words)))
     return sentences
