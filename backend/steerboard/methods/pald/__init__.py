@@ -38,17 +38,17 @@ METHOD = Method(
     presets={
         "quick": Preset(
             {"calibration_texts": 24, "test_texts": 10, "searched_texts": 4, "levels": 5, "sentences": 4},
-            "24 texts to calibrate on and 10 to test, of up to 4 sentences. About a minute.",
+            "24 texts to calibrate on and 10 to test, of up to 4 sentences.",
         ),
         "standard": Preset(
             {"calibration_texts": 300, "test_texts": 100, "searched_texts": 30, "levels": 11, "sentences": 8},
-            "300 texts to calibrate on and 100 to test, of up to 8 sentences. About 20 minutes.",
+            "300 texts to calibrate on and 100 to test, of up to 8 sentences. Many times the work of quick.",
             cores=2,
         ),
         "paper": Preset(
             {"calibration_texts": 3_600, "test_texts": 300, "searched_texts": 300, "levels": 11, "sentences": 10}
             | {"exact_up_to": 10},
-            "The paper's 3,600 and 300 texts, with exact searches over 10 sentences. Many hours without a GPU.",
+            "The paper's 3,600 and 300 texts, with exact searches over 10 sentences. It is meant for a GPU.",
             cores=4,
             gpus=1,
         ),
