@@ -71,7 +71,7 @@ def test_a_calibration_then_a_batch_that_uses_it(visit, site):
     choose(page, "Calibration", "Manuals")
     button(page, "Score the batch").click()
     link = finished_link(page)
-    expect(result(page)).to_contain_text(re.compile("2 of 3 documents scored, 1 flagged.*GPTZero.*“Manuals”"))
+    expect(result(page)).to_contain_text(re.compile("2 of 3 documents scored, 1 flagged.*GPTZero.*“Manuals”", re.S))
     expect(page.locator("mark").first).to_contain_text("Investing in public transportation")
     assert downloaded(page, button(page, "Sentences")).read_text("utf-8-sig").count("mixed.pdf") == 8
     choose(page, "Document to read", "2. locked.pdf")
