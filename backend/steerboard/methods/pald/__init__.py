@@ -38,7 +38,7 @@ METHOD = Method(
     presets={
         "quick": Preset(
             {"calibration_texts": 24, "test_texts": 10, "searched_texts": 4, "levels": 5, "sentences": 4},
-            "24 texts to calibrate on and 10 to test, of up to 4 sentences.",
+            "24 texts to calibrate on and 10 to test, of up to 4 sentences. A minute or two.",
         ),
         "standard": Preset(
             {"calibration_texts": 300, "test_texts": 100, "searched_texts": 30, "levels": 11, "sentences": 8},

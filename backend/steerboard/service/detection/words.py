@@ -86,7 +86,7 @@ def basis(result: Detection) -> str:
     size = f", {scored.humans_as_high.total:,} human texts" if scored and scored.humans_as_high else ""
     if not (own := request.calibration):
         return (
-            f"{said}Calibration: {BUILT_IN.lower()}{size} (essays, news, fiction, reviews and research abstracts). "
+            f"{said}Calibration: {BUILT_IN.lower()}{size} (essays, news, fiction, reviews, answers and abstracts). "
             "Other kinds of writing can be flagged more often."
         )
     return f"{said}Calibration: “{own.name}”{size}. {promise(len(own.scores), request.false_alarm_rate)}"
