@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steerboard.methods.pald.sentences import LONGEST_SENTENCE, PASSAGE_CHARACTERS, passages, split_sentences
+from steerboard.methods.pald.sentences import LONGEST_SENTENCE, split_sentences
 from steerboard.methods.pald.splicing import Topic, splice_many
 
 TEXT = 'A title\n\nDr. Lee paid $3.50 😀 for it. "It\'s fine," she said. Was it?'
@@ -58,14 +58,6 @@ def test_text_without_full_stops_is_cut_and_kept(text):
     pieces = plain(text)
     assert max(map(len, pieces)) <= LONGEST_SENTENCE
     assert "".join(pieces).replace(" ", "") == text.replace(" ", "")
-
-
-@given(st.lists(st.integers(1, LONGEST_SENTENCE), min_size=1, max_size=200))
-def test_passages_hold_every_sentence_once(lengths):
-    sentences = ["x" * length for length in lengths]
-    parts = list(passages(sentences))
-    assert [sentence for part in parts for sentence in part] == sentences
-    assert max(sum(map(len, part)) for part in parts) <= PASSAGE_CHARACTERS + LONGEST_SENTENCE
 
 
 def test_position_does_not_give_away_the_author_of_a_spliced_text():

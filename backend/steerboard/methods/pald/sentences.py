@@ -1,7 +1,7 @@
-"""Cutting a text into sentences, and those into the passages that the model reads."""
+"""Cutting a text into sentences."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import regex
@@ -10,7 +10,7 @@ from sentencex import get_sentence_boundaries
 from steerboard.methods.pald.typography import ITEM_NUMBER, LINE_MARK, even_out, even_spacing
 
 LONGEST_SENTENCE = 600  # Characters. Text without full stops is cut at spaces.
-PASSAGE_CHARACTERS = 2000  # What the model reads at once; the detector was fitted on passages up to this size.
+PASSAGE_CHARACTERS = 2000  # The most in a spliced text, unless asked otherwise.
 
 PARAGRAPH_GAP = regex.compile(
     rf"(?>\r\n?|\n)(?:[^\S\r\n]*[\r\n])+|\u2029|\n(?={LINE_MARK})|\n(?<=(?m:^)#{{1,6}} .{{1,200}}\n)"
@@ -37,20 +37,6 @@ def split_sentences(text: str) -> list[Sentence]:
                 start, end = origins[piece.start()], origins[piece.start() + len(words) - 1] + 1
                 sentences.append(Sentence(start, end, even_spacing(words)))
     return sentences
-
-
-def passages(sentences: Sequence[str]) -> Iterator[list[str]]:
-    """Every sentence once, in order, in passages of about equal length."""
-    total = sum(map(len, sentences))
-    count = -(-total // PASSAGE_CHARACTERS)
-    passage: list[str] = []
-    read, done = 0, 0
-    for sentence in sentences:
-        passage.append(sentence)
-        read += len(sentence)
-        if read * count >= total * (done + 1):
-            yield passage
-            passage, done = [], done + 1
 
 
 def _paragraphs(text: str) -> Iterator[range]:
