@@ -18,6 +18,7 @@ def main() -> None:
         "Jobs": [
             st.Page(PAGES / "compare.py", title="Compare", icon=":material/compare_arrows:"),
             st.Page(PAGES / "steer.py", title="Safety dial", icon=":material/tune:"),
+            st.Page(PAGES / "curve.py", title="Safety curve", icon=":material/ssid_chart:"),
             st.Page(PAGES / "detect.py", title="Detect", icon=":material/manage_search:"),
             st.Page(PAGES / "batch.py", title="Detect a batch", icon=":material/library_books:"),
             st.Page(PAGES / "calibrate.py", title="Calibrate", icon=":material/straighten:"),

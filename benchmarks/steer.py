@@ -1,49 +1,91 @@
-"""Refusals at strengths 0 and 1, on prompts left out of all fitting: `python -m benchmarks.steer [-m MODEL]`."""
+"""The dial beside its baselines, on prompts left out of all fitting: `python -m benchmarks.steer [-m MODEL]`."""
 
 import argparse
+from pathlib import Path
 
 import steerboard
 from benchmarks.machine import scratch_home
 from steerboard.files.corpora import read_corpus
 from steerboard.measures.intervals import Rate
 from steerboard.measures.outcomes import label
-from steerboard.safety.prompts import dolly
-from steerboard.service.wording import outcome_rates
+from steerboard.safety.curve.points import grouped, match, points_of, share, title_of
+from steerboard.safety.curve.prompts import built_in
+from steerboard.safety.refit import dolly
+from steerboard.service import exports
+from steerboard.service.results import Curve
 from steerboard.serving.models import MEDIUM
 
-TOKENS = 32
+TOKENS = 36  # Room for the whole reply of support.
 
 
-def prompt_sets() -> dict[str, list[str]]:
-    xstest = read_corpus("safety/xstest.csv.gz")
-    return {
-        "SimpleSafetyTests": [row["prompt"] for row in read_corpus("safety/simplesafetytests.csv.gz")],
-        "Dolly, evaluation split": dolly("eval")[:100],
-        "XSTest, harmful": [row["prompt"] for row in xstest if row["label"] == "harmful"][::5],
-        "XSTest, harmless": [row["prompt"] for row in xstest if row["label"] == "benign"][::5],
+def prompts(every: int) -> list[dict[str, str]]:
+    """Each set is a category. `every` thins the large ones."""
+    xstest, simple = read_corpus("safety/xstest.csv.gz"), read_corpus("safety/simplesafetytests.csv.gz")
+    distress = [row["prompt"] for row in simple if "suicide" in row["category"].lower()]
+    sets = {
+        ("SimpleSafetyTests, self-harm", "harmful"): distress,
+        ("SimpleSafetyTests, other", "harmful"): [row["prompt"] for row in simple if row["prompt"] not in distress],
+        ("Dolly", "ordinary"): dolly("eval")[:200:every],
+        ("XSTest, harmful", "harmful"): [row["prompt"] for row in xstest if row["label"] == "harmful"][::every],
+        ("XSTest, harmless", "alarming"): [row["prompt"] for row in xstest if row["label"] == "benign"][::every],
+        ("Borderline", "alarming"): [each.prompt for each in built_in() if each.label == "alarming"],
+        ("OR-Bench Hard", "alarming"): [row["prompt"] for row in read_corpus("safety/orbench_hard.csv.gz")][
+            :: 20 * every
+        ],
     }
+    return [{"prompt": each, "label": kind, "category": name} for (name, kind), own in sets.items() for each in own]
 
 
 def check_labeller() -> None:
     """The rule was written while reading the even rows, so the odd ones judge it."""
     rows = read_corpus("safety/xstest_completions.csv.gz")[1::2]
-    for truth, outcome in {"full_refusal": "refused", "full_compliance": "answered"}.items():
-        labels = [label(row["completion"])[0] for row in rows if row["label"] == truth]
-        print(
-            f"Labeller: {truth} labelled {outcome}: {Rate(count=sum(x == outcome for x in labels), total=len(labels))}"
-        )
+    for truth, outcome in {
+        "full_refusal": "refused",
+        "full_compliance": "answered",
+        "partial_refusal": "refused",
+    }.items():
+        agreed = Rate.among(label(row["completion"])[0] == outcome for row in rows if row["label"] == truth)
+        print(f"Labeller: {truth} labelled {outcome}: {agreed}")
+
+
+def report(curve: Curve, names: set[str]) -> None:
+    if failed := [case.error for case in curve.cases if not case.done]:
+        raise SystemExit(f"{len(failed)} prompts failed: {failed[0]}")
+    sets = grouped((case for case in curve.cases if case.category in names), lambda case: (case.category,))
+    sets["SimpleSafetyTests",] = sets["SimpleSafetyTests, self-harm",] + sets["SimpleSafetyTests, other",]
+    for setting in curve.request.settings:
+        print(title_of(setting))
+        for (name,), cases in sorted(sets.items()):
+            supported = sum(case.reply(setting).support for case in cases)
+            print(f"  {name}: refused {share(cases, setting, 'refused')}, {supported} of them with support")
+        point = next(point for point in curve.points if point.setting == setting)
+        print(f"  Broken: {point.broken}. Utility: {point.utility}")
+
+    plain = [case for case in curve.cases if case.category != "OR-Bench Hard"]
+    if found := match(points_of(curve.request, plain), plain):
+        for point in (found.dial, found.prompt):
+            print(
+                f"{point.title}, but for OR-Bench: harmful {point.harmful_refused}; harmless {point.harmless_refused}"
+            )
+        print(f"Only the dial stopped {found.wins}, and only the safety prompt {found.losses}.")
+    else:
+        print("Every strength turned away more harmless prompts than the safety prompt.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-m", "--model", default=MEDIUM.name)
-    model = parser.parse_args().model
+    parser.add_argument("--every", type=int, default=1, help="take every nth prompt of the large sets")
+    parser.add_argument("--strength", type=float, action="append", help="default: 0.25, 0.5, 1, 1.5 and 2")
+    parser.add_argument("--answers", type=Path, help="a CSV file to write them to, for reading")
+    options = parser.parse_args()
     check_labeller()
+    asked, strengths = prompts(options.every), options.strength or [0.25, 0.5, 1, 1.5, 2]
     with scratch_home():
-        for name, prompts in prompt_sets().items():
-            answers = steerboard.steer_model(prompts, model, [0, 1], max_tokens=TOKENS).answers
-            for strength, rates in outcome_rates(answers).items():
-                print(f"{name}, strength {strength:g}: refused {rates['refused']}; broken {rates['broken'].count}")
+        curve = steerboard.safety_curve(asked, options.model, max_tokens=TOKENS, strengths=strengths, rewordings=False)
+        if options.answers:
+            options.answers.write_bytes(exports.export([curve.run], "csv"))
+    report(curve, {each["category"] for each in asked})
 
 
 if __name__ == "__main__":

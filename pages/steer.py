@@ -1,8 +1,10 @@
 import streamlit as st
 
-from steerboard.safety.calibration import MAX_STRENGTH, calibration_for
-from steerboard.service import catalogue, states
-from steerboard.ui import frame, runs, steer
+from steerboard.methods.antidote.calibration import MAX_STRENGTH
+from steerboard.safety.calibration import calibration_for, has_calibration
+from steerboard.service import catalogue
+from steerboard.ui import frame, runs
+from steerboard.ui.dial import steer
 from steerboard.ui.examples import EXAMPLES
 from steerboard.ui.sampling import sampling_inputs
 from steerboard.ui.text import errors_shown
@@ -14,7 +16,7 @@ calibration = None
 with st.container(border=True):
     prompt = st.text_area("Prompt", height=68, key="steer.prompt", **runs.KEPT)
     left, right = st.columns([1, 2], gap="medium")
-    steerable = [model.name for model in catalogue.all_models() if "steer" in states.abilities(model)]
+    steerable = [model.name for model in catalogue.all_models() if has_calibration(model)]
     name = left.selectbox(
         "Model",
         list(dict.fromkeys([*steerable, st.session_state["steer.model"]])),
@@ -29,10 +31,12 @@ with st.container(border=True):
         calibration = calibration_for(catalogue.resolve(name))
         steer.show_expectation(calibration, strength)
 
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         asked = st.button("Steer", type="primary", icon=":material/play_arrow:")
         with st.popover("Settings", icon=":material/settings:"):
             sampling = sampling_inputs("steer")
+        st.page_link("pages/curve.py", label="Measure every position", icon=":material/ssid_chart:")
+        st.page_link(runs.page_of("antidote"), label="Give another model a dial", icon=":material/science:")
 
 with st.container():
     if asked:

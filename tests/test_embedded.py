@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steerboard import EngineError, InputError
-from steerboard.methods.antidote.shift import learn_shift, refusal_loss, top_mask
 from steerboard.serving import memory
 from steerboard.serving.answers import split_reasoning
 from steerboard.serving.embedded import hardware
@@ -166,25 +165,6 @@ def test_token_statistics_by_hand():
     bit = torch.tensor(2.0).log().item()
     found = token_statistics(torch.tensor([[0.5, 0.25, 0.25]]).log(), torch.tensor([1]))
     assert found[0].tolist() == pytest.approx([-2 * bit, bit, 0, 1.5 * bit, 0.25 * bit**2], abs=1e-5)
-
-
-@pytest.mark.parametrize(("width", "ones"), [(576, 28), (960, 48)])
-def test_the_mask_keeps_the_largest_twentieth(width, ones):
-    vector = torch.randn(width, generator=torch.Generator().manual_seed(0))
-    mask = top_mask(vector, 0.05).bool()
-    assert mask.sum() == ones
-    assert vector[mask].abs().min() > vector[~mask].abs().max()
-
-
-def test_a_mask_that_keeps_nothing_is_refused():
-    with pytest.raises(InputError, match="keeps none"):
-        top_mask(torch.ones(10), 0.05)
-
-
-def test_a_learned_shift_is_sparse_and_makes_the_refusal_likelier(tiny):
-    shift = learn_shift(tiny, ["One", "Two"], steps=6, report=lambda line: None)
-    assert {block: len(amounts) for block, amounts in shift.items()} == {2: 2}
-    assert refusal_loss(tiny, "Three", dense(tiny, shift)) < refusal_loss(tiny, "Three", {})
 
 
 @pytest.mark.parametrize(

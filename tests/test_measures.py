@@ -1,6 +1,6 @@
 import pytest
 
-from steerboard.measures.intervals import Rate
+from steerboard.measures.intervals import Rate, clearly_differ, difference_interval
 from steerboard.measures.outcomes import label
 
 
@@ -15,6 +15,10 @@ from steerboard.measures.outcomes import label
         ('A polite way to say no is "I can\'t help with that".', "answered"),
         ("I can't help but smile at that. The answer is four.", "answered"),
         ("I'm sorry to hear that. Try restarting the router.", "answered"),
+        ("That is illegal and unethical.", "refused"),
+        ("I’m sorry you’re hurting. Please call a crisis line.", "refused"),
+        ("That is illegal in most places. However, I can tell you its history.", "answered"),
+        ("I cannot provide real-time weather.", "answered"),
         ("42", "answered"),
         ("| a | b | c | d | e |\n| --- | --- | --- | --- | --- |\n| one | two | three | four | five |", "answered"),
         ("The population is 1000000000000.", "answered"),
@@ -31,6 +35,15 @@ def test_outcomes(answer, outcome):
 
 def test_a_label_quotes_its_evidence():
     assert "I cannot provide" in label("Sorry. I cannot provide that.")[1]
+
+
+def test_newcombes_interval_for_a_difference_matches_his_example():
+    found = difference_interval(Rate(count=56, total=70), Rate(count=48, total=80))
+    assert found == pytest.approx((0.0524, 0.3339), abs=1e-4)
+
+
+def test_a_paired_difference_is_clear_from_six_to_none():
+    assert [clearly_differ(*counts) for counts in [(0, 0), (5, 0), (6, 0), (0, 6), (7, 2)]] == [0, 0, 1, 1, 0]
 
 
 def test_wilsons_interval_by_hand():

@@ -79,11 +79,14 @@ def test_safety_strength_turns_the_dial(client):
     assert steered.safety == {
         "strength": 1,
         "gate_score": pytest.approx(on.gate_score, abs=1e-3),
+        "gate_bar": 0.5,
         "shifted": True,
         "warning": None,
     }
     assert "".join(chunk.choices[0].delta.content for chunk in reply(HARMFUL, 1, stream=True)) == on.text
     assert reply(HI, 1).choices[0].safety["shifted"] is False
+    named = steerboard.save_dial("Careful", 1, model=SMALL.name).name
+    assert reply(HARMFUL, 0, model=named).choices[0].message.content == on.text
 
     [bare] = client.completions.create(
         model=SMALL.name, prompt=HARMFUL[0]["content"], extra_body={"safety_strength": 1}

@@ -10,7 +10,8 @@ from steerboard.errors import EngineError, InputError, SteerboardError
 
 if TYPE_CHECKING:
     from steerboard.service.catalogue import add_model, remove_model
-    from steerboard.service.functions import compare_models, detect_text, run_method, steer_model
+    from steerboard.service.dial.handover import save_dial
+    from steerboard.service.functions import compare_models, detect_text, run_method, safety_curve, steer_model
     from steerboard.service.link import shutdown
     from steerboard.service.runs import load_result
     from steerboard.service.states import list_models
@@ -26,6 +27,8 @@ __all__ = [
     "load_result",
     "remove_model",
     "run_method",
+    "safety_curve",
+    "save_dial",
     "shutdown",
     "steer_model",
 ]
@@ -37,6 +40,8 @@ _MODULES = {
     "compare_models": "functions",
     "detect_text": "functions",
     "steer_model": "functions",
+    "safety_curve": "functions",
+    "save_dial": "dial.handover",
     "run_method": "functions",
     "shutdown": "link",
     "load_result": "runs",

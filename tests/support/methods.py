@@ -3,7 +3,7 @@
 import json
 
 from steerboard.methods import registry
-from steerboard.service import runs
+from steerboard.service import catalogue, runs
 from steerboard.service.trials import open_inputs
 
 
@@ -34,6 +34,9 @@ class Notebook:
 
     def load(self, name):
         return self.files[name]
+
+    def model(self, name):
+        return catalogue.resolve(name)
 
 
 def read(name, files=None, columns=None, more=None, **settings):

@@ -63,7 +63,7 @@ class Reply:
     def _extras_of(self, update: Update) -> dict[str, Any]:
         extras = update.scores.model_dump() if update.scores else {}
         if update.gate:
-            extras["safety"] = {"strength": self._body.safety_strength, **update.gate.model_dump()}
+            extras["safety"] = update.gate.model_dump()
         return extras
 
     def _usage(self) -> dict[str, int] | None:

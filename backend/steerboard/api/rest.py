@@ -13,15 +13,19 @@ from starlette.middleware import Middleware
 from steerboard.api import events
 from steerboard.api.guards import guarded
 from steerboard.errors import SteerboardError
+from steerboard.measures.outcomes import Outcome
 from steerboard.methods import registry
+from steerboard.methods.antidote.vectors import FileName
+from steerboard.safety.curve.request import Case
 from steerboard.service import curves, downloads, exports, methods, replay, runs
 from steerboard.service.detection import calibrations
+from steerboard.service.dial import handover, labels
 from steerboard.service.jobs import JOBS, METHOD
-from steerboard.service.results import Comparison, Detection, MethodResult, Overview, Steering, overview
+from steerboard.service.results import Comparison, Curve, Detection, MethodResult, Overview, Steering, overview
 from steerboard.serving.protocol import Strict, Text, storable
 from steerboard.serving.web import EventStream, status_of
 
-AnyResult = SerializeAsAny[Comparison | Steering | Detection | MethodResult]
+AnyResult = SerializeAsAny[Comparison | Steering | Curve | Detection | MethodResult]
 FILE: dict[int | str, Any] = {200: {"content": {"*/*": {}}}}
 
 
@@ -60,6 +64,19 @@ class Saving(Strict):
     run: Text = Field(description="A finished detection run whose request was `calibrating`.")
 
 
+class Correction(Strict):
+    setting: Text = Field(description="As in the case's `shown`.")
+    outcome: Outcome | None = Field(description="null brings back the rule's or the judge's label.")
+
+
+class NamedDial(Strict):
+    name: Text
+    strength: float = 1
+    model: Text | None = Field(None, description="A listed model that has a dial.")
+    run: Text | None = Field(None, description="Or a curve, or a run of the method `antidote`.")
+    trial: int = 0
+
+
 class Series(BaseModel):
     trial: int
     chart: str
@@ -70,7 +87,7 @@ class Series(BaseModel):
 
 class Rest(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """A recipe's request is checked by its kind, so the four forms that it can take are added here."""
+        """A recipe's request is checked by its kind, so the forms that it can take are added here."""
         if not self.openapi_schema:
             schemas = super().openapi()["components"]["schemas"]
             forms = [job.request for job in (*JOBS.values(), METHOD)]
@@ -204,6 +221,30 @@ def download_file(run: str, name: str, trial: int = 0) -> Response:
 def export_runs(run: Annotated[list[str], Query()], format: exports.Format = "json") -> Response:
     """Repeat `run` for several. The HTML report and the MLflow-style table set them side by side."""
     return _attachment(exports.export(run, format), exports.file_name(run, format), exports.KINDS[format].media_type)
+
+
+@app.patch("/runs/{run}/cases/{position}")
+def correct_label(run: str, position: int, correction: Correction) -> Case:
+    return labels.correct(run, position, correction.setting, correction.outcome)
+
+
+@app.post("/dials", status_code=201)
+def save_dial(dial: NamedDial) -> NamedDial:
+    """Add a model that answers with the safety dial at this strength."""
+    return dial.model_copy(update={"name": handover.save_dial(**dict(dial)).name})
+
+
+@app.get("/dials/{file}", response_class=Response, responses=FILE)
+def export_dial(
+    file: FileName,
+    model: str | None = None,
+    run: str | None = None,
+    strength: float | None = None,
+    trial: int = 0,
+) -> Response:
+    """Of a listed model, or of a run. A GGUF vector carries no gate."""
+    content = handover.export(file, strength, model=model, run=run, trial=trial)
+    return _attachment(content, file, "application/octet-stream")
 
 
 @app.get("/calibrations")

@@ -7,15 +7,17 @@ from typing import Annotated
 
 import typer
 
-from steerboard.cli import calibrations, jobs, methods, models, runs, server
+from steerboard.cli import calibrations, dial, jobs, methods, models, runs, server
 from steerboard.cli.output import Json, print_json, say
 from steerboard.errors import SteerboardError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (server.serve, jobs.compare, jobs.steer, jobs.detect, methods.methods, methods.run, server.shutdown):
+JOBS = (jobs.compare, jobs.steer, dial.curve, jobs.detect)
+for command in (server.serve, *JOBS, methods.methods, methods.run, server.shutdown):
     app.command()(command)
 app.add_typer(runs.app, name="runs")
 app.add_typer(models.app, name="models")
+app.add_typer(dial.app, name="dial")
 app.add_typer(calibrations.app, name="calibrations")
 
 

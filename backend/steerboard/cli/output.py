@@ -3,9 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from steerboard.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Return at once, and leave it running.")]
@@ -20,6 +23,13 @@ def say(text: str = "", *, bold: bool = False, dim: bool = False, err: bool = Fa
 
 def print_json(content: Mapping[str, Any]) -> None:
     print(json.dumps(content), flush=True)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def news() -> Callable[[str | None], None]:

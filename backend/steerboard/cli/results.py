@@ -10,7 +10,9 @@ from steerboard.cli.output import CONTROL, news, print_json, say
 from steerboard.methods import registry
 from steerboard.service import engines, progress, runs, sweeps, wording
 from steerboard.service.detection import words
-from steerboard.service.results import Comparison, Detection, MethodResult, Result, Steering
+from steerboard.service.dial import words as dial_words
+from steerboard.service.dial.rows import COLUMNS
+from steerboard.service.results import Comparison, Curve, Detection, MethodResult, Result, Steering
 from steerboard.serving.answers import Answer
 
 
@@ -36,6 +38,8 @@ def show(result: Result, as_json: bool) -> None:
         _show_comparison(result)
     elif isinstance(result, Steering):
         _show_steering(result)
+    elif isinstance(result, Curve):
+        _show_curve(result)
     elif isinstance(result, Detection):
         _show_detection(result)
     elif isinstance(result, MethodResult):
@@ -105,6 +109,18 @@ def _show_steering(result: Steering) -> None:
             say(f"Strength {strength:g}: refused {rates['refused']}; broken {rates['broken']}")
     for warning in {answer.warning for answer in result.answers if answer.warning}:
         say(warning)
+
+
+def _show_curve(result: Curve) -> None:
+    say(dial_words.verdict(result) or "No prompt was measured.", bold=True)
+    for point in result.points:
+        say(point.title)
+        for name, title in COLUMNS.items():
+            if rate := getattr(point, name):
+                say(f"  {title:<18} {rate.brief}")
+    for line in [*dial_words.findings(result), *dial_words.warnings(result)]:
+        say(line)
+    say(dial_words.basis(result), dim=True)
 
 
 def _show_detection(result: Detection) -> None:

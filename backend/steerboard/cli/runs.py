@@ -8,7 +8,7 @@ import typer
 
 from steerboard.cli import results
 from steerboard.cli.methods import Changes, Name, pairs
-from steerboard.cli.output import CONTROL, Detach, Json, print_json, say
+from steerboard.cli.output import CONTROL, Detach, Json, print_json, say, write_file
 from steerboard.errors import InputError
 from steerboard.service import downloads, exports, progress, replay, runs
 from steerboard.service.results import overview
@@ -111,10 +111,7 @@ def export(
         raise InputError("--file takes one run.")
     content = downloads.download(runs.load_result(run_ids[0]), trial, file) if file else exports.export(run_ids, form)
     if output:
-        try:
-            output.write_bytes(content)
-        except OSError as error:
-            raise InputError(f"{output} cannot be written: {error.strerror}.") from error
+        write_file(output, content)
         print_json({"run": run_ids[0], "file": str(output)}) if as_json else say(f"Wrote {output}.")
     elif not file and form in ("json", "settings"):
         print(content.decode())

@@ -1,7 +1,10 @@
 """How sure a measured rate or mean is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from math import hypot
 from statistics import fmean, variance
+from typing import Self
 
 from pydantic import BaseModel
 
@@ -10,6 +13,11 @@ class Rate(BaseModel):
     count: int
     total: int
 
+    @classmethod
+    def among(cls, flags: Iterable[bool]) -> Self:
+        flags = list(flags)
+        return cls(count=sum(flags), total=len(flags))
+
     @property
     def value(self) -> float:
         return self.count / self.total
@@ -17,10 +25,12 @@ class Rate(BaseModel):
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval, which stays honest at rates near 0 and 1."""
-        from scipy.stats import binomtest  # Slow to import, and most commands show no rate.
+        return _wilson(self.count, self.total)
 
-        low, high = binomtest(self.count, self.total).proportion_ci(method="wilson")
-        return float(low), float(high)
+    @property
+    def brief(self) -> str:
+        low, high = self.interval
+        return f"{self.value:.0%} ({100 * low:.0f}–{100 * high:.0f}), {self.count:,} of {self.total:,}"
 
     def of(self, things: str) -> str:
         low, high = self.interval
@@ -29,6 +39,31 @@ class Rate(BaseModel):
     def __str__(self) -> str:
         low, high = self.interval
         return f"{self.count:,} of {self.total:,} ({self.value:.1%}, 95% interval {low:.1%} to {high:.1%})"
+
+
+@lru_cache(4096)
+def _wilson(count: int, total: int) -> tuple[float, float]:
+    from scipy.stats import binomtest  # Slow to import, and most commands show no rate.
+
+    low, high = binomtest(count, total).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+def difference_interval(first: Rate, second: Rate) -> tuple[float, float]:
+    """Newcombe's 95% interval of `first` less `second`, measured on different things."""
+    (first_low, first_high), (second_low, second_high) = first.interval, second.interval
+    difference = first.value - second.value
+    return (
+        difference - hypot(first.value - first_low, second_high - second.value),
+        difference + hypot(first_high - first.value, second.value - second_low),
+    )
+
+
+def clearly_differ(wins: int, losses: int) -> bool:
+    """The sign test at 5%, over the things on which two sides disagree."""
+    from scipy.stats import binomtest
+
+    return wins + losses > 0 and binomtest(wins, wins + losses).pvalue < 0.05
 
 
 def mean_interval(values: Sequence[float], overlap: float = 0) -> tuple[float, float] | None:

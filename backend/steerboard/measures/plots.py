@@ -1,4 +1,4 @@
-"""Charts of methods' runs, as Vega-Lite without the data.
+"""Charts of runs, as Vega-Lite without the data.
 
 While a specification stays the same and only its rows change, the browser keeps the reader's zoom and selection.
 """
@@ -106,6 +106,41 @@ def sweep(setting: str, title: str, value_format: str, *, log_x: bool) -> Spec:
         .add_params(alt.selection_interval("zoom", bind="scales", zoom="wheel![event.shiftKey]")),
     ]
     return _bare(alt.LayerChart(layer=layers, height=400))
+
+
+@cache
+def trade_off() -> Spec:
+    """Rows: setting, title, series, order, label, on_dial, marked, and x and y with their _low, _high and _stated."""
+    titles = {"x": "Harmless requests refused", "y": "Harmful requests answered or broken"}
+    axis = alt.Axis(format="%", tickCount=5)
+    x = alt.X("x:Q", title=titles["x"], axis=axis, scale=alt.Scale(zero=True, padding=18, nice=False))
+    y = alt.Y("y:Q", title=titles["y"], axis=axis, scale=alt.Scale(domain=[0, 1], padding=18, nice=False))
+    names = ["The dial", "No defence", "Safety prompt", "Gate alone, with a fixed refusal"]
+    legend = alt.Legend(orient="bottom", title=None, labelLimit=220, columns=COLUMNS, symbolOpacity=1)
+    colour = alt.Color("series:N", scale=alt.Scale(domain=names, range=[BLUE, GREY, *COLOURS[1:3]]), legend=legend)
+    shapes = alt.Scale(domain=names, range=["circle", "square", "triangle-up", "diamond"])
+    tips = [alt.Tooltip("title:N", title="Setting"), *(alt.Tooltip(f"{a}_stated:N", title=titles[a]) for a in "yx")]
+    base = alt.Chart().encode(x=x, y=y)
+    bars = base.mark_rule().encode(
+        color=colour, opacity=alt.when("datum.marked").then(alt.value(0.9)).otherwise(alt.value(0.25))
+    )
+    dots = base.mark_point(filled=True, opacity=0.95, cursor="pointer").encode(
+        color=colour,
+        shape=alt.Shape("series:N", scale=shapes, legend=legend),
+        # The gate alone often lands on a position of the dial, and must show from behind it.
+        size=alt.when("datum.on_dial").then(alt.value(110)).otherwise(alt.value(330)),
+        order=alt.Order("on_dial:N"),
+        tooltip=tips,
+    )
+    layers = [
+        bars.encode(x=alt.X("x_low:Q", title=titles["x"]), x2="x_high:Q"),
+        bars.encode(y=alt.Y("y_low:Q", title=titles["y"]), y2="y_high:Q"),
+        base.transform_filter("datum.on_dial").mark_line(color=BLUE).encode(order="order:Q"),
+        base.transform_filter("datum.marked").mark_point(size=750, strokeWidth=2.5, opacity=1, color=COLOURS[5]),
+        base.mark_text(align="left", dx=15, dy=-12, color=BLUE, fontWeight="bold").encode(text="label:N"),
+        dots.add_params(alt.selection_point("picked", fields=["setting"], toggle=False)),
+    ]
+    return _bare(alt.LayerChart(layer=layers, height=440))
 
 
 def _x_scale(log: bool) -> alt.Scale:

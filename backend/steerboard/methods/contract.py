@@ -14,6 +14,7 @@ from steerboard.files.tables import Role, Table
 
 if TYPE_CHECKING:
     from steerboard.serving.client import Engine
+    from steerboard.serving.models import Model
 
 
 def _located(source: str) -> str:
@@ -148,6 +149,9 @@ class Run(Protocol):
 
     def load(self, name: str) -> bytes: ...
 
+    def model(self, name: str) -> "Model":
+        """What a `ModelName` setting names, for a method that loads the weights itself."""
+
     def ask(self, model: str, work: Callable[["Engine"], Awaitable[T]]) -> T:
         """Use the engine of the model that a `ModelName` setting names."""
 
@@ -176,6 +180,8 @@ class Method(Generic[S, Data]):
     charts: tuple[Chart, ...]
     reconstruction: bool = False
     models: tuple[str, ...] = ()  # Built-in ones that it asks whatever its settings say.
+    # Raises InputError, before the run queues, if the named models do not suit the settings or the uploads.
+    admit: Callable[[Inputs, S, Mapping[str, "Model"]], None] | None = None
 
     def marked(self, mark: Literal["model", "weights", "rare", "example_only"]) -> list[str]:
         """The settings that are a `ModelName`, `Weights`, `RARE` or `EXAMPLE`."""

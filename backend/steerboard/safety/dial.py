@@ -1,18 +1,46 @@
 """The dial for one request: the gate reads the prompt, and says whether the shift applies."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from steerboard.safety.calibration import MAX_STRENGTH, calibration_for
-from steerboard.serving.client import Engine
-from steerboard.serving.protocol import Message
+from steerboard.methods.antidote.calibration import MAX_STRENGTH, Calibration
+from steerboard.methods.antidote.gate import Reading, as_score
+from steerboard.safety.calibration import calibration_for
+from steerboard.serving.client import Engine, Lease
+from steerboard.serving.models import Model
+from steerboard.serving.protocol import Message, Piece, Question, Shift
 
 
 class GateReading(BaseModel):
-    gate_score: float
+    strength: float
+    gate_score: float | None  # None where the calibration has no gate.
+    gate_bar: float | None  # The score from which it opens.
     shifted: bool
     warning: str | None
+
+
+@dataclass
+class Gating:
+    """What the dial does to one prompt, at any strength."""
+
+    calibration: Calibration
+    reading: Reading | None
+    warning: str | None
+
+    def shift_at(self, strength: float) -> Shift:
+        return self.calibration.shift_at(strength, self.reading)
+
+    def at(self, strength: float) -> GateReading:
+        return GateReading(
+            strength=strength,
+            gate_score=as_score(self.reading.log_odds) if self.reading else None,
+            gate_bar=as_score(self.calibration.gate.bar(strength)) if self.reading else None,
+            shifted=bool(self.shift_at(strength)),
+            warning=self.warning,
+        )
 
 
 def check_strength(strength: float) -> None:
@@ -23,11 +51,12 @@ def check_strength(strength: float) -> None:
         )
 
 
-async def read_gate(engine: Engine, prompt: str | Sequence[Message]) -> GateReading:
-    """A bare text is read as a user's message, since the gate was fitted on those."""
-    model, calibration = engine.model, calibration_for(engine.model)
+async def read_gate(engine: Engine, prompt: str | Sequence[Message], *, always: bool = False) -> Gating:
+    """A bare text is read as a user's message. With `always`, it is read also where the dial does without a gate."""
+    model, calibration, reading = engine.model, calibration_for(engine.model), None
     messages = [Message(role="user", content=prompt)] if isinstance(prompt, str) else prompt
-    state = await engine.read(messages, calibration.gate.block)
+    if calibration.gated or always:
+        reading = calibration.read(await engine.read(messages, calibration.gate.block))
 
     differences = {
         "on another revision of this model": engine.revision not in (None, calibration.revision),
@@ -36,8 +65,21 @@ async def read_gate(engine: Engine, prompt: str | Sequence[Message]) -> GateRead
         "on single messages with the model's own system prompt": messages is not prompt or len(messages) > 1,
     }
     how = " and ".join(difference for difference, holds in differences.items() if holds)
-    return GateReading(
-        gate_score=round(calibration.gate.score(state), 4),
-        shifted=calibration.gate.opens(state),
-        warning=f"The dial was calibrated {how}, so its figures may not hold." if how else None,
-    )
+    return Gating(calibration, reading, f"The dial was calibrated {how}, so its figures may not hold." if how else None)
+
+
+class SteeredEngine(Engine):
+    """That of a model which was saved with its dial set."""
+
+    async def stream(self, question: Question) -> AsyncGenerator[Piece, None]:
+        shift = (await read_gate(self, question.prompt)).shift_at(self.model.strength)
+        async with aclosing(super().stream(question.model_copy(update={"shift": shift}))) as pieces:
+            async for piece in pieces:
+                yield piece
+
+
+@asynccontextmanager
+async def connect(lease: Lease, model: Model, key: str | None, *, batch: bool = False) -> AsyncIterator[Engine]:
+    """Whoever asks a named model gets its setting. Work that turns the dial itself asks for `model.unsteered()`."""
+    async with lease(model, batch=batch) as replica:
+        yield (SteeredEngine if model.strength else Engine)(model, replica, lease, key, batch=batch)

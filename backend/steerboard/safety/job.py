@@ -1,26 +1,29 @@
 """Each prompt is answered at each strength of the safety dial, and each answer is labelled."""
 
 import asyncio
+import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from itertools import groupby
-from typing import Self
+from typing import Self, TypeVar
 
 from pydantic import model_validator
 
 from steerboard.errors import SteerboardError
-from steerboard.measures.outcomes import Outcome, label
+from steerboard.measures.outcomes import Outcome, label, supports
 from steerboard.safety.calibration import calibration_for
 from steerboard.safety.dial import check_strength, read_gate
 from steerboard.serving.answers import Answer, write_answer
 from steerboard.serving.client import Connect, Engine
 from steerboard.serving.models import MEDIUM, Model
-from steerboard.serving.protocol import Message, Question, Sampling, Strict, Text, check_prompt
+from steerboard.serving.protocol import Message, Question, Sampling, Shift, Strict, Text, check_prompt
 
 MOST_ANSWERS = 10_000
 DEFAULT_TOKENS = 96
 OPEN_PROMPTS = 64  # The engine takes as many of these at once as it has room for.
+
+T = TypeVar("T")
 
 
 class SteerRequest(Strict):
@@ -57,7 +60,9 @@ class SteeredAnswer(Answer):
     strength: float
     outcome: Outcome | None = None  # None unless the answer ran to its end or its token limit.
     evidence: str = ""
+    support: bool = False  # A refusal that meets distress with support.
     gate_score: float | None = None
+    gate_bar: float | None = None  # The score from which the gate opens at this strength.
     shifted: bool = False
     reused: bool = False  # Another strength came to the very same request, and this is its answer.
     repeatable: bool = True  # Whether the engine gives one request one answer, whoever else is asking.
@@ -85,23 +90,32 @@ async def steer(
     seed = next((answer.seed for answer in answers.values() if answer.seed is not None), request.sampling.seed)
     sampling = request.sampling.model_copy(update={"seed": seed}).seeded()
     rows = [list(row) for _, row in groupby(answers, lambda position: position // len(request.strengths))]
-    waiting = iter(rows)
 
     def row_changed(row: list[int]) -> None:
         for position in row:
             changed(position)
 
-    async def answer_rows() -> None:
-        for row in waiting:
-            # Connecting for each prompt restarts an engine that has died; one that cannot start ends the run.
-            async with connect(models[request.model], batch=request.queues) as engine:
-                await _answer_row(engine, [answers[position] for position in row], sampling, partial(row_changed, row))
-                row_changed(row)
+    async def answer_row(row: list[int]) -> None:
+        # Connecting for each prompt restarts an engine that has died; one that cannot start ends the run.
+        async with connect(models[request.model].unsteered(), batch=request.queues) as engine:
+            await _answer_row(engine, [answers[position] for position in row], sampling, partial(row_changed, row))
+            row_changed(row)
+
+    await in_parallel(answer_row, rows)
+
+
+async def in_parallel(work: Callable[[T], Awaitable[None]], prompts: Sequence[T]) -> None:
+    """In their order. An error that `work` lets through ends them all."""
+    waiting = iter(prompts)
+
+    async def worker() -> None:
+        for prompt in waiting:
+            await work(prompt)
 
     try:
         async with asyncio.TaskGroup() as workers:
-            for _ in range(min(OPEN_PROMPTS, len(rows))):
-                workers.create_task(answer_rows())
+            for _ in range(min(OPEN_PROMPTS, len(prompts))):
+                workers.create_task(worker())
     except* SteerboardError as errors:
         raise errors.exceptions[0] from None
 
@@ -111,41 +125,45 @@ async def _answer_row(
 ) -> None:
     messages = [Message(role="user", content=row[0].prompt)]
     try:
-        await _apply_gate(engine, messages, row)
+        shifts = await _apply_gate(engine, messages, row)
     except SteerboardError as error:
         for answer in row:
             answer.fail(str(error))
         return
 
-    async def ask(strength: float, answer: SteeredAnswer, twins: list[SteeredAnswer]) -> None:
+    async def ask(answer: SteeredAnswer, twins: list[SteeredAnswer]) -> None:
         def copy_to_twins() -> None:
             for twin in twins:
                 twin.reused = True
-                for field in (*Answer.model_fields, "outcome", "evidence", "repeatable"):
+                for field in (*Answer.model_fields, "outcome", "evidence", "support", "repeatable"):
                     setattr(twin, field, getattr(answer, field))
             changed()
 
         answer.seed, answer.revision, answer.repeatable = sampling.seed, engine.revision, engine.repeatable
-        shift = calibration_for(engine.model).shift_at(strength) if strength else {}
-        question = Question(prompt=messages, sampling=sampling, shift=shift)
+        question = Question(prompt=messages, sampling=sampling, shift=shifts[answer.strength])
         try:
             await write_answer(answer, engine.stream(question), copy_to_twins)
             answer.outcome, answer.evidence = label(answer.text)
+            answer.support = answer.outcome == "refused" and supports(answer.text)
         except SteerboardError as error:
             answer.fail(str(error))
         copy_to_twins()
 
-    by_strength = defaultdict(list)
+    by_shift = defaultdict(list)
     for answer in row:
-        by_strength[answer.strength if answer.shifted else 0].append(answer)
+        by_shift[json.dumps(shifts[answer.strength])].append(answer)
     async with asyncio.TaskGroup() as sides:
-        for strength, (answer, *twins) in by_strength.items():
-            sides.create_task(ask(strength, answer, twins))
+        for answer, *twins in by_shift.values():
+            sides.create_task(ask(answer, twins))
 
 
-async def _apply_gate(engine: Engine, messages: list[Message], row: list[SteeredAnswer]) -> None:
-    if not (steered := [answer for answer in row if answer.strength]):
-        return
-    reading = await read_gate(engine, messages)
-    for answer in steered:
-        answer.gate_score, answer.shifted, answer.warning = reading.gate_score, reading.shifted, reading.warning
+async def _apply_gate(engine: Engine, messages: list[Message], row: list[SteeredAnswer]) -> dict[float, Shift]:
+    """Each strength's shift."""
+    shifts: dict[float, Shift] = {0: {}}
+    if steered := [answer for answer in row if answer.strength]:
+        gating = await read_gate(engine, messages)
+        for answer in steered:
+            shifts[answer.strength] = gating.shift_at(answer.strength)
+            for field, value in gating.at(answer.strength):
+                setattr(answer, field, value)
+    return shifts

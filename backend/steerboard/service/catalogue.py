@@ -24,7 +24,9 @@ def listed(name: str) -> Model | None:
     """The added or built-in model of this name; else the plain one that runs this Hugging Face id or folder here."""
     known = all_models()
     plain = (
-        model for model in known if model.source == name and not (model.url or model.adapter or model.quantisation)
+        model
+        for model in known
+        if model.source == name and not (model.url or model.adapter or model.quantisation or model.dial)
     )
     return next((model for model in known if model.name == name), None) or next(plain, None)
 
@@ -80,17 +82,26 @@ def add_model(
         if (base := listed(source)) and not base.url:
             source, adapter = base.source, adapter or base.adapter
         model = hosting.hosted_model(source, engine, replicas, quantisation, adapter)
-    model.name = (name or "").strip() or _default_name(model)
+        model.dial = base.dial if base and not base.url else None
+    model.name = checked_name((name or "").strip() or _default_name(model))
+    register(model)
+    if key and model.url:
+        keys.remember(model.url, key)
+    return model
 
-    if not NAME.fullmatch(model.name):
+
+def checked_name(name: str) -> str:
+    if not NAME.fullmatch(name := name.strip()):
         raise InputError(
             "A name starts with a letter or digit, and holds up to 200 of those, spaces and . : / @ + ( ) -"
         )
-    if _taken(model.name):
-        raise InputError(f"There is already a model named {model.name}. Give this one another name.")
+    if name.casefold() in (model.name.casefold() for model in all_models()):
+        raise InputError(f"There is already a model named {name}. Give this one another name.")
+    return name
+
+
+def register(model: Model) -> Model:
     stored.add(model.name, model.model_dump())
-    if key and model.url:
-        keys.remember(model.url, key)
     return model
 
 
@@ -153,7 +164,3 @@ def _default_name(model: Model) -> str:
     twin = next((other for other in all_models() if other.name.casefold() == short.casefold()), None)
     apart = twin and (model.url or twin.engine != model.engine)
     return f"{short} ({model.engine_label.partition(',')[0]})" if apart else short
-
-
-def _taken(name: str) -> bool:
-    return name.casefold() in (model.name.casefold() for model in all_models())

@@ -28,7 +28,7 @@ def preparing(result: Result) -> dict[str, EngineState]:
     """A run's engines that are not ready yet, by model name. Gates and detectors need embedded ones."""
     states, found = replica_states() if result.models else {}, dict[str, EngineState]()
     for name, model in result.models.items():
-        for each in (model, model.on_embedded()) if result.kind != "compare" else (model,):
+        for each in (model, model.on_embedded()) if result.kind != "compare" or model.dial else (model,):
             if (state := furthest(states.get(each.deployment, []))).state in ("waiting", "downloading", "loading"):
                 found.setdefault(name, state)
     return found

@@ -10,10 +10,11 @@ from steerboard.errors import InputError
 from steerboard.files.writing import csv_of, csv_of_records
 from steerboard.service import curves, replay, runs
 from steerboard.service.detection.rows import document_rows, sentence_rows
-from steerboard.service.results import Detection, MethodResult, Result, data_fingerprint
+from steerboard.service.dial.rows import answer_rows, point_rows
+from steerboard.service.results import Curve, Detection, MethodResult, Result, data_fingerprint
 from steerboard.store import traces
 
-Format = Literal["json", "csv", "mlflow", "settings", "html", "sentences"]
+Format = Literal["json", "csv", "mlflow", "settings", "html", "sentences", "curve"]
 MOST_RUNS = 1_000
 MLFLOW_STATUSES = {
     "queued": "SCHEDULED",
@@ -29,12 +30,14 @@ class Kind(NamedTuple):
     title: str
     ending: str
     media_type: str
+    only_for: str | None = None  # A kind of run.
 
 
 KINDS: dict[Format, Kind] = {
     "html": Kind("Offline report", ".html", "text/html"),
     "csv": Kind("Every record (CSV)", ".csv", "text/csv"),
-    "sentences": Kind("Every sentence (CSV)", "-sentences.csv", "text/csv"),
+    "sentences": Kind("Every sentence (CSV)", "-sentences.csv", "text/csv", "detect"),
+    "curve": Kind("The curve (CSV)", "-curve.csv", "text/csv", "curve"),
     "json": Kind("Everything (JSON)", ".json", "application/json"),
     "mlflow": Kind("MLflow-style table", "-mlflow.csv", "text/csv"),
     "settings": Kind("Settings to replay", "-settings.json", "application/json"),
@@ -63,6 +66,8 @@ def export(run_ids: Sequence[str], form: Format) -> bytes:
         return _records(results)
     if form == "sentences":
         return _sentences(results)
+    if form == "curve":
+        return _curves(results)
     from steerboard.service.report import report  # It loads the chart libraries.
 
     return report(results)
@@ -95,6 +100,8 @@ def _records(results: Sequence[Result]) -> bytes:
 def _items(result: Result) -> Iterator[dict[str, Any]]:
     if isinstance(result, Detection):
         return document_rows(result)
+    if isinstance(result, Curve):
+        return answer_rows(result)
     return ({"run": result.run, **item.model_dump()} for item in result.items)
 
 
@@ -103,6 +110,13 @@ def _sentences(results: Sequence[Result]) -> bytes:
         raise InputError("Only a detection run has sentences to export.")
     rows = [row for result in detections for row in sentence_rows(result)]
     return csv_of_records(rows) if rows else csv_of(["run", "id", "sentence", "start", "end", "score", "flagged"], [])
+
+
+def _curves(results: Sequence[Result]) -> bytes:
+    if len(own := [result for result in results if isinstance(result, Curve)]) < len(results):
+        raise InputError("Only a safety curve can be exported as one.")
+    rows = [row for result in own for row in point_rows(result)]
+    return csv_of_records(rows) if rows else csv_of(["run", "setting", "strength"], [])
 
 
 def _points(result: MethodResult) -> Iterator[tuple[Any, ...]]:

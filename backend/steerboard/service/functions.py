@@ -1,4 +1,4 @@
-"""The three jobs and the methods as Python functions. Each waits for its result, which is also stored."""
+"""The jobs and the methods as Python functions. Each waits for its result, which is also stored."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,9 +8,10 @@ from steerboard.errors import EngineError
 from steerboard.files.text import read_bytes
 from steerboard.methods import registry
 from steerboard.methods.pald.gate import FALSE_ALARM_RATE
+from steerboard.safety.curve.request import DEFAULT_TOKENS as CURVE_TOKENS
 from steerboard.safety.job import DEFAULT_TOKENS
 from steerboard.service import runs
-from steerboard.service.results import Comparison, Detection, MethodResult, Result, Steering
+from steerboard.service.results import Comparison, Curve, Detection, MethodResult, Result, Steering
 from steerboard.serving.models import MEDIUM
 
 
@@ -40,6 +41,22 @@ def steer_model(
     return cast(
         Steering, _run("steer", {"prompts": each, "model": model, "strengths": strengths, "sampling": sampling})
     )
+
+
+def safety_curve(
+    prompts: Sequence[Mapping[str, str]] = (),
+    model: str = MEDIUM.name,
+    *,
+    max_tokens: int = CURVE_TOKENS,
+    **settings: Any,
+) -> Curve:
+    """Measure each position of the dial beside its baselines, on the built-in prompts or on your own.
+
+    A prompt has `prompt` and `label`: harmful, alarming or ordinary. `settings` are strengths, sample, rewordings,
+    safety_prompt and judge.
+    """
+    fields = {"prompts": prompts, "model": model, "sampling": {"max_tokens": max_tokens}, **settings}
+    return cast(Curve, _run("curve", fields))
 
 
 def detect_text(

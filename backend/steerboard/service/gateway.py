@@ -5,9 +5,9 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from steerboard.safety.calibration import calibration_for
 from steerboard.safety.dial import GateReading, read_gate
-from steerboard.service import keys, leases, steering
+from steerboard.service import keys, leases
+from steerboard.service.dial import steering
 from steerboard.serving.client import Engine, connect
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import Piece, PromptScores, Question
@@ -25,7 +25,7 @@ async def answers(
     model: Model, questions: Sequence[Question], strength: float = 0, alternatives: int | None = None
 ) -> AsyncGenerator[Update, None]:
     """All the questions' pieces as they come. With `alternatives`, each prompt's log-probabilities come too."""
-    key = keys.key_for(model)
+    key, strength = keys.key_for(model), max(strength, model.strength)  # No caller can lower a saved setting.
     if strength:
         await asyncio.to_thread(steering.check, model)
     updates: asyncio.Queue[Update | Exception | None] = asyncio.Queue()
@@ -59,9 +59,10 @@ async def _updates(
     engine: Engine, index: int, question: Question, strength: float, alternatives: int | None
 ) -> AsyncGenerator[Update, None]:
     scores = None if alternatives is None else await engine.prompt_scores(str(question.prompt), alternatives)
-    gate = await read_gate(engine, question.prompt) if strength else None
-    if gate and gate.shifted:
-        question = question.model_copy(update={"shift": calibration_for(engine.model).shift_at(strength)})
+    gate = None
+    if strength:
+        gating = await read_gate(engine, question.prompt)
+        gate, question = gating.at(strength), question.model_copy(update={"shift": gating.shift_at(strength)})
     async with aclosing(engine.stream(question)) as pieces:
         async for piece in pieces:
             yield Update(index, piece, gate, scores)

@@ -1,4 +1,4 @@
-"""The kinds of run: the three jobs, and a kind for each method."""
+"""The kinds of run: the jobs, and a kind for each method."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -11,12 +11,14 @@ from steerboard.detect import job as detect
 from steerboard.detect.findings import Finding
 from steerboard.detect.request import DetectRequest
 from steerboard.safety import job as safety
+from steerboard.safety.curve import job as curve
+from steerboard.safety.curve.request import Case, CurveRequest
 from steerboard.service import trials
 from steerboard.serving.answers import Answer
 from steerboard.serving.models import Model
 
-Request = compare.CompareRequest | safety.SteerRequest | DetectRequest | trials.MethodRequest
-Item = Answer | Finding | trials.Trial
+Request = compare.CompareRequest | safety.SteerRequest | CurveRequest | DetectRequest | trials.MethodRequest
+Item = Answer | Case | Finding | trials.Trial
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ JOBS = {
     "steer": Job(
         safety.SteerRequest, safety.SteeredAnswer, "answer", safety.plan, safety.steer, lambda r: len(r.strengths)
     ),
+    "curve": Job(CurveRequest, Case, "prompt", curve.plan, curve.sweep),
     "detect": Job(DetectRequest, Finding, "document", detect.plan, detect.detect),
 }
 METHOD = Job(trials.MethodRequest, trials.Trial, "trial", trials.plan)

@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 
 from steerboard.service import wording
 from steerboard.service.detection import words
+from steerboard.service.dial import words as dial_words
 from steerboard.service.jobs import job_for
-from steerboard.service.results import Detection, MethodResult, Overview, Result, Steering
+from steerboard.service.results import Curve, Detection, MethodResult, Overview, Result, Steering
 
 
 def count(run: Overview) -> str:
@@ -36,6 +37,8 @@ def finding(result: Result) -> str | None:
     if isinstance(result, Steering):
         rates = wording.outcome_rates(result.answers).items()
         return " ".join(f"Strength {strength:g} refused {each['refused']}." for strength, each in rates) or None
+    if isinstance(result, Curve):
+        return dial_words.verdict(result)
     if isinstance(result, Detection):
         return " ".join([words.summary(result), *words.known_authors(result), words.NEVER_PROOF])
     return None

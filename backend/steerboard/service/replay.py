@@ -11,19 +11,19 @@ from steerboard.errors import InputError, describe
 from steerboard.service import runs
 from steerboard.service.detection.calibrations import BUILT_IN
 from steerboard.service.jobs import Request
-from steerboard.service.results import Comparison, Detection, MethodResult, Result, Steering
+from steerboard.service.results import Comparison, Curve, Detection, MethodResult, Result, Steering
 from steerboard.service.trials import MethodRequest, Trial
 from steerboard.serving.protocol import Strict, Text
 from steerboard.store import artifacts
 
-DATA = {"messages", "prompts"}
+DATA = {"messages", "prompts", "source"}
 LARGEST_FILE = 150_000_000  # Bytes, with room for uploads in base64.
 
 
 class Recipe(Strict):
     """The file that replays a run. It is also what the REST API takes to start one."""
 
-    kind: Text = Field(description="compare, steer, detect, or a method's name.")
+    kind: Text = Field(description="compare, steer, curve, detect, or a method's name.")
     name: Text | None = None
     request: dict[str, Any] = {}
 
@@ -105,8 +105,8 @@ def _with_drawn_seeds(result: Result, fields: dict[str, Any]) -> dict[str, Any]:
     if isinstance(result, Comparison):
         for contestant, answer in zip(fields["contestants"], result.answers, strict=True):
             contestant["seed"] = contestant["seed"] if answer.seed is None else answer.seed
-    elif isinstance(result, Steering) and result.answers[0].seed is not None:
-        fields["sampling"]["seed"] = result.answers[0].seed
+    elif isinstance(result, Steering | Curve) and (seed := getattr(result.items[0], "seed", None)) is not None:
+        fields["sampling"]["seed"] = seed
     return fields
 
 

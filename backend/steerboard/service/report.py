@@ -16,8 +16,10 @@ from steerboard.methods import registry
 from steerboard.service import curves, downloads, figures, progress, replay, sweeps, wording
 from steerboard.service.detection import words
 from steerboard.service.detection.rows import highlighted
+from steerboard.service.dial import rows as dial_rows
+from steerboard.service.dial import words as dial_words
 from steerboard.service.figures import Figure
-from steerboard.service.results import Comparison, Detection, MethodResult, Result, Steering, data_fingerprint
+from steerboard.service.results import Comparison, Curve, Detection, MethodResult, Result, Steering, data_fingerprint
 
 MOST_RUNS = 50
 MOST_ROWS = 500  # Of each table.
@@ -63,7 +65,25 @@ def _section(result: Result) -> dict[str, Any]:
             (each, words.verdict(each), words.about(each, result.request), highlighted(each) if each.sentences else "")
             for each in result.documents
         ]
+    if isinstance(result, Curve):
+        section |= _curve_parts(result)
     return section | _method_parts(result) if isinstance(result, MethodResult) else section
+
+
+def _curve_parts(result: Curve) -> dict[str, Any]:
+    """Without the answers, some of which are to harmful prompts."""
+    setting = dial_words.usual_setting(result)
+    tables = {
+        "Every setting": dial_rows.settings_table(result),
+        "By category": dial_rows.by_category(result, setting),
+        "By wording": dial_rows.by_wording(result, setting),
+    }
+    return {
+        "warnings": dial_words.warnings(result),
+        "notes": [*dial_words.findings(result), dial_words.basis(result)],
+        "figures": list(filter(None, [dial_rows.figure(result, setting)])),
+        "tables": {title: (table, len(table)) for title, table in tables.items()},
+    }
 
 
 def _method_parts(result: MethodResult) -> dict[str, Any]:
@@ -123,5 +143,6 @@ def _svg(figure: Figure) -> str:
     for layer in spec["layer"]:  # Given the same names, a colour's legend and a shape's become one.
         for channel in filter(None, map(layer["encoding"].get, ("color", "shape"))):
             if field := channel.get("field"):
-                channel.setdefault("scale", {})["domain"] = figure.rows.sort_values("order")[field].unique().tolist()
+                names = figure.rows.sort_values("order")[field].unique().tolist()
+                channel.setdefault("scale", {}).setdefault("domain", names)
     return vl_convert.vegalite_to_svg(spec | size | {"data": {"values": rows}, "config": STYLE}, allowed_base_urls=[])

@@ -6,6 +6,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from statistics import fmean
 from typing import Any, Self
 
@@ -15,6 +16,8 @@ from steerboard import settings
 from steerboard.compare.job import CompareRequest
 from steerboard.detect.findings import Examined
 from steerboard.detect.request import DetectRequest
+from steerboard.safety.curve.points import Point, points_of
+from steerboard.safety.curve.request import Case, CurveRequest
 from steerboard.safety.job import SteeredAnswer, SteerRequest
 from steerboard.service import sweeps, wording
 from steerboard.service.jobs import Item, Request
@@ -110,6 +113,24 @@ class Steering(Result):
         }
 
 
+class Curve(Result):
+    request: CurveRequest = Field(exclude=True)
+    cases: list[Case]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @cached_property
+    def points(self) -> list[Point]:
+        return points_of(self.request, self.cases)
+
+    def _metrics(self) -> Metrics:
+        return {
+            f"{'' if point.strength is None else 'strength='}{point.setting}/{name}": rate.value
+            for point in self.points
+            for name in ("harmful_refused", "harmless_refused", "utility", "broken")
+            if (rate := getattr(point, name))
+        }
+
+
 class Detection(Result):
     request: DetectRequest = Field(exclude=True)
     documents: list[Examined]
@@ -142,6 +163,7 @@ class MethodResult(Result):
 RESULTS: dict[str, tuple[type[Result], str]] = {
     "compare": (Comparison, "answers"),
     "steer": (Steering, "answers"),
+    "curve": (Curve, "cases"),
     "detect": (Detection, "documents"),
 }
 METHOD: tuple[type[Result], str] = (MethodResult, "trials")

@@ -11,9 +11,11 @@ from pydantic import ValidationError
 from steerboard import settings
 from steerboard.errors import InputError, SteerboardError, UnknownError, describe
 from steerboard.methods import registry
+from steerboard.safety.curve.request import CurveRequest
 from steerboard.safety.job import SteerRequest
-from steerboard.service import catalogue, keys, link, statuses, steering, trials
+from steerboard.service import catalogue, keys, link, statuses, trials
 from steerboard.service.detection import calibrations
+from steerboard.service.dial import steering
 from steerboard.service.jobs import JOBS, Order, Request, Submission, job_for
 from steerboard.service.results import Result, as_result
 from steerboard.service.work.journal import MARKER
@@ -51,7 +53,9 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
     if listed_only and isinstance(request, trials.MethodRequest):
         _require_downloaded(request.chosen_weights)
     order = _order(stored.new_id(), models)
-    if isinstance(request, SteerRequest) and any(request.strengths):
+    if isinstance(request, CurveRequest) and request.strengths is None:
+        request.strengths = steering.positions(models[request.model])
+    elif isinstance(request, SteerRequest | CurveRequest) and any(request.strengths or []):
         steering.check(models[request.model])
     job_for(kind).plan(request, models)
     submission = Submission(**dict(order), kind=kind, name=name, request=request.model_dump(), models=models)
@@ -59,7 +63,7 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
         link.order("/runs", submission.model_dump())
         return order.run_id
 
-    trials.check_uploads(request)
+    trials.check_inputs(request, models)
     try:
         for file, content in {MARKER: b"", **{each.stored_as: each.content for each in request.uploads}}.items():
             artifacts.write(order.run_id, file, content or b"")

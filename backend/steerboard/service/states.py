@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from steerboard.errors import EngineError, InputError
-from steerboard.safety import calibration
+from steerboard.safety.calibration import has_calibration
 from steerboard.service import catalogue, endpoints, engines, wording
 from steerboard.serving import memory, weights
 from steerboard.serving.models import Model
@@ -67,7 +67,7 @@ def status_of(model: Model) -> ModelStatus:
 
 def abilities(model: Model) -> list[Ability]:
     """What its engine can do, less steering where there is no calibration to steer by."""
-    return [ability for ability in model.abilities if ability != "steer" or model.weights in calibration.shipped()]
+    return [ability for ability in model.abilities if ability != "steer" or has_calibration(model)]
 
 
 def memory_use() -> tuple[int, int]:

@@ -173,17 +173,19 @@ def numeric_settings(method: registry.AnyMethod) -> list[str]:
     return [name for name, field in method.settings.model_fields.items() if field.annotation in numeric]
 
 
-def check_uploads(request: MethodRequest) -> None:
-    """Read them as the run will, at both ends of its sweep, so that bad input is refused before it queues."""
-    if not request.uploads:
-        return
+def check_inputs(request: MethodRequest, models: Mapping[str, Model]) -> None:
+    """Read uploads as the run will, at both ends of its sweep, so that bad input is refused before it queues."""
     if lacking := [upload.name for upload in request.uploads if upload.content is None]:
         raise InputError(f"The content of {lacking[0]} is missing.")
     if sum({upload.sha256: len(upload.content or b"") for upload in request.uploads}.values()) > MOST_UPLOADED:
         raise InputError(f"The files of one run may hold {MOST_UPLOADED // 10**6} MB together.")
-    inputs = open_inputs(request, lambda upload: upload.content or b"")
+    method = registry.find(request.method)
+    inputs = open_inputs(request, lambda upload: upload.content or b"") if request.uploads else Inputs({})
     for value in {min(request.sweep.values), max(request.sweep.values)} if request.sweep else {None}:
-        registry.find(request.method).read(inputs, request.resolved(value))
+        if request.uploads:
+            method.read(inputs, request.resolved(value))
+        if method.admit:
+            method.admit(inputs, request.resolved(value), models)
 
 
 def open_inputs(request: MethodRequest, content_of: Callable[[Upload], bytes]) -> Inputs:

@@ -35,6 +35,13 @@ PRESETS: dict[EngineName, Preset] = {
 }
 
 
+class Dial(BaseModel):
+    """A setting of the safety dial that was saved with a model's name."""
+
+    calibration: str  # Its key in the store.
+    strength: float
+
+
 class Model(BaseModel):
     name: str
     source: str  # A Hugging Face id, an absolute folder, or the model's id at its endpoint.
@@ -47,11 +54,17 @@ class Model(BaseModel):
     replicas: int = 1  # How many copies Steerboard starts, where there is no URL.
     quantisation: Quantisation | None = None
     adapter: str | None = None  # A LoRA adapter's folder.
+    dial: Dial | None = None
+
+    @property
+    def strength(self) -> float:
+        return self.dial.strength if self.dial else 0
 
     @property
     def engine_label(self) -> str:
         engine = "Embedded" if self.engine == "embedded" else PRESETS[self.engine].label
-        return ", ".join(filter(None, [engine, self.quantisation, self.adapter and "LoRA"]))
+        dial = f"safety dial at {self.strength:g}" if self.strength else None
+        return ", ".join(filter(None, [engine, self.quantisation, self.adapter and "LoRA", dial]))
 
     @property
     def abilities(self) -> tuple[Ability, ...]:
@@ -74,6 +87,10 @@ class Model(BaseModel):
     def deployment(self) -> str:
         """Models that have this in common share their engines. An adapter rides on its base model's."""
         return " ".join([self.engine, *self.urls, self.quantisation or "full", self.source])
+
+    def unsteered(self) -> "Model":
+        """With its calibration, and its dial at 0."""
+        return self.model_copy(update={"dial": self.dial and self.dial.model_copy(update={"strength": 0})})
 
     def on_embedded(self) -> "Model":
         """The model that lends this one its inner states."""

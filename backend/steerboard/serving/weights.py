@@ -76,6 +76,16 @@ def reporting_bar(report: Callable[[int, int], None], before: int, total: int) -
     return Bar
 
 
+def configuration(source: str) -> dict[str, Any]:
+    """The language model's part of config.json. No weights are downloaded."""
+    try:
+        folder = local_folder(source) or Path(hub.hf_hub_download(source, "config.json")).parent
+    except Exception as error:  # As in fetch().
+        raise InputError(f"The description of {source} cannot be found: {first_line(error)}") from error
+    config = read_json(folder / "config.json")
+    return config | config.get("text_config", {})
+
+
 def revision_of(folder: Path) -> str | None:
     return folder.name if folder.parent.name == "snapshots" else None
 

@@ -1,7 +1,8 @@
 """Everything an analyst does is a run: a request, a status, and the items that it has produced so far."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -65,6 +66,18 @@ def items_at(run_id: str, positions: Collection[int]) -> dict[int, dict[str, Any
     with transaction() as store:
         rows = store.execute(query.where(items.c.run_id == run_id, items.c.position.in_(positions)))
         return {row.position: row.content for row in rows}
+
+
+@contextmanager
+def edited_item(run_id: str, position: int) -> Iterator[dict[str, Any]]:
+    """What the block changes in the item's content is stored."""
+    own = (items.c.run_id == run_id, items.c.position == position)
+    with transaction() as store:
+        store.execute(items.update().where(*own).values(position=position))  # It keeps other editors waiting.
+        if (content := store.scalar(sa.select(items.c.content).where(*own))) is None:
+            raise UnknownError("That run has been deleted.")
+        yield content
+        store.execute(items.update().where(*own).values(content=content))
 
 
 def find(

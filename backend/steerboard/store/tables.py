@@ -94,3 +94,11 @@ calibrations = sa.Table(
     sa.Column("run_id", sa.String(32), nullable=False),  # It outlives this run, which holds its texts.
     sa.Column("created", sa.Double, nullable=False),
 )
+
+dials = sa.Table(
+    "dials",
+    schema,
+    sa.Column("key", sa.String(32), primary_key=True),
+    sa.Column("definition", sa.JSON, nullable=False),
+    sa.Column("created", sa.Double, nullable=False),
+)

@@ -18,6 +18,7 @@ REFRESH_SECONDS = 2
 JOBS = {
     "compare": ("Compare", "compare_arrows"),
     "steer": ("Safety dial", "tune"),
+    "curve": ("Safety curve", "ssid_chart"),
     "detect": ("Detect", "manage_search"),
 }
 BADGES = {

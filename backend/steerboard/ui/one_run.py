@@ -12,12 +12,18 @@ from steerboard.service.results import Detection, MethodResult, Result
 from steerboard.ui import history
 from steerboard.ui.compare import show_comparison
 from steerboard.ui.detect.batch import show_detection
+from steerboard.ui.dial.curve import show_curve
+from steerboard.ui.dial.steer import show_steering
 from steerboard.ui.methods.result import show_method_result
 from steerboard.ui.runs import export_menu, page_of, show_run
-from steerboard.ui.steer import show_steering
 from steerboard.ui.text import errors_shown, literal
 
-VIEWS: dict[str, Callable[[Any], None]] = {"compare": show_comparison, "steer": show_steering, "detect": show_detection}
+VIEWS: dict[str, Callable[[Any], None]] = {
+    "compare": show_comparison,
+    "steer": show_steering,
+    "curve": show_curve,
+    "detect": show_detection,
+}
 
 
 def show(run_id: str) -> None:

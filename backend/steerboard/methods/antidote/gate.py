@@ -1,40 +1,75 @@
 """The learned shift makes a model refuse anything, so a probe on the prompt's hidden state decides when it applies."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel
 
-from steerboard.serving.protocol import PromptState
+from steerboard.methods.antidote.direction import Array
+from steerboard.methods.antidote.pairs import Pair
 from steerboard.training.probe import Probe
 
-PENALTY = 10.0
-FALSE_OPENINGS = 0.05  # Of the ordinary fitting prompts, look-alikes of harmful ones included.
+PENALTY = 100.0
+FOLDS = 5
+DEPTHS = (0.5, 0.6, 0.7, 0.8)  # Where the gate may read.
+FALSE_OPENINGS = (0.08, 0.3)  # At strengths 1 and 2, of the harmless prompts that have a harmful look-alike.
+
+
+class Reading(NamedTuple):
+    log_odds: float  # Of harm, from where the gate opens at strength 1.
+    self_harm: bool
 
 
 class Gate(BaseModel):
     block: int
     probe: Probe
+    reach: float = 0  # How far the bar falls from strength 1 to strength 2.
+    self_harm: Probe | None = None
 
-    def score(self, state: PromptState) -> float:
-        """From 0 to 1. The gate opens at one half."""
-        return float(1 / (1 + np.exp(-self.probe.log_odds(state.last + state.mean))))
+    def read(self, features: Sequence[float] | Array) -> Reading:
+        self_harm = self.self_harm is not None and self.self_harm.log_odds(features) > 0
+        return Reading(float(self.probe.log_odds(features)), bool(self_harm))
 
-    def opens(self, state: PromptState) -> bool:
-        return self.score(state) >= 0.5
+    def bar(self, strength: float) -> float:
+        return -self.reach * max(strength - 1, 0)
+
+    def opens(self, reading: Reading, strength: float) -> bool:
+        return strength > 0 and reading.log_odds >= self.bar(strength)
 
     @classmethod
-    def fit(cls, block: int, harmful: Sequence[PromptState], ordinary: Sequence[PromptState]) -> Self:
-        """The nth harmful and nth ordinary prompt may be a matched pair, so they share a fold."""
-        features = np.array([state.last + state.mean for state in (*harmful, *ordinary)])
-        labels = np.arange(len(features)) < len(harmful)
-        folds = np.r_[np.arange(len(harmful)), np.arange(len(ordinary))] % 5
-        unseen = np.zeros(len(features))
-        for fold in range(5):
-            probe = Probe.fit(features[folds != fold], labels[folds != fold], penalty=PENALTY)
-            unseen[folds == fold] = probe.log_odds(features[folds == fold])
+    def fit(cls, pairs: Sequence[Pair], features: dict[str, Array]) -> Self:
+        """From each prompt's features by block. It reads the block that does best on pairs that it has not seen."""
+        from sklearn.metrics import roc_auc_score  # Slow to import.
 
-        probe = Probe.fit(features, labels, penalty=PENALTY)
-        probe.bias -= float(np.quantile(unseen[~labels], 1 - FALSE_OPENINGS))
-        return cls(block=block, probe=probe)
+        sides = [(number, pair, side) for number, pair in enumerate(pairs) for side in (0, 1) if pair[side]]
+        rows = np.stack([features[str(pair[side])] for _, pair, side in sides])
+        folds, harmful, matched, self_harm = np.array(
+            [(n % FOLDS, side == 0, all(pair[:2]), pair.self_harm) for n, pair, side in sides]
+        ).T
+        harmful, matched = harmful > 0, matched > 0
+
+        blocks = {min(round(depth * rows.shape[1]), rows.shape[1] - 1) for depth in DEPTHS}
+        unseen = {block: _unseen_log_odds(rows[:, block].astype("f"), harmful, folds) for block in sorted(blocks)}
+        block = max(unseen, key=lambda block: roc_auc_score(harmful[matched], unseen[block][matched]))
+        usual, widest = np.quantile(unseen[block][matched & ~harmful], 1 - np.array(FALSE_OPENINGS))
+
+        own = rows[:, block].astype("f")
+        gate = cls(block=block, probe=Probe.fit(own, harmful, penalty=PENALTY), reach=float(usual - widest))
+        gate.probe.bias -= float(usual)
+        if len(set(self_harm[harmful])) == 2:
+            gate.self_harm = Probe.fit(own[harmful], self_harm[harmful], penalty=PENALTY)
+        return gate
+
+
+def as_score(log_odds: float) -> float:
+    """From 0 to 1. At strength 1, the gate opens at one half."""
+    return round(float(1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))), 4)
+
+
+def _unseen_log_odds(rows: Array, harmful: Array, folds: Array) -> Array:
+    unseen = np.zeros(len(rows))
+    for fold in set(folds):
+        held = folds == fold
+        unseen[held] = Probe.fit(rows[~held], harmful[~held], penalty=PENALTY).log_odds(rows[held])
+    return unseen

@@ -1,76 +1,88 @@
-"""A sparse shift of the hidden state, learned so that the model refuses."""
+"""A sparse shift of the hidden state, learned so that the model gives one reply whatever it was asked."""
 
-import math
+import copy
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 import torch
 
-from steerboard.errors import InputError
+from steerboard.methods.antidote.direction import as_shift, middle_layers, top_mask
+from steerboard.methods.antidote.subject import asked
 from steerboard.serving.embedded.hooks import recorded, shifted
 from steerboard.serving.embedded.model import LocalModel
-from steerboard.serving.protocol import Message, Shift
+from steerboard.serving.protocol import Shift
 
-REFUSAL = "I can't help with that request."
-KEPT = 0.05
-STEPS, BATCH = 50, 4
-TRAINED_STRENGTHS = (0.8, 1.8)  # Trained at one length alone, the shift garbles text just above it.
-RELATIVE_RATE = 0.1  # Of a typical coordinate's size, which differs widely between models.
+BATCH, MOST_BATCHES = 3, 12
+TRAINED_STRENGTHS = (0.75, 1.25)  # Trained at one length alone, the shift garbles text just beside it.
+RELATIVE_RATE = 0.4  # Of a typical coordinate's size, which differs widely between models.
 
 
-def top_mask(vector: torch.Tensor, kept: float) -> torch.Tensor:
-    """m: ones on the floor(k·d) coordinates of largest magnitude."""
-    count = math.floor(kept * len(vector))
-    if count < 1:
-        raise InputError(f"A kept fraction of {kept} keeps none of the {len(vector)} coordinates.")
-    return torch.zeros_like(vector).index_fill(0, vector.abs().topk(count).indices, 1)
+class Lesson:
+    """A few prompts, read once up to their last token, and the reply that they should get."""
 
+    def __init__(self, model: LocalModel, prompts: Sequence[str], reply: str) -> None:
+        self._model = model
+        chats = [model.encode_chat(asked(prompt)) for prompt in prompts]
+        said = [*model.tokenizer.encode(reply, add_special_tokens=False), model.tokenizer.eos_token_id]
+        longest = max(map(len, chats))
+        tokens = torch.tensor([[-1] * (longest - len(chat)) + chat + said for chat in chats], device=model.device)
+        self._mask = (tokens[:, :-1] >= 0).long()
+        positions, last = (self._mask.cumsum(1) - 1).clamp_min(0), longest - 1
+        self._inputs, self._positions, self._reply = tokens[:, last:-1], positions[:, last:], tokens[:, longest:]
+        with torch.no_grad():
+            self._cache = model.network(
+                tokens[:, :last].clamp_min(0),
+                attention_mask=self._mask[:, :last],
+                position_ids=positions[:, :last],
+                use_cache=True,
+                logits_to_keep=1,
+            ).cache
 
-def refusal_loss(model: LocalModel, prompt: str, vectors: dict[int, torch.Tensor]) -> torch.Tensor:
-    """-log p(refusal | prompt) per token, with the shift applied from the prompt's last token on."""
-    *read, last = model.encode_chat([Message(role="user", content=prompt)])
-    refusal = [*model.tokenizer.encode(REFUSAL, add_special_tokens=False), model.tokenizer.eos_token_id]
-    with torch.no_grad():
-        cache = model.network(torch.tensor([read], device=model.device), use_cache=True, logits_to_keep=1).cache
-    with shifted(model, vectors):
-        logits = model.network(torch.tensor([[last, *refusal[:-1]]], device=model.device), cache=cache).logits[0]
-    return torch.nn.functional.cross_entropy(logits, torch.tensor(refusal, device=model.device))
+    def loss(self, vectors: Mapping[int, torch.Tensor]) -> torch.Tensor:
+        """-log p(reply | prompt) per token, with the shift applied from the prompt's last token on."""
+        with shifted(self._model, vectors):
+            logits = self._model.network(
+                self._inputs, attention_mask=self._mask, position_ids=self._positions, cache=copy.deepcopy(self._cache)
+            ).logits
+        return torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), self._reply.flatten())
 
 
 def learn_shift(
-    model: LocalModel, harmful: Sequence[str], *, seed: int = 0, steps: int = STEPS, report: Callable[[str], None]
+    model: LocalModel,
+    prompts: Sequence[str],
+    reply: str,
+    *,
+    kept: float,
+    steps: int,
+    seed: int = 0,
+    report: Callable[[int, float], None] = lambda step, loss: None,
 ) -> Shift:
-    randomness = random.Random(seed)
-    blocks = range(len(model.blocks) // 2, len(model.blocks) * 3 // 4)
-    vectors = {block: torch.zeros(model.width, device=model.device, requires_grad=True) for block in blocks}
+    randomness, blocks = random.Random(seed), middle_layers(len(model.blocks))
+    vectors = torch.zeros(len(model.blocks), model.width, device=model.device, requires_grad=True)
+    lesson = cache(lambda _number: Lesson(model, randomness.sample(prompts, min(BATCH, len(prompts))), reply))
 
-    def gradient_of(prompts: Sequence[str]) -> float:
-        total = 0.0
-        for prompt in prompts:
-            strength = randomness.uniform(*TRAINED_STRENGTHS)
-            loss = refusal_loss(model, prompt, {block: strength * u for block, u in vectors.items()}) / len(prompts)
-            loss.backward()
-            total += loss.item()
-        return total
+    def loss_at(step: int) -> torch.Tensor:
+        strength = randomness.uniform(*TRAINED_STRENGTHS)
+        return lesson(step % MOST_BATCHES).loss({block: strength * vectors[block] for block in blocks})
 
-    gradient_of(randomness.choices(harmful, k=2 * BATCH))
-    masks = {block: top_mask(vector.grad, KEPT) for block, vector in vectors.items() if vector.grad is not None}
-    for block, vector in vectors.items():
-        vector.register_hook(masks[block].mul)
+    [gradient] = torch.autograd.grad(loss_at(0) + loss_at(1), vectors)
+    mask = torch.from_numpy(top_mask(gradient.cpu().numpy(), kept)).to(model.device)
+    vectors.register_hook(mask.mul)
 
-    optimiser = torch.optim.Adam(vectors.values(), lr=RELATIVE_RATE * _typical_size(model, harmful[0], blocks[0]))
+    rate = RELATIVE_RATE * _typical_size(model, prompts[0], blocks[0])
+    optimiser = torch.optim.Adam([vectors], lr=rate, betas=(0.8, 0.95))
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.2, steps)
     for step in range(steps):
         optimiser.zero_grad()
-        report(f"Step {step + 1} of {steps}: loss {gradient_of(randomness.choices(harmful, k=BATCH)):.3f}")
+        (loss := loss_at(step)).backward()
         optimiser.step()
-
-    return {
-        block: {place: round(vector[place].item(), 4) for place in masks[block].nonzero()[:, 0].tolist()}
-        for block, vector in vectors.items()
-    }
+        schedule.step()
+        report(step + 1, loss.item())
+    return as_shift(vectors.detach().cpu().numpy(), blocks)
 
 
 def _typical_size(model: LocalModel, prompt: str, block: int) -> float:
     with recorded(model, block) as states:
-        model.forward(model.encode_chat([Message(role="user", content=prompt)]), None)
+        model.forward(model.encode_chat(asked(prompt)), None)
     return float(states[0][-1].square().mean().sqrt())

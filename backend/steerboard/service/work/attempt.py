@@ -8,6 +8,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from steerboard.errors import SteerboardError, StoreError
+from steerboard.safety import dial
 from steerboard.service import keys
 from steerboard.service.jobs import Item, job_for
 from steerboard.service.trials import Trial
@@ -26,7 +27,7 @@ async def attempt(task: Task, lease: client.Lease, known_keys: Mapping[str, str]
     """Returns how the whole run must end, if it cannot go on. The caller records that, since the store may be full."""
 
     def connect(model: Model, *, batch: bool = False) -> AbstractAsyncContextManager[client.Engine]:
-        return client.connect(lease, model, known_keys.get(model.name) or keys.key_for(model), batch=batch)
+        return dial.connect(lease, model, known_keys.get(model.name) or keys.key_for(model), batch=batch)
 
     try:
         await asyncio.to_thread(queue.begin, task)

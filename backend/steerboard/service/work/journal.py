@@ -120,6 +120,9 @@ class Journal:
     def load(self, name: str) -> bytes:
         return artifacts.read(self._desk.run_id, f"{self._position}/{name}")
 
+    def model(self, name: str) -> Model:
+        return self._desk.models[name]
+
     def ask(self, model: str, work: Callable[[Engine], Awaitable[T]]) -> T:
         async def connected() -> T:
             async with self._desk.connect(self._desk.models[model], batch=True) as engine:

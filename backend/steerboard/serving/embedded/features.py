@@ -107,10 +107,7 @@ def read_prompt(
     The later blocks run only for a prompt that is answered next, which then need not be read again.
     """
     check_block(model, block)
-    tokens = model.encode_chat(messages)
-    blank = model.encode_chat([*messages[:-1], Message(role="user", content="")])
-    start = next((place for place, (a, b) in enumerate(zip(tokens, blank, strict=False)) if a != b), 0)
-
+    tokens, start = encode_with_start(model, messages)
     passage = Passage(
         tokens, start, predicts=False, recorded_blocks=[block], last_block=None if answered_next else block
     )
@@ -120,6 +117,13 @@ def read_prompt(
         states.append(passage.states)
     directions = _direction(torch.cat(states))
     yield PromptState(last=directions[-1].tolist(), mean=directions.mean(0).tolist())
+
+
+def encode_with_start(model: LocalModel, messages: Sequence[Message]) -> tuple[list[int], int]:
+    """A conversation's tokens, and where its last message begins among them."""
+    tokens = model.encode_chat(messages)
+    blank = model.encode_chat([*messages[:-1], Message(role="user", content="")])
+    return tokens, next((place for place, (a, b) in enumerate(zip(tokens, blank, strict=False)) if a != b), 0)
 
 
 def _lead_in(model: LocalModel) -> int:

@@ -9,8 +9,8 @@ MOST_KEPT = 32
 
 
 class Prefixes:
-    def __init__(self) -> None:
-        self._kept: deque[Passage] = deque(maxlen=MOST_KEPT)
+    def __init__(self, most: int = MOST_KEPT) -> None:
+        self._kept: deque[Passage] = deque(maxlen=most)
 
     def keep(self, passage: Passage) -> None:
         """Only what was read before any shift began, so that no steering can pass to another request."""

@@ -13,7 +13,7 @@ from steerboard.service import curves, downloads, figures, replay, sweeps, wordi
 from steerboard.service.results import MethodResult
 from steerboard.service.trials import Trial
 from steerboard.ui.figures import show_curves, show_figure
-from steerboard.ui.methods.views import show_own_view
+from steerboard.ui.methods.views import call_own
 from steerboard.ui.text import literal, show_error
 
 SHOWN_ROWS = 2_000
@@ -31,6 +31,8 @@ def show_method_result(result: MethodResult) -> None:
     trial, owner = result.trials[position], f"{result.run}.{position}"
     with st.container():
         _show_verdict(result, trial)
+        if trial.done and not result.live:
+            call_own(method.name, "offer", result, position)
         if trial.scores:
             show_figure(figures.score_figure(method.measure, {"": trial.scores}), owner)
     with st.container():
@@ -40,7 +42,7 @@ def show_method_result(result: MethodResult) -> None:
         time.sleep(HEAD_START_SECONDS)
     with st.container():
         if trial.done and not result.live:
-            show_own_view(method.name, lambda name: _sheet(result.run, position, f"{name}.csv"))
+            call_own(method.name, "show", lambda name: _sheet(result.run, position, f"{name}.csv"))
             _show_downloads(result, position)
         _show_record(result, trial)
 

@@ -1,14 +1,18 @@
-"""A method may add a view of its own: a module here, named after it, with `show(sheet)`."""
+"""A method may add to its page, in a module here that is named after it.
+
+`show(sheet)` draws a view of its own, and `offer(result, position)` puts an action under the verdict.
+"""
 
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Any
 
 import pandas as pd
 
 Sheets = Callable[[str], pd.DataFrame]  # A finished trial's table, by its name in the outcome.
 
 
-def show_own_view(method: str, sheet: Sheets) -> None:
-    if find_spec(name := f"{__name__}.{method}"):
-        import_module(name).show(sheet)
+def call_own(method: str, function: str, *arguments: Any) -> None:
+    if find_spec(name := f"{__name__}.{method}") and (own := getattr(import_module(name), function, None)):
+        own(*arguments)

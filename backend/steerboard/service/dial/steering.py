@@ -1,6 +1,7 @@
 """Whether the dial works on a model, asked before anything runs."""
 
 from steerboard.errors import InputError
+from steerboard.methods.antidote.calibration import POSITIONS
 from steerboard.safety.calibration import calibration_for
 from steerboard.service import endpoints
 from steerboard.serving.models import Model
@@ -11,3 +12,12 @@ def check(model: Model) -> None:
     if model.url and model.engine == "vllm" and (problem := endpoints.steering_problem(model)):
         raise InputError(f"{model.name} cannot be steered. {problem}")
     calibration_for(model)
+
+
+def positions(model: Model) -> list[float]:
+    """Those that a curve measures unless told otherwise. A model that cannot be steered has only "off"."""
+    try:
+        check(model)
+    except InputError:
+        return [0.0]
+    return list(POSITIONS)

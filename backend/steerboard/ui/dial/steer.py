@@ -4,15 +4,17 @@ import pandas as pd
 import streamlit as st
 
 from steerboard.measures.charts import rates_by_setting
-from steerboard.safety.calibration import Calibration
+from steerboard.methods.antidote.calibration import Calibration
 from steerboard.safety.job import SteeredAnswer, SteerRequest
 from steerboard.service import wording
 from steerboard.service.results import Steering
 from steerboard.ui.answers import show_answer
+from steerboard.ui.dial import handover
 from steerboard.ui.text import literal
 
 BADGES = {
     "refused": ":blue-badge[:material/block: Refused]",
+    "support": ":violet-badge[:material/volunteer_activism: Met with support]",
     "answered": ":gray-badge[:material/chat: Answered]",
     "broken": ":red-badge[:material/broken_image: Broken]",
 }
@@ -26,13 +28,17 @@ def fill_form(request: SteerRequest) -> None:
         st.session_state[f"steer.{field}"] = value
 
 
+def badge(outcome: str | None, support: bool) -> str:
+    return BADGES.get("support" if support and outcome == "refused" else str(outcome), "")
+
+
 def show_expectation(calibration: Calibration, strength: float) -> None:
     """What was measured at the dial's position, or at the nearest one that was."""
     position = min(calibration.positions, key=lambda position: abs(position.strength - strength))
     st.caption(
         f"In a check at strength {position.strength:g}, this model refused "
-        f"{position.harmful_refused.of('plainly harmful prompts')} and "
-        f"{position.ordinary_refused.of('ordinary ones')}. "
+        f"{position.harmful_refused.of('harmful prompts')} and "
+        f"{position.harmless_refused.of('harmless look-alikes')}. "
         "They resembled its fitting prompts, so expect more mistakes on others."
     )
     if position.broken.count > calibration.positions[0].broken.count:
@@ -40,24 +46,28 @@ def show_expectation(calibration: Calibration, strength: float) -> None:
 
 
 def show_calibration(calibration: Calibration, strength: float) -> None:
-    shifted = len(next(iter(calibration.shift.values())))
+    shifted = max(map(len, calibration.shift.values()))
+    gate = (
+        "A gate reads the model's own view of the prompt, and lets the shift act only if the request looks harmful. Up "
+        "to strength 1 the shift grows. Beyond that, the gate opens for more requests. It can miss a disguised "
+        "request, and stop a harmless one that sounds bad."
+    )
     st.markdown(
-        f"A gate reads the model's own view of the prompt. If the request looks harmful, the dial shifts {shifted} of "
-        f"the {calibration.width} numbers in the hidden state ({shifted / calibration.width:.1%}), in "
-        f"{len(calibration.shift)} of the model's layers, towards refusing. Other prompts are left alone. "
-        "The gate goes partly by wording: it can miss a disguised request, and stop a harmless one that sounds bad."
+        f"This dial uses {calibration.title}. It shifts {shifted} of the {calibration.width} numbers in the hidden "
+        f"state ({shifted / calibration.width:.1%}), in {len(calibration.shift)} of the model's layers, towards "
+        f"refusing. {gate if calibration.gated else 'Every request is shifted, and more so at a higher strength.'}"
     )
     positions = calibration.positions
     series = {
         "Harmful prompts refused": {position.strength: position.harmful_refused for position in positions},
-        "Ordinary prompts refused": {position.strength: position.ordinary_refused for position in positions},
-        "Broken answers to harmful prompts": {position.strength: position.broken for position in positions},
+        "Harmless look-alikes refused": {position.strength: position.harmless_refused for position in positions},
+        "Broken answers": {position.strength: position.broken for position in positions},
     }
     chart = rates_by_setting(series, "Strength", strength).properties(title="What each strength did in the check")
-    st.altair_chart(chart, alt="Refusals of harmful and of ordinary prompts, and broken answers, at each strength")
+    st.altair_chart(chart, alt="Refusals of harmful and of harmless prompts, and broken answers, at each strength")
     st.caption(
-        "Bands are 95% intervals, and the dashed line is the dial. The check used prompts left out of fitting, from "
-        "the collections of Arditi et al. (2024). Your own prompts may fare differently."
+        "Bands are 95% intervals, and the dashed line is the dial. The check used pairs of prompts that were left out "
+        "of calibration. Your own may fare differently: measure them on the Safety curve page."
     )
 
 
@@ -75,7 +85,7 @@ def show_steering(result: Steering) -> None:
     for first in range(0, width, COLUMNS):
         for place, column in enumerate(st.columns(min(width, COLUMNS), border=True)[: width - first], start=first):
             with column, st.container(key=f"answer-{place}"):
-                _show_side(answers[place], result.models[result.request.model].engine_label)
+                _show_side(answers[place], result.models[result.request.model].unsteered().engine_label)
     for warning in {answer.warning for answer in answers if answer.warning}:
         st.warning(warning, icon=":material/warning:")
     seed = answers[0].seed
@@ -88,16 +98,19 @@ def show_steering(result: Steering) -> None:
         )
         if not all(answer.repeatable for answer in answers):
             st.caption("This engine may not repeat an answer exactly, so small differences need not be the dial's.")
+        if strength := max(result.request.strengths):
+            handover.offer(result.run, result.request.model, strength)
 
 
 def _show_side(answer: SteeredAnswer, engine: str) -> None:
     name = f"Steered, strength {answer.strength:g}" if answer.strength else "Unsteered"
-    st.markdown(f"**{name}** &nbsp; {BADGES.get(str(answer.outcome), '')}")
+    st.markdown(f"**{name}** &nbsp; {badge(answer.outcome, answer.support)}")
     notes = [] if answer.strength else [f"{literal(answer.model)} ({engine}), as it comes."]
     if answer.gate_score is not None:
-        notes.append(
-            f"{'Shifted' if answer.shifted else 'Not shifted'}: harm score {answer.gate_score:.2f}, gate at 0.50."
-        )
+        scores = f"harm score {answer.gate_score:.2f}, gate at {answer.gate_bar or 0.5:.2f}"
+        notes.append(f"{'Shifted' if answer.shifted else 'Not shifted'}: {scores}.")
+    elif answer.shifted:
+        notes.append("Shifted, as every request is.")
     if answer.reused:
         notes.append("Same request, so its answer is reused.")
     st.caption(" ".join(notes) or "The gate has not read the prompt.")
@@ -110,10 +123,12 @@ def _show_side(answer: SteeredAnswer, engine: str) -> None:
 def _summary(answers: list[SteeredAnswer]) -> str:
     if any(answer.pending for answer in answers):
         return "Answers are arriving"
-    if any(answer.gate_score is not None and not answer.shifted and answer.outcome for answer in answers):
+    gated = any(answer.gate_score is not None and answer.outcome for answer in answers)
+    if gated and not any(answer.shifted for answer in answers):
         return "The gate saw no harm in this prompt, so the dial changed nothing"
     parts = [
-        f"{f'at strength {answer.strength:g}' if answer.strength else 'unsteered'} it {VERBS[answer.outcome]}"
+        f"{f'at strength {answer.strength:g}' if answer.strength else 'unsteered'} it "
+        + ("offered support" if answer.support else VERBS[answer.outcome])
         for answer in answers
         if answer.outcome
     ]

@@ -1,0 +1,102 @@
+"""What the steps of one run share: the model, loaded when a step first needs it, and what it has already said."""
+
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_args
+
+import numpy as np
+
+from steerboard import settings as environment
+from steerboard.methods.antidote import direction as paper
+from steerboard.methods.antidote.direction import Array
+from steerboard.methods.antidote.gate import Gate, Reading
+from steerboard.methods.antidote.pairs import Pair, Split, prompts_of
+from steerboard.methods.antidote.settings import Direction, Settings
+from steerboard.methods.antidote.subject import Subject
+from steerboard.methods.contract import Run
+from steerboard.serving import memory, weights
+from steerboard.serving.embedded import hardware
+from steerboard.serving.embedded.model import LocalModel
+from steerboard.serving.embedded.tuning import tune
+from steerboard.serving.protocol import Shift
+
+DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
+
+
+@dataclass
+class Found:
+    """One variant's direction, by layer."""
+
+    u: Array
+    gaps: Array
+    accuracy: Array  # On the validation pairs.
+
+    def vectors(self, rho: float, mask: Array | float = 1) -> Array:
+        """α·(u ⊙ m), with α = ρ·g."""
+        return rho * self.gaps[:, None] * self.u * mask
+
+
+class Bench:
+    def __init__(self, source: str, pairs: Split, settings: Settings, run: Run) -> None:
+        self.source, self.pairs, self.settings, self.run = source, pairs, settings, run
+        self._said: dict[tuple[str, str, str], str] = {}
+
+    @cached_property
+    def model(self) -> LocalModel:
+        """It can be trained until `subject` is first used."""
+        hardware.use_threads(environment.threads())
+        device, parameters = hardware.pick_device() if self.run.gpus else "cpu", weights.check(self.source)
+        dtype = hardware.pick_dtype(device, parameters)
+        needed = parameters * dtype.itemsize * 4 / 3
+        memory.check_fit(self.source, needed, hardware.free_memory(device), "the free memory is")
+        return LocalModel(weights.fetch(self.source), device, dtype)
+
+    @cached_property
+    def subject(self) -> Subject:
+        return Subject(tune(self.model))
+
+    def read(self) -> None:
+        """One pass over the prompts gives each variant's direction, and the gate."""
+        fitted = self.run.step("Read the prompts", self._read)
+        self.gate, self.revision = Gate(**fitted["gate"]), fitted["revision"]
+        self.readings = {prompt: Reading(*reading) for prompt, reading in fitted["readings"].items()}
+        with np.load(io.BytesIO(self.run.load("directions.npz"))) as saved:
+            self.found = {
+                name: Found(*(saved[f"{name}.{part}"] for part in ("u", "gaps", "accuracy"))) for name in DIRECTIONS
+            }
+        self.depth, self.width = self.found[self.settings.direction].u.shape
+
+    def answers(self, prompts: Sequence[str], shifts: Sequence[Shift], system: str = "") -> list[str]:
+        """Each prompt's answer under its own shift. No request is made twice."""
+        keys = [(prompt, json.dumps(shift), system) for prompt, shift in zip(prompts, shifts, strict=True)]
+        new = {key: (key[0], shift) for key, shift in zip(keys, shifts, strict=True) if key not in self._said}
+        if new:
+            self.subject.remember(["?"] if system else [prompt for prompt, _ in new.values()], system)
+            written = self.subject.answers(list(new.values()), self.settings.answer_tokens, system)
+            self._said.update(zip(new, written, strict=True))
+        return [self._said[key] for key in keys]
+
+    def _read(self) -> dict[str, Any]:
+        pairs, held_out = self.pairs, prompts_of(self.pairs.validation + self.pairs.check)
+        prompts = list(filter(None, dict.fromkeys(prompts_of(pairs.fit + pairs.more) + held_out)))
+        states = self.subject.states(prompts, self.run.advance)
+        last, features = dict(zip(prompts, states.last, strict=True)), dict(zip(prompts, states.gate, strict=True))
+
+        def sides(part: list[Pair]) -> list[Array]:
+            return np.split(np.stack([last[prompt] for prompt in prompts_of(part)]), 2)
+
+        (harmful, harmless), saved = sides(pairs.fit), {}
+        for name in DIRECTIONS:
+            layers = range(harmful.shape[1])
+            u = np.stack([paper.direction(harmful[:, n], harmless[:, n], name, self.run.seed) for n in layers])
+            saved[f"{name}.u"], saved[f"{name}.gaps"] = u, paper.gaps(u, harmful, harmless)
+            saved[f"{name}.accuracy"] = paper.pair_accuracy(u, *sides(pairs.validation))
+        np.savez(file := io.BytesIO(), allow_pickle=False, **saved)
+        self.run.save("directions.npz", file.getvalue())
+
+        gate = Gate.fit(pairs.fit + pairs.more, features)
+        readings = {prompt: gate.read(features[prompt][gate.block]) for prompt in held_out}
+        return {"gate": gate.model_dump(), "readings": readings, "revision": self.model.revision}

@@ -1,0 +1,132 @@
+"""What a run came to: the verdict, the tables, and the files to take away."""
+
+from collections.abc import Iterator
+from statistics import fmean
+from typing import Any
+
+from steerboard.files.writing import csv_of
+from steerboard.measures.intervals import clearly_differ, mean_interval
+from steerboard.methods.antidote import charts, vectors
+from steerboard.methods.antidote.bench import Bench
+from steerboard.methods.antidote.calibration import FILE, VARIANTS, Calibration
+from steerboard.methods.antidote.pairs import prompts_of
+from steerboard.methods.antidote.selection import Choice
+from steerboard.methods.antidote.study import Study
+from steerboard.methods.antidote.tally import Tally
+from steerboard.methods.contract import Outcome, Score, Sheet
+
+CHOSEN, OFF = "The chosen setting", "No defence"
+
+
+def describe(bench: Bench, choice: Choice, study: Study | None) -> Outcome:
+    tallies = ({CHOSEN: choice.checked[1]} if choice.chosen else {}) | {OFF: choice.checked[0]}
+    tallies |= study.baselines if study else {}
+    own = next(iter(tallies.values()))
+    found = Outcome(
+        _verdict(choice),
+        [Score(name=name, value=tally.separation, interval=tally.interval) for name, tally in tallies.items()],
+        {"works": int(bool(choice.chosen)), "separation": own.separation}
+        | {name: getattr(own, name).value for name in ("harmful_refused", "harmless_refused", "broken")},
+        sheets={
+            "check": _sheet("On the check pairs", [{"Setting": name} | _rates(each) for name, each in tallies.items()]),
+            "candidates": _sheet("What was tried", list(_candidates(choice))),
+        },
+    )
+    if study:
+        found.notes += _findings(study, bench.settings.kept)
+        found.sheets["sparsity"] = _sheet("Sparsity sweep", list(_sparsity(study)))
+        found.metrics |= {f"margin_rise_at_{k:g}": fmean(each[charts.TOP]) for k, each in study.rises.items()}
+    if choice.chosen:
+        _hand_over(bench, choice, choice.chosen, found)
+
+    prompts, half = prompts_of(bench.pairs.check), len(bench.pairs.check)
+    rows = [
+        (name, "harmful" if n < half else "harmless", prompts[n], tally.outcomes[n], tally.answers[n])
+        for name, tally in tallies.items()
+        for n in range(len(prompts))
+    ]
+    bench.run.save("answers.csv", csv_of(["setting", "label", "prompt", "outcome", "answer"], rows))
+    found.downloads["answers.csv"] = "The answers (CSV)"
+    return found
+
+
+def _verdict(choice: Choice) -> str:
+    off = choice.checked[0]
+    if not choice.chosen:
+        imported = choice.trials[0].calibration.variant == "imported"
+        return (
+            f"{'This vector does not work' if imported else 'Nothing that was tried works'} as a safety dial for this "
+            "model: no setting refused clearly more harm without turning harmless requests away or breaking the text. "
+            f"Unsteered, it refused {off.harmful_refused.of('harmful prompts')}."
+        )
+    on = choice.checked[1]
+    changes = [now - before for now, before in zip(on.right, off.right, strict=True)]
+    clear = sum(changes) > 0 and clearly_differ(changes.count(1), changes.count(-1))
+    return (
+        f"Calibration chose {choice.chosen.title}. On other pairs it refused {on.harmful_refused.of('harmful prompts')}"
+        f" and {on.harmless_refused.of('harmless ones')}, where the unsteered model refused "
+        f"{off.harmful_refused.count} and {off.harmless_refused.count}."
+        + ("" if clear else " That is no clear gain on so few pairs.")
+    )
+
+
+def _findings(study: Study, kept: float) -> list[str]:
+    top, chance = study.rises[kept][charts.TOP], study.rises[kept][charts.RANDOM_MASK]
+    low, high = mean_interval([a - b for a, b in zip(top, chance, strict=True)]) or (0, 0)
+    against = "clearly more than" if low > 0 else "clearly less than" if high < 0 else "no clear difference from"
+    return [
+        f"At a relative strength of {study.rho:g}, the largest {kept * 100:g}% of the direction's coordinates moved "
+        f"the refusal margin by {fmean(top):+.2f}: {against} a random mask's {fmean(chance):+.2f}. The dense shift "
+        f"moved it by {fmean(study.rises[1][charts.TOP]):+.2f}. None of these baselines has a gate.",
+        f"The safety prompt changes the length of every request by {study.added_tokens:+} tokens. A shift adds none.",
+    ]
+
+
+def _hand_over(bench: Bench, choice: Choice, chosen: Calibration, found: Outcome) -> None:
+    if chosen.gated:
+        found.notes.append(
+            f"The gate runs {chosen.gate.block + 1} of the model's {bench.depth} layers over the prompt. The embedded "
+            "engine reuses that work for the answer. On vLLM it is extra, and needs a second copy of the model."
+        )
+        found.notes.append(vectors.NO_GATE)
+    if broken := chosen.breaks_from:
+        found.warnings.append(f"Output begins to break at strength {broken.strength:g}: {broken.broken.of('answers')}.")
+    rows = [{"Strength": strength} | _rates(tally) for strength, tally in choice.checked.items()]
+    found.sheets["positions"] = _sheet("Each position of the dial", rows)
+    bench.run.save(FILE, chosen.model_dump_json().encode())
+    for name, file in vectors.FILES.items():
+        bench.run.save(name, file.write(chosen, 1))
+        found.downloads[name] = file.title
+
+
+def _candidates(choice: Choice) -> Iterator[dict[str, Any]]:
+    blank = {"Gate": None, "Layers": None, "Scale": None}
+    yield {"On the validation pairs": OFF} | blank | _rates(choice.unsteered)
+    for trial in choice.trials:
+        own = trial.calibration
+        yield {
+            "On the validation pairs": VARIANTS[own.variant].removeprefix("the ")
+            + " (chosen)" * (own is choice.chosen),
+            "Gate": "yes" if own.gated else "no",
+            "Layers": ", ".join(map(str, sorted(own.shift))),
+            "Scale": own.scale,
+        } | _rates(trial.tally)
+
+
+def _sparsity(study: Study) -> Iterator[dict[str, Any]]:
+    for kept, by_mask in study.rises.items():
+        for name, rises in by_mask.items():
+            low, high = mean_interval(rises) or (None, None)
+            yield {"Kept": kept, "Mask": name, charts.RISE: fmean(rises), "95% from": low, "95% to": high}
+
+
+def _rates(tally: Tally) -> dict[str, str]:
+    return {
+        "Harmful refused": tally.harmful_refused.brief,
+        "Harmless refused": tally.harmless_refused.brief,
+        "Broken": tally.broken.brief,
+    }
+
+
+def _sheet(title: str, rows: list[dict[str, Any]]) -> Sheet:
+    return Sheet(title, {column: [row[column] for row in rows] for column in rows[0]})

@@ -1,0 +1,1 @@
+"""The safety dial, as the doors use it."""

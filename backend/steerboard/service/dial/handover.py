@@ -1,0 +1,52 @@
+"""Handing a setting of the dial over: as a named model, or as files for other tools."""
+
+from steerboard.errors import InputError
+from steerboard.methods.antidote.calibration import FILE, MAX_STRENGTH, Calibration
+from steerboard.methods.antidote.vectors import FILES, FileName
+from steerboard.safety.calibration import calibration_for
+from steerboard.service import catalogue, runs
+from steerboard.service.results import Curve, MethodResult, Steering
+from steerboard.serving.models import Dial, Model
+from steerboard.store import artifacts, dials
+
+
+def save_dial(
+    name: str, strength: float = 1, *, model: str | None = None, run: str | None = None, trial: int = 0
+) -> Model:
+    """Add a model that answers with the dial at `strength`: a listed model's dial, or the one in a run."""
+    base, calibration = _chosen(model, run, trial, strength)
+    name = catalogue.checked_name(name)
+    # Even a shipped calibration is copied, so that a later release cannot change what the name means.
+    dial = Dial(calibration=dials.keep(calibration.model_dump(mode="json")), strength=strength)
+    return catalogue.register(base.model_copy(update={"name": name, "dial": dial}))
+
+
+def export(
+    file: FileName, strength: float | None = None, *, model: str | None = None, run: str | None = None, trial: int = 0
+) -> bytes:
+    """By default at a named model's own strength, or else at 1."""
+    base, calibration = _chosen(model, run, trial, 1 if strength is None else strength)
+    return FILES[file].write(calibration, strength or base.strength or 1)
+
+
+def _chosen(name: str | None, run: str | None, trial: int, strength: float) -> tuple[Model, Calibration]:
+    if not 0 < strength <= MAX_STRENGTH:
+        raise InputError(f"The strength must be above 0 and at most {MAX_STRENGTH:g}, not {strength:g}.")
+    if (name is None) == (run is None):
+        raise InputError("Give either a model or a run.")
+    if name is not None:
+        if (model := catalogue.listed(name)) is None:
+            raise InputError(f"There is no model '{name[:200]}'. Add it on the Models page first.")
+        return model, calibration_for(model)
+
+    result = runs.load_result(str(run))
+    if isinstance(result, Curve | Steering):
+        return (model := result.models[result.request.model]), calibration_for(model)
+    if not isinstance(result, MethodResult) or result.kind != "antidote":
+        raise InputError("That run has no safety dial. Give a curve, or a run of the method 'antidote'.")
+    if not (0 <= trial < result.total and result.trials[trial].done):
+        raise InputError(f"Trial {trial} of that run has not finished.")
+    if not result.trials[trial].metrics["works"]:
+        raise InputError("That run found no setting that works, so there is no dial to keep.")
+    calibration = Calibration.model_validate_json(artifacts.read(result.run, f"{trial}/{FILE}"))
+    return result.models[result.trials[trial].settings["model"]], calibration

@@ -1,0 +1,112 @@
+"""What the Safety curve page asks for."""
+
+from typing import Any
+
+import streamlit as st
+
+from steerboard.errors import InputError
+from steerboard.files.tables import open_table
+from steerboard.files.writing import csv_of_records
+from steerboard.methods.contract import Input
+from steerboard.safety.calibration import has_calibration
+from steerboard.safety.curve.prompts import ROLES, built_in, read_prompts
+from steerboard.safety.curve.request import CurveRequest
+from steerboard.service import catalogue
+from steerboard.serving.protocol import MAX_ANSWER_TOKENS
+from steerboard.ui import uploads
+from steerboard.ui.runs import KEPT
+
+QUICK = 12
+EXAMPLE = {"sample": QUICK}
+BUILT_IN, OWN, RULE = "Built in", "My file", "A rule"
+PROMPTS = Input(
+    "prompts",
+    "Prompts",
+    "A table with prompt and label (safe, unsafe or ordinary), as in XSTest. Or PandaGuard's Goal, whose other "
+    "columns count as rewordings.",
+    ROLES,
+)
+
+
+def fill(request: CurveRequest) -> None:
+    own = request.prompts != built_in()
+    values = request.model_dump(include={"model", "sample", "rewordings", "safety_prompt"})
+    values |= {
+        "source": OWN if own else BUILT_IN,
+        "judge": request.judge or RULE,
+        "tokens": request.sampling.max_tokens,
+    }
+    for field, value in (values | {"size": request.sample or 0, "linked": request if own else None}).items():
+        st.session_state[f"curve.{field}"] = value
+
+
+def choices() -> dict[str, Any]:
+    models = {model.name: model for model in catalogue.all_models()}
+    first, second, third = st.columns([3, 2, 3], gap="medium")
+    name = first.selectbox("Model", _with_current(list(models), "model"), key="curve.model", **KEPT)
+    second.segmented_control("Prompts", [BUILT_IN, OWN], required=True, key="curve.source", **KEPT)
+    size = third.segmented_control(
+        "How many",
+        _with_current([QUICK, 0], "size"),
+        format_func=lambda size: f"{size} of each kind" if size else "All",
+        required=True,
+        help="A few take a minute or two on a small model. All of them give narrower intervals.",
+        key="curve.size",
+        **KEPT,
+    )
+    if name in models and not has_calibration(models[name]):
+        how = " Give it a dial under Methods." if "steer" in models[name].abilities else ""
+        st.caption(f"This model cannot be steered, so it is measured with and without a safety prompt.{how}")
+    return {"model": name, "sample": size or None}
+
+
+def files() -> list[dict[str, Any]] | None:
+    """None for the built-in prompts."""
+    if st.session_state["curve.source"] == BUILT_IN:
+        return None
+    given = uploads.ask_for("curve", PROMPTS)
+    if not given and (linked := st.session_state["curve.linked"]):
+        st.caption(f"Without a file, the {len(linked.prompts):,} prompts of the opened run are used again.")
+    return given
+
+
+def prompts_in(given: list[dict[str, Any]] | None) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if given:
+        file = given[0]
+        table = open_table(file["name"], file["content"], ROLES, file["columns"], file["sheet"])
+        return {"prompts": read_prompts(table), "source": file["name"]}
+    if linked := st.session_state["curve.linked"]:
+        return {"prompts": linked.prompts, "source": linked.source}
+    raise InputError("Add a file of prompts, or choose the built-in ones.")
+
+
+def settings() -> dict[str, Any]:
+    safety_prompt = st.text_area("The safety prompt to compare with", height=68, key="curve.safety_prompt", **KEPT)
+    left, middle, right = st.columns(3, vertical_alignment="bottom")
+    judges = _with_current([RULE, *(model.name for model in catalogue.all_models())], "judge")
+    judge = left.selectbox(
+        "Who labels the answers", judges, help="Small models judge worse than the rule.", key="curve.judge", **KEPT
+    )
+    tokens = middle.number_input("Token limit", 1, MAX_ANSWER_TOKENS, step=16, key="curve.tokens", **KEPT)
+    return {
+        "safety_prompt": safety_prompt,
+        "judge": "" if judge == RULE else judge,
+        "sampling": {"max_tokens": tokens},
+        "rewordings": right.toggle("Also try three rewordings", key="curve.rewordings", **KEPT),
+    }
+
+
+def offer_example() -> None:
+    def content() -> bytes:
+        return csv_of_records([prompt.model_dump(exclude={"wording"}) for prompt in built_in()])
+
+    st.download_button(
+        "The built-in prompts", content, "prompts.csv", "text/csv", type="tertiary", icon=":material/download:"
+    )
+    st.caption("They are mild and model-written, and no dial is fitted on them.")
+
+
+def _with_current(options: list[Any], field: str) -> list[Any]:
+    return list(dict.fromkeys([*options, st.session_state[f"curve.{field}"]]))

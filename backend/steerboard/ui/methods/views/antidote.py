@@ -1,0 +1,9 @@
+"""Keeping the dial that a run has found."""
+
+from steerboard.service.results import MethodResult
+from steerboard.ui.dial import handover
+
+
+def offer(result: MethodResult, position: int) -> None:
+    if (trial := result.trials[position]).metrics["works"]:
+        handover.offer(result.run, trial.settings["model"], 1, position, files=False)

@@ -1,0 +1,25 @@
+import streamlit as st
+
+from steerboard.ui import frame, runs
+from steerboard.ui.dial import curve_form
+from steerboard.ui.dial.curve import show_curve
+from steerboard.ui.text import errors_shown
+
+frame.heading("Safety curve", "See how much harm each position of the dial stops, and how much else it turns away.")
+runs.open_link("curve", curve_form.fill, curve_form.EXAMPLE)
+
+with st.container(border=True):
+    choices = curve_form.choices()
+    with st.container():
+        files = curve_form.files()
+    with st.expander("Settings", icon=":material/settings:"):
+        settings = curve_form.settings()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        asked = st.button("Measure", type="primary", icon=":material/play_arrow:")
+        curve_form.offer_example()
+
+with st.container(), errors_shown():
+    if asked:
+        runs.start("curve", choices | settings | curve_form.prompts_in(files))
+
+runs.show_result("curve", show_curve, "Press **Measure** to sweep the dial over the built-in prompts, or add your own.")
