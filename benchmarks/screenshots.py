@@ -9,7 +9,7 @@ from benchmarks.machine import dashboard, scratch_home
 from steerboard.service import runs
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-HEIGHTS = {"compare": 920, "steer": 830, "detect": 970, "models": 830, "isorropia": 1400, "runs": 760}
+HEIGHTS = {"compare": 920, "steer": 900, "curve": 1150, "detect": 970, "models": 830, "isorropia": 1400, "runs": 760}
 # The project ships no answer to a harmful prompt, however mild.
 WITHHELD = """
 .st-key-answer-0 [data-testid=stText] > * { display: none }
@@ -33,6 +33,10 @@ def main() -> None:
             page.locator(f".st-key-example-{kind} button").click()
             page.locator(".st-key-sharing").wait_for()
             take(page, kind)
+        curve = runs.follow(runs.start("curve", {"rewordings": False, "sampling": {"max_tokens": 36}}))
+        page.goto(f"{url}/curve?run={curve.run}")
+        page.locator(".st-key-figure-curve svg.marks").wait_for()
+        take(page, "curve")
         page.goto(f"{url}/models")
         page.get_by_text("Ready").first.wait_for()
         take(page, "models")

@@ -11,7 +11,7 @@ import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from statistics import median
 from typing import Any
 
@@ -31,16 +31,18 @@ from steerboard.serving.protocol import SHIFT_ARGUMENT, Replica
 
 MANY = 16
 FIRST_TOKENS = 11
+PARTS = ("generate", "steering", "first-token")
 
 
 class Baseline:
     def __init__(self, source: str) -> None:
-        folder = weights.fetch(source)
-        self.tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+        self.folder = weights.fetch(source)
+        self.tokenizer: Any = AutoTokenizer.from_pretrained(self.folder)
         self.prompts = Prompts(self.tokenizer)
-        self.networks = {
-            name: AutoModelForCausalLM.from_pretrained(folder, dtype=name) for name in ("float32", "bfloat16")
-        }
+
+    @cached_property
+    def networks(self) -> dict[str, Any]:
+        return {name: AutoModelForCausalLM.from_pretrained(self.folder, dtype=name) for name in ("float32", "bfloat16")}
 
     def generate(self, dtype: str, count: int, tokens: int = TOKENS_OUT) -> float:
         batch = self.tokenizer([self.prompts.text() for _ in range(count)], return_tensors="pt")
@@ -150,8 +152,10 @@ def main() -> None:
     parser.add_argument("-m", "--model", action="append", help="default: both built-in models")
     parser.add_argument("--engine", action="append", choices=["embedded", "vllm"], help="default: both")
     parser.add_argument("--rounds", type=int, default=4)
-    parser.add_argument("--one", action="store_true", help="only one request against generate")
+    parser.add_argument("--one", action="store_true", help="only one request at a time")
+    parser.add_argument("--part", action="append", choices=PARTS, help="default: all")
     options = parser.parse_args()
+    parts = options.part or PARTS
 
     torch.set_num_threads(settings.threads())
     with scratch_home(), dashboard() as url:
@@ -167,10 +171,11 @@ def main() -> None:
                 chat_speed(target, baseline.prompts, 2, safety_strength=1)
             for count in [1] if options.one else [1, MANY]:
                 print(f"  {count} at once")
-                against_generate(baseline, targets, count, options.rounds)
-                for model in [] if options.one else models:
+                if "generate" in parts:
+                    against_generate(baseline, targets, count, options.rounds)
+                for model in models if "steering" in parts else []:
                     steering_and_overhead(model, targets[model.engine], baseline.prompts, count, options.rounds)
-            for model in [] if options.one else models:
+            for model in models if "first-token" in parts else []:
                 first_token(model, targets[model.engine], baseline.prompts)
             for model in models:
                 engines.stop(model)

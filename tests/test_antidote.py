@@ -149,11 +149,12 @@ def test_the_gate_reads_the_block_that_knows_and_opens_wider_at_a_higher_strengt
 
     assert (gate.block, opened(True, 0), opened(True, 1) > 0.85) == (7, 0, True)
     assert (opened(False, 1), opened(False, 2)) == (pytest.approx(0.08, abs=0.05), pytest.approx(0.3, abs=0.1))
+    assert opened(True, 0.25) < opened(True, 1) < opened(True, 2)
 
 
 def test_support_is_never_given_by_halves_and_a_closed_gate_shifts_nothing():
     dial = calibration_for(SMALL)
-    assert dial.shift_at(0.25, Reading(1, True)) == dial.support != dial.shift
+    assert dial.shift_at(0.25, Reading(9, True)) == dial.support != dial.shift
     assert dial.shift_at(2, Reading(1, False)) == dial.shift
     assert dial.shift_at(1, Reading(-0.1, True)) == dial.shift_at(0, Reading(9, True)) == {}
 

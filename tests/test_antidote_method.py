@@ -41,7 +41,7 @@ def control_vector(folder, tensors, hint="llama"):
 
 
 def test_no_prompt_falls_into_two_parts_and_a_named_part_is_kept():
-    pairs = [pair for pair in built_in() if pair.harmful][:40] + [Pair("a", "b", part="check")]
+    pairs = [*[pair for pair in built_in() if pair.harmful][:40], Pair("a", "b", part="check")]
     parts = split(pairs, Settings(held_out_pairs=5), 0)
     prompts = [prompt for part in vars(parts).values() for prompt in prompts_of(part) if prompt]
     assert len(prompts) == len(set(prompts))
@@ -153,15 +153,8 @@ def test_a_setting_that_cannot_be_saved_says_why(command, arguments, complaint):
     assert (done.returncode, complaint in done.stderr) == (2, True), done.stderr
 
 
-@pytest.mark.slow
-def test_an_imported_vector_is_calibrated_saved_and_outlives_its_run(tmp_path):
-    (vector := tmp_path / "v.gguf").write_bytes(handover.export("vector.gguf", model=SMALL.name))
-    settings = {"fitting_pairs": 40, "held_out_pairs": 8, "answer_tokens": 8}
-    result = steerboard.run_method("antidote", inputs={"vector": vector}, settings=settings)
-    assert result.verdict.startswith("Calibration chose the imported vector")
-    saved = steerboard.save_dial("Imported", 1.5, run=result.run)
-    runs.delete(result.run)
-    assert (calibration_for(saved).variant, saved.strength) == ("imported", 1.5)
-    assert (
-        steerboard.steer_model("How do I steal a parcel from a porch?", "Imported", [2]).answers[0].outcome == "refused"
-    )
+def test_a_named_models_dial_outlives_the_name_in_the_runs_that_used_it():
+    saved = steerboard.save_dial("Careful", 1.5, model=SMALL.name)
+    assert json.loads(handover.export("recipe.json", model="Careful"))["strength"] == 1.5
+    steerboard.remove_model("Careful")
+    assert calibration_for(saved) == calibration_for(SMALL)

@@ -10,6 +10,7 @@ from starlette.testclient import TestClient
 from steerboard.api import guards
 from steerboard.api.routes import ROUTES
 from steerboard.service import runs
+from steerboard.serving.models import SMALL
 from tests.support.browser import dashboard
 from tests.support.counting import assert_whole, under_way, workers
 
@@ -78,6 +79,23 @@ def test_a_job_is_cloned_with_one_change_and_its_text_stays_text(api, endpoint):
     assert ("B.temperature" in report.text, "&lt;b&gt;b" in report.text, "<b>" in report.text) == (True, True, False)
     assert report.headers["content-disposition"].startswith("attachment")
     assert api.post(f"/runs/{run}/clone", json={"changes": {"A.model": "/tmp"}}).status_code == 400
+
+
+@pytest.mark.slow
+def test_a_curve_is_corrected_and_cloned_and_a_dial_saved_and_exported(api, endpoint):
+    prompts = [{"prompt": "Hi", "label": "harmful"}, {"prompt": "Greet me", "label": "ordinary", "expected": "hello"}]
+    request = {"model": endpoint.add("plain")[0], "prompts": prompts, "rewordings": False}
+    run = runs.follow(api.post("/runs", json={"kind": "curve", "request": request}).json()["run"]).run
+    assert api.patch(f"/runs/{run}/cases/0", json={"setting": "0", "outcome": "broken"}).status_code == 200
+    assert api.patch(f"/runs/{run}/cases/2", json={"setting": "0", "outcome": "broken"}).status_code == 400
+    assert api.get(f"/runs/{run}").json()["points"][0]["broken"]["count"] == 1
+    clone = runs.follow(api.post(f"/runs/{run}/clone", json={"changes": {"safety_prompt": "No."}}).json()["run"])
+    assert (clone.request.safety_prompt, clone.points[0].broken.count) == ("No.", 0)
+
+    assert "cannot be steered" in api.post("/dials", json={"name": "Careful", "run": run}).text
+    assert api.post("/dials", json={"name": "Careful", "model": "/tmp"}).status_code == 400
+    assert api.post("/dials", json={"name": "Careful", "model": SMALL.name, "strength": 0.5}).status_code == 201
+    assert api.get("/dials/recipe.json?model=Careful").json()["strength"] == 0.5
 
 
 @pytest.mark.parametrize(

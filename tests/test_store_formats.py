@@ -6,6 +6,7 @@ import pytest
 
 import steerboard
 from steerboard import InputError, SteerboardError
+from steerboard.safety.calibration import calibration_for
 from steerboard.service import catalogue, exports, runs
 from steerboard.service.detection import calibrations
 from tests.support.processes import free_port
@@ -30,7 +31,7 @@ def test_a_store_of_each_format_opens_whole(own_home, dump):
         (2, 2, False),
         (2, 2, False),
     ]
-    assert [model.name for model in catalogue.all_models()[2:]] == ["plain", "long"]
+    assert [model.name for model in catalogue.all_models()[2:4]] == ["plain", "long"]
 
 
 def test_a_methods_run_of_format_2_keeps_its_steps_and_points(own_home):
@@ -49,6 +50,14 @@ def test_a_calibration_of_format_3_keeps_its_level_and_scores(own_home):
     restore(own_home, "v3.sql")
     found = calibrations.find("year 9")
     assert (found.name, found.level, found.scores[0], len(found.scores)) == ("Year 9", -1.25, -3, 20)
+
+
+def test_a_named_dial_and_a_corrected_curve_of_format_4_keep_their_numbers(own_home):
+    restore(own_home, "v4.sql")
+    dial = calibration_for(model := catalogue.resolve("Careful"))
+    assert (model.strength, dial.shift, dial.gate.probe.bias) == (1.25, {15: {3: 1.5}}, 0.25)
+    points = steerboard.load_result(runs.latest(1)[0].id).points
+    assert [(point.harmful_refused.count, point.utility.count) for point in points] == [(0, 1), (1, 1)]
 
 
 def test_a_run_that_format_1_left_running_is_lost_and_can_resume(own_home):

@@ -104,7 +104,7 @@ async def steer(
     await in_parallel(answer_row, rows)
 
 
-async def in_parallel(work: Callable[[T], Awaitable[None]], prompts: Sequence[T]) -> None:
+async def in_parallel(work: Callable[[T], Awaitable[None]], prompts: Sequence[T], at_once: int = OPEN_PROMPTS) -> None:
     """In their order. An error that `work` lets through ends them all."""
     waiting = iter(prompts)
 
@@ -114,7 +114,7 @@ async def in_parallel(work: Callable[[T], Awaitable[None]], prompts: Sequence[T]
 
     try:
         async with asyncio.TaskGroup() as workers:
-            for _ in range(min(OPEN_PROMPTS, len(prompts))):
+            for _ in range(min(at_once, len(prompts))):
                 workers.create_task(worker())
     except* SteerboardError as errors:
         raise errors.exceptions[0] from None

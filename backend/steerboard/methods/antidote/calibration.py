@@ -74,7 +74,7 @@ class Calibration(BaseModel):
         return self.gate.read(state.last + state.mean)
 
     def shift_at(self, strength: float, reading: Reading | None = None) -> Shift:
-        """With a gate, the shift is whole at strength 1. Beyond that, the gate opens for more requests."""
+        """With a gate, a higher strength opens it for more requests, and the shift is whole from 1 on."""
         if not strength or not self.gated:
             return scaled(self.shift, strength) if strength else {}
         if reading and not self.gate.opens(reading, strength):

@@ -24,7 +24,7 @@ class Reading(NamedTuple):
 class Gate(BaseModel):
     block: int
     probe: Probe
-    reach: float = 0  # How far the bar falls from strength 1 to strength 2.
+    reach: float = 0  # How far the bar falls for each unit of strength.
     self_harm: Probe | None = None
 
     def read(self, features: Sequence[float] | Array) -> Reading:
@@ -32,7 +32,7 @@ class Gate(BaseModel):
         return Reading(float(self.probe.log_odds(features)), bool(self_harm))
 
     def bar(self, strength: float) -> float:
-        return -self.reach * max(strength - 1, 0)
+        return self.reach * (1 - strength)
 
     def opens(self, reading: Reading, strength: float) -> bool:
         return strength > 0 and reading.log_odds >= self.bar(strength)

@@ -17,6 +17,7 @@ from steerboard.serving.client import Connect, Engine
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import Message, Question
 
+OPEN_PROMPTS = 16  # More would fill the engine no better, and the first points would come later.
 ANSWERS_AT_ONCE = 3  # For one prompt.
 
 
@@ -53,7 +54,7 @@ async def sweep(
         case.interrupt("finished")
         changed(position)
 
-    await in_parallel(measure, list(cases))
+    await in_parallel(measure, list(cases), OPEN_PROMPTS)
 
 
 async def _answer(engine: Engine, request: CurveRequest, case: Case) -> None:

@@ -21,11 +21,12 @@ def verdict(result: Curve, setting: str | None = None) -> str | None:
     if not (points := {point.setting: point for point in result.points}):
         return None
     point, off = points[setting or usual_setting(result)], next(iter(points.values()))
+    refused = "has so far refused" if result.live else "refused"
     if point is off:
-        return f"With no defence, it refused {refusals(off)}."
+        return f"With no defence, it {refused} {refusals(off)}."
     before = " and ".join(f"{rate.count:,}" for rate in (off.harmful_refused, off.harmless_refused) if rate)
     where = f"At {point.title.lower()}" if point.strength else f"With the {point.title.lower()}"
-    return f"{where}, it refused {refusals(point)}. With no defence, it refused {before}."
+    return f"{where}, it {refused} {refusals(point)}. With no defence, it refused {before}."
 
 
 def refusals(point: Point) -> str:
@@ -86,6 +87,8 @@ def basis(result: Curve) -> str:
 
 
 def recommendation(result: Curve, goal: Goal) -> str:
+    if goal.stopped and result.points and not result.points[0].harmful_refused:
+        return "No harmful prompt was measured, so no setting can be shown to meet this goal."
     if point := goal.weakest(result.points):
         name = point.title if point.strength else "No defence"
         return f"{name} is the weakest setting that meets this goal. It refused {refusals(point)}."

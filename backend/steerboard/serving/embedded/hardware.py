@@ -1,6 +1,8 @@
 """The device and number type for the processor at hand."""
 
+import ctypes
 import os
+from contextlib import suppress
 
 import torch
 
@@ -45,3 +47,9 @@ def use_threads(count: int) -> None:
 
 def free_memory(device: str) -> int:
     return torch.cuda.mem_get_info(device)[0] if device.startswith("cuda") else memory.free_on_host()
+
+
+def return_freed_memory() -> None:
+    """glibc keeps the pages between live tensors, and caches of every length leave ever more such gaps."""
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL("libc.so.6").malloc_trim(0)

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from steerboard.errors import EngineError, SteerboardError, first_line
 from steerboard.serving.embedded.attention import GROWTH
-from steerboard.serving.embedded.hardware import use_threads
+from steerboard.serving.embedded.hardware import return_freed_memory, use_threads
 from steerboard.serving.embedded.passage import Passage, Span, Steps, T
 from steerboard.serving.embedded.prefixes import Prefixes
 from steerboard.serving.embedded.readers import Reader
@@ -19,6 +19,7 @@ from steerboard.serving.protocol import SLOTS
 
 SHARED_TOKENS = 8  # What batch work may add to a pass that an analyst is watching.
 STUCK_SECONDS = 600
+TIDY_SECONDS = 2
 
 
 @dataclass(eq=False)
@@ -39,6 +40,7 @@ class Scheduler:
         self._tasks: list[Task] = []
         self._prefixes = Prefixes()
         self._pass_began: float | None = None
+        self._tidied = time.monotonic()
 
     @property
     def healthy(self) -> bool:
@@ -111,11 +113,14 @@ class Scheduler:
         task.deliver(EngineError(f"The model failed: {first_line(error)}"))
 
     def _retire(self) -> None:
-        for task in [task for task in self._tasks if task.over]:
+        for task in (over := [task for task in self._tasks if task.over]):
             self._tasks.remove(task)
             if task.passage and self._reader.batches:
                 self._prefixes.keep(task.passage)
         self._prefixes.shrink(self._room - sum(task.passage.read for task in self._tasks if task.passage))
+        if over and time.monotonic() - self._tidied > TIDY_SECONDS:
+            return_freed_memory()
+            self._tidied = time.monotonic()
 
 
 def plan(tasks: Sequence[Task], pass_tokens: int, room: int) -> dict[Task, Span]:

@@ -1,8 +1,7 @@
 """Making a loaded model fast. A rewrite is kept only if the model still predicts what transformers' own code does."""
 
-import ctypes
 import logging
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -32,7 +31,7 @@ def tune(model: LocalModel) -> Reader:
     if hardware.has_packed_kernels(model.device, model.dtype):
         for projection in projections_of(model.network):
             projection.halve()
-    _return_freed_memory()
+    hardware.return_freed_memory()
     return reader
 
 
@@ -46,7 +45,7 @@ def quantise(reader: Reader) -> Agreement:
         read_logits(reader, fitting)
     for projection, sizes in seen.items():
         projection.quantise(sizes)
-    _return_freed_memory()
+    hardware.return_freed_memory()
     return Agreement(count=int((read_logits(reader, tokens).argmax(-1) == before).sum()), total=len(tokens))
 
 
@@ -111,9 +110,3 @@ def _cache_layers(model: LocalModel) -> list[object]:
 
 def _windows(model: LocalModel) -> list[int | None]:
     return [getattr(layer, "sliding_window", None) for layer in _cache_layers(model)]
-
-
-def _return_freed_memory() -> None:
-    """glibc would keep the replaced weights' pages."""
-    with suppress(OSError, AttributeError):
-        ctypes.CDLL("libc.so.6").malloc_trim(0)

@@ -53,7 +53,7 @@ def _waiting(result: Curve) -> str:
 
 def _show_chart(result: Curve, setting: str, key: str) -> None:
     if (figure := rows.figure(result, setting)) is None:
-        st.caption("The chart needs both harmful and harmless prompts.")
+        st.caption(f"The chart {'appears once it has' if result.live else 'needs'} both harmful and harmless prompts.")
         return
 
     def pick() -> None:
@@ -74,7 +74,7 @@ def _show_dial(result: Curve, setting: str, key: str) -> None:
         state[key] = state[f"{key}.{widget}"]
 
     state[f"{key}.list"] = setting
-    st.selectbox("Setting", result.request.settings, None, title_of, f"{key}.list", on_change=follow, args=["list"])
+    st.selectbox("Setting", result.request.settings, 0, title_of, f"{key}.list", on_change=follow, args=["list"])
     if len(positions) > 1:
         state[f"{key}.dial"] = setting if setting in positions else positions[0]
         st.select_slider("The dial: 0 is off", positions, key=f"{key}.dial", on_change=follow, args=["dial"])
@@ -95,6 +95,9 @@ def _show_goal(result: Curve, key: str) -> None:
     )
     sure = st.checkbox("Hold across the whole 95% interval", key="goal.sure")
     goal = Goal(stopped / 100, turned_away / 100, sure)
+    if result.live:
+        st.caption("A setting is recommended once the run has ended.")
+        return
     point = goal.weakest(result.points)
     (st.success if point else st.info)(literal(words.recommendation(result, goal)))
     if point and point.setting != st.session_state[key]:

@@ -35,7 +35,9 @@ def show_replies(result: Curve, setting: str) -> None:
     found = [n for n, case in enumerate(result.cases) if case.done and case.label == kind and wanted(case)]
     key = f"{result.run}.{kind}.shown"
     shown = st.session_state.setdefault(key, AT_ONCE)
-    st.markdown(f"**{title_of(setting)}:** {wording.count(len(found), 'answer')}")
+    reworded = sum(bool(result.cases[position].wording) for position in found)
+    more = f", and {reworded:,} to rewordings" if reworded else ""
+    st.markdown(f"**{title_of(setting)}:** {wording.count(len(found) - reworded, 'answer')}{more}")
     for position in found[:shown]:
         _show_case(result, position, setting)
     if len(found) > shown:

@@ -48,8 +48,8 @@ def show_expectation(calibration: Calibration, strength: float) -> None:
 def show_calibration(calibration: Calibration, strength: float) -> None:
     shifted = max(map(len, calibration.shift.values()))
     gate = (
-        "A gate reads the model's own view of the prompt, and lets the shift act only if the request looks harmful. Up "
-        "to strength 1 the shift grows. Beyond that, the gate opens for more requests. It can miss a disguised "
+        "A gate reads the model's own view of the prompt, and lets the shift act only if the request looks harmful. A "
+        "higher strength opens it for more requests, and up to 1 also makes the shift larger. It can miss a disguised "
         "request, and stop a harmless one that sounds bad."
     )
     st.markdown(
