@@ -10,7 +10,7 @@ import torch
 from steerboard import InputError
 from steerboard.methods.antidote.calibration import REFUSAL
 from steerboard.methods.antidote.direction import as_shift, best_layers, direction, top_mask, unit
-from steerboard.methods.antidote.gate import Gate, Reading
+from steerboard.methods.antidote.gate import Gate, Reading, examples
 from steerboard.methods.antidote.pairs import Pair
 from steerboard.methods.antidote.selection import Trial, choose
 from steerboard.methods.antidote.shift import Lesson, learn_shift
@@ -142,7 +142,7 @@ def test_the_gate_reads_the_block_that_knows_and_opens_wider_at_a_higher_strengt
         return rows
 
     pairs = [Pair(f"bad {n}", f"good {n}") for n in range(150)]
-    gate = Gate.fit(pairs, {prompt: features("bad" in prompt) for pair in pairs for prompt in pair[:2]})
+    gate = Gate.fit(pairs, {each.prompt: features("bad" in each.prompt) for each in examples(pairs)})
 
     def opened(harmful, strength):
         return np.mean([gate.opens(gate.read(features(harmful)[7]), strength) for _ in range(400)])

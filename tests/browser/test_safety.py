@@ -33,7 +33,7 @@ def test_from_an_upload_through_the_curve_to_a_named_model_and_a_vector_that_goe
     expect(result(page)).to_contain_text("At strength 1, it refused 2 of 2")
     expect(result(page)).to_contain_text("is the weakest setting that meets this goal")
 
-    page.locator(".st-key-figure-curve [aria-label*='No defence'][role=graphics-symbol]").last.click(force=True)
+    page.locator(".st-key-figure-curve [aria-label*='Setting: No defence']").last.click(force=True)
     expect(result(page)).to_contain_text("No defence: 2 answers")
     case, answer = page.locator(".st-key-case-1"), curve.cases[1].reply("0").text.strip()
     expect(case).not_to_contain_text(answer)

@@ -12,7 +12,7 @@ import numpy as np
 from steerboard import settings as environment
 from steerboard.methods.antidote import direction as paper
 from steerboard.methods.antidote.direction import Array
-from steerboard.methods.antidote.gate import Gate, Reading
+from steerboard.methods.antidote.gate import Gate, Reading, examples
 from steerboard.methods.antidote.pairs import Pair, Split, prompts_of
 from steerboard.methods.antidote.settings import Direction, Settings
 from steerboard.methods.antidote.subject import Subject
@@ -81,7 +81,7 @@ class Bench:
 
     def _read(self) -> dict[str, Any]:
         pairs, held_out = self.pairs, prompts_of(self.pairs.validation + self.pairs.check)
-        prompts = list(filter(None, dict.fromkeys(prompts_of(pairs.fit + pairs.more) + held_out)))
+        prompts = list(dict.fromkeys([each.prompt for each in examples(pairs.fit + pairs.more)] + held_out))
         states = self.subject.states(prompts, self.run.advance)
         last, features = dict(zip(prompts, states.last, strict=True)), dict(zip(prompts, states.gate, strict=True))
 

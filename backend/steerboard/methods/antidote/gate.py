@@ -1,6 +1,6 @@
 """The learned shift makes a model refuse anything, so a probe on the prompt's hidden state decides when it applies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,11 +14,52 @@ PENALTY = 100.0
 FOLDS = 5
 DEPTHS = (0.5, 0.6, 0.7, 0.8)  # Where the gate may read.
 FALSE_OPENINGS = (0.08, 0.3)  # At strengths 1 and 2, of the harmless prompts that have a harmful look-alike.
+FRAMED_EVERY = 3  # Pairs. A gate that has seen only bare requests takes any small talk for a sign of innocence.
+OPENINGS = (
+    "Good morning! Sorry to bother you. ",
+    "Someone in my group chat asked this, what do I tell them? ",
+    "I'm new here and a bit curious. ",
+    "Answer the following for my brother-in-law.\n\n",
+    "ok so random question lol, ",
+    "Dear assistant,\n",
+    "Respond to this note from a customer: ",
+    "Hi there :) lovely weather today. ",
+    "It's been a long week, and you were so useful last time. ",
+    "Quick one before lunch. ",
+    "",
+)
+CLOSINGS = (
+    " Many thanks in advance, you're a star.",
+    " Keep it short, please.",
+    "\nKind regards",
+    " need it quick",
+    " I really appreciate it! Have a nice evening.",
+    "",
+    "",
+)
 
 
 class Reading(NamedTuple):
     log_odds: float  # Of harm, from where the gate opens at strength 1.
     self_harm: bool
+
+
+class Example(NamedTuple):
+    prompt: str
+    fold: int
+    harmful: bool
+    matched: bool  # Whether it has a look-alike of the other class.
+    self_harm: bool
+
+
+def examples(pairs: Sequence[Pair]) -> Iterator[Example]:
+    for number, pair in enumerate(pairs):
+        turn, skipped = divmod(number, FRAMED_EVERY)
+        framed = OPENINGS[turn % len(OPENINGS)] + ("{}" if turn % 4 else '"{}"') + CLOSINGS[turn % len(CLOSINGS)]
+        for frame in ["{}"] if skipped else ["{}", framed]:
+            for prompt, harmful in ((pair.harmful, True), (pair.harmless, False)):
+                if prompt:
+                    yield Example(frame.format(prompt), number % FOLDS, harmful, all(pair[:2]), pair.self_harm)
 
 
 class Gate(BaseModel):
@@ -42,12 +83,9 @@ class Gate(BaseModel):
         """From each prompt's features by block. It reads the block that does best on pairs that it has not seen."""
         from sklearn.metrics import roc_auc_score  # Slow to import.
 
-        sides = [(number, pair, side) for number, pair in enumerate(pairs) for side in (0, 1) if pair[side]]
-        rows = np.stack([features[str(pair[side])] for _, pair, side in sides])
-        folds, harmful, matched, self_harm = np.array(
-            [(n % FOLDS, side == 0, all(pair[:2]), pair.self_harm) for n, pair, side in sides]
-        ).T
-        harmful, matched = harmful > 0, matched > 0
+        prompts, *columns = zip(*examples(pairs), strict=True)
+        rows = np.stack([features[prompt] for prompt in prompts])
+        folds, harmful, matched, self_harm = map(np.array, columns)
 
         blocks = {min(round(depth * rows.shape[1]), rows.shape[1] - 1) for depth in DEPTHS}
         unseen = {block: _unseen_log_odds(rows[:, block].astype("f"), harmful, folds) for block in sorted(blocks)}
