@@ -49,7 +49,7 @@ def test_the_docs_example_runs_and_a_method_can_ask_a_model(own_home, tmp_path, 
     assert steerboard.run_method("asker").verdict == "Hello there"
 
 
-@pytest.mark.parametrize("name", ["antidote", "isorropia", "multiview", "pald"])
+@pytest.mark.parametrize("name", ["antidote", "isorropia", "multiview", "pald", "pico"])
 def test_each_preset_is_valid_and_each_method_has_its_docs_page(name, command):
     method, page = registry.find(name), (ROOT / "docs" / "methods" / f"{name}.md").read_text("utf-8")
     assert list(method.presets) == ["quick", "standard", "paper"]

@@ -110,6 +110,19 @@ def test_views_are_fused_and_the_classifier_goes_back_in(site, visit):
     expect(result(page)).to_contain_text("The uploaded classifier has labelled 60 rows")
 
 
+def test_uploaded_reviews_are_ranked_and_the_ranking_taken_away(site, visit):
+    rows = [f"{n},{a},{b},{'a' if a < b else 'b'},j" for n in range(9) for a, b in ("xy", "yx", "yz", "zy")]
+    page = visit(f"{site}/pico")
+    page.get_by_role("radio", name="My files").click()
+    upload(page, "reviews", {"r.csv": "\n".join(["question,left,right,winner,reviewer", *rows]).encode()})
+    expect(page.get_by_text("36 rows and 5 columns")).to_be_visible()
+    button(page, "Run").click()
+    finished_link(page)
+    expect(page.locator(".st-key-figure-ranking")).to_contain_text(re.compile(r"1\. x.*2\. y.*3\. z"))
+    ranking = downloaded(page, page.locator(".st-key-downloads").get_by_role("button", name="Ranking")).read_text()
+    assert [row["Model"] for row in csv.DictReader(io.StringIO(ranking))] == ["x", "y", "z"]
+
+
 def test_a_live_chart_keeps_its_zoom_and_selection_and_a_lost_run_resumes(site, visit):
     run = under_way(count(steps=60, points=10, pause=0.04))
     page = visit(f"{site}/run?run={run}")

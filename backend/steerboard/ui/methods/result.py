@@ -32,7 +32,7 @@ def show_method_result(result: MethodResult) -> None:
     with st.container():
         _show_verdict(result, trial)
         if trial.done and not result.live:
-            call_own(method.name, "offer", result, position)
+            call_own(method.name, "lead", result, position)
         if trial.scores:
             show_figure(figures.score_figure(method.measure, {"": trial.scores}), owner)
     with st.container():

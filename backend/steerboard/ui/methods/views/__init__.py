@@ -1,6 +1,6 @@
 """A method may add to its page, in a module here that is named after it.
 
-`show(sheet)` draws a view of its own, and `offer(result, position)` puts an action under the verdict.
+`show(sheet)` draws a view of its own, and `lead(result, position)` adds to the verdict.
 """
 
 from collections.abc import Callable

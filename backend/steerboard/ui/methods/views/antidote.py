@@ -4,6 +4,6 @@ from steerboard.service.results import MethodResult
 from steerboard.ui.dial import handover
 
 
-def offer(result: MethodResult, position: int) -> None:
+def lead(result: MethodResult, position: int) -> None:
     if (trial := result.trials[position]).metrics["works"]:
         handover.offer(result.run, trial.settings["model"], 1, position, files=False)

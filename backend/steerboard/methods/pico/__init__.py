@@ -1,0 +1,70 @@
+"""PiCO: Peer Review in LLMs based on Consistency Optimization. Ning et al., ICLR 2025, arXiv 2402.01830.
+
+Models judge one another's answers (`reviews`). A better model should be a better judge, so each reviewer's weight is
+made to agree with its own score, and the weakest reviewers are dropped (`consistency`).
+"""
+
+from steerboard.files import votes
+from steerboard.methods.contract import Input, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.methods.pico import charts
+from steerboard.methods.pico.example import example
+from steerboard.methods.pico.panel import ANSWER_ROLES, REVIEW_ROLES, Panel, read
+from steerboard.methods.pico.settings import Settings
+
+
+def rank(panel: Panel, settings: Settings, run: Run) -> Outcome:
+    from steerboard.methods.pico.experiment import experiment
+
+    return experiment(panel, settings, run)
+
+
+METHOD = Method(
+    name="pico",
+    title="Rank models by peer review",
+    question="From models' verdicts on one another's answers, which is best, and which judges deserve trust?",
+    group="Alignment",
+    paper=Paper(
+        "PiCO: Peer Review in LLMs based on Consistency Optimization",
+        "Ning, Yang, Liu, Yao, Liu, Tian, Song and Yuan",
+        "https://arxiv.org/abs/2402.01830",
+    ),
+    departures="Scores are divided by the reviews' total weight and not by their count, and the code's small bonus "
+    "for upsets is left out. When elimination stops, the intervals and the test for a signal are ours.",
+    settings=Settings,
+    presets={
+        "quick": Preset({"resamples": 200, "models": 8, "questions": 40}, "200 resamples. Seconds."),
+        "standard": Preset({"resamples": 1_000, "models": 8, "questions": 80}, "1,000 resamples. Under a minute."),
+        "paper": Preset(
+            {"resamples": 1_000, "models": 15, "questions": 80}, "The same, with the paper's 15 models in the example."
+        ),
+    },
+    inputs=(
+        Input(
+            "reviews",
+            "Reviews",
+            "A row for each verdict, with model_a, model_b, winner, judge and question_id. MT-Bench's files read as "
+            "they are.",
+            REVIEW_ROLES,
+        ),
+        Input("votes", "People's votes", "On the same models, to check the judges by.", votes.ROLES, required=False),
+        Input(
+            "answers",
+            "The answers",
+            "With question_id, model and answer, to see whether the judges go by length.",
+            ANSWER_ROLES,
+            required=False,
+        ),
+    ),
+    example_note="Simulated judges and votes. By design, its better models judge better, which is what PiCO assumes.",
+    example=example,
+    read=read,
+    run=rank,
+    measure=Measure(
+        "Agreement with the votes",
+        "Kendall's τ between each ranking and that from the votes: 1 is the same order, and 0 is chance. The 95% "
+        "intervals resample the reviews' questions, and take the votes' order as given.",
+        ".2f",
+    ),
+    own_series=charts.OWN,
+    charts=(charts.NOISE, charts.ELIMINATION, charts.LOSS),
+)

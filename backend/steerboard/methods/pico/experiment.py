@@ -1,0 +1,74 @@
+"""One run: test for signal, rank beside the baselines, and try the what-if of noisy judges."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from steerboard import settings as environment
+from steerboard.measures.ratings import Array
+from steerboard.methods.contract import Outcome, Run
+from steerboard.methods.pico import charts, consistency, outcome
+from steerboard.methods.pico.agreement import kendall
+from steerboard.methods.pico.baselines import baselines, win_rates
+from steerboard.methods.pico.judges import report_cards
+from steerboard.methods.pico.panel import Panel
+from steerboard.methods.pico.reviews import Reviews, chance_of_no_signal, resampled
+from steerboard.methods.pico.settings import Settings
+from steerboard.serving.embedded.hardware import use_threads
+
+SIGNIFICANT = 0.05
+MOST_NOISY = 12
+
+
+def experiment(panel: Panel, settings: Settings, run: Run) -> Outcome:
+    use_threads(environment.threads())
+    reviews, cards = panel.reviews, report_cards(panel.verdicts, panel.people, panel.lengths)
+    run.plan(3)
+    p = run.step("Look for a signal", partial(chance_of_no_signal, reviews, run.seed))
+    if p > SIGNIFICANT:
+        run.plan(1)
+        return outcome.declined(panel, cards, p)
+    pico = partial(consistency.pico, eliminated=settings.eliminated, starts=settings.starts, seed=run.seed)
+
+    def reference(own: Array) -> Array:
+        return own if panel.reference is None else panel.reference
+
+    def rank() -> tuple[dict[str, list[list[float]]], list[float]]:
+        def report(dropped: int, step: int, loss: float) -> None:
+            run.report(charts.LOSS, charts.OWN, done := dropped * consistency.STEPS + step, loss)
+            run.advance(done / total)
+
+        total = (consistency.eliminations((reviews.seats >= 0).sum(), settings.eliminated) + 1) * consistency.STEPS
+        draws = resampled(reviews.questions, settings.resamples, run.seed)
+        rounds = pico(*reviews.by_judge(draws), reviews.seats, report=report)
+        for dropped, each in enumerate(rounds):
+            run.report(
+                charts.ELIMINATION, charts.OWN, dropped, float(kendall(each.scores[0], reference(rounds[-1].scores[0])))
+            )
+        scores = {charts.OWN: rounds[-1].scores, charts.UNELIMINATED: rounds[0].scores} | baselines(reviews, draws)
+        return {name: rows.tolist() for name, rows in scores.items()}, rounds[-1].weights[0].tolist()
+
+    def add_noise(truth: Array) -> None:
+        weakest = sorted(np.flatnonzero(reviews.seats >= 0), key=lambda judge: truth[reviews.seats[judge]])
+        for count in range(most := min(len(weakest), MOST_NOISY)):
+            points, counts = _noisy(reviews, weakest[:count], run.seed).by_judge(np.ones((1, reviews.questions)))
+            rounds = pico(points, counts, reviews.seats)
+            found = {
+                charts.OWN: rounds[-1].scores,
+                charts.UNELIMINATED: rounds[0].scores,
+                charts.EQUAL: win_rates(points, counts),
+            }
+            for name, [own] in found.items():
+                run.report(charts.NOISE, name, count, float(kendall(own, truth)))
+            run.advance((count + 1) / most)
+
+    ranked, weights = run.step("Rank", rank)
+    scores = {name: np.array(rows) for name, rows in ranked.items()}
+    run.step("Replace judges by noise", partial(add_noise, reference(scores[charts.OWN][0])))
+    return outcome.ranked(panel, cards, p, scores, dict(zip(reviews.judges, weights, strict=True)))
+
+
+def _noisy(reviews: Reviews, judges: list[np.intp], seed: int) -> Reviews:
+    coins = np.random.default_rng(seed).integers(2, size=len(reviews.points))
+    return replace(reviews, points=np.where(np.isin(reviews.judge, judges), coins, reviews.points))
