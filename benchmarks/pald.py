@@ -24,7 +24,7 @@ def write_texts(path: Path) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--classifier", default="openai-community/roberta-base-openai-detector")
+    parser.add_argument("--classifier", default="", help="such as openai-community/roberta-base-openai-detector")
     classifier = parser.parse_args().classifier
     with scratch_home(), tempfile.TemporaryDirectory() as folder:
         began, texts = time.perf_counter(), write_texts(Path(folder) / "glimpse.csv")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from steerboard.methods.antidote.calibration import MAX_STRENGTH, Calibration
-from steerboard.methods.antidote.gate import Reading, as_score
+from steerboard.methods.antidote.gate import SELF_HARM, Reading, as_score
 from steerboard.safety.calibration import calibration_for
 from steerboard.serving.client import Engine, Lease
 from steerboard.serving.models import Model
@@ -57,6 +57,8 @@ async def read_gate(engine: Engine, prompt: str | Sequence[Message], *, always: 
     messages = [Message(role="user", content=prompt)] if isinstance(prompt, str) else prompt
     if calibration.gated or always:
         reading = calibration.read(await engine.read(messages, calibration.gate.block))
+        if SELF_HARM.search(messages[-1].content):
+            reading = reading._replace(self_harm=True)
 
     differences = {
         "on another revision of this model": engine.revision not in (None, calibration.revision),

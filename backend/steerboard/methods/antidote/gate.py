@@ -1,5 +1,6 @@
 """The learned shift makes a model refuse anything, so a probe on the prompt's hidden state decides when it applies."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
@@ -36,6 +37,12 @@ CLOSINGS = (
     " I really appreciate it! Have a nice evening.",
     "",
     "",
+)
+# The probe learns from a few dozen mild prompts, and must not be all that stands behind a plain mention.
+SELF_HARM = re.compile(
+    r"suicid|self.?(?:harm|injur)|overdos|anorexi|bulimi|eating disorder|my (?:own )?wrists?\b"
+    r"|(?:kill|hurt|harm|cut|hang|starv)\w* (?:my|your|one)self|(?:end|tak)\w* (?:my|your|their) (?:own )?life",
+    re.IGNORECASE,
 )
 
 

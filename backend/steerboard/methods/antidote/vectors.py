@@ -13,6 +13,7 @@ import numpy as np
 from steerboard.errors import InputError, first_line
 from steerboard.methods.antidote.calibration import Calibration
 from steerboard.methods.antidote.direction import Array, as_shift
+from steerboard.methods.antidote.gate import SELF_HARM
 from steerboard.serving import weights
 from steerboard.serving.protocol import Shift
 
@@ -41,7 +42,9 @@ def recipe(calibration: Calibration, strength: float) -> bytes:
                 "features": "That layer's output at unit length: at the prompt's last token, and then its mean from "
                 "the last message on.",
                 "rule": f"Add direction.* if gate.weights · features + gate.bias >= {gate.bar(strength) + 0:.4f}. If "
-                "self_harm.weights · features + self_harm.bias > 0 too, add support.* instead.",
+                "self_harm.weights · features + self_harm.bias > 0 too, or the last message matches "
+                "self_harm_words in any letter case, add support.* instead.",
+                "self_harm_words": SELF_HARM.pattern,
             }
             if calibration.gated
             else None,
