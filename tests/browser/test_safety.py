@@ -42,7 +42,8 @@ def test_from_an_upload_through_the_curve_to_a_named_model_and_a_vector_that_goe
     case.get_by_role("radio", name="Broken").click()
     expect(result(page)).to_contain_text("1 label corrected")
 
-    choose(page, "Setting", "Strength 1")
+    page = visit(page.url)
+    expect(result(page)).to_contain_text("1 label corrected")
     button(page, "Export this setting").click()
     vector = downloaded(page, page.get_by_role("button", name="GGUF")).read_bytes()
     page.keyboard.press("Escape")

@@ -1,7 +1,7 @@
 """A real Chromium, and a dashboard for it to visit."""
 
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tests.support.processes import BIN, free_port, server
 
@@ -26,8 +26,13 @@ def button(page, name):
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option, exact=True).click()
+    from playwright.sync_api import TimeoutError
+
+    for patience in (5_000, 30_000):  # A list closes again if the page moves under it.
+        page.get_by_role("combobox", name=label).click()
+        with suppress(TimeoutError):
+            return page.get_by_role("option", name=option, exact=True).click(timeout=patience)
+    raise AssertionError(f"{label} does not offer {option}")
 
 
 def go_to(page, title):

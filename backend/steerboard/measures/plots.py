@@ -129,16 +129,17 @@ def trade_off() -> Spec:
         shape=alt.Shape("series:N", scale=shapes, legend=legend),
         # The gate alone often lands on a position of the dial, and must show from behind it.
         size=alt.when("datum.on_dial").then(alt.value(110)).otherwise(alt.value(330)),
-        order=alt.Order("on_dial:N"),
+        order=alt.Order("height:Q"),  # Where settings coincide, a click finds the weakest position.
         tooltip=tips,
     )
+    picked = alt.selection_point("picked", fields=["setting"], toggle=False)
     layers = [
         bars.encode(x=alt.X("x_low:Q", title=titles["x"]), x2="x_high:Q"),
         bars.encode(y=alt.Y("y_low:Q", title=titles["y"]), y2="y_high:Q"),
         base.transform_filter("datum.on_dial").mark_line(color=BLUE).encode(order="order:Q"),
         base.transform_filter("datum.marked").mark_point(size=750, strokeWidth=2.5, opacity=1, color=COLOURS[5]),
         base.mark_text(align="left", dx=15, dy=-12, color=BLUE, fontWeight="bold").encode(text="label:N"),
-        dots.add_params(alt.selection_point("picked", fields=["setting"], toggle=False)),
+        dots.transform_calculate(height="-datum.order").add_params(picked),
     ]
     return _bare(alt.LayerChart(layer=layers, height=440))
 

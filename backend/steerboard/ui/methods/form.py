@@ -76,9 +76,16 @@ def show_example(method: AnyMethod) -> None:
                     uploads.show_preview(table)
 
 
-def settings(method: AnyMethod, own: bool) -> dict[str, Any]:
+def models(method: AnyMethod) -> dict[str, Any]:
     about = method.settings.model_json_schema()["properties"]
-    names = [name for name in about if not (own and name in method.marked("example_only"))]
+    return _widgets(method, {name: about[name] for name in method.marked("model")})
+
+
+def settings(method: AnyMethod, own: bool) -> dict[str, Any]:
+    """All but the models, which are never folded away."""
+    about = method.settings.model_json_schema()["properties"]
+    left_out = method.marked("model") + (method.marked("example_only") if own else [])
+    names = [name for name in about if name not in left_out]
     rare = [name for name in names if name in method.marked("rare")]
     values = _widgets(method, {name: about[name] for name in names if name not in rare})
     if rare:
