@@ -33,7 +33,7 @@ def main() -> None:
             page.locator(f".st-key-example-{kind} button").click()
             page.locator(".st-key-sharing").wait_for()
             take(page, kind)
-        curve = runs.follow(runs.start("curve", {"rewordings": False, "sampling": {"max_tokens": 36}}))
+        curve = runs.follow(runs.start("curve", {"sample": 12, "rewordings": False, "sampling": {"max_tokens": 36}}))
         page.goto(f"{url}/curve?run={curve.run}")
         page.locator(".st-key-figure-curve svg.marks").wait_for()
         take(page, "curve")
