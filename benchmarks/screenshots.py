@@ -9,7 +9,7 @@ from benchmarks.machine import dashboard, scratch_home
 from steerboard.service import runs
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-HEIGHTS = {"compare": 920, "steer": 900, "curve": 1150, "detect": 970, "models": 830, "isorropia": 1400, "runs": 760}
+HEIGHTS = {"compare": 920, "steer": 880, "curve": 1200, "detect": 970, "models": 830, "isorropia": 1400, "runs": 760}
 # The project ships no answer to a harmful prompt, however mild.
 WITHHELD = """
 .st-key-answer-0 [data-testid=stText] > * { display: none }

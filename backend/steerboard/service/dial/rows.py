@@ -83,8 +83,9 @@ def figure(result: Curve, marked: str) -> Figure | None:
     for row in (dial := [row for row in rows if row["on_dial"]]):
         alike = [other["setting"] for other in dial if (other["x"], other["y"]) == (row["x"], row["y"])]
         if row["setting"] == alike[0] and len(dial) > 1:
-            row["label"] = ", ".join(alike) if len(alike) < 3 else f"{alike[0]} to {alike[-1]}"
-    meaning = "Lower left is better. Numbers are strengths, bars are 95% intervals, and the ring is the chosen setting."
+            row["label"] = alike[0] + "+" * (len(alike) > 1)
+    meaning = "Lower left is better. Numbers are strengths, with + where higher ones coincide. Bars are 95% intervals."
+    meaning += " The ring is the chosen setting."
     title = "What each setting lets through, and what it turns away"
     return Figure("curve", title, meaning, pd.DataFrame(rows), plots.trade_off()) if rows else None
 
