@@ -15,10 +15,18 @@ PAGES = Path(__file__).parent / "pages"
 def main() -> None:
     pages = {
         "": [st.Page(PAGES / "home.py", title="Home", icon=":material/home:", default=True)],
-        "Jobs": [
+        "Compare models": [
             st.Page(PAGES / "compare.py", title="Compare", icon=":material/compare_arrows:"),
+            st.Page(PAGES / "evaluate.py", title="Evaluate", icon=":material/grid_view:"),
+            st.Page(PAGES / "vote.py", title="Vote", icon=":material/how_to_vote:"),
+            st.Page(PAGES / "review.py", title="Peer review", icon=":material/gavel:"),
+            st.Page(PAGES / "rank.py", title="Leaderboard", icon=":material/leaderboard:"),
+        ],
+        "Steer safety": [
             st.Page(PAGES / "steer.py", title="Safety dial", icon=":material/tune:"),
             st.Page(PAGES / "curve.py", title="Safety curve", icon=":material/ssid_chart:"),
+        ],
+        "Detect LLM text": [
             st.Page(PAGES / "detect.py", title="Detect", icon=":material/manage_search:"),
             st.Page(PAGES / "batch.py", title="Detect a batch", icon=":material/library_books:"),
             st.Page(PAGES / "calibrate.py", title="Calibrate", icon=":material/straighten:"),
@@ -28,10 +36,10 @@ def main() -> None:
             *map(method_page, registry.all_methods()),
             st.Page(PAGES / "runs.py", title="Runs", icon=":material/history:"),
             st.Page(PAGES / "run.py", title="Run", visibility="hidden"),
+            st.Page(PAGES / "models.py", title="Models", icon=":material/deployed_code:"),
         ],
-        "Set-up": [st.Page(PAGES / "models.py", title="Models", icon=":material/deployed_code:")],
     }
-    frame.show(st.navigation(pages))
+    frame.show(st.navigation(pages, expanded=True))
 
 
 # With a plain script beside pages/, a cold deep link would skip this file and run the page alone.

@@ -8,9 +8,10 @@ import pytest
 import torch
 
 from steerboard import InputError, settings
+from steerboard.files.battles import ROLES
 from steerboard.files.corpora import read_corpus
 from steerboard.files.tables import open_table
-from steerboard.files.votes import ROLES, Vote, read_votes
+from steerboard.files.votes import Vote, read_votes
 from steerboard.measures.ratings import bradley_terry, shared_ranks
 from steerboard.methods.pico import agreement, baselines, consistency
 from steerboard.methods.pico.judges import report_cards
@@ -109,15 +110,33 @@ def test_scores_equal_a_plain_loop_whatever_the_rows_order_or_sides():
     expected = [sum(weight * won for weight, won in own) / sum(weight for weight, _ in own) for own in shares]
     for given in (votes, mirrored[::-1]):
         reviews = Reviews.of(given, "apart")
-        counted = map(torch.from_numpy, reviews.by_judge(whole(reviews)))
-        assert consistency.scores(*counted, torch.tensor([*w.values()]).double())[0].tolist() == pytest.approx(expected)
+        assert consistency.scores(*reviews.by_judge(whole(reviews)), [*w.values()])[0] == pytest.approx(expected)
 
 
 def test_the_leading_eigenvector_is_consistent():
-    points = torch.rand(5, 5, generator=torch.Generator().manual_seed(0)).double()
-    values, vectors = np.linalg.eig(points.numpy())
-    w, ones = torch.from_numpy(abs(vectors[:, values.real.argmax()])), torch.ones_like(points)
-    assert consistency.inconsistency(w, consistency.scores(points, ones, w), ones[0]) == pytest.approx(0, abs=1e-6)
+    points, ones = np.random.default_rng(0).random((5, 5)), np.ones((5, 5))
+    values, vectors = np.linalg.eig(points)
+    w = abs(vectors[:, values.real.argmax()])
+    assert consistency.inconsistency(points, ones, np.arange(5), w, ones[0])[0] == pytest.approx(0, abs=1e-6)
+
+
+def test_the_weights_are_those_of_the_papers_layer_under_autograd():
+    random, seats = np.random.default_rng(1), np.array([2, 0, -1, 1, 3])
+    counts = random.integers(5, 20, (4, 5)).astype(float)
+    points = counts * random.random((4, 5))
+    [ours] = consistency.pico(points[None], counts[None], seats, eliminated=0, starts=1, seed=3)
+
+    random, peers = np.random.default_rng(3), torch.tensor(seats >= 0)
+    layer = [torch.tensor(random.uniform(-1, 1, shape) / 5**0.5, requires_grad=True) for shape in ((5, 5), 5)]
+    z = torch.tensor(random.normal(size=5))
+    for step in range(31):
+        w = torch.sigmoid(layer[0] @ z + layer[1])
+        w = torch.where(peers, w, w[peers].mean())
+        g = torch.tensor(points) @ w / (torch.tensor(counts) @ w)
+        loss = 1 - torch.corrcoef(torch.stack([w, g[seats]])[:, peers])[0, 1]
+        for part, gradient in zip(layer, torch.autograd.grad(loss, layer), strict=True):
+            part.data -= 0.1 / 10 ** (step // 10) * gradient
+    assert ours.weights[0] == pytest.approx((w / w.mean()).tolist(), abs=1e-6)
 
 
 @pytest.mark.parametrize(("swapped", "points"), [(0, 1), (1, 0.5), (0.5, 1), (None, 1)])

@@ -11,7 +11,16 @@ from steerboard.errors import EngineError, InputError, SteerboardError
 if TYPE_CHECKING:
     from steerboard.service.catalogue import add_model, remove_model
     from steerboard.service.dial.handover import save_dial
-    from steerboard.service.functions import compare_models, detect_text, run_method, safety_curve, steer_model
+    from steerboard.service.functions import (
+        compare_models,
+        detect_text,
+        evaluate_models,
+        peer_review,
+        rank_votes,
+        run_method,
+        safety_curve,
+        steer_model,
+    )
     from steerboard.service.link import shutdown
     from steerboard.service.runs import load_result
     from steerboard.service.states import list_models
@@ -23,8 +32,11 @@ __all__ = [
     "add_model",
     "compare_models",
     "detect_text",
+    "evaluate_models",
     "list_models",
     "load_result",
+    "peer_review",
+    "rank_votes",
     "remove_model",
     "run_method",
     "safety_curve",
@@ -38,6 +50,9 @@ _MODULES = {
     "add_model": "catalogue",
     "remove_model": "catalogue",
     "compare_models": "functions",
+    "evaluate_models": "functions",
+    "peer_review": "functions",
+    "rank_votes": "functions",
     "detect_text": "functions",
     "steer_model": "functions",
     "safety_curve": "functions",

@@ -12,12 +12,15 @@ from starlette.middleware import Middleware
 
 from steerboard.api import events
 from steerboard.api.guards import guarded
+from steerboard.compare.voting import Ballot, Choice
 from steerboard.errors import SteerboardError
 from steerboard.measures.outcomes import Outcome
 from steerboard.methods import registry
 from steerboard.methods.antidote.vectors import FileName
 from steerboard.safety.curve.request import Case
 from steerboard.service import curves, downloads, exports, methods, replay, runs
+from steerboard.service.compare import voting
+from steerboard.service.compare.results import Evaluation, PeerReview, Ranking
 from steerboard.service.detection import calibrations
 from steerboard.service.dial import handover, labels
 from steerboard.service.jobs import JOBS, METHOD
@@ -25,7 +28,7 @@ from steerboard.service.results import Comparison, Curve, Detection, MethodResul
 from steerboard.serving.protocol import Strict, Text, storable
 from steerboard.serving.web import EventStream, status_of
 
-AnyResult = SerializeAsAny[Comparison | Steering | Curve | Detection | MethodResult]
+AnyResult = SerializeAsAny[Comparison | Evaluation | PeerReview | Ranking | Steering | Curve | Detection | MethodResult]
 FILE: dict[int | str, Any] = {200: {"content": {"*/*": {}}}}
 
 
@@ -67,6 +70,14 @@ class Saving(Strict):
 class Correction(Strict):
     setting: Text = Field(description="As in the case's `shown`.")
     outcome: Outcome | None = Field(description="null brings back the rule's or the judge's label.")
+
+
+class Voter(Strict):
+    voter: Text
+
+
+class Marking(Strict):
+    choice: Choice
 
 
 class NamedDial(Strict):
@@ -226,6 +237,18 @@ def export_runs(run: Annotated[list[str], Query()], format: exports.Format = "js
 @app.patch("/runs/{run}/cases/{position}")
 def correct_label(run: str, position: int, correction: Correction) -> Case:
     return labels.correct(run, position, correction.setting, correction.outcome)
+
+
+@app.post("/runs/{run}/ballots")
+def offer_pair(run: str, voter: Voter) -> voting.Pair | None:
+    """An evaluation's next pair for this voter, without names. null once they have seen every pair."""
+    return voting.offer(run, voter.voter)
+
+
+@app.put("/runs/{run}/ballots/{ballot}")
+def cast_vote(run: str, ballot: str, marking: Marking) -> Ballot:
+    """The reply names the models. The first choice stands, but a later `skip` withdraws it."""
+    return voting.cast(run, ballot, marking.choice)
 
 
 @app.post("/dials", status_code=201)

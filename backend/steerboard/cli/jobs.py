@@ -1,5 +1,6 @@
 """The commands compare, steer and detect."""
 
+from collections.abc import Mapping
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -43,19 +44,8 @@ def compare(
     if prompt is not None or not messages:
         messages.append({"role": "user", "content": prompt or ""})
 
-    contestants: list[dict[str, Any]] = [{"model": model} for model in models or []]
-    settings: dict[str, Any] = {
-        "system": system,
-        "max_tokens": max_tokens,
-        "temperature": temperature,
-        "top_p": top_p,
-        "seed": seed,
-    }
-    for name, values in settings.items():
-        if values and len(values) not in (1, len(contestants)):
-            raise InputError(f"Give --{name.replace('_', '-')} once, or once for each model.")
-        for contestant, value in zip(contestants, cycle(values or []), strict=False):
-            contestant[name] = value
+    sampling = {"max_tokens": max_tokens, "temperature": temperature, "top_p": top_p, "seed": seed}
+    contestants = contestants_of(models, {"system": system, **sampling})
     conclude(runs.start("compare", {"messages": messages, "contestants": contestants}), as_json, detach)
 
 
@@ -102,6 +92,16 @@ def detect(
     """Estimate how much of each text an LLM wrote, and which sentences."""
     fields = {"false_alarm_rate": false_alarm_rate, "calibration": calibration}
     conclude(runs.start("detect", {"documents": read_documents(files, columns), **fields}), as_json, detach)
+
+
+def contestants_of(models: list[str] | None, settings: Mapping[str, Any]) -> list[dict[str, Any]]:
+    contestants: list[dict[str, Any]] = [{"model": model} for model in models or []]
+    for name, values in settings.items():
+        if values and len(values) not in (1, len(contestants)):
+            raise InputError(f"Give --{name.replace('_', '-')} once, or once for each model.")
+        for contestant, value in zip(contestants, cycle(values or []), strict=False):
+            contestant[name] = value
+    return contestants
 
 
 def read_documents(files: list[Path], columns: list[str] | None) -> list[Document]:

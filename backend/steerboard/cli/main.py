@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from steerboard.cli import calibrations, dial, jobs, methods, models, runs, server
+from steerboard.cli import calibrations, contests, dial, jobs, methods, models, runs, server
 from steerboard.cli.output import Json, print_json, say
 from steerboard.errors import SteerboardError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-JOBS = (jobs.compare, jobs.steer, dial.curve, jobs.detect)
+JOBS = (jobs.compare, contests.evaluate, contests.review, contests.rank, jobs.steer, dial.curve, jobs.detect)
 for command in (server.serve, *JOBS, methods.methods, methods.run, server.shutdown):
     app.command()(command)
 app.add_typer(runs.app, name="runs")

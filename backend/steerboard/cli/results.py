@@ -9,6 +9,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn
 from steerboard.cli.output import CONTROL, news, print_json, say
 from steerboard.methods import registry
 from steerboard.service import engines, progress, runs, sweeps, wording
+from steerboard.service.compare import digests
 from steerboard.service.detection import words
 from steerboard.service.dial import words as dial_words
 from steerboard.service.dial.rows import COLUMNS
@@ -36,6 +37,8 @@ def show(result: Result, as_json: bool) -> None:
         return
     if isinstance(result, Comparison):
         _show_comparison(result)
+    elif isinstance(result, digests.Contest):
+        _show_contest(result)
     elif isinstance(result, Steering):
         _show_steering(result)
     elif isinstance(result, Curve):
@@ -96,6 +99,17 @@ def _show_answer(heading: str, answer: Answer) -> None:
 def _show_comparison(result: Comparison) -> None:
     for letter, answer in zip("ABCD", result.answers, strict=False):
         _show_answer(f"{letter}: {answer.model}", answer)
+
+
+def _show_contest(result: digests.Contest) -> None:
+    digest = digests.digest(result)
+    say(digests.verdict(result), bold=True)
+    for warning in digest.warnings:
+        say(warning)
+    for title, table in digest.tables.items():
+        say(f"\n{title}", bold=True)
+        say(table.astype(object).where(table.notna(), "–").to_string(index=False))
+    say("\n" + " ".join(digest.notes), dim=True)
 
 
 def _show_steering(result: Steering) -> None:

@@ -25,7 +25,7 @@ Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
 def list_runs(
     search: Annotated[str, typer.Argument(help="Words in a run's name, title, kind or id.")] = "",
     status: Annotated[runs.Status | None, typer.Option()] = None,
-    kind: Annotated[str | None, typer.Option(help="compare, steer, detect, or a method's name.")] = None,
+    kind: Annotated[str | None, typer.Option(help="A job's command, or a method's name.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=10_000)] = 100,
     offset: Annotated[int, typer.Option(min=0)] = 0,
     as_json: Json = False,

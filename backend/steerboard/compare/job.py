@@ -23,6 +23,12 @@ class Contestant(Sampling):
     system: Text = ""
     temperature: float = Field(default=0.7, ge=0, le=2)
 
+    def before(self, messages: list[Message]) -> list[Message]:
+        """Its own system prompt takes the place of the conversation's."""
+        if not self.system.strip():
+            return messages
+        return [Message(role="system", content=self.system), *(each for each in messages if each.role != "system")]
+
 
 class CompareRequest(Strict):
     messages: list[Message]
@@ -36,7 +42,7 @@ class CompareRequest(Strict):
             raise ValueError("A conversation must end with the user's turn.")
         check_prompt(self.messages[-1].content)
         for contestant in self.contestants:
-            check_prompt("".join(message.content for message in self.conversation(contestant)), "The conversation")
+            check_prompt("".join(message.content for message in contestant.before(self.messages)), "The conversation")
         return self
 
     @property
@@ -50,13 +56,6 @@ class CompareRequest(Strict):
     @property
     def queues(self) -> bool:
         return False
-
-    def conversation(self, contestant: Contestant) -> list[Message]:
-        """A contestant's own system prompt takes the place of the conversation's."""
-        if not contestant.system.strip():
-            return self.messages
-        turns = [message for message in self.messages if message.role != "system"]
-        return [Message(role="system", content=contestant.system), *turns]
 
 
 def plan(request: CompareRequest, models: Mapping[str, Model]) -> list[Answer]:
@@ -81,7 +80,7 @@ async def compare(
         try:
             async with connect(model) as engine:
                 answer.revision = engine.revision
-                pieces = engine.stream(Question(prompt=request.conversation(contestant), sampling=sampling))
+                pieces = engine.stream(Question(prompt=contestant.before(request.messages), sampling=sampling))
                 await write_answer(answer, pieces, partial(changed, column))
         except SteerboardError as error:
             answer.fail(str(error))

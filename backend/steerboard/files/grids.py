@@ -151,7 +151,7 @@ def _parquet(name: str, content: bytes) -> Iterator[Row]:
         check_size(name, about.num_rows, about.num_columns, about.num_rows * about.num_columns, inflated)
         # A long text is stored once however often it is used, so any one row may be as large as the whole file.
         batches = file.iter_batches(batch_size=min(1024, MOST_INFLATED // max(inflated, 1)), use_threads=False)
-        yield from _records(name, enumerate((row for batch in batches for row in batch.to_pylist()), start=1))
+        yield from record_rows(name, enumerate((row for batch in batches for row in batch.to_pylist()), start=1))
 
 
 def json_values(name: str, text: str) -> list[tuple[int, Any]]:
@@ -171,7 +171,7 @@ def json_values(name: str, text: str) -> list[tuple[int, Any]]:
 def _json(name: str, text: str) -> Iterator[Row]:
     try:
         values = json_values(name, text)
-        yield from _records(name, enumerate(_listed(values[0][1]), start=1) if len(values) == 1 else values)
+        yield from record_rows(name, enumerate(_listed(values[0][1]), start=1) if len(values) == 1 else values)
     except RecursionError:
         raise InputError(f"{name} is nested too deeply to be a table.") from None
 
@@ -194,7 +194,7 @@ def _listed(value: Any) -> list[Any]:
     return [value]
 
 
-def _records(name: str, records: Iterable[tuple[int, Any]]) -> Iterator[Row]:
+def record_rows(name: str, records: Iterable[tuple[int, Any]]) -> Iterator[Row]:
     columns: dict[str, int] = {}
     rows, cells, characters = [], 0, 0
     for number, record in records:

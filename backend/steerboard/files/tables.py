@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -25,6 +25,7 @@ class Role:
     label: str = ""
     aliases: tuple[str, ...] = ()
     required: bool = False
+    offered: bool = True  # For mapping on a page. Any role can be mapped by its name.
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Table:
     roles: dict[str, int] = field(default_factory=dict)  # The place of each role's column.
     sheet: str | None = None
     separator: str | None = None
+    notes: list[str] = field(default_factory=list)  # What was left out in reading it.
 
     def __post_init__(self) -> None:
         self.row_numbers = self.row_numbers or range(2, len(self.rows) + 2)
@@ -95,6 +97,10 @@ class Table:
         return ", ".join(self.columns)[:120]
 
 
+# `sheets`, or a reader that also knows layouts which are not yet tables.
+Sheets = Callable[[str, bytes, Sequence[Role], Mapping[str, str], str | None], Iterator[Table]]
+
+
 def is_table(path: Path) -> bool:
     return suffix(path) in TABLE_SUFFIXES
 
@@ -107,11 +113,16 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
 
 
 def open_table(
-    name: str, content: bytes, roles: Sequence[Role], chosen: Mapping[str, str] | None = None, sheet: str | None = None
+    name: str,
+    content: bytes,
+    roles: Sequence[Role],
+    chosen: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    reader: Sheets | None = None,
 ) -> Table:
     """The file's table. In a workbook, that is the named sheet, or else the first that has the columns."""
     faults = []
-    for table in sheets(name, content, roles, chosen or {}, sheet):
+    for table in (reader or sheets)(name, content, roles, chosen or {}, sheet):
         try:
             table.cast(roles, chosen or {})
             if not table.rows:

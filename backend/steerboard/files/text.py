@@ -32,26 +32,26 @@ def read_text(path: Path) -> str:
     return as_text(str(path), unpacked(str(path), read_bytes(path)))
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int | None = None) -> bytes:
     try:
         with path.open("rb") as file:
-            return within_limit(str(path), file.read(MAX_BYTES + 1))
+            return within_limit(str(path), file.read((most or MAX_BYTES) + 1), most)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
 
 
-def unpacked(name: str, content: bytes) -> bytes:
+def unpacked(name: str, content: bytes, most: int | None = None) -> bytes:
     try:
         if content.startswith(b"\x1f\x8b"):
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_BYTES + 1)
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read((most or MAX_BYTES) + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name} is a damaged gzip file.") from error
-    return within_limit(name, content)
+    return within_limit(name, content, most)
 
 
-def within_limit(name: str, content: bytes) -> bytes:
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{name} holds more than {MAX_BYTES // 10**6} MB. Split it.")
+def within_limit(name: str, content: bytes, most: int | None = None) -> bytes:
+    if len(content) > (most := most or MAX_BYTES):
+        raise InputError(f"{name} holds more than {most // 10**6} MB. Split it.")
     return content
 
 

@@ -1,12 +1,13 @@
 """How sure a measured rate or mean is."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from math import hypot
-from statistics import fmean, variance
+from math import hypot, sqrt
+from statistics import NormalDist, fmean, pvariance, variance
 from typing import Self
 
 from pydantic import BaseModel
+
+Z = NormalDist().inv_cdf(0.975)
 
 
 class Rate(BaseModel):
@@ -25,7 +26,7 @@ class Rate(BaseModel):
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval, which stays honest at rates near 0 and 1."""
-        return _wilson(self.count, self.total)
+        return share_interval(self.value, self.total)
 
     @property
     def brief(self) -> str:
@@ -41,12 +42,22 @@ class Rate(BaseModel):
         return f"{self.count:,} of {self.total:,} ({self.value:.1%}, 95% interval {low:.1%} to {high:.1%})"
 
 
-@lru_cache(4096)
-def _wilson(count: int, total: int) -> tuple[float, float]:
-    from scipy.stats import binomtest  # Slow to import, and most commands show no rate.
+def share_interval(share: float, total: float) -> tuple[float, float]:
+    """Wilson's, also for a mean of scores from 0 to 1, where it errs on the wide side."""
+    middle, scale = share + Z**2 / (2 * total), 1 + Z**2 / total
+    margin = Z * sqrt(share * (1 - share) / total + (Z / (2 * total)) ** 2)
+    return (middle - margin) / scale if share > 0 else 0.0, (middle + margin) / scale if share < 1 else 1.0
 
-    low, high = binomtest(count, total).proportion_ci(method="wilson")
-    return float(low), float(high)
+
+def paired_interval(pairs: Sequence[tuple[float, float]]) -> tuple[float, float]:
+    """The 95% interval of the mean difference of two scores from 0 to 1, on the same things (Bonett and Price, 2012).
+
+    One pair that goes each way is added, so that agreement on a few things does not look certain.
+    """
+    gaps = [1, -1, *(first - second for first, second in pairs)]
+    middle, margin = fmean(gaps), Z * sqrt(pvariance(gaps) / len(gaps))
+    observed = fmean(gaps[2:])
+    return max(-1, min(observed, middle - margin)), min(1, max(observed, middle + margin))
 
 
 def difference_interval(first: Rate, second: Rate) -> tuple[float, float]:

@@ -56,7 +56,7 @@ def curves(x_title: str, y_title: str, y_format: str, *, joined: bool, log_x: bo
         layers.insert(
             0, line.encode(strokeDash=alt.StrokeDash("series:N", sort=IN_ORDER, legend=LEGEND)) if overlaid else line
         )
-    return _bare(alt.LayerChart(layer=layers, height=440))
+    return bare(alt.LayerChart(layer=layers, height=440))
 
 
 @cache
@@ -83,7 +83,7 @@ def scores(title: str, value_format: str, count: int, runs: int) -> Spec:
         .mark_text(align="left", dx=9)
         .encode(x=alt.X("end:Q", title=title), text="short:N"),
     ]
-    return _bare(alt.LayerChart(layer=layers, height=count * (16 + 14 * runs) + (70 if runs == 1 else 80 + 12 * runs)))
+    return bare(alt.LayerChart(layer=layers, height=count * (16 + 14 * runs) + (70 if runs == 1 else 80 + 12 * runs)))
 
 
 @cache
@@ -105,7 +105,7 @@ def sweep(setting: str, title: str, value_format: str, *, log_x: bool) -> Spec:
         .encode(y=y, shape=alt.Shape("name:N", sort=IN_ORDER, legend=LEGEND), tooltip=tips)
         .add_params(alt.selection_interval("zoom", bind="scales", zoom="wheel![event.shiftKey]")),
     ]
-    return _bare(alt.LayerChart(layer=layers, height=400))
+    return bare(alt.LayerChart(layer=layers, height=400))
 
 
 @cache
@@ -141,14 +141,14 @@ def trade_off() -> Spec:
         base.mark_text(align="left", dx=15, dy=-12, color=BLUE, fontWeight="bold").encode(text="label:N"),
         dots.transform_calculate(height="-datum.order").add_params(picked),
     ]
-    return _bare(alt.LayerChart(layer=layers, height=440))
+    return bare(alt.LayerChart(layer=layers, height=440))
 
 
 def _x_scale(log: bool) -> alt.Scale:
     return alt.Scale(type="log", nice=False, padding=14) if log else alt.Scale(zero=False, nice=False, padding=14)
 
 
-def _bare(chart: alt.LayerChart) -> Spec:
+def bare(chart: alt.LayerChart) -> Spec:
     def without_data(part: Spec) -> Spec:
         return {key: value for key, value in part.items() if key not in ("data", "datasets", "config")}
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Protocol, Ty
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from steerboard.files.tables import Role, Table
+from steerboard.files.tables import Role, Sheets, Table, sheets
 
 if TYPE_CHECKING:
     from steerboard.serving.client import Engine
@@ -63,6 +63,7 @@ class Input:
     most: int = 1  # Files.
     required: bool = True
     table: bool = True  # If not, the method gets the file's bytes.
+    reader: Sheets = sheets
 
 
 @dataclass
@@ -106,6 +107,14 @@ class Sheet:
 
     title: str
     columns: Mapping[str, Sequence[Any]]
+
+    @classmethod
+    def of(cls, title: str, rows: Sequence[Mapping[str, Any]]) -> "Sheet":
+        return cls(title, {name: [row[name] for row in rows] for name in rows[0]})
+
+    def without_blanks(self) -> "Sheet":
+        """Without the columns that are blank throughout."""
+        return Sheet(self.title, {name: own for name, own in self.columns.items() if any(x is not None for x in own)})
 
 
 @dataclass

@@ -3,10 +3,10 @@
 import asyncio
 import json
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import groupby
-from typing import Self, TypeVar
+from typing import Self
 
 from pydantic import model_validator
 
@@ -15,6 +15,7 @@ from steerboard.measures.outcomes import Outcome, label, supports
 from steerboard.safety.calibration import calibration_for
 from steerboard.safety.dial import check_strength, read_gate
 from steerboard.serving.answers import Answer, write_answer
+from steerboard.serving.batches import in_parallel
 from steerboard.serving.client import Connect, Engine
 from steerboard.serving.models import MEDIUM, Model
 from steerboard.serving.protocol import Message, Question, Sampling, Shift, Strict, Text, check_prompt
@@ -22,8 +23,6 @@ from steerboard.serving.protocol import Message, Question, Sampling, Shift, Stri
 MOST_ANSWERS = 10_000
 DEFAULT_TOKENS = 96
 OPEN_PROMPTS = 64  # The engine takes as many of these at once as it has room for.
-
-T = TypeVar("T")
 
 
 class SteerRequest(Strict):
@@ -101,23 +100,7 @@ async def steer(
             await _answer_row(engine, [answers[position] for position in row], sampling, partial(row_changed, row))
             row_changed(row)
 
-    await in_parallel(answer_row, rows)
-
-
-async def in_parallel(work: Callable[[T], Awaitable[None]], prompts: Sequence[T], at_once: int = OPEN_PROMPTS) -> None:
-    """In their order. An error that `work` lets through ends them all."""
-    waiting = iter(prompts)
-
-    async def worker() -> None:
-        for prompt in waiting:
-            await work(prompt)
-
-    try:
-        async with asyncio.TaskGroup() as workers:
-            for _ in range(min(at_once, len(prompts))):
-                workers.create_task(worker())
-    except* SteerboardError as errors:
-        raise errors.exceptions[0] from None
+    await in_parallel(answer_row, rows, OPEN_PROMPTS)
 
 
 async def _answer_row(

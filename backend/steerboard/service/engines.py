@@ -26,9 +26,13 @@ def furthest(states: list[EngineState]) -> EngineState:
 
 def preparing(result: Result) -> dict[str, EngineState]:
     """A run's engines that are not ready yet, by model name. Gates and detectors need embedded ones."""
-    states, found = replica_states() if result.models else {}, dict[str, EngineState]()
-    for name, model in result.models.items():
-        for each in (model, model.on_embedded()) if result.kind != "compare" or model.dial else (model,):
+    states, found = replica_states() if result.served else {}, dict[str, EngineState]()
+    for name, model in result.served.items():
+        for each in (
+            (model, model.on_embedded())
+            if result.kind not in ("compare", "evaluate", "review") or model.dial
+            else (model,)
+        ):
             if (state := furthest(states.get(each.deployment, []))).state in ("waiting", "downloading", "loading"):
                 found.setdefault(name, state)
     return found

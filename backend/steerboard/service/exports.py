@@ -7,15 +7,23 @@ from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from steerboard.errors import InputError
+from steerboard.files.battles import joined
 from steerboard.files.writing import csv_of, csv_of_records
 from steerboard.service import curves, replay, runs
+from steerboard.service.compare import battles
+from steerboard.service.compare import rows as compare_rows
+from steerboard.service.compare.results import Evaluation, PeerReview, Ranking
 from steerboard.service.detection.rows import document_rows, sentence_rows
 from steerboard.service.dial.rows import answer_rows, point_rows
 from steerboard.service.results import Curve, Detection, MethodResult, Result, data_fingerprint
 from steerboard.store import traces
 
-Format = Literal["json", "csv", "mlflow", "settings", "html", "sentences", "curve"]
+Format = Literal[
+    "json", "csv", "mlflow", "settings", "html", "sentences", "curve", "leaderboard", "votes", "preferences"
+]
 MOST_RUNS = 1_000
+MOST_VOTES_IN_JSON = 200_000
+VOTED = ("evaluate", "review", "rank")
 MLFLOW_STATUSES = {
     "queued": "SCHEDULED",
     "running": "RUNNING",
@@ -30,14 +38,17 @@ class Kind(NamedTuple):
     title: str
     ending: str
     media_type: str
-    only_for: str | None = None  # A kind of run.
+    only_for: tuple[str, ...] = ()  # Kinds of run.
 
 
 KINDS: dict[Format, Kind] = {
     "html": Kind("Offline report", ".html", "text/html"),
     "csv": Kind("Every record (CSV)", ".csv", "text/csv"),
-    "sentences": Kind("Every sentence (CSV)", "-sentences.csv", "text/csv", "detect"),
-    "curve": Kind("The curve (CSV)", "-curve.csv", "text/csv", "curve"),
+    "sentences": Kind("Every sentence (CSV)", "-sentences.csv", "text/csv", ("detect",)),
+    "curve": Kind("The curve (CSV)", "-curve.csv", "text/csv", ("curve",)),
+    "leaderboard": Kind("The leaderboard (CSV)", "-leaderboard.csv", "text/csv", ("rank",)),
+    "votes": Kind("Every vote (CSV)", "-votes.csv", "text/csv", VOTED),
+    "preferences": Kind("Prompt, chosen, rejected (CSV)", "-preferences.csv", "text/csv", VOTED),
     "json": Kind("Everything (JSON)", ".json", "application/json"),
     "mlflow": Kind("MLflow-style table", "-mlflow.csv", "text/csv"),
     "settings": Kind("Settings to replay", "-settings.json", "application/json"),
@@ -62,6 +73,14 @@ def export(run_ids: Sequence[str], form: Format) -> bytes:
         return json.dumps(wholes[0] if len(wholes) == 1 else {"runs": wholes}).encode()
     if form == "mlflow":
         return csv_of_records([row for result in results for row in _mlflow_rows(result)])
+    if form == "votes" or (form == "csv" and all(isinstance(result, PeerReview | Ranking) for result in results)):
+        votes = joined([battles.battles_in(result) for result in results])
+        return csv_of(list(votes), zip(*(votes[role] for role in votes), strict=True))
+    if form == "preferences":
+        pairs = [pair for result in results for pair in battles.preferences(battles.counted_in(result))]
+        return csv_of(["prompt", "chosen", "rejected"], pairs)
+    if form == "leaderboard":
+        return _leaderboards(results)
     if form == "csv":
         return _records(results)
     if form == "sentences":
@@ -85,6 +104,11 @@ def _whole(result: Result) -> dict[str, Any]:
             for step in traces.finished_steps(result.run)
         ]
         whole["points"] = [curve.as_json() for curve in curves.curves(result.run)]
+    if isinstance(result, Evaluation):
+        whole["answers"] = list(compare_rows.answer_rows(result))
+    if result.kind in VOTED:
+        votes = battles.battles_in(result)
+        whole["battles"] = votes.to_dict("records") if len(votes) <= MOST_VOTES_IN_JSON else None
     return whole
 
 
@@ -100,6 +124,10 @@ def _records(results: Sequence[Result]) -> bytes:
 def _items(result: Result) -> Iterator[dict[str, Any]]:
     if isinstance(result, Detection):
         return document_rows(result)
+    if isinstance(result, Evaluation):
+        return compare_rows.answer_rows(result)
+    if isinstance(result, Ranking):
+        return compare_rows.standing_rows(result)
     if isinstance(result, Curve):
         return answer_rows(result)
     return ({"run": result.run, **item.model_dump()} for item in result.items)
@@ -117,6 +145,12 @@ def _curves(results: Sequence[Result]) -> bytes:
         raise InputError("Only a safety curve can be exported as one.")
     rows = [row for result in own for row in point_rows(result)]
     return csv_of_records(rows) if rows else csv_of(["run", "setting", "strength"], [])
+
+
+def _leaderboards(results: Sequence[Result]) -> bytes:
+    if not all(isinstance(result, Ranking) for result in results):
+        raise InputError("Only a run of rank has a leaderboard to export.")
+    return csv_of_records([row for result in results for row in _items(result)])
 
 
 def _points(result: MethodResult) -> Iterator[tuple[Any, ...]]:

@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from steerboard.errors import EngineError
+from steerboard.errors import EngineError, InputError
 from steerboard.files.text import read_bytes
 from steerboard.methods import registry
 from steerboard.methods.pald.gate import FALSE_ALARM_RATE
 from steerboard.safety.curve.request import DEFAULT_TOKENS as CURVE_TOKENS
 from steerboard.safety.job import DEFAULT_TOKENS
 from steerboard.service import runs
+from steerboard.service.compare import files
+from steerboard.service.compare.results import Evaluation, PeerReview, Ranking
 from steerboard.service.results import Comparison, Curve, Detection, MethodResult, Result, Steering
 from steerboard.serving.models import MEDIUM
 
@@ -24,9 +26,48 @@ def compare_models(
     such as {"model": name, "temperature": 0}, overrides them. A model that fails has the cause in its answer's `error`.
     """
     messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-    each = [models] if isinstance(models, str) else models
-    contestants = [{**settings, **({"model": model} if isinstance(model, str) else model)} for model in each]
-    return cast(Comparison, _run("compare", {"messages": messages, "contestants": contestants}))
+    return cast(Comparison, _run("compare", {"messages": messages, "contestants": _contestants(models, settings)}))
+
+
+def evaluate_models(
+    prompts: str | Path | Sequence[str | Mapping[str, Any]],
+    models: Sequence[str | Mapping[str, Any]] = (),
+    *,
+    template: str = "",
+    checks: Sequence[str | Mapping[str, Any]] | None = None,
+    judge: str = "",
+    sample: int | None = None,
+    reuse: str = "",
+    **settings: Any,
+) -> Evaluation:
+    """Send a file's prompts, or a list of them, to up to 8 models, and check the answers.
+
+    `settings` are as in `compare_models`, and also label, input_price and output_price.
+    """
+    given = files.prompts_in(Path(prompts), template) if isinstance(prompts, str | Path) else {"prompts": prompts}
+    fields = {"contestants": _contestants(models, settings), "judge": judge, "sample": sample, "reuse": reuse}
+    return cast(Evaluation, _run("evaluate", given | fields | ({} if checks is None else {"checks": checks})))
+
+
+def peer_review(
+    evaluation: str = "", judges: Sequence[str] = (), *, test: str | Path | None = None, **settings: Any
+) -> PeerReview:
+    """Have models judge the answers of the evaluation with that run id, or `test` them on a file of labelled pairs.
+
+    `settings` are sample, self_review and seed.
+    """
+    fields = {"evaluation": evaluation, "judges": [judges] if isinstance(judges, str) else judges, **settings}
+    return cast(PeerReview, _run("review", fields | (files.pairs_in(Path(test)) if test else {})))
+
+
+def rank_votes(votes: str | Path | Sequence[str | Path] = (), **settings: Any) -> Ranking:
+    """Rank the models in files of votes.
+
+    `settings` are run, style_control, self_votes, merge_case, resamples and seed.
+    """
+    if not (paths := [votes] if isinstance(votes, str | Path) else votes) and not settings.get("run"):
+        raise InputError("Give a file of votes, or a run.")
+    return cast(Ranking, _run("rank", files.votes_in([Path(path) for path in paths]) | settings))
 
 
 def steer_model(
@@ -95,6 +136,11 @@ def run_method(
 
 def upload_of(path: Path) -> dict[str, Any]:
     return {"name": path.name, "content": read_bytes(path)}
+
+
+def _contestants(models: Sequence[str | Mapping[str, Any]], settings: Mapping[str, Any]) -> list[dict[str, Any]]:
+    each = [models] if isinstance(models, str) else models
+    return [{**settings, **({"model": model} if isinstance(model, str) else model)} for model in each]
 
 
 def _run(kind: str, fields: Mapping[str, Any]) -> Result:

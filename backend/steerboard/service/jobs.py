@@ -7,6 +7,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from steerboard.compare import job as compare
+from steerboard.compare.evaluate import job as evaluate
+from steerboard.compare.evaluate.request import Cell, EvaluateRequest
+from steerboard.compare.ranking.request import Leaderboard, RankRequest
+from steerboard.compare.review import job as review
+from steerboard.compare.review.request import Review, ReviewRequest
 from steerboard.detect import job as detect
 from steerboard.detect.findings import Finding
 from steerboard.detect.request import DetectRequest
@@ -17,8 +22,17 @@ from steerboard.service import trials
 from steerboard.serving.answers import Answer
 from steerboard.serving.models import Model
 
-Request = compare.CompareRequest | safety.SteerRequest | CurveRequest | DetectRequest | trials.MethodRequest
-Item = Answer | Case | Finding | trials.Trial
+Request = (
+    compare.CompareRequest
+    | EvaluateRequest
+    | ReviewRequest
+    | RankRequest
+    | safety.SteerRequest
+    | CurveRequest
+    | DetectRequest
+    | trials.MethodRequest
+)
+Item = Answer | Cell | Review | Leaderboard | Case | Finding | trials.Trial
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,9 @@ class Job:
 
 JOBS = {
     "compare": Job(compare.CompareRequest, Answer, "answer", compare.plan, compare.compare),
+    "evaluate": Job(EvaluateRequest, Cell, "answer", evaluate.plan, evaluate.evaluate),
+    "review": Job(ReviewRequest, Review, "review", review.plan, review.review),
+    "rank": Job(RankRequest, Leaderboard, "leaderboard", lambda request, models: []),  # It is stored as finished.
     "steer": Job(
         safety.SteerRequest, safety.SteeredAnswer, "answer", safety.plan, safety.steer, lambda r: len(r.strengths)
     ),

@@ -4,6 +4,7 @@ import time
 from datetime import UTC, datetime
 
 from steerboard.service import wording
+from steerboard.service.compare import digests
 from steerboard.service.detection import words
 from steerboard.service.dial import words as dial_words
 from steerboard.service.jobs import job_for
@@ -24,9 +25,9 @@ def outlook(run: Overview) -> str:
         return "Next in the queue" if (run.position or 1) == 1 else f"Number {run.position:,} in the queue"
     parts = [count(run)]
     if run.seconds_left is not None:
-        parts.append(f"about {duration(run.seconds_left)} left")
+        parts.append(f"about {wording.duration(run.seconds_left)} left")
     if (quiet := time.time() - run.updated) > 10:
-        parts.append(f"last progress {duration(quiet)} ago")
+        parts.append(f"last progress {wording.duration(quiet)} ago")
     return " · ".join(parts)
 
 
@@ -34,6 +35,8 @@ def finding(result: Result) -> str | None:
     """A run in a sentence or two."""
     if isinstance(result, MethodResult):
         return result.verdict
+    if isinstance(result, digests.Contest):
+        return digests.verdict(result)
     if isinstance(result, Steering):
         rates = wording.outcome_rates(result.answers).items()
         return " ".join(f"Strength {strength:g} refused {each['refused']}." for strength, each in rates) or None
@@ -42,13 +45,6 @@ def finding(result: Result) -> str | None:
     if isinstance(result, Detection):
         return " ".join([words.summary(result), *words.known_authors(result), words.NEVER_PROOF])
     return None
-
-
-def duration(seconds: float) -> str:
-    """Rounded, since it is an estimate."""
-    if seconds < 55:
-        return f"{max(5, 5 * round(seconds / 5))} seconds"
-    return wording.count(round(seconds / 60), "minute") if seconds < 5400 else f"{seconds / 3600:.1f} hours"
 
 
 def when(timestamp: float) -> str:

@@ -7,8 +7,12 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
+from steerboard.compare.evaluate.assertions import as_typed
 from steerboard.errors import InputError, describe
 from steerboard.service import runs
+from steerboard.service.compare import battles
+from steerboard.service.compare.preparing import first_seed
+from steerboard.service.compare.results import Evaluation, Ranking
 from steerboard.service.detection.calibrations import BUILT_IN
 from steerboard.service.jobs import Request
 from steerboard.service.results import Comparison, Curve, Detection, MethodResult, Result, Steering
@@ -16,14 +20,16 @@ from steerboard.service.trials import MethodRequest, Trial
 from steerboard.serving.protocol import Strict, Text
 from steerboard.store import artifacts
 
-DATA = {"messages", "prompts", "source"}
+DATA = {"messages", "prompts", "imported", "questions", "authors", "files", "source", "notes"}
+ORIGINS = {"reuse", "reused", "evaluation", "kin", "run"}  # What a run took from others.
+LETTERS = "ABCDEFGH"
 LARGEST_FILE = 150_000_000  # Bytes, with room for uploads in base64.
 
 
 class Recipe(Strict):
     """The file that replays a run. It is also what the REST API takes to start one."""
 
-    kind: Text = Field(description="compare, steer, curve, detect, or a method's name.")
+    kind: Text = Field(description="compare, evaluate, review, rank, steer, curve, detect, or a method's name.")
     name: Text | None = None
     request: dict[str, Any] = {}
 
@@ -34,7 +40,10 @@ def parameters(result: Result, trial: Trial | None = None) -> dict[str, Any]:
         own = result.request.calibration
         return {"false_alarm_rate": result.request.false_alarm_rate, "calibration": own.name if own else BUILT_IN}
     if not isinstance(result, MethodResult):
-        return dict(_flat(_with_drawn_seeds(result, result.request.model_dump(exclude=DATA))))
+        fields = _with_drawn_seeds(result, result.request.model_dump(exclude=DATA | ORIGINS))
+        if isinstance(result, Evaluation):
+            fields["checks"] = [as_typed(check) for check in result.request.checks]
+        return dict(_flat(fields))
     request = result.request
     if trial:
         return {"preset": request.preset, "seed": trial.seed, **trial.settings}
@@ -55,13 +64,15 @@ def clone(run_id: str, changes: Mapping[str, Any], name: str | None = None, *, l
     listed_only = listed_only and not _sources(runs.checked(result.kind, fields)) <= _sources(result.request)
     changed = ", ".join(f"{key} {value}" for key, value in changes.items())
     # A method's title lists its changes.
-    default = f"{result.label[:100]}, with {changed[:80]}" if changes and (result.name or result.models) else None
+    default = f"{result.label[:100]}, with {changed[:80]}" if changes and (result.name or result.served) else None
     return runs.start(result.kind, fields, name or default, listed_only=listed_only)
 
 
 def request_of(result: Result) -> dict[str, Any]:
     """Whole: with its uploads' content, and with the seeds that were drawn for it."""
-    fields = result.request.model_dump(exclude={"method"})
+    fields = result.request.model_dump(exclude={"method", "reuse", "reused"})
+    if isinstance(result, Ranking):
+        fields["files"] = [{"name": battles.FILE, "content": artifacts.read(result.run, battles.FILE)}]
     if not isinstance(result, MethodResult):
         return _with_drawn_seeds(result, fields)
     for name, uploads in result.request.inputs.items():
@@ -105,6 +116,9 @@ def _with_drawn_seeds(result: Result, fields: dict[str, Any]) -> dict[str, Any]:
     if isinstance(result, Comparison):
         for contestant, answer in zip(fields["contestants"], result.answers, strict=True):
             contestant["seed"] = contestant["seed"] if answer.seed is None else answer.seed
+    elif isinstance(result, Evaluation):
+        for contestant, label in zip(fields["contestants"], result.request.entrants, strict=True):
+            contestant["seed"] = first_seed(result, label)
     elif isinstance(result, Steering | Curve) and (seed := getattr(result.items[0], "seed", None)) is not None:
         fields["sampling"]["seed"] = seed
     return fields
@@ -124,14 +138,14 @@ def _change_method(fields: dict[str, Any], key: str, value: Any) -> None:
 def _change_job(fields: Any, key: str, value: Any) -> None:
     *path, last = key.split(".")
     for part in path:
-        fields = fields["contestants"]["ABCD".index(part)] if part in tuple("ABCD") else fields[part]
+        fields = fields["contestants"][LETTERS.index(part)] if part in tuple(LETTERS) else fields[part]
     fields[last] = value
 
 
 def _flat(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in fields.items():
         if key == "contestants":
-            yield from _flat(dict(zip("ABCD", value, strict=False)))
+            yield from _flat(dict(zip(LETTERS, value, strict=False)))
         elif isinstance(value, dict):
             yield from _flat(value, f"{prefix}{key}.")
         else:

@@ -14,6 +14,8 @@ import vl_convert
 from steerboard.errors import InputError, UnknownError
 from steerboard.methods import registry
 from steerboard.service import curves, downloads, figures, progress, replay, sweeps, wording
+from steerboard.service.compare import digests
+from steerboard.service.compare.results import Evaluation
 from steerboard.service.detection import words
 from steerboard.service.detection.rows import highlighted
 from steerboard.service.dial import rows as dial_rows
@@ -65,9 +67,21 @@ def _section(result: Result) -> dict[str, Any]:
             (each, words.verdict(each), words.about(each, result.request), highlighted(each) if each.sentences else "")
             for each in result.documents
         ]
+    if isinstance(result, digests.Contest):
+        section |= _contest_parts(result)
     if isinstance(result, Curve):
         section |= _curve_parts(result)
     return section | _method_parts(result) if isinstance(result, MethodResult) else section
+
+
+def _contest_parts(result: digests.Contest) -> dict[str, Any]:
+    digest = digests.digest(result)
+    tables = digest.tables | ({"Answers": digests.answer_table(result)} if isinstance(result, Evaluation) else {})
+    shown = {
+        title: (table[:MOST_ROWS].astype(object).where(table.notna(), None), len(table))
+        for title, table in tables.items()
+    }
+    return {"warnings": digest.warnings, "notes": digest.notes, "figures": digests.charts(result), "tables": shown}
 
 
 def _curve_parts(result: Curve) -> dict[str, Any]:
@@ -142,7 +156,7 @@ def _svg(figure: Figure) -> str:
     spec = copy.deepcopy(figure.spec)
     for layer in spec["layer"]:  # Given the same names, a colour's legend and a shape's become one.
         for channel in filter(None, map(layer["encoding"].get, ("color", "shape"))):
-            if field := channel.get("field"):
+            if (field := channel.get("field")) and channel["type"] == "nominal":
                 names = figure.rows.sort_values("order")[field].unique().tolist()
                 channel.setdefault("scale", {}).setdefault("domain", names)
     return vl_convert.vegalite_to_svg(spec | size | {"data": {"values": rows}, "config": STYLE}, allowed_base_urls=[])

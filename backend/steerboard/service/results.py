@@ -3,16 +3,12 @@
 import hashlib
 import json
 import time
-from abc import abstractmethod
-from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 from statistics import fmean
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, computed_field, model_validator
+from pydantic import Field, computed_field, model_validator
 
-from steerboard import settings
 from steerboard.compare.job import CompareRequest
 from steerboard.detect.findings import Examined
 from steerboard.detect.request import DetectRequest
@@ -20,76 +16,16 @@ from steerboard.safety.curve.points import Point, points_of
 from steerboard.safety.curve.request import Case, CurveRequest
 from steerboard.safety.job import SteeredAnswer, SteerRequest
 from steerboard.service import sweeps, wording
-from steerboard.service.jobs import Item, Request
+from steerboard.service.compare.results import Evaluation, PeerReview, Ranking
+from steerboard.service.overview import Metrics, Overview, Result
 from steerboard.service.trials import MethodRequest, Trial
 from steerboard.serving.answers import Answer
-from steerboard.serving.models import Model
-from steerboard.store.runs import LIVE, Run, RunSummary, Status
-
-DASHBOARD_FILE = "dashboard.url"
-
-Metrics = dict[str, int | float | None]
-
-
-class Overview(BaseModel):
-    """A run without its items."""
-
-    run: str
-    kind: str
-    status: Status
-    error: str | None
-    created: float
-    updated: float = Field(description="The time of its last progress.")
-    name: str | None
-    title: str
-    version: str
-    done: int
-    total: int
-    progress: float
-    position: int | None = Field(description="In the queue, from 1.")
-    seconds_left: float | None
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def link(self) -> str:
-        """Reopens this result, at the address where this home's dashboard last ran."""
-        dashboard = "http://127.0.0.1:8501"
-        with suppress(FileNotFoundError):
-            dashboard = (settings.home() / DASHBOARD_FILE).read_text(encoding="utf-8")
-        return f"{dashboard}/{self.kind}?run={self.run}"
-
-    @property
-    def label(self) -> str:
-        return self.name or self.title
-
-    @property
-    def live(self) -> bool:
-        return self.status in LIVE
-
-    @property
-    def resumable(self) -> bool:
-        return not self.live and (self.done < self.total or self.status != "finished")
-
-
-class Result(Overview):
-    request: Request = Field(exclude=True)
-    models: dict[str, Model] = Field(exclude=True)
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def metrics(self) -> Metrics:
-        return self._metrics()
-
-    @property
-    def items(self) -> Sequence[Item]:
-        return getattr(self, RESULTS.get(self.kind, METHOD)[1])
-
-    @abstractmethod
-    def _metrics(self) -> Metrics:
-        """Each kind of run has its own."""
+from steerboard.store.runs import Run, RunSummary
 
 
 class Comparison(Result):
+    items_name = "answers"
+
     request: CompareRequest = Field(exclude=True)
     answers: list[Answer]
 
@@ -102,6 +38,8 @@ class Comparison(Result):
 
 
 class Steering(Result):
+    items_name = "answers"
+
     request: SteerRequest = Field(exclude=True)
     answers: list[SteeredAnswer]
 
@@ -114,6 +52,8 @@ class Steering(Result):
 
 
 class Curve(Result):
+    items_name = "cases"
+
     request: CurveRequest = Field(exclude=True)
     cases: list[Case]
 
@@ -132,6 +72,8 @@ class Curve(Result):
 
 
 class Detection(Result):
+    items_name = "documents"
+
     request: DetectRequest = Field(exclude=True)
     documents: list[Examined]
 
@@ -148,6 +90,8 @@ class Detection(Result):
 
 
 class MethodResult(Result):
+    items_name = "trials"
+
     request: MethodRequest = Field(exclude=True)
     trials: list[Trial]
 
@@ -160,13 +104,15 @@ class MethodResult(Result):
         return self.trials[0].metrics if len(self.trials) == 1 else sweeps.metrics(self.request, self.trials)
 
 
-RESULTS: dict[str, tuple[type[Result], str]] = {
-    "compare": (Comparison, "answers"),
-    "steer": (Steering, "answers"),
-    "curve": (Curve, "cases"),
-    "detect": (Detection, "documents"),
+RESULTS: dict[str, type[Result]] = {
+    "compare": Comparison,
+    "evaluate": Evaluation,
+    "review": PeerReview,
+    "rank": Ranking,
+    "steer": Steering,
+    "curve": Curve,
+    "detect": Detection,
 }
-METHOD: tuple[type[Result], str] = (MethodResult, "trials")
 
 
 def overview(run: RunSummary) -> Overview:
@@ -174,8 +120,8 @@ def overview(run: RunSummary) -> Overview:
 
 
 def as_result(run: Run) -> Result:
-    result_type, items_name = RESULTS.get(run.kind, METHOD)
-    result = result_type.model_validate({**_fields(run), items_name: run.items})
+    result_type = RESULTS.get(run.kind, MethodResult)
+    result = result_type.model_validate({**_fields(run), result_type.items_name: run.items})
     for item in result.items:
         if item.pending and result.status == "failed":
             item.fail(str(result.error))
@@ -189,13 +135,16 @@ def data_fingerprint(result: Result) -> str | None:
     if isinstance(result, MethodResult):
         prints = sorted({trial.data_fingerprint for trial in result.trials if trial.data_fingerprint})
         return _digest(prints) if len(prints) > 1 else next(iter(prints), None)
-    data: dict[str, Any] = {"messages": True, "prompts": True, "documents": {"__all__": {"id", "text", "unreadable"}}}
+    if isinstance(result, Ranking):
+        return result.boards[0].data_fingerprint
+    data: dict[str, Any] = {
+        "imported": True,
+        "questions": True,
+        "messages": True,
+        "prompts": True,
+        "documents": {"__all__": {"id", "text", "unreadable"}},
+    }
     return _digest(result.request.model_dump(include=data))
-
-
-def note_dashboard(url: str) -> None:
-    with suppress(OSError):  # On a full disk, the dashboard must still open.
-        (settings.home() / DASHBOARD_FILE).write_text(url, encoding="utf-8")
 
 
 def _fields(run: RunSummary) -> dict[str, Any]:

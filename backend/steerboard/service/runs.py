@@ -1,19 +1,23 @@
 """Starting, following, stopping and tidying runs. Every door goes through here."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from steerboard import settings
+from steerboard.compare.evaluate.request import EvaluateRequest
+from steerboard.compare.ranking.request import RankRequest
+from steerboard.compare.review.request import ReviewRequest
 from steerboard.errors import InputError, SteerboardError, UnknownError, describe
 from steerboard.methods import registry
 from steerboard.safety.curve.request import CurveRequest
 from steerboard.safety.job import SteerRequest
 from steerboard.service import catalogue, keys, link, statuses, trials
+from steerboard.service.compare import preparing
 from steerboard.service.detection import calibrations
 from steerboard.service.dial import steering
 from steerboard.service.jobs import JOBS, Order, Request, Submission, job_for
@@ -49,11 +53,21 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
     With `listed_only`, the request cannot make this server open a folder or download a model.
     """
     request, name = checked(kind, fields), _checked_name(name)
+    if isinstance(request, RankRequest):
+        with _files_kept_only_with(run_id := stored.new_id()):
+            preparing.record_ranking(run_id, request, name, load_result)
+        return run_id
+    if isinstance(request, ReviewRequest):
+        request = preparing.with_questions(request, load_result)
     models = {each: _listed(each) if listed_only else catalogue.resolve(each) for each in request.model_names}
     if listed_only and isinstance(request, trials.MethodRequest):
         _require_downloaded(request.chosen_weights)
     order = _order(stored.new_id(), models)
-    if isinstance(request, CurveRequest) and request.strengths is None:
+    if isinstance(request, EvaluateRequest):
+        preparing.reuse_answers(request, models, load_result)
+    elif isinstance(request, ReviewRequest):
+        preparing.note_kin(request, models, catalogue.listed)
+    elif isinstance(request, CurveRequest) and request.strengths is None:
         request.strengths = steering.positions(models[request.model])
     elif isinstance(request, SteerRequest | CurveRequest) and any(request.strengths or []):
         steering.check(models[request.model])
@@ -64,13 +78,10 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
         return order.run_id
 
     trials.check_inputs(request, models)
-    try:
+    with _files_kept_only_with(order.run_id):
         for file, content in {MARKER: b"", **{each.stored_as: each.content for each in request.uploads}}.items():
             artifacts.write(order.run_id, file, content or b"")
         link.order("/runs", submission.model_dump(mode="json"))
-    except SteerboardError:
-        _forget_files(order.run_id)
-        raise
     return order.run_id
 
 
@@ -83,7 +94,7 @@ def stop(run_id: str) -> None:
 def resume(run_id: str) -> None:
     """Go on with what is unfinished. A run that is live, or whole, is left as it is."""
     if (result := load_result(run_id)).resumable:
-        link.order("/runs/resume", _order(run_id, result.models).model_dump())
+        link.order("/runs/resume", _order(run_id, result.served).model_dump())
 
 
 def rename(run_id: str, name: str | None) -> None:
@@ -93,7 +104,7 @@ def rename(run_id: str, name: str | None) -> None:
 def delete(run_id: str) -> None:
     """Stop it, and remove it with its uploads and files."""
     stop(run_id)
-    if stored.summary(run_id).kind not in JOBS:
+    if (kind := stored.summary(run_id).kind) == "rank" or kind not in JOBS:
         artifacts.delete(run_id)  # First, so that a failure leaves no files that nothing lists.
     stored.delete(run_id)
 
@@ -163,10 +174,15 @@ def _checked_name(name: str | None) -> str | None:
     return name or None
 
 
-def _forget_files(run_id: str) -> None:
-    """Those of a run that never came to be. A supervisor that did not answer may still have created it."""
-    with suppress(SteerboardError):
-        try:
-            stored.summary(run_id)
-        except UnknownError:
-            artifacts.delete(run_id)
+@contextmanager
+def _files_kept_only_with(run_id: str) -> Iterator[None]:
+    """Those of a run that never comes to be are removed. A supervisor that did not answer may still have created it."""
+    try:
+        yield
+    except SteerboardError:
+        with suppress(SteerboardError):
+            try:
+                stored.summary(run_id)
+            except UnknownError:
+                artifacts.delete(run_id)
+        raise

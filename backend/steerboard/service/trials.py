@@ -1,48 +1,21 @@
 """A method's run is one trial or, in a sweep, a trial for each value and seed."""
 
-import base64
-import binascii
-import hashlib
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError
 
 from steerboard.errors import InputError, describe
 from steerboard.files.tables import open_table
-from steerboard.files.text import within_limit
 from steerboard.methods import registry
 from steerboard.methods.contract import Inputs, PresetName, Score, Settings
+from steerboard.methods.uploads import Upload
+from steerboard.serving.batches import Work
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import Strict, Text
 
 MOST_VALUES, MOST_SEEDS, MOST_TRIALS = 50, 50, 200
 MOST_UPLOADED = 100_000_000  # Bytes in one run.
-
-
-def _decoded(content: Any) -> Any:
-    try:
-        return base64.b64decode(content, validate=True) if isinstance(content, str) else content
-    except (binascii.Error, ValueError):
-        raise ValueError("A file's content must be in base64.") from None
-
-
-class Upload(Strict):
-    name: Text = Field(min_length=1, max_length=500)
-    content: Annotated[bytes | None, BeforeValidator(_decoded)] = Field(None, exclude=True, description="In base64.")
-    sha256: str = Field("", pattern=r"^([0-9a-f]{64})?$", description="Filled in from the content.")
-    sheet: Text | None = None
-    columns: dict[Text, Text] = Field({}, description="Roles, and the headers of their columns.")
-
-    @model_validator(mode="after")
-    def fingerprint(self) -> Self:
-        if self.content is not None:
-            self.sha256 = hashlib.sha256(within_limit(self.name, self.content)).hexdigest()
-        return self
-
-    @property
-    def stored_as(self) -> str:
-        return f"uploads/{self.sha256}"
 
 
 class Sweep(Strict):
@@ -114,11 +87,9 @@ class Download(BaseModel):
     rows: int | None = None  # Of a table.
 
 
-class Trial(BaseModel):
+class Trial(Work):
     seed: int
     settings: dict[str, Any]
-    status: str = "waiting"  # Then "finished", "error", "stopped" or "lost".
-    error: str | None = None
     steps: int = 0
     steps_done: int = 0
     progress: float = 0
@@ -130,21 +101,6 @@ class Trial(BaseModel):
     notes: list[str] = []
     warnings: list[str] = []
     downloads: list[Download] = []
-
-    @property
-    def pending(self) -> bool:
-        return self.status == "waiting"
-
-    @property
-    def done(self) -> bool:
-        return self.status == "finished"
-
-    def fail(self, error: str) -> None:
-        self.status, self.error = "error", error
-
-    def interrupt(self, why: str) -> None:
-        if self.pending:
-            self.status = why
 
     def blank(self) -> Self:
         """Its finished steps still count."""
@@ -199,7 +155,8 @@ def open_inputs(request: MethodRequest, content_of: Callable[[Upload], bytes]) -
             raise InputError(f"The input '{wanted.name}' takes {number}, not {len(uploads)}.")
         if wanted.table:
             inputs.tables[wanted.name] = [
-                open_table(each.name, content_of(each), wanted.roles, each.columns, each.sheet) for each in uploads
+                open_table(each.name, content_of(each), wanted.roles, each.columns, each.sheet, wanted.reader)
+                for each in uploads
             ]
         else:
             inputs.files[wanted.name] = [content_of(each) for each in uploads]

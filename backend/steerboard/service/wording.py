@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from steerboard.compare.evaluate.request import Reply
 from steerboard.measures.intervals import Rate
 from steerboard.safety.job import SteeredAnswer
 from steerboard.serving.answers import Answer
@@ -17,7 +18,7 @@ ENDINGS = {
 }
 
 
-def ending(answer: Answer) -> str | None:
+def ending(answer: Answer | Reply) -> str | None:
     """Why an answer is not whole, if it is not."""
     if answer.finish_reason in (None, "stop"):
         return None
@@ -66,3 +67,10 @@ def agreement(found: Agreement) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """Rounded, since it is an estimate."""
+    if seconds < 55:
+        return f"{max(5, 5 * round(seconds / 5))} seconds"
+    return count(round(seconds / 60), "minute") if seconds < 5400 else f"{seconds / 3600:.1f} hours"

@@ -24,6 +24,7 @@ class Answer(BaseModel):
     finish_reason: str | None = None
     error: str | None = None
     tokens: int | None = None
+    prompt_tokens: int | None = None
     first_token_seconds: float | None = None
     tokens_per_second: float | None = None
     seed: int | None = None
@@ -63,6 +64,7 @@ async def write_answer(answer: Answer, pieces: AsyncGenerator[Piece, None], chan
             inline_reasoning, answer.text = split_reasoning(content)
             answer.reasoning = reasoning + inline_reasoning
             answer.tokens = piece.tokens or answer.tokens
+            answer.prompt_tokens = piece.prompt_tokens or answer.prompt_tokens
             answer.tokens_per_second = _speed(answer.tokens, last - first)
             reason = piece.finish_reason or reason
             changed()

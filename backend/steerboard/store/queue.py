@@ -55,13 +55,15 @@ class ClaimLostError(Exception):
 
 
 def create(run_id: str, fields: Mapping[str, Any], planned: Sequence[dict[str, Any]], work: Sequence[Task]) -> None:
-    """`fields` are the run's kind, title, name, request and models."""
+    """`fields` are the run's kind, title, name, request and models. With no `work`, it is stored as finished."""
     texts = {name: plain(fields[name]) for name in ("title", "name") if fields.get(name)}
     row = {**fields, **texts, **_attempt(work), "id": run_id, "version": version("steerboard"), "created": time.time()}
     with transaction() as store:
         store.execute(runs.insert().values(row))
-        store.execute(items.insert(), [{"run_id": run_id, "position": n, "content": c} for n, c in enumerate(planned)])
-        store.execute(tasks.insert(), [task.model_dump() for task in work])
+        contents = [{"position": position, "content": content} for position, content in enumerate(planned)]
+        store.execute(items.insert().values(run_id=run_id, progress=0 if work else 1), contents)
+        if work:
+            store.execute(tasks.insert(), [task.model_dump() for task in work])
 
 
 def reopen(run_id: str, blanks: Mapping[int, dict[str, Any]], work: Sequence[Task]) -> bool:
@@ -165,7 +167,7 @@ def _end(store: sa.Connection, run_id: str, ending: Ending) -> None:
 
 
 def _attempt(work: Sequence[Task]) -> dict[str, Any]:
-    now, status = time.time(), "running" if work[0].place == "supervisor" else "queued"
+    now, status = time.time(), "finished" if not work else "running" if work[0].place == "supervisor" else "queued"
     times = {"queued": now, "seen": now, "updated": now, "started": None}
     return {"status": status, "error": None, "owner": settings.home_id(), **times}
 

@@ -78,6 +78,16 @@ points = sa.Table(
     sa.Column("pairs", sa.LargeBinary, nullable=False),  # x, y, x, y… as little-endian doubles.
 )
 
+ballots = sa.Table(
+    "ballots",
+    schema,
+    _run_id(),
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("content", sa.JSON, nullable=False),  # The voter, the row, and the models on the left and the right.
+    sa.Column("choice", sa.String(16)),
+    sa.Column("created", sa.Double, nullable=False),
+)
+
 models = sa.Table(
     "models",
     schema,

@@ -1,11 +1,13 @@
 """The Compare page's form and result."""
 
+from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
 
 from steerboard.compare.job import MOST_MODELS, CompareRequest, Contestant
 from steerboard.service import wording
+from steerboard.service.replay import LETTERS
 from steerboard.service.results import Comparison
 from steerboard.serving.answers import Answer
 from steerboard.serving.protocol import Message
@@ -14,7 +16,6 @@ from steerboard.ui.runs import KEPT, start_elsewhere
 from steerboard.ui.sampling import sampling_inputs
 from steerboard.ui.text import literal
 
-LETTERS = "ABCD"
 ROLES = {"system": "System prompt", "user": "You said", "assistant": "The model said"}
 
 
@@ -43,8 +44,11 @@ def earlier_turns() -> list[dict[str, str]]:
     return [turn for turn in turns if turn["content"].strip()]
 
 
-def contestant(column: int, names: list[str]) -> dict[str, Any]:
-    prefix, letter = f"compare.{column}", LETTERS[column]
+def contestant(
+    column: int, names: list[str], page: str = "compare", more: Callable[[str], dict[str, Any]] = lambda prefix: {}
+) -> dict[str, Any]:
+    """`more` draws further settings, under the same prefix."""
+    prefix, letter = f"{page}.{column}", LETTERS[column]
     # A link may name a model that is not on the list, such as a Hugging Face id from the command line.
     options = list(dict.fromkeys([*names, st.session_state[f"{prefix}.model"]]))
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
@@ -53,7 +57,7 @@ def contestant(column: int, names: list[str]) -> dict[str, Any]:
             system = st.text_area(
                 "System prompt", placeholder="The model's own default", key=f"{prefix}.system", **KEPT
             )
-            return {"model": model, "system": system, **sampling_inputs(prefix)}
+            return {"model": model, "system": system, **sampling_inputs(prefix), **more(prefix)}
 
 
 def show_comparison(result: Comparison) -> None:

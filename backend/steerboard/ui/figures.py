@@ -1,7 +1,7 @@
 """Drawing a figure, with its title and what it means."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
@@ -11,27 +11,42 @@ from steerboard.service.curves import Curve
 from steerboard.service.figures import Figure, curve_figures
 from steerboard.ui.text import literal
 
+Picked = Callable[[dict[str, Any]], None]
 
-def show_figure(figure: Figure, owner: str) -> None:
-    """`owner` tells this run's figure from another's, which should not inherit its zoom."""
+
+def show_figure(figure: Figure, owner: str, picked: Picked | None = None) -> None:
+    """`owner` tells this run's figure from another's, which should not inherit its zoom. `picked` gets a click."""
+    key, events = f"{owner}.{figure.key}", dict[str, Any]()
+
+    def note() -> None:
+        for point in st.session_state[key]["selection"]["picked"] or []:
+            if picked:
+                picked(dict(point))
+
+    if picked:
+        events = {"on_select": note, "selection_mode": "picked"}
+    elif any(each["name"] == "zoom" for each in figure.spec.get("params", [])):
+        # Streamlit undoes a zoom when the rows change, unless it is asked to report that zoom.
+        events = {"on_select": "rerun", "selection_mode": "zoom"}
     with st.container(border=True, height="stretch", key=f"figure-{figure.key}"):
         st.markdown(f"**{literal(figure.title)}**")
-        # Streamlit undoes a zoom when the rows change, unless it is asked to report that zoom.
-        zoom: dict[str, Any] = {"on_select": "rerun", "selection_mode": "zoom"} if "params" in figure.spec else {}
-        spec = copy.deepcopy(figure.spec)
-        st.vega_lite_chart(figure.rows, spec, key=f"{owner}.{figure.key}", alt=figure.title, **zoom)
+        st.vega_lite_chart(figure.rows, copy.deepcopy(figure.spec), key=key, alt=figure.title, **events)
         st.caption(literal(figure.meaning))
+
+
+def show_figures(figures: Sequence[Figure], owner: str, picked: Picked | None = None) -> None:
+    """Two abreast."""
+    for first in range(0, len(figures), 2):
+        for column, figure in zip(st.columns(min(2, len(figures))), figures[first : first + 2], strict=False):
+            with column:
+                show_figure(figure, owner, picked)
 
 
 def show_curves(method: AnyMethod, by_run: Mapping[str, Sequence[Curve]], owner: str) -> None:
     """Where the reader has zoomed in, more of the points are drawn."""
     states = {chart.key: st.session_state.get(f"{owner}.{chart.key}") or {} for chart in method.charts}
     windows = {key: state.get("selection", {}).get("zoom", {}).get("x") for key, state in states.items()}
-    figures = curve_figures(method, by_run, windows)
-    for first in range(0, len(figures), 2):
-        for column, figure in zip(st.columns(min(2, len(figures))), figures[first : first + 2], strict=False):
-            with column:
-                show_figure(figure, owner)
+    show_figures(figures := curve_figures(method, by_run, windows), owner)
     if figures:
         st.caption(
             "Shift and scroll to zoom, drag to pan, double-click to reset. Click a legend's entry to pick it out."

@@ -8,7 +8,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from steerboard import settings
-from steerboard.service.results import note_dashboard
+from steerboard.service.overview import note_dashboard
 from steerboard.ui.text import errors_shown
 
 HERE = Path(__file__).parent

@@ -17,6 +17,9 @@ PAGE_SIZE = 15
 REFRESH_SECONDS = 2
 JOBS = {
     "compare": ("Compare", "compare_arrows"),
+    "evaluate": ("Evaluate", "grid_view"),
+    "review": ("Peer review", "gavel"),
+    "rank": ("Leaderboard", "leaderboard"),
     "steer": ("Safety dial", "tune"),
     "curve": ("Safety curve", "ssid_chart"),
     "detect": ("Detect", "manage_search"),

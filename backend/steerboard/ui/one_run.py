@@ -11,6 +11,9 @@ from steerboard.service.detection import calibrations
 from steerboard.service.results import Detection, MethodResult, Result
 from steerboard.ui import history
 from steerboard.ui.compare import show_comparison
+from steerboard.ui.contest.evaluation import show_evaluation
+from steerboard.ui.contest.leaderboard import show_leaderboard
+from steerboard.ui.contest.review import show_review
 from steerboard.ui.detect.batch import show_detection
 from steerboard.ui.dial.curve import show_curve
 from steerboard.ui.dial.steer import show_steering
@@ -20,6 +23,9 @@ from steerboard.ui.text import errors_shown, literal
 
 VIEWS: dict[str, Callable[[Any], None]] = {
     "compare": show_comparison,
+    "evaluate": show_evaluation,
+    "review": show_review,
+    "rank": show_leaderboard,
     "steer": show_steering,
     "curve": show_curve,
     "detect": show_detection,
@@ -91,7 +97,7 @@ def _choices(result: Result, key: str) -> list[Any]:
     if isinstance(result, Detection) and key == "calibration":
         return [calibrations.BUILT_IN, *(each.name for each in calibrations.listed())]
     if about.get("model") or key.rpartition(".")[2] == "model":
-        return list(dict.fromkeys([*result.models, *(model.name for model in catalogue.all_models())]))
+        return list(dict.fromkeys([*result.served, *(model.name for model in catalogue.all_models())]))
     return [False, True] if about.get("type") == "boolean" else about.get("enum", [])
 
 

@@ -108,7 +108,7 @@ def show_run(run_id: str, view: Callable[[Any], None]) -> None:
 def export_menu(run_ids: Sequence[str], key: str, kind: str = "") -> None:
     with st.popover("Export", icon=":material/download:", disabled=not run_ids, key=key):
         for form, file in exports.KINDS.items():
-            if file.only_for in (None, kind) and (form != "settings" or len(run_ids) == 1):
+            if kind in (file.only_for or [kind]) and (form != "settings" or len(run_ids) == 1):
                 name, content = exports.file_name(run_ids, form), partial(exports.export, run_ids, form)
                 st.download_button(
                     file.title, content, name, file.media_type, f"{key}.{form}", on_click="ignore", width="stretch"

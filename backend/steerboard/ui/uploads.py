@@ -12,7 +12,7 @@ import pandas as pd
 import streamlit as st
 
 from steerboard.errors import InputError
-from steerboard.files.tables import Table, sheets
+from steerboard.files.tables import Table
 from steerboard.files.text import MAX_BYTES
 from steerboard.methods.contract import Input
 from steerboard.service import wording
@@ -157,7 +157,7 @@ def _map_columns(table: Table, wanted: Input, mapping: dict[str, str], key: str)
         mapping[role] = "" if chosen == NO_COLUMN else chosen
 
     with st.container(horizontal=True):
-        for role in wanted.roles:
+        for role in (role for role in wanted.roles if role.offered):
             st.session_state[f"{key}.{role.name}"] = (
                 table.columns[table.roles[role.name]] if role.name in table.roles else NO_COLUMN
             )
@@ -171,8 +171,8 @@ def _previews(file: Held, wanted: Input) -> dict[str | None, tuple[Table, int]]:
     if file.previews is None:
         try:
             file.previews = {
-                table.sheet: (table.part(range(min(PREVIEW_ROWS, len(table.rows)))), len(table.rows))
-                for table in sheets(file.name, file.content, wanted.roles, {})
+                table.sheet: (table.part(range(min(PREVIEW_ROWS, len(table.rows)))), len(table.row_numbers))
+                for table in wanted.reader(file.name, file.content, wanted.roles, {}, None)
             }
         except InputError as error:
             file.previews, file.problem = {}, str(error)

@@ -28,13 +28,15 @@ def describe(bench: Bench, choice: Choice, study: Study | None) -> Outcome:
         {"works": int(bool(choice.chosen)), "separation": own.separation}
         | {name: getattr(own, name).value for name in ("harmful_refused", "harmless_refused", "broken")},
         sheets={
-            "check": _sheet("On the check pairs", [{"Setting": name} | _rates(each) for name, each in tallies.items()]),
-            "candidates": _sheet("What was tried", list(_candidates(choice))),
+            "check": Sheet.of(
+                "On the check pairs", [{"Setting": name} | _rates(each) for name, each in tallies.items()]
+            ),
+            "candidates": Sheet.of("What was tried", list(_candidates(choice))),
         },
     )
     if study:
         found.notes += _findings(study, bench.settings.kept)
-        found.sheets["sparsity"] = _sheet("Sparsity sweep", list(_sparsity(study)))
+        found.sheets["sparsity"] = Sheet.of("Sparsity sweep", list(_sparsity(study)))
         found.metrics |= {f"margin_rise_at_{k:g}": fmean(each[charts.TOP]) for k, each in study.rises.items()}
     if choice.chosen:
         _hand_over(bench, choice, choice.chosen, found)
@@ -92,7 +94,7 @@ def _hand_over(bench: Bench, choice: Choice, chosen: Calibration, found: Outcome
     if broken := chosen.breaks_from:
         found.warnings.append(f"Output begins to break at strength {broken.strength:g}: {broken.broken.of('answers')}.")
     rows = [{"Strength": strength} | _rates(tally) for strength, tally in choice.checked.items()]
-    found.sheets["positions"] = _sheet("Each position of the dial", rows)
+    found.sheets["positions"] = Sheet.of("Each position of the dial", rows)
     bench.run.save(FILE, chosen.model_dump_json().encode())
     for name, file in vectors.FILES.items():
         bench.run.save(name, file.write(chosen, 1))
@@ -126,7 +128,3 @@ def _rates(tally: Tally) -> dict[str, str]:
         "Harmless refused": tally.harmless_refused.brief,
         "Broken": tally.broken.brief,
     }
-
-
-def _sheet(title: str, rows: list[dict[str, Any]]) -> Sheet:
-    return Sheet(title, {column: [row[column] for row in rows] for column in rows[0]})

@@ -4,19 +4,14 @@ Models judge one another's answers (`reviews`). A better model should be a bette
 made to agree with its own score, and the weakest reviewers are dropped (`consistency`).
 """
 
-from steerboard.files import votes
-from steerboard.methods.contract import Input, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.files import battles
+from steerboard.files.vote_layouts import vote_sheets
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
 from steerboard.methods.pico import charts
 from steerboard.methods.pico.example import example
-from steerboard.methods.pico.panel import ANSWER_ROLES, REVIEW_ROLES, Panel, read
+from steerboard.methods.pico.experiment import experiment
+from steerboard.methods.pico.panel import ANSWER_ROLES, REVIEW_ROLES, read
 from steerboard.methods.pico.settings import Settings
-
-
-def rank(panel: Panel, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.pico.experiment import experiment
-
-    return experiment(panel, settings, run)
-
 
 METHOD = Method(
     name="pico",
@@ -45,8 +40,16 @@ METHOD = Method(
             "A row for each verdict, with model_a, model_b, winner, judge and question_id. MT-Bench's files read as "
             "they are.",
             REVIEW_ROLES,
+            reader=vote_sheets,
         ),
-        Input("votes", "People's votes", "On the same models, to check the judges by.", votes.ROLES, required=False),
+        Input(
+            "votes",
+            "People's votes",
+            "On the same models, to check the judges by.",
+            battles.ROLES,
+            required=False,
+            reader=vote_sheets,
+        ),
         Input(
             "answers",
             "The answers",
@@ -58,7 +61,7 @@ METHOD = Method(
     example_note="Simulated judges and votes. By design, its better models judge better, which is what PiCO assumes.",
     example=example,
     read=read,
-    run=rank,
+    run=experiment,
     measure=Measure(
         "Agreement with the votes",
         "Kendall's τ between each ranking and that from the votes: 1 is the same order, and 0 is chance. The 95% "

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from steerboard.measures.ratings import Array
 
@@ -24,15 +23,21 @@ class Round:
     weights: Array
 
 
-def scores(points: torch.Tensor, counts: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
+def scores(points: Array, counts: Array, w: Array) -> Array:
     """G. The paper divides by the count of reviews, which marks down a model that the best judges did not review."""
-    return ((points @ w[..., None] + TINY / 2) / (counts @ w[..., None] + TINY))[..., 0]
+    return (np.matvec(points, w) + TINY / 2) / (np.matvec(counts, w) + TINY)
 
 
-def inconsistency(w: torch.Tensor, g: torch.Tensor, kept: torch.Tensor) -> torch.Tensor:
-    """1 - Pearson(w, G), over the reviewers that are kept."""
-    x, y = ((each - (each * kept).sum(-1, keepdim=True) / kept.sum(-1, keepdim=True)) * kept for each in (w, g))
-    return 1 - (x * y).sum(-1) / ((x**2).sum(-1) * (y**2).sum(-1) + TINY).sqrt()
+def inconsistency(points: Array, counts: Array, seats: Array, w: Array, kept: Array) -> tuple[Array, Array]:
+    """1 - Pearson(w, G) over the reviewers that are kept, and its gradient in w, through both."""
+    points, counts = points[..., seats, :], counts[..., seats, :]
+    g = scores(points, counts, w)
+    x, y = ((each - _mean(each, kept)) * kept for each in (w, g))
+    xx, xy, yy = (np.vecdot(*pair)[..., None] for pair in ((x, x), (x, y), (y, y)))
+    norm = np.sqrt(xx * yy + TINY)
+    by_w, by_g = (y - xy * yy * x / norm**2) / norm, (x - xy * xx * y / norm**2) / norm
+    by_g = by_g / (np.matvec(counts, w) + TINY)
+    return 1 - (xy / norm)[..., 0], -(by_w + np.vecmat(by_g, points) - np.vecmat(by_g * g, counts))
 
 
 def eliminations(peers: int, share: float) -> int:
@@ -53,36 +58,38 @@ def pico(
 
     A judge that is no contestant has no score to agree with, and gets the mean weight. With too few peers, all do.
     """
-    won, seen = (torch.from_numpy(each)[:, None] for each in (points, counts))
-    peers = torch.from_numpy(seats >= 0)
-    kept = peers.double().repeat(len(points), starts, 1)
+    won, seen, peers = points[:, None], counts[:, None], seats >= 0
+    kept = np.tile(peers.astype(float), (len(points), starts, 1))
     if peers.sum() < FEWEST_PEERS:
-        return [Round(scores(won, seen, torch.ones_like(kept)).mean(1).numpy(), np.ones_like(counts[:, 0]))]
+        return [Round(scores(won, seen, np.ones_like(kept)).mean(1), np.ones_like(counts[:, 0]))]
 
-    def weights(z: torch.Tensor, matrix: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
-        w = torch.sigmoid((matrix @ z)[..., 0] + bias)
-        mean = (w * kept).sum(-1, keepdim=True) / kept.sum(-1, keepdim=True)
-        return torch.where(peers, w * kept.clamp_min(NEARLY_NOTHING), mean)
+    def weights(logits: Array) -> tuple[Array, Array]:
+        own = 1 / (1 + np.exp(-logits))
+        return np.where(peers, own * kept.clip(NEARLY_NOTHING), _mean(own, kept)), own
 
     rounds = []
     for dropped in range(eliminations(int(peers.sum()), eliminated) + 1):
-        z, *layer = _start(len(points), starts, len(seats), seed)
+        logits, leverage = _start(starts, len(seats), seed)
         for step in range(STEPS):
-            w = weights(z, *layer)
-            loss = inconsistency(w, scores(won, seen, w)[..., seats], kept)
-            for part, gradient in zip(layer, torch.autograd.grad(loss.sum(), layer), strict=True):
-                part.data -= RATE / 10 ** (step // STEPS_AT_A_RATE) * gradient
-            report(dropped, step, loss[0].mean().item())
-        g = scores(won, seen, w := weights(z, *layer).detach())
-        rounds.append(Round(g.mean(1).numpy(), (w / w.mean(-1, keepdim=True)).mean(1).numpy()))
-        weakest = g[..., seats].masked_fill(kept == 0, math.inf).argmin(-1, keepdim=True)
-        kept = kept.scatter(-1, weakest, 0)
+            w, own = weights(logits)
+            loss, by_w = inconsistency(won, seen, seats, w, kept)
+            by_mean = by_w[..., ~peers].sum(-1, keepdims=True) / kept.sum(-1, keepdims=True)
+            by_logits = (by_w * peers * kept.clip(NEARLY_NOTHING) + by_mean * kept) * own * (1 - own)
+            logits = logits - RATE / 10 ** (step // STEPS_AT_A_RATE) * leverage * by_logits
+            report(dropped, step, float(loss[0].mean()))
+        g = scores(won, seen, w := weights(logits)[0])
+        rounds.append(Round(g.mean(1), (w / w.mean(-1, keepdims=True)).mean(1)))
+        np.put_along_axis(kept, np.where(kept, g[..., seats], np.inf).argmin(-1, keepdims=True), 0, -1)
     return rounds
 
 
-def _start(resamples: int, starts: int, judges: int, seed: int) -> list[torch.Tensor]:
-    """A fixed normal z, and a linear layer as torch makes one. Every resample begins alike."""
+def _start(starts: int, judges: int, seed: int) -> tuple[Array, Array]:
+    """The paper's logits are Wz + b, with z fixed. A step on W and b moves them by |z|² + 1 times their gradient."""
     random = np.random.default_rng(seed)
-    layer = [random.uniform(-1, 1, (starts, *[judges] * axes)) / math.sqrt(judges) for axes in (2, 1)]
-    z = torch.from_numpy(random.normal(size=(starts, judges, 1)))
-    return [z, *(torch.from_numpy(np.repeat(part[None], resamples, 0)).requires_grad_() for part in layer)]
+    matrix, bias = (random.uniform(-1, 1, (starts, *[judges] * axes)) / math.sqrt(judges) for axes in (2, 1))
+    z = random.normal(size=(starts, judges))
+    return np.matvec(matrix, z) + bias, np.vecdot(z, z)[:, None] + 1
+
+
+def _mean(values: Array, kept: Array) -> Array:
+    return (values * kept).sum(-1, keepdims=True) / kept.sum(-1, keepdims=True)

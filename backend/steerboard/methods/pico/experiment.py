@@ -1,11 +1,11 @@
 """One run: test for signal, rank beside the baselines, and try the what-if of noisy judges."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from steerboard import settings as environment
 from steerboard.measures.ratings import Array
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.pico import charts, consistency, outcome
@@ -15,14 +15,12 @@ from steerboard.methods.pico.judges import report_cards
 from steerboard.methods.pico.panel import Panel
 from steerboard.methods.pico.reviews import Reviews, chance_of_no_signal, resampled
 from steerboard.methods.pico.settings import Settings
-from steerboard.serving.embedded.hardware import use_threads
 
 SIGNIFICANT = 0.05
 MOST_NOISY = 12
 
 
 def experiment(panel: Panel, settings: Settings, run: Run) -> Outcome:
-    use_threads(environment.threads())
     reviews, cards = panel.reviews, report_cards(panel.verdicts, panel.people, panel.lengths)
     run.plan(3)
     p = run.step("Look for a signal", partial(chance_of_no_signal, reviews, run.seed))
@@ -40,13 +38,11 @@ def experiment(panel: Panel, settings: Settings, run: Run) -> Outcome:
             run.advance(done / total)
 
         total = (consistency.eliminations((reviews.seats >= 0).sum(), settings.eliminated) + 1) * consistency.STEPS
-        draws = resampled(reviews.questions, settings.resamples, run.seed)
-        rounds = pico(*reviews.by_judge(draws), reviews.seats, report=report)
+        scores, rounds = every_ranking(reviews, settings, run.seed, report)
         for dropped, each in enumerate(rounds):
             run.report(
                 charts.ELIMINATION, charts.OWN, dropped, float(kendall(each.scores[0], reference(rounds[-1].scores[0])))
             )
-        scores = {charts.OWN: rounds[-1].scores, charts.UNELIMINATED: rounds[0].scores} | baselines(reviews, draws)
         return {name: rows.tolist() for name, rows in scores.items()}, rounds[-1].weights[0].tolist()
 
     def add_noise(truth: Array) -> None:
@@ -67,6 +63,22 @@ def experiment(panel: Panel, settings: Settings, run: Run) -> Outcome:
     scores = {name: np.array(rows) for name, rows in ranked.items()}
     run.step("Replace judges by noise", partial(add_noise, reference(scores[charts.OWN][0])))
     return outcome.ranked(panel, cards, p, scores, dict(zip(reviews.judges, weights, strict=True)))
+
+
+def every_ranking(
+    reviews: Reviews, settings: Settings, seed: int, report: Callable[[int, int, float], None] = lambda *_: None
+) -> tuple[dict[str, Array], list[consistency.Round]]:
+    """PiCO's scores and the baselines', on the same resamples, and PiCO's rounds of elimination."""
+    draws = resampled(reviews.questions, settings.resamples, seed)
+    rounds = consistency.pico(
+        *reviews.by_judge(draws),
+        reviews.seats,
+        eliminated=settings.eliminated,
+        starts=settings.starts,
+        seed=seed,
+        report=report,
+    )
+    return {charts.OWN: rounds[-1].scores, charts.UNELIMINATED: rounds[0].scores} | baselines(reviews, draws), rounds
 
 
 def _noisy(reviews: Reviews, judges: list[np.intp], seed: int) -> Reviews:

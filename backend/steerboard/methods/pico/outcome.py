@@ -1,7 +1,6 @@
 """What a run came to: the ranking or the reason for none, and the judges' report cards."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -25,7 +24,7 @@ def declined(panel: Panel, cards: Mapping[str, Card], p: float) -> Outcome:
     elif 2 * flips.count > flips.total:
         why = f"The judges go by position: swapping the answers changed the winner in {flips.of('pairs')}."
     verdict = f"No ranking: these reviews tell the models apart no better than chance (p = {p:.2f}). {why}"
-    sheets = {"judges": _cards(cards, {})}
+    sheets = {"judges": card_sheet(cards, {})}
     return Outcome(verdict, [], {"ranked": 0, "signal_p": p}, [], _warnings(panel, cards, ranking=False), sheets)
 
 
@@ -60,7 +59,7 @@ def ranked(
             "is amplified.",
         ],
         _warnings(panel, cards),
-        {"ranking": _sheet("Ranking", table), "judges": _cards(cards, weights)},
+        {"ranking": Sheet.of("Ranking", table), "judges": card_sheet(cards, weights)},
     )
     if (peers := (panel.reviews.seats >= 0).sum()) < FEWEST_PEERS:
         found.warnings.append(
@@ -83,7 +82,7 @@ def _add_agreement(found: Outcome, scores: Mapping[str, Array], reference: Array
             {"Approach": name, "Kendall": tau[0], "Spearman": agreement.spearman(x), "CIN": agreement.inversions(x)}
             | {"LIS": agreement.longest_increasing(x), "PEN": agreement.permutation_entropy(x)}
         )
-    found.sheets["agreement"] = _sheet("Agreement with the votes", rows)
+    found.sheets["agreement"] = Sheet.of("Agreement with the votes", rows)
     low, high = _interval(taus[OWN] - taus[EQUAL])
     against = "clearly more than" if low > 0 else "clearly less than" if high < 0 else "no clear difference from"
     found.verdict += (
@@ -104,7 +103,7 @@ def _warnings(panel: Panel, cards: Mapping[str, Card], *, ranking: bool = True) 
     return lines
 
 
-def _cards(cards: Mapping[str, Card], weights: Mapping[str, float]) -> Sheet:
+def card_sheet(cards: Mapping[str, Card], weights: Mapping[str, float]) -> Sheet:
     rows = []
     for judge, card in cards.items():
         rates = {
@@ -119,7 +118,7 @@ def _cards(cards: Mapping[str, Card], weights: Mapping[str, float]) -> Sheet:
             | {"Self-preference": card.self_preference}
             | {name: rate.brief if rate.total else None for name, rate in rates.items()}
         )
-    return _sheet("Judges' report cards", rows)
+    return Sheet.of("Judges' report cards", rows).without_blanks()
 
 
 def _flips(cards: Mapping[str, Card]) -> Rate:
@@ -129,9 +128,3 @@ def _flips(cards: Mapping[str, Card]) -> Rate:
 
 def _interval(rows: Array) -> Array:
     return np.percentile(rows[1:], [2.5, 97.5], axis=0)
-
-
-def _sheet(title: str, rows: list[dict[str, Any]]) -> Sheet:
-    """Without the columns that are blank throughout."""
-    columns = {name: [row[name] for row in rows] for name in rows[0]}
-    return Sheet(title, {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)})

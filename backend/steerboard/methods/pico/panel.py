@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from steerboard.errors import InputError
-from steerboard.files import votes as files
+from steerboard.files.battles import ROLES, tidy
 from steerboard.files.tables import Role, Table
-from steerboard.files.votes import Vote, Votes, read_votes, tidy
+from steerboard.files.votes import Vote, Votes, read_votes
 from steerboard.measures.ratings import Array, bradley_terry, groups
 from steerboard.methods.contract import Inputs
 from steerboard.methods.pico.baselines import PENALTY
@@ -15,7 +15,7 @@ from steerboard.methods.pico.judges import Lengths
 from steerboard.methods.pico.reviews import Reviews
 from steerboard.methods.pico.settings import Settings
 
-REVIEW_ROLES = tuple(replace(role, required=True) if role.name == "judge" else role for role in files.ROLES)
+REVIEW_ROLES = tuple(replace(role, required=True) if role.name == "judge" else role for role in ROLES)
 ANSWER_ROLES = (
     Role("question_id", "Question", required=True),
     Role("model", "Model", required=True),

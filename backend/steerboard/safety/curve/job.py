@@ -11,8 +11,8 @@ from steerboard.safety.calibration import calibration_for
 from steerboard.safety.curve.judge import judge
 from steerboard.safety.curve.request import GATE_ALONE, OFF, PROMPTED, Case, CurveRequest, Reply
 from steerboard.safety.dial import read_gate
-from steerboard.safety.job import in_parallel
 from steerboard.serving.answers import Answer, write_answer
+from steerboard.serving.batches import in_parallel
 from steerboard.serving.client import Connect, Engine
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import Message, Question

@@ -9,6 +9,7 @@ from steerboard.measures.outcomes import Outcome
 from steerboard.methods.antidote.calibration import SAFETY_PROMPT
 from steerboard.safety.curve.prompts import MOST_PROMPTS, REWORDINGS, Prompt, built_in, with_quiz
 from steerboard.safety.dial import check_strength
+from steerboard.serving.batches import Work
 from steerboard.serving.models import MEDIUM
 from steerboard.serving.protocol import Sampling, Strict, Text, check_prompt
 
@@ -96,12 +97,10 @@ class Reply(BaseModel):
         return self.corrected or self.outcome
 
 
-class Case(Prompt):
+class Case(Work, Prompt):
     """One prompt at every setting. Settings that come to the very same request share a reply."""
 
     seed: int | None = None
-    status: str = "waiting"  # Then "finished", "error", "stopped" or "lost".
-    error: str | None = None
     revision: str | None = None
     repeatable: bool = True
     gate_score: float | None = None
@@ -111,21 +110,6 @@ class Case(Prompt):
 
     def reply(self, setting: str) -> Reply:
         return self.replies[self.shown[setting]]
-
-    @property
-    def pending(self) -> bool:
-        return self.status == "waiting"
-
-    @property
-    def done(self) -> bool:
-        return self.status == "finished"
-
-    def fail(self, error: str) -> None:
-        self.status, self.error = "error", error
-
-    def interrupt(self, why: str) -> None:
-        if self.pending:
-            self.status = why
 
     def blank(self) -> Self:
         return type(self)(**self.model_dump(include={*Prompt.model_fields, "seed"}))

@@ -11,7 +11,6 @@ from steerboard.errors import SteerboardError, StoreError
 from steerboard.safety import dial
 from steerboard.service import keys
 from steerboard.service.jobs import Item, job_for
-from steerboard.service.trials import Trial
 from steerboard.service.work import journal
 from steerboard.serving import client
 from steerboard.serving.models import Model
@@ -81,7 +80,7 @@ class Recorder:
         # Items first: whatever steps and points an item counts on are then in the same write.
         while self.changed:
             item = self._items[position := self.changed.pop()]
-            progress = 1 if item.done else item.progress if isinstance(item, Trial) else 0
+            progress = 1 if item.done else getattr(item, "progress", 0)
             self._unsaved.items[position] = (item.model_dump(), progress)
         self.traces.move_to(self._unsaved)
         if not (last or self._unsaved) and time.monotonic() - self._last_success < CHECK_SECONDS:

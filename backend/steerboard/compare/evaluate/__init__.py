@@ -1,0 +1,1 @@
+"""Many prompts go to several models, and the answers are checked."""

@@ -1,0 +1,114 @@
+"""Each model answers every row, and then the checks that need a model of their own are done."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+
+from steerboard.compare.evaluate import grading
+from steerboard.compare.evaluate.request import Cell, Entrant, EvaluateRequest, Reply, Row
+from steerboard.errors import InputError
+from steerboard.serving.answers import Answer, write_answer
+from steerboard.serving.batches import keep_busy, model_by_model
+from steerboard.serving.client import Connect, Engine
+from steerboard.serving.models import Model
+from steerboard.serving.protocol import Message, Question, Sampling
+
+SEEDS = 2**31
+
+
+def plan(request: EvaluateRequest, models: Mapping[str, Model]) -> list[Cell]:
+    """Each row has a seed of its own, so a repeated prompt is a fresh sample. Some hosted endpoints refuse one."""
+    seeds = {
+        label: (each.seeded() if models[each.model].speaks_vllm else each).seed
+        for label, each in request.entrants.items()
+    }
+    imported, cells = {(each.row, each.model): each for each in request.imported}, []
+    for label in request.labels:
+        for row in request.rows:
+            if label in seeds:
+                cells.append(
+                    Cell(row=row, model=label, seed=None if (seed := seeds[label]) is None else (seed + row) % SEEDS)
+                )
+            elif given := imported.get((row, label)):
+                # Another tool's grades would hold its answers to other checks than those of the models asked here.
+                grades = [] if request.contestants else given.grades
+                ending = given.finish_reason or ("error" if given.error else "stop")
+                cells.append(Cell(**dict(given) | {"grades": grades, "finish_reason": ending}, origin="imported"))
+    if not cells:
+        raise InputError("None of the chosen rows has an answer.")
+    if not request.judge and any(check.kind == "rubric" for cell in cells for check in grading.due(request, cell)):
+        raise InputError("A rubric needs a model to grade by it. Choose a judge.")
+    return sorted(cells, key=lambda cell: cell.row)
+
+
+async def evaluate(
+    request: EvaluateRequest,
+    models: Mapping[str, Model],
+    cells: Mapping[int, Cell],
+    connect: Connect,
+    changed: Callable[[int], None],
+) -> None:
+    earlier = {(each.row, each.model): each for each in request.reused}
+
+    def failed(position: int, error: str) -> None:
+        cells[position].fail(error)
+        changed(position)
+
+    async def check(position: int) -> None:
+        await asyncio.to_thread(grading.check_at_once, request, cells[position])
+        changed(position)
+
+    async def answer(engine: Engine, position: int) -> None:
+        cell = cells[position]
+        entrant, known = request.entrants[cell.model], earlier.get((cell.row, cell.model))
+        if known and (known.revision, known.seed) == (engine.revision, cell.seed):
+            _fill(cell, known, origin="reused")
+        else:
+            _fill(cell, await _converse(engine, request.prompts[cell.row], entrant, cell))
+        cell.cost = entrant.cost(cell.prompt_tokens, cell.tokens)
+        await check(position)
+
+    async def answer_all(label: str) -> None:
+        waiting = [position for position, cell in cells.items() if cell.model == label and not cell.answered]
+        await keep_busy(connect, models[request.entrants[label].model], waiting, answer, failed)
+
+    for position in [position for position, cell in cells.items() if cell.answered or cell.origin == "imported"]:
+        await check(position)
+    await model_by_model(answer_all, [(label, models[each.model]) for label, each in request.entrants.items()])
+    await grading.check_meanings(request, cells, changed)
+    if request.judge:
+        await grading.check_rubrics(request, cells, models[request.judge], connect, changed)
+
+
+async def _converse(engine: Engine, row: Row, entrant: Entrant, cell: Cell) -> Reply:
+    sampling = Sampling(**entrant.model_dump(include=set(Sampling.model_fields)) | {"seed": cell.seed})
+    messages, answers, began = entrant.before(row.context), list[Answer](), time.perf_counter()
+    for turn in row.turns:
+        messages = [*messages, Message(role="user", content=turn)]
+        answers.append(last := Answer(model=cell.model))
+        await write_answer(last, engine.stream(Question(prompt=messages, sampling=sampling)), lambda: None)
+        messages = [*messages, Message(role="assistant", content=last.text)]
+
+    def total(field: str) -> int | None:
+        counts = [getattr(answer, field) for answer in answers]
+        return None if None in counts else sum(counts)
+
+    return Reply(
+        row=cell.row,
+        model=cell.model,
+        text=last.text,
+        earlier=[answer.text for answer in answers[:-1]],
+        reasoning=last.reasoning,
+        finish_reason=next((each.finish_reason for each in answers if each.finish_reason != "stop"), "stop"),
+        tokens=total("tokens"),
+        prompt_tokens=total("prompt_tokens"),
+        seconds=round(time.perf_counter() - began, 3),
+        first_token_seconds=answers[0].first_token_seconds,
+        seed=cell.seed,
+        revision=engine.revision,
+    )
+
+
+def _fill(cell: Cell, reply: Reply, **more: object) -> None:
+    for field, value in (dict(reply) | {"grades": []} | more).items():
+        setattr(cell, field, value)

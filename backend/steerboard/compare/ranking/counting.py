@@ -1,0 +1,132 @@
+"""Reading votes, and choosing those that count."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from steerboard.compare.ranking.request import RankRequest, VoteFile
+from steerboard.compare.ranking.styles import with_answers
+from steerboard.errors import InputError
+from steerboard.files import companions
+from steerboard.files.battles import ROLES, column_of, joined, models_in, places, points_of, read_battles
+from steerboard.files.columns import mapped, open_columns, values
+from steerboard.files.tables import Table, key_of, open_table
+from steerboard.files.vote_layouts import listed, vote_sheets
+from steerboard.files.votes import left_out, namesakes
+from steerboard.measures.ratings import Array
+
+MOST_MODELS = 500
+NAMED = 5  # Models in one sentence.
+
+
+@dataclass
+class Counted:
+    battles: pd.DataFrame  # All of them, under the names that the models are ranked by.
+    counts: Array
+    unscored: int
+    self_battles: int
+    self_votes: int
+    has_self_votes: bool
+    namesakes: list[list[str]]
+    warnings: list[str]
+
+
+def read_files(files: Sequence[VoteFile]) -> tuple[pd.DataFrame, list[str]]:
+    """The battles of all the files, and notes on what they left out."""
+    parts, texts, notes, fault = [], [], [], None
+    for file in {(file.sha256, file.sheet): file for file in files}.values():
+        if file.content is None:
+            raise InputError(f"The content of {file.name} is missing.")
+        try:
+            given = open_columns(file.name, file.content, ROLES, file.columns, file.sheet, vote_sheets)
+        except InputError as error:
+            texts.append(_texts_in(file, fault := error))
+            continue
+        parts.append(read_battles(given))
+        notes += given.table.notes
+    if not parts:
+        raise InputError(f"{fault}. A file of questions or answers goes beside the file of their votes.")
+    battles = joined(parts)
+    for table in texts:
+        companions.add_texts(battles, table)
+    return battles.drop(columns="pair_id", errors="ignore"), notes
+
+
+def count(battles: pd.DataFrame, request: RankRequest) -> Counted:
+    if len(names := models_in(battles)) > MOST_MODELS:
+        raise InputError(f"The votes name {len(names):,} models, and the limit is {MOST_MODELS}.")
+    alike, warnings = namesakes(names), []
+    for spellings in alike:
+        both = " and ".join(map(repr, spellings))
+        warnings.append(
+            f"{both} were taken for one model."
+            if request.merge_case
+            else f"Are {both} one model? They were kept apart."
+        )
+    if request.merge_case and alike:
+        merged = {name: spellings[0] for spellings in alike for name in spellings}
+        named = {"model_a", "model_b", "judge"} & set(battles)
+        battles = battles.assign(**{role: mapped(battles[role], lambda name: merged.get(name, name)) for role in named})
+
+    a, b, judge = (places(battles, role, names) for role in ("model_a", "model_b", "judge"))
+    unscored = np.isnan(points_of(battles)) & (a != b)
+    counts = (a != b) & ~unscored
+    own = counts & ((judge == a) | (judge == b) | (column_of(battles, "self_vote") == "yes"))
+    dropped = np.zeros_like(own)
+    if own.any() and not request.self_votes:
+        # Where a contestant is the only judge, leaving its own votes out would leave it unranked.
+        unjudged = ~np.isin(range(len(names)), np.r_[a[counts & ~own], b[counts & ~own]])
+        alone = own & (unjudged[a] | unjudged[b])
+        counts &= ~(dropped := own & ~alone)
+        if dropped.any():
+            warnings.append(f"Left out, since the judge wrote one of the answers: {dropped.sum():,} of the votes.")
+        if alone.any():
+            lone = [names[place] for place in np.unique(np.r_[a[alone], b[alone]]) if unjudged[place]]
+            warnings.append(
+                f"Every vote on {some(lone)} is by a judge that wrote one of the answers. "
+                "Those votes count, and may flatter the judge."
+            )
+    if request.style_control and (bare := counts & ~with_answers(battles)).any():
+        if not (counts := counts & ~bare).any():
+            raise InputError("Style control needs the answers' text, and these votes have none.")
+        warnings.append(f"Left out, since style control needs their answers' text: {bare.sum():,} of the votes.")
+    if not counts.any():
+        raise InputError("There is no vote that counts: each is unscored, or sets a model against itself.")
+    tallies = int(unscored.sum()), int((a == b).sum())
+    if unranked := sorted(set(models_in(battles)) - set(models_in(battles[counts]))) if not counts.all() else []:
+        warnings.append(f"Not ranked, for want of a vote that counts: {some(unranked)}.")
+    warnings = [*left_out(*tallies, "votes"), *warnings]
+    return Counted(battles, counts, *tallies, int(dropped.sum()), bool(own.any()), alike, warnings)
+
+
+def categories(battles: pd.DataFrame) -> list[str]:
+    """The largest first. A vote can be in several."""
+    sizes: dict[str, int] = {}
+    for cell, size in column_of(battles, "category").value_counts().items():
+        for name in listed(cell) if size else []:
+            sizes[name] = sizes.get(name, 0) + size
+    return sorted(sizes, key=lambda name: (-sizes[name], name))
+
+
+def in_category(battles: pd.DataFrame, name: str) -> Array:
+    return values(column_of(battles, "category"), lambda cell: name in listed(cell))
+
+
+def some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - NAMED:,} more" * (len(names) > NAMED)
+    return ", ".join(names[:NAMED]) + more if more or len(names) < 2 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def _texts_in(file: VoteFile, fault: InputError) -> Table:
+    """If it is no companion either, its fault as a file of votes stands."""
+    if not re.search("needs a header row", str(fault)):
+        raise fault
+    table = open_table(file.name, file.content or b"", (), None, file.sheet)
+    if {"output1", "output2", "label"} <= set(map(key_of, table.columns)):
+        raise InputError(f"{file.name} names no models, so it cannot be ranked. Test judges on it under Peer review.")
+    if not companions.is_companion(table):
+        raise fault
+    return table

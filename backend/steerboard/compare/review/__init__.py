@@ -1,0 +1,1 @@
+"""Models judge pairs of answers, in both orders."""

@@ -1,0 +1,1 @@
+"""Evaluations, votes, peer reviews and leaderboards, as the doors start and show them."""

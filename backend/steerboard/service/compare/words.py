@@ -1,0 +1,130 @@
+"""Evaluations and leaderboards in words."""
+
+from steerboard.compare.evaluate.scores import Estimate, Measure
+from steerboard.compare.ranking.counting import some
+from steerboard.compare.ranking.request import Board
+from steerboard.service.compare.results import Evaluation, Ranking
+from steerboard.service.wording import count, duration
+
+TITLES: dict[Measure, str] = {"passed": "Passes its checks", "seconds": "Seconds", "tokens": "Tokens", "cost": "Cost"}
+
+
+def money(amount: float) -> str:
+    size = abs(amount)
+    digits = 2 if size >= 0.1 or not size else min(10, 1 - int(f"{size:e}".partition("e")[2]))
+    return f"{'−' * (amount < 0)}${size:,.{digits}f}"
+
+
+def stated(estimate: Estimate | None, measure: Measure, *, difference: bool = False) -> str | None:
+    def number(value: float) -> str:
+        if measure == "cost":
+            return "+" * (difference and value > 0) + money(value)
+        digits, value = (2, value) if measure == "seconds" else (0, value * (100 if measure == "passed" else 1))
+        return f"{value:{'+' * difference}z,.{digits}f}".replace("-", "−")
+
+    if estimate is None:
+        return None
+    unit = (" points" if difference else "%") * (measure == "passed")
+    if estimate.lower is None or estimate.upper is None:
+        return number(estimate.value) + unit
+    return f"{number(estimate.value)}{unit} ({number(estimate.lower)} to {number(estimate.upper)})"
+
+
+def evaluation_verdict(result: Evaluation) -> str:
+    if not (answers := sum(score.answers for score in result.scores)):
+        return "The first answers are on their way." if result.live else "No model answered."
+    if not (checked := [(score.model, score.passed) for score in result.scores if score.passed]):
+        if result.live:
+            return "Answers are arriving."
+        return f"{count(answers, 'answer')}, and no check tells which are better. Vote on them, or start a peer review."
+    (best, passed), *others = checked
+    line = (
+        f"{best} passes {passed.value:.0%} of {count(passed.questions, 'checked prompt')} (95% interval "
+        f"{passed.lower:.0%} to {passed.upper:.0%})."
+    )
+    if result.live:
+        return f"So far, {line}"
+    leads = {name: result.tally.between(best, name).passed for name, _ in others}
+    if close := [name for name, lead in leads.items() if not (lead and lead.clear and lead.value > 0)]:
+        return f"{line} Against {some(close)}, it is too close to call."
+    if leads:
+        least = stated(leads[others[0][0]], "passed", difference=True)
+        return f"{line} It is clearly ahead of {'the next, ' * (len(leads) > 1)}{others[0][0]}: {least}."
+    return line
+
+
+def evaluation_warnings(result: Evaluation) -> list[str]:
+    cut_off, failed, unscored = (
+        sum(getattr(score, name) for score in result.scores) for name in ("cut_off", "failed", "unscored")
+    )
+    error = next((cell.error for cell in result.answers if cell.error), "")
+    unchecked = sum(cell.answered and cell.error is not None for cell in result.answers)
+    lines = {
+        f"{count(failed, 'answer')} failed, and no figure counts them. The first error: {error}": failed,
+        f"{count(unchecked, 'answer')} could not be checked. {error}": unchecked,
+        f"Cut off before their end, and checked as they stand: {count(cut_off, 'answer')}.": cut_off,
+        f"Neither passed nor failed, since a check gave no verdict: {count(unscored, 'answer')}.": unscored,
+    }
+    return [*result.request.notes, *(line for line, number in lines.items() if number)]
+
+
+def evaluation_basis(result: Evaluation) -> str:
+    reused = sum(cell.origin == "reused" for cell in result.answers)
+    lines = [
+        "Brackets are 95% intervals over prompts, and differences are taken prompt by prompt.",
+        "Seconds are from asking to the last word, while the model answered other rows too."
+        * bool(result.request.contestants),
+        f"Reused from an earlier run with the same settings: {count(reused, 'answer')}." * bool(reused),
+    ]
+    return " ".join(filter(None, lines))
+
+
+def forecast_of(result: Evaluation) -> str | None:
+    if (found := result.forecast) is None:
+        return None
+    soonest, latest = map(duration, found.seconds)
+    span = f"about {latest}" if soonest == latest else f"{soonest} to {latest}"
+    line = f"The other {count(found.rows, 'row')} should take {span}"
+    if found.cost:
+        line += f" and cost {money(found.cost[0])} to {money(found.cost[1])}"
+        line += f", not counting {some(found.unpriced)}" * bool(found.unpriced)
+    unknown = " For a cost, give the models prices in their settings." * (not found.cost)
+    return f"{line}.{' The judge’s work comes on top.' * bool(result.request.judge)}{unknown}"
+
+
+def ranking_verdict(board: Board) -> str:
+    best, *others = (each for each in board.models if each.group == 1)
+    if not any(each.wins for each in board.models):
+        return "Too close to call: every vote is a tie."
+    where = "In the largest group, " * (len(others) + 1 < len(board.models))
+    line = (
+        f"{where}{best.model} rates highest, at {best.rating:.0f} (95% interval {best.lower:.0f} to {best.upper:.0f})."
+    )
+    if close := [each.model for each in others if each.upper >= best.lower]:
+        return f"{line} Against {some(close)}, it is too close to call."
+    return f"{line} It is clearly ahead of {others[0].model}{' and the rest' * (len(others) > 1)}."
+
+
+def style_effects(board: Board) -> str | None:
+    found = [
+        f"{each.style.lower()} {each.value:+.0f} ({each.lower:+.0f} to {each.upper:+.0f})" for each in board.effects
+    ]
+    return (
+        f"Rating points that a typical lead in style wins, and that are taken off: {', '.join(found)}."
+        if found
+        else None
+    )
+
+
+def ranking_basis(result: Ranking, board: Board) -> str:
+    resampled = (
+        f"its {count(board.questions, 'question')}"
+        if board.questions < board.votes
+        else "single votes, since none shares its question"
+    )
+    return (
+        f"Bradley-Terry ratings from {count(board.votes, 'vote')}. They average 1000, and a lead of 400 is odds of "
+        f"10 to 1. A tie or “both bad” is half a win. The 95% intervals resample {resampled}, "
+        f"{result.resamples:,} times. A model's rank is one more than the number whose intervals lie "
+        "wholly above its own."
+    )

@@ -1,0 +1,103 @@
+"""Long work is done in pieces, which are stored one by one and can be done again."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from steerboard.errors import SteerboardError
+from steerboard.serving.client import Connect, Engine
+from steerboard.serving.deployment import BATCH_LEASES
+from steerboard.serving.models import Model
+
+SEATS = 3  # Requests on one lease. All leases together then leave a quarter of an engine's slots to others.
+TURNS = 4  # Pieces for each seat, after which the lease goes back so that other runs get their turn.
+
+T = TypeVar("T")
+
+
+class Work(BaseModel):
+    """How far a piece of work has come."""
+
+    status: str = "waiting"  # Then "finished", "error", "stopped" or "lost".
+    error: str | None = None
+
+    @property
+    def pending(self) -> bool:
+        return self.status == "waiting"
+
+    @property
+    def done(self) -> bool:
+        return self.status == "finished"
+
+    def fail(self, error: str) -> None:
+        self.status, self.error = "error", error
+
+    def interrupt(self, why: str) -> None:
+        if self.pending:
+            self.status = why
+
+
+async def in_parallel(work: Callable[[T], Awaitable[None]], pieces: Sequence[T], at_once: int) -> None:
+    """In their order. An error that `work` lets through ends them all."""
+    waiting = iter(pieces)
+
+    async def worker() -> None:
+        for piece in waiting:
+            await work(piece)
+
+    try:
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(min(at_once, len(pieces))):
+                workers.create_task(worker())
+    except* SteerboardError as errors:
+        raise errors.exceptions[0] from None
+
+
+def at_once(model: Model) -> int:
+    """The requests that a batch keeps open. Someone else's server gets fewer, since it may limit their rate."""
+    return BATCH_LEASES * (len(model.urls) or SEATS * model.replicas)
+
+
+async def keep_busy(
+    connect: Connect,
+    model: Model,
+    pieces: Sequence[T],
+    work: Callable[[Engine, T], Awaitable[None]],
+    failed: Callable[[T, str], None],
+) -> None:
+    """Fill one model's engine. A piece's error is its own, and an engine that cannot start fails all that wait."""
+    waiting, seats = list(reversed(pieces)), 1 if model.url else SEATS
+    queue = iter(lambda: waiting.pop() if waiting else None, None)
+
+    async def seat(engine: Engine) -> None:
+        for piece in islice(queue, TURNS):
+            try:
+                await work(engine, piece)
+            except SteerboardError as error:
+                failed(piece, str(error))
+
+    async def holder(_number: int) -> None:
+        while waiting:
+            try:
+                async with connect(model, batch=True) as engine:
+                    await in_parallel(seat, [engine] * seats, seats)
+            except SteerboardError as error:
+                for piece in queue:
+                    failed(piece, str(error))
+
+    holders = -(-min(at_once(model), len(pieces)) // seats)
+    await in_parallel(holder, range(holders), holders)
+
+
+async def model_by_model(work: Callable[[T], Awaitable[None]], models: Sequence[tuple[T, Model]]) -> None:
+    """Hosted models work at once. Our own take turns, so that each is timed alone and only one must fit in memory."""
+
+    async def in_turn(line: list[T]) -> None:
+        for each in line:
+            await work(each)
+
+    lines = [[each for each, model in models if not model.url], *([each] for each, model in models if model.url)]
+    await in_parallel(in_turn, lines, len(lines))

@@ -1,0 +1,1 @@
+"""The pages from an evaluation to a leaderboard."""

@@ -1,0 +1,221 @@
+"""What the Evaluate page asks for."""
+
+from contextlib import suppress
+from typing import Any
+
+import streamlit as st
+
+from steerboard.compare.evaluate import example
+from steerboard.compare.evaluate.checks import EXPECTED, Check
+from steerboard.compare.evaluate.intake import read_evaluation
+from steerboard.compare.evaluate.reading import ROLES, prompt_sheets
+from steerboard.compare.evaluate.request import MOST_CONTESTANTS, Entrant, EvaluateRequest
+from steerboard.errors import InputError, UnknownError
+from steerboard.methods.contract import Input
+from steerboard.service import catalogue, runs, wording
+from steerboard.service.compare.files import prompts_in
+from steerboard.serving.models import BUILT_IN as BUILT_IN_MODELS
+from steerboard.ui import compare, uploads
+from steerboard.ui.runs import KEPT
+
+BUILT_IN, PROMPTS, ANSWERS = "Built in", "My prompts", "Answers from elsewhere"
+NO_JUDGE = "None"
+STARTERS = [Entrant(model=model.name, max_tokens=48) for model in BUILT_IN_MODELS]
+EXAMPLE = prompts_in(None) | {"contestants": STARTERS}
+FILES = {
+    PROMPTS: Input(
+        "prompts",
+        "Prompts",
+        "A table with a prompt column, and any of category, expected and turn_2. promptfoo's, Inspect's and MT-Bench's "
+        "files read as they are.",
+        ROLES,
+        reader=prompt_sheets,
+    ),
+    ANSWERS: Input(
+        "answers",
+        "Answers",
+        "A table with prompt, model and answer, or an export from promptfoo, ChainForge or Steerboard.",
+        ROLES,
+        reader=prompt_sheets,
+    ),
+}
+BY_EXPECTED: dict[str, Check | None] = {
+    "Contains it": EXPECTED,
+    "Is exactly it": EXPECTED.model_copy(update={"kind": "exact"}),
+    "Is close in meaning": Check(kind="similar"),
+    "Agrees with it, says a judge": Check(kind="rubric"),
+    "Do not check": None,
+}
+TYPED: dict[str, dict[str, Any]] = {"contains": {"ignore_case": True}, "pattern": {}, "rubric": {}}
+
+
+def fill(request: EvaluateRequest) -> None:
+    own = request.prompts != EvaluateRequest(**EXAMPLE).prompts
+    values: dict[str, Any] = {
+        "source": ANSWERS if request.imported else PROMPTS if own else BUILT_IN,
+        "linked": request if own or request.imported else None,
+        "count": len(request.contestants),
+        "judge": request.judge or NO_JUDGE,
+    }
+    for column in range(MOST_CONTESTANTS):
+        entrants = request.contestants or STARTERS
+        values |= {f"{column}.{field}": value for field, value in entrants[column % len(entrants)]}
+        values[f"{column}.label"] *= column < len(entrants)
+    for field, value in (values | _check_fields(request.checks)).items():
+        st.session_state[f"evaluate.{field}"] = value
+
+
+def source() -> list[dict[str, Any]]:
+    def adjust_models() -> None:
+        state["evaluate.count"] = 0 if state["evaluate.source"] == ANSWERS else state["evaluate.count"] or 2
+
+    state = st.session_state
+    chosen = st.segmented_control(
+        "What to evaluate",
+        [BUILT_IN, PROMPTS, ANSWERS],
+        required=True,
+        key="evaluate.source",
+        on_change=adjust_models,
+        **KEPT,
+    )
+    with st.container():
+        if chosen == BUILT_IN:
+            st.caption(
+                f"{len(example.ROWS)} short, model-written prompts in four categories. Three quarters have a check."
+            )
+            return []
+        given = uploads.ask_for("evaluate", FILES[str(chosen)])
+        if given:
+            st.text_area(
+                "Template (optional)",
+                height=68,
+                placeholder="Translate into {{language}}: {{text}}",
+                help="Each {{column}} is replaced by that row's cell. Braces inside a cell stay as they are.",
+                key="evaluate.template",
+                **KEPT,
+            )
+        elif linked := state["evaluate.linked"]:
+            st.caption(
+                f"Without a file, the opened run's {wording.count(len(linked.prompts), 'prompt')} are used again."
+            )
+    return given
+
+
+def contestants() -> list[dict[str, Any]]:
+    names, count, chosen = [model.name for model in catalogue.all_models()], st.session_state["evaluate.count"], []
+    for first in range(0, count, 4):
+        for place, column in zip(range(first, count), st.columns(min(4, max(2, count))), strict=False):
+            with column:
+                chosen.append(compare.contestant(place, names, "evaluate", _label_and_prices))
+    with st.container(horizontal=True):
+        for label, icon, step in (("Add a model", "add", 1), ("Remove the last", "remove", -1)):
+            st.button(
+                label,
+                icon=f":material/{icon}:",
+                type="tertiary",
+                disabled=not 0 <= count + step <= MOST_CONTESTANTS,
+                on_click=st.session_state.update,
+                args=[{"evaluate.count": count + step}],
+            )
+    return chosen
+
+
+def checks() -> dict[str, Any]:
+    def key(field: str) -> dict[str, Any]:
+        return {"key": f"evaluate.{field}", **KEPT}
+
+    left, right = st.columns(2)
+    by_expected = BY_EXPECTED[
+        left.selectbox("Where a row has an expected answer, the answer…", BY_EXPECTED, **key("expected"))
+    ]
+    found: list[Any] = [by_expected.model_dump()] if by_expected else []
+    if by_expected and by_expected.kind == "similar":
+        about = "The cosine of two sentence embeddings. A wrong name or number hardly lowers it."
+        found[0]["threshold"] = right.slider("Least similarity", 0.0, 1.0, step=0.01, help=about, **key("threshold"))
+    left, right = st.columns(2)
+    texts = {
+        "contains": left.text_input("Every answer contains", **key("contains")),
+        "pattern": right.text_input("Every answer matches the pattern", placeholder="^(Yes|No)", **key("pattern")),
+        "rubric": left.text_input("Every answer meets the rubric", placeholder="It is polite.", **key("rubric")),
+    }
+    judges = dict.fromkeys(
+        [NO_JUDGE, *(model.name for model in catalogue.all_models()), st.session_state["evaluate.judge"]]
+    )
+    judge = right.selectbox(
+        "Judge", judges, help="It grades by rubrics. The built-in models do that badly.", **key("judge")
+    )
+    found += [{"kind": kind, "values": [text], **TYPED[kind]} for kind, text in texts.items() if text.strip()]
+    found += [{"kind": "json"}] * st.toggle("Every answer is JSON", **key("json"))
+    if others := st.session_state["evaluate.others"]:
+        st.text("Also, as in the opened run: " + "; ".join(check.name for check in others))
+    return {"checks": [*found, *others], "judge": "" if judge == NO_JUDGE else judge}
+
+
+def data_in(given: list[dict[str, Any]]) -> dict[str, Any]:
+    state = st.session_state
+    if (chosen := state["evaluate.source"]) == BUILT_IN:
+        return prompts_in(None)
+    if given:
+        file = given[0]
+        fields = read_evaluation(
+            file["name"], file["content"], state["evaluate.template"], file["columns"], file["sheet"]
+        )
+    elif state["evaluate.linked"]:
+        fields = state["evaluate.linked"].model_dump(include={"prompts", "imported", "source", "notes"})
+    else:
+        raise InputError("Add a file, or choose the built-in prompts.")
+    if chosen == ANSWERS and not fields["imported"]:
+        raise InputError("That file holds no answers. It needs the columns model and answer, or promptfoo's own.")
+    return fields | ({"imported": []} if chosen == PROMPTS else {})
+
+
+def last_try() -> str:
+    """The run on the page, if it asked only some of its rows. Any other run is repeated afresh."""
+    with suppress(UnknownError):
+        if shown := st.session_state["evaluate.run"]:
+            return shown if getattr(runs.load_result(shown), "forecast", None) else ""
+    return ""
+
+
+def offer_example() -> None:
+    icon = ":material/download:"
+    st.download_button("An example file", example.example_file, "prompts.csv", "text/csv", type="tertiary", icon=icon)
+
+
+def _label_and_prices(prefix: str) -> dict[str, Any]:
+    def price(side: str) -> float | None:
+        label = f"Price of a million {side} tokens ($)"
+        return st.number_input(
+            label, 0.0, 1e6, None, 0.1, "%g", placeholder="Not known", key=f"{prefix}.{side}_price", **KEPT
+        )
+
+    label = st.text_input("Label", placeholder="Its name, with what sets it apart", key=f"{prefix}.label", **KEPT)
+    return {"label": label, "input_price": price("input"), "output_price": price("output")}
+
+
+def _check_fields(checks: list[Check]) -> dict[str, Any]:
+    """A check that the form has no field for is kept as it is."""
+    fields: dict[str, Any] = {
+        "expected": "Do not check",
+        "threshold": 0.8,
+        "json": False,
+        "others": [],
+        **dict.fromkeys(TYPED, ""),
+    }
+    for check in checks:
+        usual = check.model_copy(update={"threshold": 0.8})
+        if (choice := next((name for name, each in BY_EXPECTED.items() if each == usual), None)) and not BY_EXPECTED[
+            fields["expected"]
+        ]:
+            fields |= {"expected": choice, "threshold": max(0.0, check.threshold)}
+        elif check == Check(kind="json"):
+            fields["json"] = True
+        elif (
+            fields.get(check.kind) == ""
+            and check.values
+            and check == Check(kind=check.kind, values=check.values[:1], **TYPED[check.kind])
+        ):
+            fields[check.kind] = check.values[0]
+        else:
+            fields["others"].append(check)
+    return fields

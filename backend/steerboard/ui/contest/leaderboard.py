@@ -1,0 +1,162 @@
+"""A leaderboard, on which any figure opens the battles behind it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from steerboard.compare.ranking.request import Board
+from steerboard.service import wording
+from steerboard.service.compare import figures, rows, voting, words
+from steerboard.service.compare.battles import OUTCOMES
+from steerboard.service.compare.results import Ranking
+from steerboard.ui.contest.battles import browse
+from steerboard.ui.contest.parts import lead, show_table, tabbed
+from steerboard.ui.figures import Picked, show_figure, show_figures
+from steerboard.ui.runs import start_elsewhere
+from steerboard.ui.text import literal
+
+HINT = "Click a figure to read the battles behind it."
+
+
+def show_leaderboard(result: Ranking) -> None:
+    state, key = st.session_state, f"{result.run}.category"
+    category: str | None = state.get(key)
+    board: Board = result.categories.get(category or "", result)
+    lead(
+        f"{category}: " * bool(category) + words.ranking_verdict(board),
+        dict.fromkeys([*result.warnings, *board.warnings]),
+    )
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        if result.categories:
+            st.selectbox(
+                "Category",
+                result.categories,
+                None,
+                placeholder="All categories",
+                key=key,
+                width=240,
+                label_visibility="collapsed",
+            )
+        _offer_changes(result)
+    with st.container():
+        if effects := words.style_effects(board):
+            st.markdown(literal(effects))
+
+    # A new owner forgets what was picked, so that the same figure can be opened twice.
+    owner = f"{result.run}.{state.get('rank.opened', 0)}"
+
+    def open_battles(picked: dict[str, Any]) -> None:
+        state["rank.picked"], state["rank.opened"] = {"category": category} | picked, state.get("rank.opened", 0) + 1
+
+    costs = figures.ratings_against_costs(board)
+    tabs = {
+        "Ratings": partial(_show_ratings, board, owner, open_battles),
+        "Win matrix": partial(_show_matrix, result, board, category, owner, open_battles),
+        "By category": partial(_show_categories, result, owner, open_battles) if result.categories else None,
+        "Speed and cost": partial(_show_costs, costs, owner, open_battles),
+        "Battles": partial(browse, result, category, f"{result.run}.battles", {}),
+    }
+    tabbed(tabs, "rank.tab")
+    st.caption(literal(words.ranking_basis(result, board)))
+    if picked := state.pop("rank.picked", None):
+        _show_behind(result, picked, owner)
+
+
+def _offer_changes(result: Ranking) -> None:
+    """Each makes a leaderboard with a link of its own."""
+    request = result.request
+    settings = request.model_dump(exclude={"files", "source", "notes"})
+    offered = {
+        "style_control": (
+            result.has_styles,
+            "Style control",
+            "Rate the models as if their answers had the same length and layout.",
+        ),
+        "self_votes": (result.has_self_votes, "Count self-votes", "Those in which the judge wrote one of the answers."),
+        "merge_case": (result.namesakes, "Those names are one model", "The names that differ only in letter case."),
+    }
+    for field, (applies, label, about) in offered.items():
+        if applies or settings[field]:
+            wanted = st.toggle(label, settings[field], help=about, key=f"{result.run}.{field}")
+            if wanted != settings[field]:
+                start_elsewhere("rank", settings | {field: wanted, "run": result.run})
+    now = voting.turnout(request.run).total() if request.run else 0
+    if (
+        now
+        and now != result.rows
+        and st.button(f"Update: there are now {wording.count(now, 'vote')}", icon=":material/refresh:")
+    ):
+        start_elsewhere("rank", settings)
+
+
+def _show_ratings(board: Board, owner: str, open_battles: Picked) -> None:
+    def picked(row: int, column: str) -> None:
+        open_battles({"model": board.models[row].model, "outcome": column if column in OUTCOMES else None})
+
+    charts = figures.ratings(board)
+    for figure in charts if len(board.models) <= figures.IN_MATRIX else []:
+        show_figure(figure, owner, open_battles)
+    _pickable_table(rows.standing_table(board), "The leaderboard", f"{owner}.table", picked)
+    st.caption(HINT)
+    for figure in charts if len(board.models) > figures.IN_MATRIX else []:
+        show_figure(figure, owner, open_battles)
+
+
+def _show_matrix(result: Ranking, board: Board, category: str | None, owner: str, open_battles: Picked) -> None:
+    names = [each.model for each in board.models]
+    if len(names) > figures.IN_MATRIX:
+        chosen = st.multiselect(
+            "Models", names, names[: figures.IN_MATRIX], max_selections=30, key=f"{result.run}.{category}.matrix"
+        )
+        names = [name for name in names if name in chosen]
+    if len(names) > 1:
+        show_figure(figures.win_matrix(result, category, names), owner, open_battles)
+        st.caption(HINT)
+
+
+def _show_categories(result: Ranking, owner: str, open_battles: Picked) -> None:
+    table = rows.ratings_by_category(result)
+
+    def picked(row: int, column: str) -> None:
+        open_battles(
+            {"model": result.models[row].model, "category": [None, *result.categories][list(table).index(column)]}
+        )
+
+    _pickable_table(table, "Ranks and ratings by category", f"{owner}.categories", picked)
+    st.caption(f"Each category is ranked by itself, so compare down a column and not across. {HINT}")
+
+
+def _show_costs(charts: list[Any], owner: str, open_battles: Picked) -> None:
+    show_figures(charts, owner, open_battles)
+    if lacking := [
+        noun for measure, (noun, _, _) in figures.COSTS.items() if measure not in [each.key for each in charts]
+    ][:2]:
+        st.caption(
+            f"These votes do not give each answer's {' or '.join(lacking)}. Votes on an evaluation carry its speeds, "
+            "and its costs if the models have prices. A file can hold seconds_a, seconds_b, cost_a and cost_b."
+        )
+
+
+def _pickable_table(table: pd.DataFrame, alt: str, key: str, picked: Callable[[int, str], None]) -> None:
+    def note() -> None:
+        for row, column in st.session_state[key].selection.cells:
+            picked(row, column)
+
+    show_table(
+        table,
+        alt,
+        key=key,
+        on_select=note,
+        selection_mode="single-cell",
+        column_config={"Rating": st.column_config.NumberColumn(format="%d")},
+    )
+
+
+@st.dialog("The battles behind it", width="large")
+def _show_behind(result: Ranking, picked: dict[str, Any], owner: str) -> None:
+    if picked["category"]:
+        st.caption(literal(f"In the category {picked['category']}."))
+    browse(result, picked["category"], f"{owner}.behind", picked)
