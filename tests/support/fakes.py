@@ -39,6 +39,7 @@ class Endpoint(Quiet):
     """Speaks OpenAI's protocol under /v1, and the same behind a key under /locked/v1.
 
     Each of `server.faults` spoils one request: an HTTP status, "silent", or a script of its own.
+    `server.speak`, if set, makes answers from the model's name and the last message.
     """
 
     KEY = "sk-test-0123456789abcdef"
@@ -68,6 +69,8 @@ class Endpoint(Quiet):
             time.sleep(0.5)
         elif fault:
             self.stream(*fault)
+        elif self.server.speak and (said := self.server.speak(body["model"], body["messages"][-1]["content"])):
+            self.stream([said], "stop")
         elif body["model"] in SCRIPTS:
             self.stream(*SCRIPTS[body["model"]], counted=body["model"] != "uncounted")
         else:
@@ -135,7 +138,7 @@ class Hub(Quiet):
 def serving(handler, **attributes):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         vars(server).update(
-            {"vllm": None} | attributes,
+            {"vllm": None, "speak": None} | attributes,
             faults=[],
             fault_headers={},
             seen=[],

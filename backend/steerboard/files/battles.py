@@ -75,14 +75,10 @@ def read_battles(given: Columns) -> pd.DataFrame:
         battles[role] = _winners(given, battles, role)
     if "judge" in battles:  # MT-Bench lists the judge together with its template.
         battles["judge"] = mapped(battles["judge"], lambda cell: tidy(next(iter(listed(cell)), "")))
-    if (
-        "question_id" in battles
-        and "prompt" not in battles
-        and any(" " in each for each in battles["question_id"].array.categories)
-    ):
+    if "prompt" not in battles and "question_id" in battles and _holds_text(given, "question_id"):
         battles["prompt"] = given.cells["question_id"]
     for role in {"answer_a", "answer_b"} & set(battles):
-        if key_of(given.table.columns[given.table.roles[role]]).startswith("conversation"):
+        if given.header(role).startswith("conversation"):
             battles["prompt"] = mapped(battles[role], lambda cell: _turns(cell, "user"))
             battles[role] = mapped(battles[role], lambda cell: _turns(cell, "assistant"))
     for role in {"seconds_a", "seconds_b", "cost_a", "cost_b"} & set(battles):
@@ -109,10 +105,8 @@ def joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
     from pandas.api.types import union_categoricals
 
     check_count(sum(map(len, parts)))
-    columns = {}
-    for name in dict.fromkeys(name for part in parts for name in part):
-        columns[name] = union_categoricals([column_of(part, name) for part in parts])
-    return pd.DataFrame(columns)
+    names = [role.name for role in ROLES if any(role.name in part for part in parts)]
+    return pd.DataFrame({name: union_categoricals([column_of(part, name) for part in parts]) for name in names})
 
 
 def column_of(battles: pd.DataFrame, role: str) -> pd.Categorical:
@@ -154,8 +148,12 @@ def check_count(votes: float) -> None:
         raise InputError(f"A leaderboard takes up to {MOST_ROWS:,} votes, not {votes:,.0f}.")
 
 
+def _holds_text(given: Columns, role: str) -> bool:
+    return not given.header(role).endswith("id") and not all(map(str.isdigit, given.cells[role].array.categories))
+
+
 def _winners(given: Columns, battles: pd.DataFrame, role: str) -> pd.Categorical:
-    known, numeric = list(POINTS), key_of(given.table.columns[given.table.roles[role]]) == "preference"
+    known, numeric = list(POINTS), given.header(role) == "preference"
 
     def place(said: str) -> int:
         winner = SPELLINGS.get(key_of(said)) if said else UNSCORED

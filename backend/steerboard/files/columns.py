@@ -16,8 +16,8 @@ import pandas as pd
 
 from steerboard.errors import InputError
 from steerboard.files.grids import MOST_INFLATED, SEPARATORS
-from steerboard.files.tables import Role, Sheets, Table, open_table
-from steerboard.files.text import unpacked
+from steerboard.files.tables import Role, Sheets, Table, key_of, open_table
+from steerboard.files.text import MAX_BYTES, unpacked
 from steerboard.files.writing import unguarded
 
 LARGE = 1_000_000  # Bytes.
@@ -35,6 +35,9 @@ class Columns:
     def of(cls, table: Table) -> "Columns":
         cells = {role: coded(table.column(role)) for role in table.roles}
         return cls(table, pd.DataFrame(cells, index=table.row_numbers))
+
+    def header(self, role: str) -> str:
+        return key_of(self.table.columns[self.table.roles[role]])
 
     def refuse(self, wrong: Any, role: str, problem: str) -> None:
         """Name the first row at which `wrong` holds, if there is one. {} in `problem` stands for its cell."""
@@ -83,6 +86,8 @@ def large_columns(name: str, content: bytes, roles: Sequence[Role], chosen: Mapp
         try:
             table.cast(roles, chosen)
         except InputError:
+            if len(content) > MAX_BYTES:
+                raise
             return None
         cells = pd.DataFrame({role: _coded(read[place], separator) for role, place in table.roles.items()})
         cells.index += 2 if separator else 1
@@ -110,7 +115,7 @@ def _arrow_table(name: str, content: bytes) -> tuple[Any, str | None]:
     _check_rows(name, content.count(b"\n") - 1)
     line = io.BytesIO(content).readline(LARGE).decode("utf-8-sig")
     if re.fullmatch(r"\{.*\}\s+", line):
-        return arrow_json.read_json(source, arrow_json.ReadOptions(use_threads=False)), None
+        return arrow_json.read_json(source, arrow_json.ReadOptions(use_threads=False, block_size=2**24)), None
     separator = max(SEPARATORS, key=line.count)
     if re.match(r"\s*[\[{]", line) or f"{separator} " in line or content.count(b'"') % 2:
         raise ValueError("not as a program writes a table")
@@ -118,7 +123,7 @@ def _arrow_table(name: str, content: bytes) -> tuple[Any, str | None]:
     return arrow_csv.read_csv(
         source,
         arrow_csv.ReadOptions(use_threads=False, block_size=2**24),
-        arrow_csv.ParseOptions(separator, newlines_in_values=True, ignore_empty_lines=False),
+        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(next(csv.reader([line], delimiter=separator)), text)),
     ), separator
 

@@ -67,7 +67,7 @@ def win_matrix(count: int) -> Spec:
 
 @cache
 def trade_off(x_title: str, x_format: str, y_title: str, y_format: str) -> Spec:
-    """Rows: model, label, x, y, low, high, unbeaten, and x_stated and y_stated."""
+    """Rows: model, label, label_y, x, y, low, high, unbeaten, and x_stated and y_stated."""
     x = alt.X(
         "x:Q",
         title=x_title,
@@ -88,11 +88,13 @@ def trade_off(x_title: str, x_format: str, y_title: str, y_format: str) -> Spec:
         alt.Tooltip("y_stated:N", title=y_title),
         alt.Tooltip("x_stated:N", title=x_title),
     ]
-    side = alt.ExprRef("scale('x', datum.x) > 0.6 * width ? 'right' : 'left'")
-    shift = alt.ExprRef("scale('x', datum.x) > 0.6 * width ? -10 : 10")
+    side = alt.ExprRef("scale('x', datum.x) > 0.75 * width ? 'right' : 'left'")
+    shift = alt.ExprRef("scale('x', datum.x) > 0.75 * width ? -12 : 12")
     layers = [
         base.mark_rule(opacity=0.6).encode(y=alt.Y("low:Q", title=y_title), y2="high:Q"),
-        base.mark_text(align=side, dx=shift, dy=-9, limit=180).encode(text="label:N"),
+        base.mark_text(align=side, dx=shift, limit=_label_limit(260)).encode(
+            y=alt.Y("label_y:Q", title=y_title), text="label:N"
+        ),
         base.mark_point(filled=True, size=120, opacity=1, cursor="pointer")
         .encode(
             shape=alt.when("datum.unbeaten").then(alt.value("diamond")).otherwise(alt.value("circle")), tooltip=tips

@@ -34,19 +34,15 @@ def show_figure(figure: Figure, owner: str, picked: Picked | None = None) -> Non
         st.caption(literal(figure.meaning))
 
 
-def show_figures(figures: Sequence[Figure], owner: str, picked: Picked | None = None) -> None:
-    """Two abreast."""
-    for first in range(0, len(figures), 2):
-        for column, figure in zip(st.columns(min(2, len(figures))), figures[first : first + 2], strict=False):
-            with column:
-                show_figure(figure, owner, picked)
-
-
 def show_curves(method: AnyMethod, by_run: Mapping[str, Sequence[Curve]], owner: str) -> None:
     """Where the reader has zoomed in, more of the points are drawn."""
     states = {chart.key: st.session_state.get(f"{owner}.{chart.key}") or {} for chart in method.charts}
     windows = {key: state.get("selection", {}).get("zoom", {}).get("x") for key, state in states.items()}
-    show_figures(figures := curve_figures(method, by_run, windows), owner)
+    figures = curve_figures(method, by_run, windows)
+    for first in range(0, len(figures), 2):
+        for column, figure in zip(st.columns(min(2, len(figures))), figures[first : first + 2], strict=False):
+            with column:
+                show_figure(figure, owner)
     if figures:
         st.caption(
             "Shift and scroll to zoom, drag to pan, double-click to reset. Click a legend's entry to pick it out."

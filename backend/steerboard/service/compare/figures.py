@@ -1,5 +1,6 @@
 """The charts of evaluations, peer reviews and leaderboards."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import pandas as pd
 
 from steerboard.compare.ranking.request import Board
 from steerboard.measures import contests
+from steerboard.measures.intervals import share_interval
 from steerboard.methods import pico
 from steerboard.methods.contract import Measure, Score
 from steerboard.service.compare import battles
@@ -100,7 +102,7 @@ def win_matrix(result: Ranking, category: str | None, models: Sequence[str]) -> 
         across=met["against"].map(places),
         share=share,
         short=[f"{each:.0%}" for each in share],
-        stated=[f"{each:.0%} of {count(votes, 'vote')}" for each, votes in zip(share, met["votes"], strict=True)],
+        stated=[_share_of(each, votes) for each, votes in zip(share, met["votes"], strict=True)],
     )
     meaning = (
         "How often the model of each row won, as voted, a tie being half. A blank pair never met. A square rests on "
@@ -127,8 +129,13 @@ def ratings_against_costs(board: Board) -> list[Figure]:
     return [_trade_off(measure, own, "Rating", ".0f") for measure, own in points.items() if len(own) > 1]
 
 
+def _share_of(share: float, votes: int) -> str:
+    low, high = share_interval(share, votes)
+    return f"{share:.0%} of {count(votes, 'vote')} ({low:.0%} to {high:.0%}, if the votes are independent)"
+
+
 def _trade_off(measure: str, points: Sequence[Point], quality: str, form: str) -> Figure:
-    (noun, title, x_format), rows = COSTS[measure], []
+    (noun, title, x_format), rows = COSTS[measure], list[dict[str, Any]]()
     for each in points:
         unbeaten = not any(other.x <= each.x and other.y >= each.y and other[1:3] != each[1:3] for other in points)
         rows.append(
@@ -137,6 +144,9 @@ def _trade_off(measure: str, points: Sequence[Point], quality: str, form: str) -
             | {"x_stated": money(each.x) if measure == "cost" else f"{each.x:,.1f}"}
             | {"y_stated": f"{each.y:{form}} ({each.low:{form}} to {each.high:{form}})"}
         )
+    gap, above = (max(each.high for each in points) - min(each.low for each in points)) / 20, math.inf
+    for row in sorted((row for row in rows if row["label"]), key=lambda row: -row["y"]):  # Each label on its own line.
+        row["label_y"] = above = min(row["y"], above - gap)
     meaning = "Up and to the left is better. No other estimate beats a diamond on both. Bars are 95% intervals."
     if measure == "words":
         meaning = "If ratings climb with length, try style control. Bars are 95% intervals."

@@ -83,7 +83,11 @@ def forecast_of(result: Evaluation) -> str | None:
     if (found := result.forecast) is None:
         return None
     soonest, latest = map(duration, found.seconds)
-    span = f"about {latest}" if soonest == latest else f"{soonest} to {latest}"
+    span = (
+        f"about {latest}"
+        if soonest == latest
+        else f"{soonest} to {latest}".replace(" seconds to", " to", "seconds" in latest)
+    )
     line = f"The other {count(found.rows, 'row')} should take {span}"
     if found.cost:
         line += f" and cost {money(found.cost[0])} to {money(found.cost[1])}"
@@ -118,7 +122,7 @@ def style_effects(board: Board) -> str | None:
 
 def ranking_basis(result: Ranking, board: Board) -> str:
     resampled = (
-        f"its {count(board.questions, 'question')}"
+        f"the {count(board.questions, 'question')}"
         if board.questions < board.votes
         else "single votes, since none shares its question"
     )

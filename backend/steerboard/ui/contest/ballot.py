@@ -20,10 +20,10 @@ BUTTONS: dict[Choice, tuple[str, str]] = {
     "skip": ("Skip", "S"),
 }
 CHOSE = {
-    "left": "You chose the left",
-    "right": "You chose the right",
-    "tie": "You called a tie",
-    "both_bad": "You found both bad",
+    "left": "you chose {left} over {right}",
+    "right": "you chose {right} over {left}",
+    "tie": "you called a tie between {left} on the left and {right}",
+    "both_bad": "you found both bad: {left} on the left, and {right}",
 }
 
 
@@ -83,8 +83,8 @@ def _show_last(run_id: str) -> None:
     last: Ballot | None = st.session_state.get(f"{run_id}.voted")
     if last and last.choice in CHOSE:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            names = f"Left was **{literal(last.left)}**, and right was **{literal(last.right)}**."
-            st.markdown(f":material/visibility: Last pair: {CHOSE[last.choice].lower()}. {names}", width="stretch")
+            chose = CHOSE[last.choice].format(left=f"**{literal(last.left)}**", right=f"**{literal(last.right)}**")
+            st.markdown(f":material/visibility: On the previous pair, {chose}.", width="stretch")
             st.button(
                 "Withdraw",
                 f"{last.id}.withdraw",

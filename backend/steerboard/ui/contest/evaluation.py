@@ -5,11 +5,11 @@ from functools import partial
 import streamlit as st
 
 from steerboard.service import wording
-from steerboard.service.compare import figures, rows, voting, words
+from steerboard.service.compare import digests, rows, voting, words
 from steerboard.service.compare.results import Evaluation
 from steerboard.ui.contest.grid import show_grid
 from steerboard.ui.contest.parts import lead, show_table, tabbed
-from steerboard.ui.figures import show_figure, show_figures
+from steerboard.ui.figures import show_figure
 from steerboard.ui.runs import PAGES, start_elsewhere
 from steerboard.ui.text import literal
 
@@ -70,6 +70,5 @@ def _show_categories(result: Evaluation) -> None:
 
 
 def _show_charts(result: Evaluation) -> None:
-    if figure := figures.passes(result):
+    for figure in digests.charts(result):
         show_figure(figure, result.run)
-    show_figures(figures.passes_against_costs(result), result.run)

@@ -12,9 +12,10 @@ from steerboard.service import wording
 from steerboard.service.compare import figures, rows, voting, words
 from steerboard.service.compare.battles import OUTCOMES
 from steerboard.service.compare.results import Ranking
+from steerboard.service.figures import Figure
 from steerboard.ui.contest.battles import browse
 from steerboard.ui.contest.parts import lead, show_table, tabbed
-from steerboard.ui.figures import Picked, show_figure, show_figures
+from steerboard.ui.figures import Picked, show_figure
 from steerboard.ui.runs import start_elsewhere
 from steerboard.ui.text import literal
 
@@ -129,8 +130,9 @@ def _show_categories(result: Ranking, owner: str, open_battles: Picked) -> None:
     st.caption(f"Each category is ranked by itself, so compare down a column and not across. {HINT}")
 
 
-def _show_costs(charts: list[Any], owner: str, open_battles: Picked) -> None:
-    show_figures(charts, owner, open_battles)
+def _show_costs(charts: list[Figure], owner: str, open_battles: Picked) -> None:
+    for figure in charts:
+        show_figure(figure, owner, open_battles)
     if lacking := [
         noun for measure, (noun, _, _) in figures.COSTS.items() if measure not in [each.key for each in charts]
     ][:2]:
