@@ -12,7 +12,7 @@ JOBS = {
     "compare": (
         "Compare models",
         "compare_arrows",
-        "Ask two to four models the same thing, and watch them answer side by side.",
+        "Watch models answer side by side. Then evaluate them on your own prompts, vote, and rank them.",
     ),
     "steer": (
         "Steer safety",

@@ -101,6 +101,7 @@ def test_promptfoos_and_chainforges_answers():
         ("openai:a (Q)", "Hot", None, 0.25, [False]),
     ]
     assert [(row.id, row.turns) for row in read(newer)["prompts"]] == [("One", ["Oslo"])]
+    assert read(newer.replace("] P", "] Is {{city}} cold?"))["prompts"][0].turns == ["Is Oslo cold?"]
 
     rows = [["LLM", "Prompt", "Response", "Batch Id", "Var: city", "Eval result"]]
     rows += [

@@ -182,7 +182,7 @@ def test_an_unbeaten_model_all_ties_and_groups_that_never_met():
         pytest.approx(400 * np.log10(7)),
         1,
     )
-    assert "x never lost, and y never won" in sweep.warnings[0]
+    assert "x never lost, and y never won" in sweep.warnings[-1]
     assert rank("model_a,model_b,winner\n" + "x,y,a\n" * 40).models[1].rank == 2
 
     level = rank("model_a,model_b,winner\n" + "x,y,tie\n" * 30)

@@ -22,7 +22,7 @@ def restore(home, dump):
 @pytest.mark.parametrize("dump", sorted(path.name for path in DUMPS.glob("*.sql")))
 def test_a_store_of_each_format_opens_whole(own_home, dump):
     restore(own_home, dump)
-    detected, steered, compared = (steerboard.load_result(run.id) for run in runs.latest(9)[-3:])
+    detected, steered, compared = (steerboard.load_result(run.id) for run in runs.latest(99)[-3:])
     assert [answer.text for answer in compared.answers] == ["Hello there", "One two"]
     assert [answer.outcome for answer in steered.answers] == ["answered", "answered"]
     assert (detected.documents[0].verdict, len(detected.documents[0].sentences)) == ("some", 8)
@@ -58,6 +58,17 @@ def test_a_named_dial_and_a_corrected_curve_of_format_4_keep_their_numbers(own_h
     assert (model.strength, dial.shift, dial.gate.probe.bias) == (1.25, {15: {3: 1.5}}, 0.25)
     points = steerboard.load_result(runs.latest(1)[0].id).points
     assert [(point.harmful_refused.count, point.utility.count) for point in points] == [(0, 1), (1, 1)]
+
+
+def test_an_evaluation_of_format_5_keeps_its_votes_its_review_and_its_leaderboard(own_home):
+    restore(own_home, "v5.sql")
+    ranked, reviewed, evaluated = (steerboard.load_result(run.id) for run in runs.latest(3))
+    assert [(cell.text, cell.passed) for cell in evaluated.answers] == [("Hello there", True), ("One two", False)]
+    assert [
+        (vote.judge, {vote.first: vote.points, vote.second: 1 - vote.points}["plain"]) for vote in reviewed.people
+    ] == [("Voter", 1)]
+    assert [verdict.said for verdict in reviewed.reviews[0].verdicts] == ["Hello there"] * 2
+    assert [(each.model, round(each.rating)) for each in ranked.models] == [("plain", 1095), ("long", 905)]
 
 
 def test_a_run_that_format_1_left_running_is_lost_and_can_resume(own_home):

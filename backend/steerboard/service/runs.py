@@ -136,14 +136,15 @@ def latest(count: int) -> list[RunSummary]:
 
 def follow(run_id: str, watch: Callable[[Result], None] = lambda result: None, *, own: bool = True) -> Result:
     """Wait for a run to end. If the wait for one's `own` run is interrupted, as by Ctrl-C, the run stops too."""
+    began = time.monotonic()
     try:
         while True:
             asked = time.monotonic()
             if not (result := load_result(run_id)).live:
                 return result
             watch(result)
-            # Reading a large run must not starve its engine.
-            time.sleep(min(5, max(0.15, 10 * (time.monotonic() - asked))))
+            # Reading a large or a long run must not starve its engine.
+            time.sleep(min(5, max(0.15, 10 * (time.monotonic() - asked), min(1, (asked - began) / 50))))
     except KeyboardInterrupt:
         with suppress(SteerboardError):
             if own:

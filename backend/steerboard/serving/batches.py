@@ -1,7 +1,8 @@
 """Long work is done in pieces, which are stored one by one and can be done again."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -12,8 +13,9 @@ from steerboard.serving.client import Connect, Engine
 from steerboard.serving.deployment import BATCH_LEASES
 from steerboard.serving.models import Model
 
-SEATS = 3  # Requests on one lease. All leases together then leave a quarter of an engine's slots to others.
-TURNS = 4  # Pieces for each seat, after which the lease goes back so that other runs get their turn.
+# Requests on one lease. vLLM is left some free slots, since it seats no one at a batch's expense.
+SEATS = {"embedded": 4, "vllm": 3}
+TURNS = 8  # Pieces for each seat, after which the lease goes back so that other runs get their turn.
 
 T = TypeVar("T")
 
@@ -58,7 +60,7 @@ async def in_parallel(work: Callable[[T], Awaitable[None]], pieces: Sequence[T],
 
 def at_once(model: Model) -> int:
     """The requests that a batch keeps open. Someone else's server gets fewer, since it may limit their rate."""
-    return BATCH_LEASES * (len(model.urls) or SEATS * model.replicas)
+    return BATCH_LEASES * (len(model.urls) or SEATS[model.engine] * model.replicas)
 
 
 async def keep_busy(
@@ -67,13 +69,15 @@ async def keep_busy(
     pieces: Sequence[T],
     work: Callable[[Engine, T], Awaitable[None]],
     failed: Callable[[T, str], None],
+    *,
+    batch: bool = True,
 ) -> None:
     """Fill one model's engine. A piece's error is its own, and an engine that cannot start fails all that wait."""
-    waiting, seats = list(reversed(pieces)), 1 if model.url else SEATS
+    waiting, seats = list(reversed(pieces)), 1 if model.url else SEATS[model.engine]
     queue = iter(lambda: waiting.pop() if waiting else None, None)
 
-    async def seat(engine: Engine) -> None:
-        for piece in islice(queue, TURNS):
+    async def seat(engine: Engine, share: Iterator[T]) -> None:
+        for piece in share:
             try:
                 await work(engine, piece)
             except SteerboardError as error:
@@ -82,8 +86,8 @@ async def keep_busy(
     async def holder(_number: int) -> None:
         while waiting:
             try:
-                async with connect(model, batch=True) as engine:
-                    await in_parallel(seat, [engine] * seats, seats)
+                async with connect(model, batch=batch) as engine:
+                    await in_parallel(partial(seat, engine), [islice(queue, TURNS * seats)] * seats, seats)
             except SteerboardError as error:
                 for piece in queue:
                     failed(piece, str(error))

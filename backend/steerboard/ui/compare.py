@@ -12,7 +12,7 @@ from steerboard.service.results import Comparison
 from steerboard.serving.answers import Answer
 from steerboard.serving.protocol import Message
 from steerboard.ui.answers import show_answer
-from steerboard.ui.runs import KEPT, start_elsewhere
+from steerboard.ui.runs import KEPT, PAGES, start_elsewhere
 from steerboard.ui.sampling import sampling_inputs
 from steerboard.ui.text import literal
 
@@ -87,6 +87,7 @@ def show_comparison(result: Comparison) -> None:
             "This is one answer from each model, too few to rank them. Speeds are single measurements"
             + (", taken while the embedded models shared this machine." if shared else ".")
         )
+        st.page_link(PAGES / "evaluate.py", label="Compare them on many prompts", icon=":material/grid_view:")
 
 
 def take_up_continuation() -> None:

@@ -83,7 +83,10 @@ def check_text(check: Check, answer: str) -> Grade:
         flags = regex.IGNORECASE if check.ignore_case else 0
         try:
             return graded(
-                check, any(regex.search(each, answer, flags, timeout=PATTERN_SECONDS) for each in check.values)
+                check,
+                any(
+                    regex.search(each, answer, flags, concurrent=True, timeout=PATTERN_SECONDS) for each in check.values
+                ),
             )
         except (TimeoutError, MemoryError):
             return graded(check, None, "The pattern took too long on this answer.")

@@ -95,7 +95,7 @@ async def check_rubrics(
         changed(position)
 
     waiting = _waiting(request, cells, "rubric")
-    await keep_busy(connect, judge, list(waiting), grade, failed)
+    await keep_busy(connect, judge, list(waiting), grade, failed, batch=request.queues)
 
 
 def _waiting(request: EvaluateRequest, cells: Mapping[int, Cell], kind: str) -> dict[int, list[Check]]:

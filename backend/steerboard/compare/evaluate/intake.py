@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from steerboard.compare.evaluate.checks import Grade
-from steerboard.compare.evaluate.reading import Rows, open_prompts
+from steerboard.compare.evaluate.reading import PLACEHOLDER, Rows, open_prompts
 from steerboard.compare.evaluate.request import MOST_ANSWERS, MOST_PROMPTS, Reply, Row
 from steerboard.errors import InputError, describe
 from steerboard.files.battles import LONGEST_NAME, tidy
@@ -83,10 +83,14 @@ def _listed_answers(table: Table, template: str) -> tuple[Rows, list[Row], list[
 
 def _promptfoo_answers(table: Table, template: str, providers: Sequence[int]) -> tuple[Rows, list[Row], list[Reply]]:
     """Variables, and then a block of columns for each model and prompt."""
-    table.roles = {role: place for role, place in table.roles.items() if place < providers[0]}
+    headers = [found.groups() for place in providers if (found := PROVIDER.fullmatch(table.columns[place]))]
+    table.roles = {role: n for role, n in table.roles.items() if role in ("id", "category") and n < providers[0]}
     if table.columns[0] == "Description" and providers[0] > 1:
         table.roles.setdefault("id", 0)
-    headers = [found.groups() for place in providers if (found := PROVIDER.fullmatch(table.columns[place]))]
+    # Unless a prompt has a name, its header holds its template.
+    named = {*PLACEHOLDER.findall(headers[0][1])}
+    if not template.strip() and named and named <= {*table.columns} and len({own for _, own in headers}) == 1:
+        template = headers[0][1]
     several, seen, replies = len({prompt for _, prompt in headers}) > 1, Counter[str](), []
     reader = Rows(table, template, range(providers[0], len(table.columns)))
     for (provider, prompt), first, end in zip(headers, providers, [*providers[1:], len(table.columns)], strict=True):

@@ -70,7 +70,7 @@ async def evaluate(
 
     async def answer_all(label: str) -> None:
         waiting = [position for position, cell in cells.items() if cell.model == label and not cell.answered]
-        await keep_busy(connect, models[request.entrants[label].model], waiting, answer, failed)
+        await keep_busy(connect, models[request.entrants[label].model], waiting, answer, failed, batch=request.queues)
 
     for position in [position for position, cell in cells.items() if cell.answered or cell.origin == "imported"]:
         await check(position)

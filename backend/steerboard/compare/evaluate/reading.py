@@ -24,7 +24,7 @@ ROLES = (
     Role("prompt", "Prompt", ("input", "question", "instruction", "query", "turn_1"), required=True),
     Role("turns", aliases=("messages",), offered=False),
     Role("id", "Id", ("question_id", "__description")),
-    Role("category", "Category", ("metadata.category", "metadata.subject", "topic")),
+    Role("category", "Category", ("metadata.category", "metadata.subject")),
     Role("expected", "Expected answer", ("target", "reference", "expected_answer", "expected_output", "ideal")),
     Role("model", "Model, for answers", ("method", "llm")),
     Role("answer", "Answer", ("response", "output")),

@@ -17,7 +17,7 @@ from steerboard.measures.ratings import Array, groups, shared_ranks
 
 USUAL_RESAMPLES, FEWER_RESAMPLES = 1_000, 200
 MANY_MODELS, MANY_VOTES = 64, 30_000
-MOST_CATEGORIES = 20
+MOST_CATEGORIES, MOST_WARNINGS = 20, 4
 FEW_QUESTIONS = 20
 
 
@@ -82,7 +82,9 @@ def board(battles: pd.DataFrame, request: RankRequest, resamples: int) -> Board:
             found.effects = [Effect(style=name, value=x, lower=low, upper=high) for name, x, low, high in effects]
         if not estimates.bounded:
             found.warnings.append(_unbounded(found.models[-size:]))
-    found.warnings += _cautions(found, len(apart))
+    if len(found.warnings) > MOST_WARNINGS:
+        found.warnings[MOST_WARNINGS:] = ["The like holds for other groups."]
+    found.warnings = [*_cautions(found, len(apart)), *found.warnings]
     return found
 
 
@@ -125,12 +127,11 @@ def _unbounded(models: list[Standing]) -> str:
 
 
 def _cautions(found: Board, apart: int) -> list[str]:
+    few = 1 < found.questions < FEW_QUESTIONS
     lines = {
         f"These models form {apart} groups that never met. Each is ranked by itself, and ratings from different groups "
         "cannot be compared.": apart > 1,
         "Every vote is a tie, so the ratings are equal.": not any(each.wins for each in found.models),
-        f"With only {found.questions} questions, other questions may well give another order.": 1
-        < found.questions
-        < FEW_QUESTIONS,
+        f"With only {found.questions} questions, other questions may well give another order.": few,
     }
     return [line for line, holds in lines.items() if holds]

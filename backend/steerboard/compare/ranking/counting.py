@@ -11,14 +11,14 @@ from steerboard.compare.ranking.request import RankRequest, VoteFile
 from steerboard.compare.ranking.styles import with_answers
 from steerboard.errors import InputError
 from steerboard.files import companions
-from steerboard.files.battles import ROLES, column_of, joined, models_in, places, points_of, read_battles
+from steerboard.files.battles import ROLES, check_count, column_of, joined, models_in, places, points_of, read_battles
 from steerboard.files.columns import mapped, open_columns, values
 from steerboard.files.tables import Table, key_of, open_table
 from steerboard.files.vote_layouts import listed, vote_sheets
 from steerboard.files.votes import left_out, namesakes
 from steerboard.measures.ratings import Array
 
-MOST_MODELS = 500
+MOST_MODELS, MOST_STYLED = 500, 200_000
 NAMED = 5  # Models in one sentence.
 
 
@@ -47,6 +47,7 @@ def read_files(files: Sequence[VoteFile]) -> tuple[pd.DataFrame, list[str]]:
             continue
         parts.append(read_battles(given))
         notes += given.table.notes
+        check_count(sum(map(len, parts)))
     if not parts:
         raise InputError(f"{fault}. A file of questions or answers goes beside the file of their votes.")
     battles = joined(parts)
@@ -59,7 +60,7 @@ def count(battles: pd.DataFrame, request: RankRequest) -> Counted:
     if len(names := models_in(battles)) > MOST_MODELS:
         raise InputError(f"The votes name {len(names):,} models, and the limit is {MOST_MODELS}.")
     alike, warnings = namesakes(names), []
-    for spellings in alike:
+    for spellings in alike[:NAMED]:
         both = " and ".join(map(repr, spellings))
         warnings.append(
             f"{both} were taken for one model."
@@ -93,6 +94,8 @@ def count(battles: pd.DataFrame, request: RankRequest) -> Counted:
         if not (counts := counts & ~bare).any():
             raise InputError("Style control needs the answers' text, and these votes have none.")
         warnings.append(f"Left out, since style control needs their answers' text: {bare.sum():,} of the votes.")
+    if request.style_control and counts.sum() > MOST_STYLED:
+        raise InputError(f"Style control takes up to {MOST_STYLED:,} votes, not {counts.sum():,}.")
     if not counts.any():
         raise InputError("There is no vote that counts: each is unscored, or sets a model against itself.")
     tallies = int(unscored.sum()), int((a == b).sum())

@@ -58,7 +58,10 @@ def findings(request: ReviewRequest, reviews: Iterable[Review], people: Sequence
     if live:
         return unranked("Verdicts are arriving. The ranking comes when every judge has had its turn.")
     if not counted:
-        return unranked("No ranking: each verdict is a judge's on its own answer. Add a judge that is not in the pair.")
+        return unranked(
+            "No ranking: each verdict is a judge's on its own answer. Add a judge that is not in the pair, or count "
+            "those verdicts."
+        )
     if all(vote.points is None for vote in counted):
         return unranked("No ranking: no verdict that counts could be read.")
     scored = Reviews.of(counted, "combined")
