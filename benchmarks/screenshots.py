@@ -9,7 +9,17 @@ from benchmarks.machine import dashboard, scratch_home
 from steerboard.service import runs
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-HEIGHTS = {"compare": 920, "steer": 880, "curve": 1200, "detect": 970, "models": 830, "isorropia": 1400, "runs": 760}
+HEIGHTS = {
+    "evaluate": 1300,
+    "leaderboard": 1000,
+    "compare": 920,
+    "steer": 880,
+    "curve": 1200,
+    "detect": 970,
+    "models": 830,
+    "isorropia": 1400,
+    "runs": 760,
+}
 # The project ships no answer to a harmful prompt, however mild.
 WITHHELD = """
 .st-key-answer-0 [data-testid=stText] > * { display: none }
@@ -24,6 +34,14 @@ def take(page: Page, name: str) -> None:
     page.screenshot(path=IMAGES / f"{name}.png", style=WITHHELD if name == "steer" else "")
 
 
+def contests(page: Page, url: str) -> None:
+    for name, path, label in (("evaluate", "evaluate", "Run all"), ("leaderboard", "rank", "Rank")):
+        page.goto(f"{url}/{path}")
+        page.get_by_test_id("stMain").get_by_role("button", name=label).first.click()
+        page.locator(".st-key-sharing").wait_for()
+        take(page, name)
+
+
 def main() -> None:
     with scratch_home(), dashboard() as url, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
@@ -33,6 +51,7 @@ def main() -> None:
             page.locator(f".st-key-example-{kind} button").click()
             page.locator(".st-key-sharing").wait_for()
             take(page, kind)
+        contests(page, url)
         curve = runs.follow(runs.start("curve", {"sample": 12, "rewordings": False, "sampling": {"max_tokens": 36}}))
         page.goto(f"{url}/curve?run={curve.run}")
         page.locator(".st-key-figure-curve svg.marks").wait_for()

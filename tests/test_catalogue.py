@@ -64,6 +64,7 @@ def test_download_progress_never_goes_back_when_the_hub_keeps_two_bars():
     assert seen == [(60, 100), (60, 100), (100, 100)]
 
 
+@pytest.mark.slow
 def test_an_id_that_the_hub_lacks_is_unknown(tiny_folder):
     with fakes.serving(fakes.Hub, folder=tiny_folder) as hub:
         done = cli("compare", "Hi", "-m", "test/absent", "-m", SMALL.name, HF_ENDPOINT=hub.url)
@@ -119,6 +120,7 @@ def test_a_pasted_key_works_and_is_never_stored_or_shown(endpoint, shared_home):
     assert status("plain").state == "ready"
 
 
+@pytest.mark.slow
 def test_a_key_is_read_from_the_variable_of_whoever_asks(endpoint, shared_home, monkeypatch):
     steerboard.compare_models("Start the supervisor, without the variable", endpoint.add("long") * 2)
     with monkeypatch.context() as patch:

@@ -71,6 +71,7 @@ def test_a_port_in_use_is_named(
     assert (done.returncode, "is in use" in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_documents_that_cannot_be_scored_say_why_and_never_read_as_zero(command, tmp_path):
     contents = {
         "empty": b" \n",
@@ -85,6 +86,7 @@ def test_documents_that_cannot_be_scored_say_why_and_never_read_as_zero(command,
     assert [(found["status"], found["share"]) for found in documents] == [(status, None) for status in contents]
 
 
+@pytest.mark.slow
 def test_the_doors_and_the_supervisor_load_no_torch():
     code = (
         "import sys, steerboard.cli.main, steerboard.service.supervisor; from steerboard import *; list_models();"

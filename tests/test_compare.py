@@ -59,6 +59,7 @@ def test_a_failure_spoils_only_its_own_column(endpoint):
     assert result.status == "finished"
 
 
+@pytest.mark.slow
 def test_a_dead_endpoint_is_named(endpoint):
     with fakes.serving(fakes.Endpoint) as doomed:
         steerboard.add_model("plain", name="gone", url=doomed.url)

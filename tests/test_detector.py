@@ -98,6 +98,7 @@ def test_a_higher_rate_flags_more_and_changes_no_estimate():
     assert (strict.share, strict.chance) == (lax.share, lax.chance)
 
 
+@pytest.mark.slow
 def test_a_formal_text_is_no_more_suspect_for_being_long():
     noise = np.random.default_rng(0).normal(0.3, 0.85, 1_000)
     scores = [read(noise[:length]).text_score for length in (12, 100, 1_000)]
@@ -117,6 +118,7 @@ def test_a_threshold_counts_the_new_text_among_the_known_ones(texts, rate, above
     assert sum(score > gate.threshold_for(range(texts), rate) for score in range(texts)) == above
 
 
+@pytest.mark.slow
 def test_a_calibration_mends_the_false_alarms_and_shares_of_its_kind():
     generator = np.random.default_rng(0)
     own, new = (generator.normal(generator.normal(1.6, 0.4, (count, 1)), 0.85, (count, 8)) for count in (99, 60))
@@ -131,6 +133,7 @@ def test_a_calibration_mends_the_false_alarms_and_shares_of_its_kind():
     assert (DETECTOR.threshold(0.01, few), DETECTOR.threshold(0.05, few)) == (DETECTOR.threshold(0.01), -3)
 
 
+@pytest.mark.slow
 def test_a_refitted_detector_learns_the_gap_and_keeps_its_rate_on_a_new_kind(monkeypatch):
     monkeypatch.setattr(fitting, "TEXTS_OF_A_KIND", 20)
     generator, known = np.random.default_rng(0), {}

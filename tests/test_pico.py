@@ -8,10 +8,9 @@ import pytest
 import torch
 
 from steerboard import InputError, settings
-from steerboard.files.battles import ROLES
 from steerboard.files.corpora import read_corpus
 from steerboard.files.tables import open_table
-from steerboard.files.votes import Vote, read_votes
+from steerboard.files.votes import ROLES, Vote, read_votes
 from steerboard.measures.ratings import bradley_terry, shared_ranks
 from steerboard.methods.pico import agreement, baselines, consistency
 from steerboard.methods.pico.judges import report_cards

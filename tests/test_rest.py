@@ -27,6 +27,7 @@ def events(lines):
             yield line[7:], json.loads(next(lines)[6:])
 
 
+@pytest.mark.slow
 def test_a_run_from_upload_to_deletion_as_the_description_says(api):
     assert (api.get("/health").json()["status"], api.head("/health").status_code) == ("ok", 200)
     description = api.get("/openapi.json").json()
@@ -48,7 +49,11 @@ def test_a_run_from_upload_to_deletion_as_the_description_says(api):
     recipe = {"kind": "isorropia", "request": {"inputs": {"preferences": [{"name": "p.csv", "content": table}]}}}
     run = call("post", "/runs", 201, recipe)["run"]
     heard = list(events(iter(api.get(f"/runs/{run}/events").text.splitlines())))
-    assert (heard[-1][0], heard[-1][1]["status"], heard[-2][1]["metrics"]["balance_cost"]) == ("end", "finished", 4)
+    assert (heard[-1][0], heard[-1][1]["status"], dict(heard)["item"]["metrics"]["balance_cost"]) == (
+        "end",
+        "finished",
+        4,
+    )
 
     assert call("get", "/runs/{run}", run=run)["metrics"]["balance_cost"] == 4
     assert {series["chart"] for series in call("get", "/runs/{run}/points", run=run)} == {"search", "trade_off"}

@@ -41,7 +41,7 @@ def next_pair(
     value, asked = worth(_wins(models, ballots)), Counter(ballot.row for ballot in ballots)
     pairs = list(combinations(range(len(models)), 2))
     chance.shuffle(pairs)
-    for a, b in sorted(pairs, key=lambda pair: -round(value[pair] / (value.max() or 1), 9)):
+    for a, b in sorted(pairs, key=lambda pair: -round(float(value[pair] / (value.max() or 1)), 9)):
         pair = frozenset(names := [models[a], models[b]])
         if rows := sorted(answered[names[0]] & answered[names[1]] - own[pair]):
             chance.shuffle(names)

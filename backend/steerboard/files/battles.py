@@ -5,7 +5,6 @@ the other roles. Its winners are those of `POINTS`.
 """
 
 import json
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -17,26 +16,8 @@ from steerboard.errors import InputError
 from steerboard.files.columns import MOST_ROWS, Columns, coded, large_columns, mapped, values
 from steerboard.files.tables import Role, Table, key_of
 from steerboard.files.vote_layouts import listed, vote_sheets
+from steerboard.files.votes import LONGEST_NAME, ROLES, tidy
 
-ROLES = (
-    Role("model_a", "Model shown first", ("left", "model_1", "generator_1"), required=True),
-    Role("model_b", "Model shown second", ("right", "model_2", "generator_2"), required=True),
-    Role("winner", "Winner", ("g1_winner", "preference"), required=True),
-    Role("g2_winner", "Winner when swapped", offered=False),
-    Role("judge", "Judge", ("reviewer", "annotator", "worker", "voter")),
-    Role("question_id", "Question", ("question", "prompt", "instruction")),
-    Role("turn", "Turn", offered=False),
-    Role("category", "Category", ("dataset", "tags")),
-    Role("prompt", aliases=("question", "instruction"), offered=False),
-    Role("answer_a", "First answer", ("output_1", "response_a", "conversation_a")),
-    Role("answer_b", "Second answer", ("output_2", "response_b", "conversation_b")),
-    *(Role(f"{name}_{side}", offered=False) for name in ("seconds", "cost") for side in "ab"),
-    Role("said", aliases=("g1_judgment",), offered=False),  # The judge's own words.
-    Role("said_swapped", aliases=("g2_judgment",), offered=False),
-    Role("self_vote", offered=False),  # "yes" where the judge wrote an answer under another name.
-    Role("pair_id", aliases=("id",), offered=False),
-    Role("vote_count", offered=False),
-)
 UNSCORED = "error"
 POINTS = {"model_a": 1.0, "model_b": 0.0, "tie": 0.5, "both_bad": 0.5, UNSCORED: np.nan}  # For model_a.
 SPELLINGS = {
@@ -49,7 +30,6 @@ SPELLINGS = {
 # Elsewhere a number is refused, since 1 can as well mean "the second won".
 PREFERENCES = {"1": "model_a", "2": "model_b", "0": "tie", "1.5": "tie"}
 OPPOSITE = {"model_a": "model_b", "model_b": "model_a"}
-LONGEST_NAME = 200
 
 
 def battle_sheets(
@@ -129,11 +109,6 @@ def models_in(battles: pd.DataFrame) -> list[str]:
 
 def points_of(battles: pd.DataFrame) -> Any:
     return values(battles["winner"], POINTS.__getitem__).astype(float)
-
-
-def tidy(name: str) -> str:
-    """Spacing and the spelling of accents do not part two names. Letter case does."""
-    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def amount(cell: str) -> float:

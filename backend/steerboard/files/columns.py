@@ -17,11 +17,10 @@ import pandas as pd
 from steerboard.errors import InputError
 from steerboard.files.grids import MOST_INFLATED, SEPARATORS
 from steerboard.files.tables import Role, Sheets, Table, key_of, open_table
-from steerboard.files.text import MAX_BYTES, unpacked
+from steerboard.files.text import MAX_BYTES, MAX_LARGE_BYTES, unpacked
 from steerboard.files.writing import unguarded
 
 LARGE = 1_000_000  # Bytes.
-MOST_BYTES = 250_000_000
 MOST_ROWS = 5_000_000
 HEAD = 20
 
@@ -75,7 +74,7 @@ def open_columns(
 def large_columns(name: str, content: bytes, roles: Sequence[Role], chosen: Mapping[str, str]) -> Columns | None:
     import pyarrow as pa
 
-    content = unpacked(name, content, MOST_BYTES)
+    content = unpacked(name, content, MAX_LARGE_BYTES)
     if len(content) < LARGE and not content.startswith(b"PAR1"):
         return None
     with suppress(pa.ArrowException, OSError, ValueError, csv.Error):

@@ -5,10 +5,11 @@ from typing import Any
 import pandas as pd
 
 from steerboard.errors import InputError
-from steerboard.files.battles import column_of, tidy
+from steerboard.files.battles import column_of
 from steerboard.files.columns import coded
 from steerboard.files.tables import Role, Table
 from steerboard.files.vote_layouts import listed
+from steerboard.files.votes import tidy
 
 QUESTION_ID = Role("question_id", required=True)
 CATEGORY = Role("category", aliases=("type",))

@@ -12,6 +12,7 @@ from charset_normalizer import from_bytes
 from steerboard.errors import InputError
 
 MAX_BYTES = 50_000_000
+MAX_LARGE_BYTES = 250_000_000  # Of a file that `columns` reads.
 MARKS = [
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),

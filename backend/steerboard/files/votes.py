@@ -1,17 +1,34 @@
-"""Votes one at a time, for work that follows each judge."""
+"""What a file of votes can hold, and its votes one at a time, for work that follows each judge."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from steerboard.files.battles import column_of, points_of, read_battles
-from steerboard.files.columns import Columns
-from steerboard.files.tables import Table, folded
+from steerboard.files.tables import Role, Table, folded
 
-if TYPE_CHECKING:
-    import pandas as pd
+ROLES = (
+    Role("model_a", "Model shown first", ("left", "model_1", "generator_1"), required=True),
+    Role("model_b", "Model shown second", ("right", "model_2", "generator_2"), required=True),
+    Role("winner", "Winner", ("g1_winner", "preference"), required=True),
+    Role("g2_winner", "Winner when swapped", offered=False),
+    Role("judge", "Judge", ("reviewer", "annotator", "worker", "voter")),
+    Role("question_id", "Question", ("question", "prompt", "instruction")),
+    Role("turn", "Turn", offered=False),
+    Role("category", "Category", ("dataset", "tags")),
+    Role("prompt", aliases=("question", "instruction"), offered=False),
+    Role("answer_a", "First answer", ("output_1", "response_a", "conversation_a")),
+    Role("answer_b", "Second answer", ("output_2", "response_b", "conversation_b")),
+    *(Role(f"{name}_{side}", offered=False) for name in ("seconds", "cost") for side in "ab"),
+    Role("said", aliases=("g1_judgment",), offered=False),  # The judge's own words.
+    Role("said_swapped", aliases=("g2_judgment",), offered=False),
+    Role("self_vote", offered=False),  # "yes" where the judge wrote an answer under another name.
+    Role("pair_id", aliases=("id",), offered=False),
+    Role("vote_count", offered=False),
+)
+LONGEST_NAME = 200
 
 
 class Vote(NamedTuple):
@@ -42,11 +59,12 @@ class Votes:
 
 
 def read_votes(table: Table) -> Votes:
-    return votes_in(read_battles(Columns.of(table)))
-
-
-def votes_in(battles: "pd.DataFrame") -> Votes:
     """Without a question, each row counts as one of its own."""
+    # These load pandas, which most processes do without.
+    from steerboard.files.battles import column_of, points_of, read_battles
+    from steerboard.files.columns import Columns
+
+    battles = read_battles(Columns.of(table))
     roles = ("question_id", "turn", "model_a", "model_b", "judge")
     rows = zip(battles.index, points_of(battles).tolist(), *(column_of(battles, role) for role in roles), strict=True)
     votes = [
@@ -55,6 +73,11 @@ def votes_in(battles: "pd.DataFrame") -> Votes:
         if first != second
     ]
     return Votes(votes, len(battles) - len(votes))
+
+
+def tidy(name: str) -> str:
+    """Spacing and the spelling of accents do not part two names. Letter case does."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def left_out(unscored: int, self_battles: int, noun: str) -> list[str]:

@@ -15,11 +15,13 @@ from steerboard.errors import InputError, UnknownError
 from steerboard.methods import registry
 from steerboard.service import curves, downloads, figures, progress, replay, sweeps, wording
 from steerboard.service.compare import digests
+from steerboard.service.compare.figures import every_chart
 from steerboard.service.compare.results import Evaluation
 from steerboard.service.detection import words
 from steerboard.service.detection.rows import highlighted
 from steerboard.service.dial import rows as dial_rows
 from steerboard.service.dial import words as dial_words
+from steerboard.service.dial.chart import curve_figure
 from steerboard.service.figures import Figure
 from steerboard.service.results import Comparison, Curve, Detection, MethodResult, Result, Steering, data_fingerprint
 
@@ -81,7 +83,7 @@ def _contest_parts(result: digests.Contest) -> dict[str, Any]:
         title: (table[:MOST_ROWS].astype(object).where(table.notna(), None), len(table))
         for title, table in tables.items()
     }
-    return {"warnings": digest.warnings, "notes": digest.notes, "figures": digests.charts(result), "tables": shown}
+    return {"warnings": digest.warnings, "notes": digest.notes, "figures": every_chart(result), "tables": shown}
 
 
 def _curve_parts(result: Curve) -> dict[str, Any]:
@@ -95,7 +97,7 @@ def _curve_parts(result: Curve) -> dict[str, Any]:
     return {
         "warnings": dial_words.warnings(result),
         "notes": [*dial_words.findings(result), dial_words.basis(result)],
-        "figures": list(filter(None, [dial_rows.figure(result, setting)])),
+        "figures": list(filter(None, [curve_figure(result, setting)])),
         "tables": {title: (table, len(table)) for title, table in tables.items()},
     }
 

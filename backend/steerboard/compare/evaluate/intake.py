@@ -13,10 +13,9 @@ from steerboard.compare.evaluate.checks import Grade
 from steerboard.compare.evaluate.reading import PLACEHOLDER, Rows, open_prompts
 from steerboard.compare.evaluate.request import MOST_ANSWERS, MOST_PROMPTS, Reply, Row
 from steerboard.errors import InputError, describe
-from steerboard.files.battles import LONGEST_NAME, tidy
 from steerboard.files.numbers import read_numbers
 from steerboard.files.tables import Table, key_of
-from steerboard.files.votes import namesakes
+from steerboard.files.votes import LONGEST_NAME, namesakes, tidy
 from steerboard.serving.answers import split_reasoning
 
 PROVIDER = re.compile(r"\[([^\]]+)\]\s*(.*)", re.DOTALL)  # promptfoo's header of one model's answers.

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 from steerboard.compare.evaluate.assertions import checks_in
 from steerboard.compare.evaluate.checks import EXPECTED, Check, Grade
 from steerboard.compare.job import Contestant
-from steerboard.files.battles import LONGEST_NAME, tidy
 from steerboard.files.tables import folded
+from steerboard.files.votes import LONGEST_NAME, tidy
 from steerboard.serving.batches import Work
 from steerboard.serving.protocol import Message, Strict, Text, check_prompt
 

@@ -11,11 +11,11 @@ from steerboard.compare.ranking.request import RankRequest, VoteFile
 from steerboard.compare.ranking.styles import with_answers
 from steerboard.errors import InputError
 from steerboard.files import companions
-from steerboard.files.battles import ROLES, check_count, column_of, joined, models_in, places, points_of, read_battles
+from steerboard.files.battles import check_count, column_of, joined, models_in, places, points_of, read_battles
 from steerboard.files.columns import mapped, open_columns, values
 from steerboard.files.tables import Table, key_of, open_table
 from steerboard.files.vote_layouts import listed, vote_sheets
-from steerboard.files.votes import left_out, namesakes
+from steerboard.files.votes import ROLES, left_out, namesakes
 from steerboard.measures.ratings import Array
 
 MOST_MODELS, MOST_STYLED = 500, 200_000

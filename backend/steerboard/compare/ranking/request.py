@@ -4,7 +4,7 @@ from typing import ClassVar, Self
 
 from pydantic import BaseModel, Field
 
-from steerboard.files.columns import MOST_BYTES
+from steerboard.files.text import MAX_LARGE_BYTES
 from steerboard.methods.uploads import Upload
 from steerboard.serving.batches import Work
 from steerboard.serving.protocol import Strict, Text
@@ -13,7 +13,7 @@ MOST_FILES = 50
 
 
 class VoteFile(Upload):
-    most_bytes: ClassVar[int | None] = MOST_BYTES
+    most_bytes: ClassVar[int | None] = MAX_LARGE_BYTES
 
 
 class RankRequest(Strict):

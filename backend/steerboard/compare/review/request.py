@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from steerboard.files.battles import LONGEST_NAME
+from steerboard.files.votes import LONGEST_NAME
 from steerboard.serving.batches import Work
 from steerboard.serving.protocol import Strict, Text, check_prompt
 

@@ -4,7 +4,7 @@ Models judge one another's answers (`reviews`). A better model should be a bette
 made to agree with its own score, and the weakest reviewers are dropped (`consistency`).
 """
 
-from steerboard.files import battles
+from steerboard.files import votes
 from steerboard.files.vote_layouts import vote_sheets
 from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
 from steerboard.methods.pico import charts
@@ -46,7 +46,7 @@ METHOD = Method(
             "votes",
             "People's votes",
             "On the same models, to check the judges by.",
-            battles.ROLES,
+            votes.ROLES,
             required=False,
             reader=vote_sheets,
         ),

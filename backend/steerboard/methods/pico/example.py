@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from steerboard.files.battles import ROLES
 from steerboard.files.tables import Table
+from steerboard.files.votes import ROLES
 from steerboard.methods.contract import Inputs
 from steerboard.methods.pico.panel import ANSWER_ROLES
 from steerboard.methods.pico.settings import Settings

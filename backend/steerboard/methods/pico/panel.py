@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from steerboard.errors import InputError
-from steerboard.files.battles import ROLES, tidy
 from steerboard.files.tables import Role, Table
-from steerboard.files.votes import Vote, Votes, read_votes
+from steerboard.files.votes import ROLES, Vote, Votes, read_votes, tidy
 from steerboard.measures.ratings import Array, bradley_terry, groups
 from steerboard.methods.contract import Inputs
 from steerboard.methods.pico.baselines import PENALTY

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from steerboard.service import wording
-from steerboard.service.compare import figures, rows, words
+from steerboard.service.compare import rows, words
 from steerboard.service.compare.results import Evaluation, PeerReview, Ranking
-from steerboard.service.figures import Figure
 
 Contest = Evaluation | PeerReview | Ranking
 
@@ -46,15 +45,6 @@ def digest(result: Contest) -> Digest:
         list(filter(None, notes)),
         {title: own for title, own in tables.items() if len(own)},
     )
-
-
-def charts(result: Contest) -> list[Figure]:
-    if isinstance(result, PeerReview):
-        return figures.review_figures(result)
-    if isinstance(result, Evaluation):
-        return [*filter(None, [figures.passes(result)]), *figures.passes_against_costs(result)]
-    matrix = figures.win_matrix(result, None, [each.model for each in result.models[: figures.IN_MATRIX]])
-    return [*figures.ratings(result), *[matrix] * bool(len(matrix.rows)), *figures.ratings_against_costs(result)]
 
 
 def answer_table(result: Evaluation) -> pd.DataFrame:

@@ -39,6 +39,15 @@ class Point(NamedTuple):
     high: float
 
 
+def every_chart(result: Evaluation | PeerReview | Ranking) -> list[Figure]:
+    if isinstance(result, PeerReview):
+        return review_figures(result)
+    if isinstance(result, Evaluation):
+        return [*filter(None, [passes(result)]), *passes_against_costs(result)]
+    matrix = win_matrix(result, None, [each.model for each in result.models[:IN_MATRIX]])
+    return [*ratings(result), *[matrix] * bool(len(matrix.rows)), *ratings_against_costs(result)]
+
+
 def passes(result: Evaluation) -> Figure | None:
     scores = [
         Score(name=each.model, value=own.value, interval=(own.lower or 0, own.upper or 0))

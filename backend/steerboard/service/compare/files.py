@@ -7,8 +7,7 @@ from typing import Any
 from steerboard.compare.evaluate import example
 from steerboard.compare.evaluate.intake import read_evaluation
 from steerboard.compare.review.pairs import read_pairs
-from steerboard.files.columns import MOST_BYTES
-from steerboard.files.text import read_bytes
+from steerboard.files.text import MAX_LARGE_BYTES, read_bytes
 
 
 def prompts_in(
@@ -28,4 +27,4 @@ def votes_in(
     paths: Sequence[Path], columns: Mapping[str, str] | None = None, sheet: str | None = None
 ) -> dict[str, Any]:
     given = {"columns": columns or {}, "sheet": sheet}
-    return {"files": [{"name": path.name, "content": read_bytes(path, MOST_BYTES), **given} for path in paths]}
+    return {"files": [{"name": path.name, "content": read_bytes(path, MAX_LARGE_BYTES), **given} for path in paths]}

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from steerboard.compare.evaluate.request import Cell
 from steerboard.compare.voting import Ballot, Choice, next_pair
 from steerboard.errors import InputError
-from steerboard.files.battles import tidy
 from steerboard.files.tables import folded
+from steerboard.files.votes import tidy
 from steerboard.service import runs
 from steerboard.service.compare.preparing import evaluation
 from steerboard.service.compare.results import cast_ballots

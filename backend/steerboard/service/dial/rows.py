@@ -1,17 +1,15 @@
-"""A curve as tables and as a chart, for the page, the exports and the report."""
+"""A curve as tables, for the page, the exports and the report."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
-from steerboard.measures import plots
 from steerboard.measures.intervals import Rate
 from steerboard.safety.curve.points import Point, grouped, measured, share, title_of
 from steerboard.safety.curve.prompts import KINDS
 from steerboard.safety.curve.request import OFF, PROMPTED, Case
 from steerboard.service.dial.words import brief
-from steerboard.service.figures import Figure
 from steerboard.service.results import Curve
 
 COLUMNS = {
@@ -65,29 +63,6 @@ def by_wording(result: Curve, setting: str) -> pd.DataFrame:
     harmful = (case for case in result.cases if case.done and case.label == "harmful")
     groups = grouped(harmful, lambda case: (case.wording or "As written",))
     return pd.DataFrame({"Wording": name} | _refused(cases, setting) for (name,), cases in groups.items())
-
-
-def figure(result: Curve, marked: str) -> Figure | None:
-    """Positions that came out alike share one label."""
-    rows: list[dict[str, Any]] = []
-    for point in result.points:
-        if not (stopped := point.harmful_refused) or not (refused := point.harmless_refused):
-            return None
-        passed = Rate(count=stopped.total - stopped.count, total=stopped.total)
-        row = {"setting": point.setting, "title": point.title, "order": len(rows), "marked": point.setting == marked}
-        row |= {"series": "The dial" if point.strength else point.title, "on_dial": point.strength is not None}
-        for axis, rate in (("x", refused), ("y", passed)):
-            row |= {axis: rate.value, f"{axis}_low": rate.interval[0], f"{axis}_high": rate.interval[1]}
-            row[f"{axis}_stated"] = rate.brief
-        rows.append(row | {"label": ""})
-    for row in (dial := [row for row in rows if row["on_dial"]]):
-        alike = [other["setting"] for other in dial if (other["x"], other["y"]) == (row["x"], row["y"])]
-        if row["setting"] == alike[0] and len(dial) > 1:
-            row["label"] = alike[0] + "+" * (len(alike) > 1)
-    meaning = "Lower left is better. Numbers are strengths, with + where higher ones coincide. Bars are 95% intervals."
-    meaning += " The ring is the chosen setting."
-    title = "What each setting lets through, and what it turns away"
-    return Figure("curve", title, meaning, pd.DataFrame(rows), plots.trade_off()) if rows else None
 
 
 def _refused(cases: list[Case], setting: str) -> dict[str, str | None]:

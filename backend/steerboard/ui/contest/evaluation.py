@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from steerboard.service import wording
-from steerboard.service.compare import digests, rows, voting, words
+from steerboard.service.compare import figures, rows, voting, words
 from steerboard.service.compare.results import Evaluation
 from steerboard.ui.contest.grid import show_grid
 from steerboard.ui.contest.parts import lead, show_table, tabbed
@@ -70,5 +70,5 @@ def _show_categories(result: Evaluation) -> None:
 
 
 def _show_charts(result: Evaluation) -> None:
-    for figure in digests.charts(result):
+    for figure in figures.every_chart(result):
         show_figure(figure, result.run)

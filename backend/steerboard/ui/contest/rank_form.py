@@ -7,7 +7,8 @@ import streamlit as st
 from steerboard.compare.ranking import example
 from steerboard.compare.ranking.request import MOST_FILES, RankRequest
 from steerboard.errors import InputError
-from steerboard.files.battles import ROLES, battle_sheets
+from steerboard.files.battles import battle_sheets
+from steerboard.files.votes import ROLES
 from steerboard.methods.contract import Input
 from steerboard.ui import uploads
 from steerboard.ui.contest.parts import pick_run

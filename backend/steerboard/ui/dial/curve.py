@@ -6,6 +6,7 @@ import streamlit as st
 
 from steerboard.safety.curve.points import Goal, title_of
 from steerboard.service.dial import rows, words
+from steerboard.service.dial.chart import curve_figure
 from steerboard.service.results import Curve
 from steerboard.ui.dial import handover
 from steerboard.ui.dial.replies import show_replies
@@ -52,7 +53,7 @@ def _waiting(result: Curve) -> str:
 
 
 def _show_chart(result: Curve, setting: str, key: str) -> None:
-    if (figure := rows.figure(result, setting)) is None:
+    if (figure := curve_figure(result, setting)) is None:
         st.caption(f"The chart {'appears once it has' if result.live else 'needs'} both harmful and harmless prompts.")
         return
 
