@@ -12,9 +12,9 @@ from steerboard.errors import SteerboardError
 from steerboard.serving.client import Connect, Engine
 from steerboard.serving.deployment import BATCH_LEASES
 from steerboard.serving.models import Model
+from steerboard.serving.protocol import SLOTS
 
-# Requests on one lease. vLLM is left some free slots, since it seats no one at a batch's expense.
-SEATS = {"embedded": 4, "vllm": 3}
+SPARE_SLOTS = 2  # Left free on vLLM, which seats no one at a batch's expense.
 TURNS = 8  # Pieces for each seat, after which the lease goes back so that other runs get their turn.
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ async def in_parallel(work: Callable[[T], Awaitable[None]], pieces: Sequence[T],
 
 def at_once(model: Model) -> int:
     """The requests that a batch keeps open. Someone else's server gets fewer, since it may limit their rate."""
-    return BATCH_LEASES * (len(model.urls) or SEATS[model.engine] * model.replicas)
+    return BATCH_LEASES * len(model.urls) or (SLOTS - SPARE_SLOTS * (model.engine == "vllm")) * model.replicas
 
 
 async def keep_busy(
@@ -73,7 +73,7 @@ async def keep_busy(
     batch: bool = True,
 ) -> None:
     """Fill one model's engine. A piece's error is its own, and an engine that cannot start fails all that wait."""
-    waiting, seats = list(reversed(pieces)), 1 if model.url else SEATS[model.engine]
+    waiting = list(reversed(pieces))
     queue = iter(lambda: waiting.pop() if waiting else None, None)
 
     async def seat(engine: Engine, share: Iterator[T]) -> None:
@@ -83,7 +83,7 @@ async def keep_busy(
             except SteerboardError as error:
                 failed(piece, str(error))
 
-    async def holder(_number: int) -> None:
+    async def holder(seats: int) -> None:
         while waiting:
             try:
                 async with connect(model, batch=batch) as engine:
@@ -92,8 +92,8 @@ async def keep_busy(
                 for piece in queue:
                     failed(piece, str(error))
 
-    holders = -(-min(at_once(model), len(pieces)) // seats)
-    await in_parallel(holder, range(holders), holders)
+    total, leases = min(at_once(model), len(pieces)), BATCH_LEASES * (len(model.urls) or model.replicas)
+    await in_parallel(holder, [len(range(first, total, leases)) for first in range(min(leases, total))], leases)
 
 
 async def model_by_model(work: Callable[[T], Awaitable[None]], models: Sequence[tuple[T, Model]]) -> None:
