@@ -171,5 +171,6 @@ def test_llmbar_tests_judges_and_one_that_goes_by_position_scores_a_half(endpoin
         {"accuracy/plain": 0.5},
         True,
     )
+    assert "plain goes by position" in result.warnings[0]
     with pytest.raises(InputError, match="row 2, column 'label': '0' is not 1 or 2"):
         read_pairs("pairs.csv", b"input,output_1,output_2,label\nHi,a,b,0\n")

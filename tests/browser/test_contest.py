@@ -61,7 +61,7 @@ def test_from_prompts_through_blind_votes_and_peer_review_to_a_leaderboard(site,
     expect(result(page)).to_contain_text("that are taken off: length")
 
     go_to(page, "Peer review")
-    page.get_by_role("radio", name="Review an evaluation").click()
+    page.get_by_role("radio", name="An evaluation").click()
     page.get_by_label("Questions").fill("2")
     page.get_by_label("Questions").press("Enter")
     button(page, "Review").click()

@@ -14,7 +14,7 @@ from steerboard.serving.deployment import BATCH_LEASES
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import SLOTS
 
-SPARE_SLOTS = 2  # Left free on vLLM, which seats no one at a batch's expense.
+SPARE_SLOTS = 1  # Left free on vLLM, which seats no one at a batch's expense.
 TURNS = 8  # Pieces for each seat, after which the lease goes back so that other runs get their turn.
 
 T = TypeVar("T")
@@ -56,6 +56,12 @@ async def in_parallel(work: Callable[[T], Awaitable[None]], pieces: Sequence[T],
                 workers.create_task(worker())
     except* SteerboardError as errors:
         raise errors.exceptions[0] from None
+
+
+def evenly(total: int, sample: int | None) -> list[int]:
+    """The places of a sample that is spread evenly, or of all."""
+    count = min(sample or total, total)
+    return [place * total // count for place in range(count)]
 
 
 def at_once(model: Model) -> int:

@@ -12,7 +12,7 @@ from steerboard.compare.evaluate.checks import EXPECTED, Check, Grade
 from steerboard.compare.job import Contestant
 from steerboard.files.tables import folded
 from steerboard.files.votes import LONGEST_NAME, tidy
-from steerboard.serving.batches import Work
+from steerboard.serving.batches import Work, evenly
 from steerboard.serving.protocol import Message, Strict, Text, check_prompt
 
 MOST_PROMPTS, MOST_ANSWERS, MOST_TURNS, MOST_CHECKS = 5_000, 20_000, 10, 20
@@ -165,8 +165,7 @@ class EvaluateRequest(Strict):
     @property
     def rows(self) -> list[int]:
         """Those that are asked."""
-        count = min(self.sample or len(self.prompts), len(self.prompts))
-        return [place * len(self.prompts) // count for place in range(count)]
+        return evenly(len(self.prompts), self.sample)
 
     @cached_property
     def questions(self) -> list[int]:

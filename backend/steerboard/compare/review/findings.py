@@ -49,8 +49,7 @@ def findings(request: ReviewRequest, reviews: Iterable[Review], people: Sequence
         return _tested(request, verdicts, report_cards(verdicts, truth, lengths), warnings)
 
     cards = report_cards(verdicts, people, lengths)
-    own = [not {each.model_a, each.model_b}.isdisjoint(request.kin.get(each.judge, ())) for each, _, _ in given]
-    counted = [vote for vote, is_own in zip(verdicts, own, strict=True) if request.self_review or not is_own]
+    counted = [vote for review, vote, _ in given if request.self_review or not request.is_own(review)]
 
     def unranked(verdict: str) -> Outcome:
         return Outcome(verdict, [], {"ranked": 0}, [], warnings, {"judges": outcome.card_sheet(cards, {})})
@@ -69,7 +68,7 @@ def findings(request: ReviewRequest, reviews: Iterable[Review], people: Sequence
         return unranked("No ranking: the verdicts that count leave groups of models that never met.")
     if lacking := sorted({name for vote in verdicts for name in vote[2:4]} - set(scored.models)):
         warnings.append(f"Not ranked, for want of a verdict that counts: {', '.join(lacking)}.")
-    panel = Panel(verdicts, scored, list(people), _reference(people, scored.models), lengths, warnings, simulated=False)
+    panel = Panel(verdicts, scored, list(people), _reference(people, scored.models), {}, warnings, simulated=False)
     if (p := chance_of_no_signal(scored, request.seed)) > SIGNIFICANT:
         return outcome.declined(panel, cards, p)
     scores, rounds = every_ranking(scored, Settings(), request.seed)
@@ -108,6 +107,11 @@ def _tested(request: ReviewRequest, verdicts: list[Vote], cards: Mapping[str, Ca
             f"{low:.0%} to {high:.0%}): {against}."
         )
         verdict += " No other judge scores higher." * (len(order) > 1)
+    warnings = warnings + [
+        f"{judge} goes by position: swapping the answers changed its winner in {card.flips.of('pairs')}."
+        for judge, card in cards.items()
+        if 2 * card.flips.count > card.flips.total
+    ]
     metrics = {f"accuracy/{judge}": means[judge][0] for judge in order}
     notes = ["Each pair is judged in both orders, and a tie earns half. So a judge that goes by position scores 50%."]
     return Outcome(verdict, scores, metrics, notes, warnings, {"judges": sheet})

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from steerboard.files.votes import LONGEST_NAME
-from steerboard.serving.batches import Work
+from steerboard.serving.batches import Work, evenly
 from steerboard.serving.protocol import Strict, Text, check_prompt
 
 MOST_QUESTIONS, MOST_REVIEWS, MOST_JUDGES, MOST_MODELS = 5_000, 20_000, 20, 50
@@ -57,12 +57,15 @@ class ReviewRequest(Strict):
 
     @property
     def asked(self) -> list[int]:
-        count = min(self.sample or len(self.questions), len(self.questions))
-        return [place * len(self.questions) // count for place in range(count)]
+        return evenly(len(self.questions), self.sample)
 
     def label_of(self, judge: str) -> str:
         """A judge that is also a contestant goes by that one's label."""
         return next((label for label, model in self.authors.items() if model == judge), judge)
+
+    def is_own(self, review: "Review") -> bool:
+        """Whether its judge wrote one of the answers, under any label."""
+        return not {review.model_a, review.model_b}.isdisjoint(self.kin.get(review.judge, ()))
 
     @property
     def title(self) -> str:

@@ -110,6 +110,5 @@ def _judged(result: PeerReview) -> pd.DataFrame:
         record = {"model_a": vote.first, "model_b": vote.second, "winner": WINNER_OF[vote.points], "judge": vote.judge}
         record |= {"question_id": entry.id, "category": entry.category, "prompt": entry.prompt, "said": said}
         record |= {"answer_a": entry.answers[vote.first], "answer_b": entry.answers[vote.second]}
-        kin = not {vote.first, vote.second}.isdisjoint(result.request.kin.get(review.judge, ()))
-        records.append(record | {"self_vote": "yes" * kin})
+        records.append(record | {"self_vote": "yes" * result.request.is_own(review)})
     return battles_of(records)

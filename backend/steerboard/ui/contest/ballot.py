@@ -14,9 +14,9 @@ from steerboard.ui.text import errors_shown, literal, show_error
 
 BUTTONS: dict[Choice, tuple[str, str]] = {
     "left": ("Left is better", "Left"),
+    "right": ("Right is better", "Right"),
     "tie": ("Tie", "T"),
     "both_bad": ("Both are bad", "B"),
-    "right": ("Right is better", "Right"),
     "skip": ("Skip", "S"),
 }
 CHOSE = {

@@ -18,7 +18,7 @@ from steerboard.serving.models import BUILT_IN as BUILT_IN_MODELS
 from steerboard.ui import compare, uploads
 from steerboard.ui.runs import KEPT
 
-BUILT_IN, PROMPTS, ANSWERS = "Built in", "My prompts", "Answers from elsewhere"
+BUILT_IN, PROMPTS, ANSWERS = "Built in", "My prompts", "My answers"
 NO_JUDGE = "None"
 STARTERS = [Entrant(model=model.name, max_tokens=48) for model in BUILT_IN_MODELS]
 EXAMPLE = prompts_in(None) | {"contestants": STARTERS}
@@ -34,7 +34,8 @@ FILES = {
     ANSWERS: Input(
         "answers",
         "Answers",
-        "A table with prompt, model and answer, or an export from promptfoo, ChainForge or Steerboard.",
+        "Written elsewhere: a table with prompt, model and answer, or an "
+        "export from promptfoo, ChainForge or Steerboard.",
         ROLES,
         reader=prompt_sheets,
     ),

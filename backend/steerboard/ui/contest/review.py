@@ -18,6 +18,10 @@ CARDS = (
     "judge gives its own answers than others give them. Ties are left out of the likings and the agreement. Brackets "
     "are 95% intervals."
 )
+AGREEMENT = (
+    "Against the order from people's votes. Kendall and Spearman are 1 where it is the same. CIN counts the pairs in "
+    "the wrong order, LIS is the most models that stand in the right one, and PEN is a measure of disorder."
+)
 
 
 def show_review(result: PeerReview) -> None:
@@ -53,10 +57,15 @@ def _show_cards(result: PeerReview) -> None:
 
 def _show_baselines(result: PeerReview) -> None:
     show_table(
-        pd.DataFrame(result.tables["ranking"]).round(3).rename(columns={"Score": "PiCO"}), "Each approach's scores"
+        pd.DataFrame(result.tables["ranking"])
+        .round(3)
+        .round({"Bradley-Terry": 0, "Bradley-Terry on the votes": 0})
+        .rename(columns={"Score": "PiCO"}),
+        "Each approach's scores",
     )
     if agreement := result.tables.get("agreement"):
         show_table(pd.DataFrame(agreement).round(2), "Each approach's agreement with people's votes")
+        st.caption(AGREEMENT)
 
 
 def _show_verdicts(result: PeerReview) -> None:

@@ -13,7 +13,7 @@ from steerboard.ui import uploads
 from steerboard.ui.contest.parts import pick_run
 from steerboard.ui.runs import KEPT
 
-EVALUATION, BUILT_IN, FILE = "Review an evaluation", "Test judges: built in", "Test judges: my file"
+EVALUATION, BUILT_IN, FILE = "An evaluation", "A built-in test", "My test"
 PAIRS = Input(
     "pairs",
     "Labelled pairs",
@@ -49,7 +49,9 @@ def source() -> dict[str, Any]:
         if chosen == FILE:
             return {"files": uploads.ask_for("review", PAIRS)}
         if chosen == BUILT_IN:
-            st.caption(f"{len(pairs.BUILT_IN)} model-written pairs, each with one answer that is plainly wrong.")
+            st.caption(
+                f"It tests the judges on {len(pairs.BUILT_IN)} model-written pairs with one plainly wrong answer."
+            )
             return {}
         if (run := pick_run("Evaluation", ["evaluate"], "review.evaluation", **KEPT)) is None:
             st.caption("There is none yet. Start on the Evaluate page.")
