@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from transformers import AutoModel, AutoTokenizer
 
 from steerboard import settings
-from steerboard.measures.ratings import Array
 from steerboard.serving.embedded.hardware import use_threads
 from steerboard.serving.weights import fetch
 
@@ -26,7 +26,7 @@ class Encoder:
         ).eval()
 
     @torch.inference_mode()
-    def embed(self, texts: Sequence[str]) -> Array:
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float64]:
         """The mean state of each text's tokens, at length 1. A long text is read to its end, in windows."""
         windows = self._tokenizer(
             list(texts), truncation=True, max_length=WINDOW, return_overflowing_tokens=True, padding=True
