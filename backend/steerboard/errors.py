@@ -15,6 +15,10 @@ class UnknownError(InputError):
     """No run, method or file has that name."""
 
 
+class HeaderError(InputError):
+    """A table lacks a column that it needs."""
+
+
 class StoreError(SteerboardError):
     """The database or the runs' files cannot be read or written."""
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 
-from steerboard.errors import InputError
+from steerboard.errors import HeaderError, InputError
 from steerboard.files.grids import HEADER_WITHIN, Grid, Row, check_size, grids, trimmed
 from steerboard.files.text import read_bytes, suffix
 from steerboard.files.writing import unguarded
@@ -90,7 +90,9 @@ class Table:
             elif role.name in chosen:
                 raise InputError(f"{self.title} has no column '{names[0]}'. It has: {self._beginning}")
         if lacking := [f"'{role.name}'" for role in roles if role.required and role.name not in self.roles]:
-            raise InputError(f"{self.title} needs a header row with {' and '.join(lacking)}. It has: {self._beginning}")
+            raise HeaderError(
+                f"{self.title} needs a header row with {' and '.join(lacking)}. It has: {self._beginning}"
+            )
 
     @property
     def _beginning(self) -> str:

@@ -1,7 +1,7 @@
 """What all the rows should take, in time and in money, from a try on a few."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 
 from pydantic import BaseModel, Field
 
@@ -34,11 +34,11 @@ def forecast(request: EvaluateRequest, models: Mapping[str, Model], cells: Seque
                 own[end] += seconds
 
     priced = [label for label, each in tried.items() if all(cell.cost is not None for cell in each)]
-    costs = [
-        [cell.cost or 0 for cell in cells if cell.row == row and cell.model in priced and cell.answered]
-        for row in request.rows
-    ]
-    totals = [sum(each) for each in costs if priced and len(each) == len(priced)]
+    costs = defaultdict(list)
+    for label in priced:
+        for cell in tried[label]:
+            costs[cell.row].append(cell.cost or 0)
+    totals = [sum(each) for each in costs.values() if len(each) == len(priced)]
     ends = mean_interval(totals, overlap=1 / rest)  # The rows to come vary too.
     return Forecast(
         rows=rest,
@@ -53,4 +53,4 @@ def _seconds(cells: Sequence[Cell], rows: int, seats: int) -> tuple[float, float
     taken = [cell.seconds or 0 for cell in cells]
     low, high = mean_interval(taken) or (0, 0)
     slowest = max(taken) * rows / min(seats, len(cells))
-    return max(low, min(taken)) * max(1, rows / seats), max(slowest, high * max(1, rows / seats), fmean(taken))
+    return max(low, min(taken)) * max(1, rows / seats), max(slowest, high * max(1, rows / seats))

@@ -1,6 +1,5 @@
 """Reading votes, and choosing those that count."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from steerboard.compare.ranking.request import RankRequest, VoteFile
 from steerboard.compare.ranking.styles import with_answers
-from steerboard.errors import InputError
+from steerboard.errors import HeaderError, InputError
 from steerboard.files import companions
 from steerboard.files.battles import check_count, column_of, joined, models_in, places, points_of, read_battles
 from steerboard.files.columns import mapped, open_columns, values
@@ -42,7 +41,7 @@ def read_files(files: Sequence[VoteFile]) -> tuple[pd.DataFrame, list[str]]:
             raise InputError(f"The content of {file.name} is missing.")
         try:
             given = open_columns(file.name, file.content, ROLES, file.columns, file.sheet, vote_sheets)
-        except InputError as error:
+        except HeaderError as error:
             texts.append(_texts_in(file, fault := error))
             continue
         parts.append(read_battles(given))
@@ -123,10 +122,8 @@ def some(names: Sequence[str]) -> str:
     return ", ".join(names[:NAMED]) + more if more or len(names) < 2 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
-def _texts_in(file: VoteFile, fault: InputError) -> Table:
+def _texts_in(file: VoteFile, fault: HeaderError) -> Table:
     """If it is no companion either, its fault as a file of votes stands."""
-    if not re.search("needs a header row", str(fault)):
-        raise fault
     table = open_table(file.name, file.content or b"", (), None, file.sheet)
     if {"output1", "output2", "label"} <= set(map(key_of, table.columns)):
         raise InputError(f"{file.name} names no models, so it cannot be ranked. Test judges on it under Peer review.")
