@@ -53,6 +53,12 @@ def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch raises a RuntimeError for it, on a CPU and on a GPU."""
+    said = str(error).lower() if isinstance(error, RuntimeError) else ""
+    return isinstance(error, MemoryError) or "out of memory" in said or "allocate memory" in said
+
+
 def describe(error: ValidationError) -> str:
     """Pydantic's first complaint, as one sentence."""
     first = error.errors(include_input=False)[0]

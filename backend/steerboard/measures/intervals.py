@@ -1,6 +1,7 @@
 """How sure a measured rate or mean is."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from math import hypot, sqrt
 from statistics import NormalDist, fmean, pvariance, variance
 from typing import Self
@@ -89,3 +90,18 @@ def mean_interval(values: Sequence[float], overlap: float = 0) -> tuple[float, f
 
     margin = float(stdtrit(len(values) - 1, 0.975)) * (variance(values) * (1 / len(values) + overlap)) ** 0.5
     return fmean(values) - margin, fmean(values) + margin
+
+
+def grouped_interval(values: Sequence[float], groups: Sequence[Hashable]) -> tuple[float, float] | None:
+    """The 95% interval of a mean, where values in one group, such as a prompt's, may be alike. None for one group."""
+    mean, residuals = fmean(values), defaultdict[Hashable, float](float)
+    for value, group in zip(values, groups, strict=True):
+        residuals[group] += value - mean
+    return mean_interval([mean + own * len(residuals) / len(values) for own in residuals.values()])
+
+
+def grouped_share_interval(scores: Sequence[float], groups: Sequence[Hashable]) -> tuple[float, float]:
+    """Wilson's, at the number of independent scores from 0 to 1 that these are worth."""
+    share, (low, high) = fmean(scores), grouped_interval(scores, groups) or (0, 0)
+    worth = share * (1 - share) * (2 * Z / (high - low)) ** 2 if high - low > 1e-12 else 0
+    return share_interval(share, min(len(scores), max(len(set(groups)), worth)))

@@ -22,7 +22,7 @@ Spec = dict[str, Any]
 
 @cache
 def curves(x_title: str, y_title: str, y_format: str, *, joined: bool, log_x: bool, overlaid: bool) -> Spec:
-    """Rows: line, series, order, x, y, gap, and size, which is 0 for a point that only its line shows."""
+    """Rows: line, series, order, x, y, low, high, gap, and size, which is 0 for a point that only its line shows."""
     scale = _x_scale(log_x)
     x = alt.X("x:Q", title=x_title, scale=scale, axis=alt.Axis(tickCount=6, labelOverlap=True, format=",~r"))
     y = alt.Y(
@@ -56,6 +56,9 @@ def curves(x_title: str, y_title: str, y_format: str, *, joined: bool, log_x: bo
         layers.insert(
             0, line.encode(strokeDash=alt.StrokeDash("series:N", sort=IN_ORDER, legend=LEGEND)) if overlaid else line
         )
+    sure = alt.Chart().transform_filter("isValid(datum.low) && isValid(datum.high)")
+    sure = sure.mark_area(opacity=0.1, clip=True) if joined else sure.mark_rule(opacity=0.5, clip=True)
+    layers.insert(0, sure.encode(x=x, y=alt.Y("low:Q", title=y_title), y2="high:Q", color=colour, detail="series:N"))
     return bare(alt.LayerChart(layer=layers, height=440))
 
 

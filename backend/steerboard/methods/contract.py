@@ -29,6 +29,7 @@ ModelName = Annotated[str, Field(json_schema_extra={"model": True})]  # A settin
 Weights = Annotated[str, Field(max_length=500, json_schema_extra={"weights": True}), AfterValidator(_located)]
 RARE: dict[str, Any] = {"json_schema_extra": {"rare": True}}  # A setting that the form folds away.
 EXAMPLE: dict[str, Any] = {"json_schema_extra": {"example_only": True}}  # One that an upload makes idle.
+BOUNDS = (", 95% from", ", 95% to")
 
 
 class Settings(BaseModel):
@@ -163,6 +164,13 @@ class Run(Protocol):
 
     def ask(self, model: str, work: Callable[["Engine"], Awaitable[T]]) -> T:
         """Use the engine of the model that a `ModelName` setting names."""
+
+
+def report_estimate(run: Run, chart: Chart, series: str, x: float, estimate: Score) -> None:
+    """Add a point with its 95% interval, whose ends are stored as two more series."""
+    run.report(chart, series, x, estimate.value)
+    for ending, y in zip(BOUNDS, estimate.interval or (), strict=False):
+        run.report(chart, series + ending, x, y)
 
 
 S = TypeVar("S", bound=Settings)

@@ -71,17 +71,10 @@ async def read_gate(engine: Engine, prompt: str | Sequence[Message], *, always: 
 
 
 class SteeredEngine(Engine):
-    """That of a model which was saved with its dial set."""
+    """That of a model which was saved with its dial set. Work that turns the dial itself asks for it unsteered."""
 
     async def stream(self, question: Question) -> AsyncGenerator[Piece, None]:
         shift = (await read_gate(self, question.prompt)).shift_at(self.model.strength)
         async with aclosing(super().stream(question.model_copy(update={"shift": shift}))) as pieces:
             async for piece in pieces:
                 yield piece
-
-
-@asynccontextmanager
-async def connect(lease: Lease, model: Model, key: str | None, *, batch: bool = False) -> AsyncIterator[Engine]:
-    """Whoever asks a named model gets its setting. Work that turns the dial itself asks for `model.unsteered()`."""
-    async with lease(model, batch=batch) as replica:
-        yield (SteeredEngine if model.strength else Engine)(model, replica, lease, key, batch=batch)

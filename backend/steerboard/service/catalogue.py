@@ -1,17 +1,40 @@
-"""The models on offer: the two built in, and those that analysts add."""
+"""What is on offer by name: the two built-in models, those that analysts add, and saved scorers."""
 
 import difflib
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from steerboard.errors import InputError
+from pydantic import BaseModel, Field
+
+from steerboard.errors import InputError, UnknownError
 from steerboard.service import endpoints, hosting, keys, link
 from steerboard.serving.models import BUILT_IN, Model
 from steerboard.serving.vllm import installation
 from steerboard.store import models as stored
+from steerboard.store import scorers
 
 NAME = re.compile(r"\w[\w .:/@+()-]{0,199}")
+
+
+class SavedScorer(BaseModel):
+    name: str
+    key: str = Field(description="Its file's digest.")
+    run: str
+    accuracy: str = Field(description="On held-out pairs, with its 95% interval.")
+    created: float
+
+
+def all_scorers() -> list[SavedScorer]:
+    return [SavedScorer(**definition) for definition in scorers.definitions()]
+
+
+def scorer(name: str) -> SavedScorer:
+    known = all_scorers()
+    if found := next((each for each in known if each.name == name), None):
+        return found
+    names = ", ".join(each.name for each in known) or "none. The method reward_models trains one"
+    raise UnknownError(f"There is no saved scorer '{name[:200]}'. There are: {names}.")
 
 
 def all_models() -> list[Model]:
@@ -26,7 +49,7 @@ def listed(name: str) -> Model | None:
     plain = (
         model
         for model in known
-        if model.source == name and not (model.url or model.adapter or model.quantisation or model.dial)
+        if model.source == name and not any([model.url, model.adapter, model.quantisation, model.dial, model.best_of])
     )
     return next((model for model in known if model.name == name), None) or next(plain, None)
 
@@ -82,7 +105,8 @@ def add_model(
         if (base := listed(source)) and not base.url:
             source, adapter = base.source, adapter or base.adapter
         model = hosting.hosted_model(source, engine, replicas, quantisation, adapter)
-        model.dial = base.dial if base and not base.url else None
+        if base and not base.url:
+            model.dial, model.best_of = base.dial, base.best_of
     model.name = checked_name((name or "").strip() or _default_name(model))
     register(model)
     if key and model.url:
@@ -97,6 +121,8 @@ def checked_name(name: str) -> str:
         )
     if name.casefold() in (model.name.casefold() for model in all_models()):
         raise InputError(f"There is already a model named {name}. Give this one another name.")
+    if name.casefold() in (each.name.casefold() for each in all_scorers()):
+        raise InputError(f"There is already a scorer named {name}. Give this one another name.")
     return name
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from steerboard.errors import InputError
 from steerboard.files.battles import joined
+from steerboard.files.preferences import majority_pairs
 from steerboard.files.writing import csv_of, csv_of_records
 from steerboard.service import curves, replay, runs
 from steerboard.service.compare import battles
@@ -77,7 +78,7 @@ def export(run_ids: Sequence[str], form: Format) -> bytes:
         votes = joined([battles.battles_in(result) for result in results])
         return csv_of(list(votes), zip(*(votes[role] for role in votes), strict=True))
     if form == "preferences":
-        pairs = [pair for result in results for pair in battles.preferences(battles.counted_in(result))]
+        pairs = [pair for result in results for pair in majority_pairs(battles.counted_in(result))]
         return csv_of(["prompt", "chosen", "rejected"], pairs)
     if form == "leaderboard":
         return _leaderboards(results)

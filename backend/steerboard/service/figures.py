@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from steerboard.measures import plots
-from steerboard.methods.contract import Chart, Measure, Score
+from steerboard.methods.contract import BOUNDS, Chart, Measure, Score
 from steerboard.methods.registry import AnyMethod
 from steerboard.service import replay, sweeps
 from steerboard.service.curves import Curve, Window, thinned
@@ -119,6 +119,8 @@ def shown(value: Any) -> str:
 
 
 def _curve_figure(chart: Chart, lines: Sequence[tuple[str, Curve]], window: Window, overlaid: bool) -> Figure:
+    bounds = {(run, each.series): dict(zip(each.x, each.y, strict=True)) for run, each in lines if each.series.endswith(BOUNDS)}
+    lines = [(run, curve) for run, curve in lines if (run, curve.series) not in bounds]
     joined, frames, reported = chart.mark == "line", [], sum(len(curve.x) for _, curve in lines)
     most = DRAWN_POINTS if reported <= DRAWN_POINTS else max(100, DRAWN_POINTS // len(lines))
     for order, (run, whole) in enumerate(lines):
@@ -127,12 +129,17 @@ def _curve_figure(chart: Chart, lines: Sequence[tuple[str, Curve]], window: Wind
         ends = np.r_[gap[1:], True][: len(gap)]  # Of a line, or of a lone point between two gaps.
         size = np.where(ends | few, 45, 0) if joined else 170 if len(curve.x) == 1 else 25
         columns = {"x": curve.x, "y": curve.y, "gap": gap, "size": size, "order": order}
+        for end, ending in zip(("low", "high"), BOUNDS, strict=True):
+            own = bounds.get((run, curve.series + ending))
+            columns[end] = [own.get(x, np.nan) for x in curve.x] if own else np.nan
         frames.append(pd.DataFrame(columns | {"series": curve.series, "line": run if overlaid else curve.series}))
     rows = pd.concat(reversed(frames), ignore_index=True)  # The first series is drawn last, on top.
     meaning = chart.meaning
     if len(rows) < reported:
         meaning += f" {len(rows):,} of {reported:,} points are drawn, with every spike."
         meaning += " Zooming in draws more, and the exports hold them all."
+    if bounds:
+        meaning += f" {'Bands' if joined else 'Bars'} are 95% intervals."
     if rows["gap"].any():
         meaning += " A dotted line marks a value that is missing or not finite."
     spec = plots.curves(chart.x, chart.y, chart.y_format, joined=joined, log_x=chart.log_x, overlaid=overlaid)

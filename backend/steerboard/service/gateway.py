@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 
+from steerboard.compare.best_of import BestOfEngine
 from steerboard.safety.dial import GateReading, read_gate
 from steerboard.service import keys, leases
 from steerboard.service.dial import steering
@@ -33,7 +34,7 @@ async def answers(
     async def answer(index: int, question: Question) -> None:
         try:
             async with (
-                connect(leases.lease, model, key) as engine,
+                connect(leases.lease, model, key, kind=BestOfEngine) as engine,
                 aclosing(_updates(engine, index, question, strength, alternatives)) as own,
             ):
                 async for update in own:

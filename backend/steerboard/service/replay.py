@@ -21,7 +21,7 @@ from steerboard.serving.protocol import Strict, Text
 from steerboard.store import artifacts
 
 DATA = {"messages", "prompts", "imported", "questions", "authors", "files", "source", "notes"}
-ORIGINS = {"reuse", "reused", "evaluation", "kin", "run"}  # What a run took from others.
+ORIGINS = {"reuse", "reused", "evaluation", "kin", "scorers", "run"}  # What a run took from others.
 LETTERS = "ABCDEFGH"
 LARGEST_FILE = 150_000_000  # Bytes, with room for uploads in base64.
 

@@ -59,6 +59,7 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
         return run_id
     if isinstance(request, ReviewRequest):
         request = preparing.with_questions(request, load_result)
+        preparing.note_scorers(request, {each.name: each.key for each in catalogue.all_scorers()})
     models = {each: _listed(each) if listed_only else catalogue.resolve(each) for each in request.model_names}
     if listed_only and isinstance(request, trials.MethodRequest):
         _require_downloaded(request.chosen_weights)

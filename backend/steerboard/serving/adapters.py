@@ -1,7 +1,9 @@
 """Checking a LoRA adapter's folder without loading it. What passes here is served alike by both engines."""
 
 import hashlib
+import io
 import re
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +68,14 @@ def layer_shapes(folder: Path) -> dict[str, tuple[int, int]]:
     if not layers:
         raise InputError(f"The adapter in {folder} holds no weights.")
     return layers
+
+
+def unpack(archive: bytes, folder: Path) -> None:
+    """A zip that a run has saved. Only the two files that make an adapter are read from it."""
+    folder.mkdir(exist_ok=True)
+    with zipfile.ZipFile(io.BytesIO(archive)) as files:
+        for name in (CONFIG, WEIGHTS):
+            (folder / name).write_bytes(files.read(name))
 
 
 def key_of(layer: str, factor: str) -> str:

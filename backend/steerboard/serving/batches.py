@@ -66,7 +66,8 @@ def evenly(total: int, sample: int | None) -> list[int]:
 
 def at_once(model: Model) -> int:
     """The requests that a batch keeps open. Someone else's server gets fewer, since it may limit their rate."""
-    return BATCH_LEASES * len(model.urls) or (SLOTS - SPARE_SLOTS * (model.engine == "vllm")) * model.replicas
+    slots = BATCH_LEASES * len(model.urls) or (SLOTS - SPARE_SLOTS * (model.engine == "vllm")) * model.replicas
+    return max(1, slots // (model.best_of.candidates if model.best_of else 1))
 
 
 async def keep_busy(

@@ -1,11 +1,12 @@
 """The one engine interface, for embedded engines, vLLM and hosted endpoints, with retries and failover."""
 
 import asyncio
+import copy
 import json
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from steerboard.errors import EngineError, InputError, PassingError, RefusedError, SilenceError
 from steerboard.serving import adapters
@@ -45,10 +46,10 @@ class Connect(Protocol):
 
 @asynccontextmanager
 async def connect(
-    lease: Lease, model: Model, key: str | None = None, *, batch: bool = False
+    lease: Lease, model: Model, key: str | None = None, *, batch: bool = False, kind: "type[Engine] | None" = None
 ) -> AsyncIterator["Engine"]:
     async with lease(model, batch=batch) as replica:
-        yield Engine(model, replica, lease, key, batch=batch)
+        yield (kind or Engine)(model, replica, lease, key, batch=batch)
 
 
 class Engine:
@@ -56,6 +57,12 @@ class Engine:
         self.model, self.revision, self.repeatable = model, replica.revision, replica.repeatable
         self._replica, self._lease, self._key, self._batch = replica, lease, key, batch
         self._copies = len(model.urls) or model.replicas
+
+    def adapted(self, folder: Path) -> Self:
+        """The same engine, answering with that adapter."""
+        twin = copy.copy(self)
+        twin.model = self.model.model_copy(update={"adapter": str(folder)})
+        return twin
 
     async def stream(self, question: Question) -> AsyncGenerator[Piece, None]:
         """An answer, piece by piece. A shift steers this request and no other."""

@@ -10,7 +10,7 @@ from steerboard.serving.protocol import Ability
 EngineName = Literal["embedded", "vllm", "openai", "anthropic", "openrouter", "ollama", "other"]
 Quantisation = Literal["int8"]
 
-MOST_REPLICAS = 8
+MOST_REPLICAS, MOST_CANDIDATES = 8, 16
 # The engines that Steerboard can start itself.
 ABILITIES: dict[EngineName, tuple[Ability, ...]] = {
     "embedded": ("stream", "score", "steer"),
@@ -42,6 +42,14 @@ class Dial(BaseModel):
     strength: float
 
 
+class BestOf(BaseModel):
+    """The model writes several answers, and a saved scorer picks one."""
+
+    scorer: str  # Its name when the model was saved.
+    key: str  # Its file's digest.
+    candidates: int
+
+
 class Model(BaseModel):
     name: str
     source: str  # A Hugging Face id, an absolute folder, or the model's id at its endpoint.
@@ -55,6 +63,7 @@ class Model(BaseModel):
     quantisation: Quantisation | None = None
     adapter: str | None = None  # A LoRA adapter's folder.
     dial: Dial | None = None
+    best_of: BestOf | None = None
 
     @property
     def strength(self) -> float:
@@ -64,7 +73,8 @@ class Model(BaseModel):
     def engine_label(self) -> str:
         engine = "Embedded" if self.engine == "embedded" else PRESETS[self.engine].label
         dial = f"safety dial at {self.strength:g}" if self.strength else None
-        return ", ".join(filter(None, [engine, self.quantisation, self.adapter and "LoRA", dial]))
+        best_of = self.best_of and f"best of {self.best_of.candidates} by {self.best_of.scorer}"
+        return ", ".join(filter(None, [engine, self.quantisation, self.adapter and "LoRA", dial, best_of]))
 
     @property
     def abilities(self) -> tuple[Ability, ...]:
@@ -95,7 +105,7 @@ class Model(BaseModel):
     def on_embedded(self) -> "Model":
         """The model that lends this one its inner states."""
         if self.engine == "embedded":
-            return self.model_copy(update={"adapter": None})
+            return self.model_copy(update={"adapter": None, "best_of": None})
         return Model(name=self.name, source=self.weights)
 
 

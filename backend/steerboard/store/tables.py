@@ -112,3 +112,11 @@ dials = sa.Table(
     sa.Column("definition", sa.JSON, nullable=False),
     sa.Column("created", sa.Double, nullable=False),
 )
+
+scorers = sa.Table(
+    "scorers",
+    schema,
+    sa.Column("name", sa.String(200), primary_key=True),
+    sa.Column("definition", sa.JSON, nullable=False),  # Its file's digest, its run and its held-out accuracy.
+    sa.Column("created", sa.Double, nullable=False),
+)

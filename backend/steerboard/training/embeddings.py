@@ -1,6 +1,7 @@
 """A sentence encoder's view of texts. It loads in the process that asks, outside the engines' memory budget."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,20 @@ from numpy.typing import NDArray
 from transformers import AutoModel, AutoTokenizer
 
 from steerboard import settings
+from steerboard.errors import InputError, first_line
+from steerboard.files.preferences import turns_in
 from steerboard.serving.embedded.hardware import use_threads
 from steerboard.serving.weights import fetch
+from steerboard.training.settings import ENCODER
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 WINDOW, WINDOWS_AT_ONCE = 256, 16
+PROMPT_TOKENS, MOST_TOKENS, TOKENS_AT_ONCE = 48, 512, 2_048
 
 
 class Encoder:
-    def __init__(self) -> None:
-        folder = fetch(ENCODER, chat=False)
-        use_threads(settings.threads())
-        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        self._network = AutoModel.from_pretrained(
-            folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
-        ).eval()
+    def __init__(self, source: str = ENCODER) -> None:
+        self._tokenizer, self._network = load(source, AutoModel)
+        self._most = min(MOST_TOKENS, getattr(self._network.config, "max_position_embeddings", MOST_TOKENS) - 2)
 
     @torch.inference_mode()
     def embed(self, texts: Sequence[str]) -> NDArray[np.float64]:
@@ -39,3 +39,56 @@ class Encoder:
             owners = [windows["overflow_to_sample_mapping"][place] for place in batch]
             np.add.at(sums, owners, (states * own[..., None]).sum(1).numpy())
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+    @torch.inference_mode()
+    def embed_answers(
+        self, exchanges: Sequence[tuple[str, str]], advance: Callable[[float], None] = lambda fraction: None
+    ) -> NDArray[np.float32]:
+        """The mean state of each answer's tokens, read after the end of its prompt's last turn.
+
+        The prompt is cut and never the answer, or both sides of a pair would look alike. A long one is read in windows.
+        """
+        start, end = ([] if n is None else [n] for n in (self._tokenizer.cls_token_id, self._tokenizer.sep_token_id))
+        windows = []
+        for owner, (prompt, answer) in enumerate(exchanges):
+            before = [*start, *self._spell(turns_in(prompt)[-1][1])[-PROMPT_TOKENS:], *end]
+            own, room = self._spell(answer), self._most - len(before) - len(end)
+            windows += [(owner, before, own[first : first + room] + end) for first in range(0, max(1, len(own)), room)]
+        windows.sort(key=lambda window: len(window[1]) + len(window[2]))
+
+        sums, counts = np.zeros((len(exchanges), self._network.config.hidden_size)), np.zeros((len(exchanges), 1))
+        total = len(windows)
+        while windows:
+            longest = len(windows[-1][1]) + len(windows[-1][2])
+            batch = [windows.pop() for _ in range(min(len(windows), TOKENS_AT_ONCE // longest))]
+            tokens = torch.tensor([[*before, *own, *[-1] * longest][:longest] for _, before, own in batch])
+            states = self._network(tokens.clamp_min(0), attention_mask=(tokens >= 0).long()).last_hidden_state.numpy()
+            for (owner, before, own), row in zip(batch, states, strict=True):
+                sums[owner] += row[len(before) : len(before) + len(own)].sum(0)
+                counts[owner] += len(own)
+            advance(1 - len(windows) / total)
+        return (sums / np.maximum(counts, 1)).astype(np.float32)
+
+    def _spell(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
+
+
+@lru_cache(2)
+def shared_encoder(source: str) -> Encoder:
+    return Encoder(source)
+
+
+def load(source: str, kind: Any) -> tuple[Any, Any]:
+    """The tokenizer and the network, as one of transformers' Auto classes builds it."""
+    folder = fetch(source, chat=False)
+    use_threads(settings.threads())
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        network, loading = kind.from_pretrained(
+            folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"{source} cannot be loaded: {first_line(error)}") from error
+    if missing := [key for key in loading["missing_keys"] if "pooler" not in key]:  # They would be noise.
+        raise InputError(f"{source} is not the kind of model that is needed here: it lacks {min(missing)}.")
+    return tokenizer, network.eval()

@@ -1,6 +1,6 @@
 """What a peer review is asked to do, and what it keeps of each judge's verdicts."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -8,6 +8,7 @@ from steerboard.files.votes import LONGEST_NAME
 from steerboard.serving.batches import Work, evenly
 from steerboard.serving.protocol import Strict, Text, check_prompt
 
+Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 MOST_QUESTIONS, MOST_REVIEWS, MOST_JUDGES, MOST_MODELS = 5_000, 20_000, 20, 50
 
 
@@ -30,6 +31,7 @@ class ReviewRequest(Strict):
     kin: dict[Text, list[Text]] = Field({}, description="Filled in: the labels that share each judge's weights.")
     source: Text = Field("", max_length=500)
     judges: list[Text] = Field([], max_length=MOST_JUDGES, description="By default, the evaluation's own models.")
+    scorers: dict[Text, Digest] = Field({}, description="Filled in: the judges that are saved scorers.")
     sample: int | None = Field(None, ge=1, description="Review only this many questions, evenly spread.")
     self_review: bool = Field(False, description="Count a judge's verdicts on its own answers.")
     seed: int = Field(0, ge=0, lt=2**31)
@@ -73,7 +75,7 @@ class ReviewRequest(Strict):
 
     @property
     def model_names(self) -> list[str]:
-        return self.judges
+        return [judge for judge in self.judges if judge not in self.scorers]
 
     @property
     def queues(self) -> bool:

@@ -19,7 +19,7 @@ from steerboard.methods.antidote.subject import Subject
 from steerboard.methods.contract import Run
 from steerboard.serving import memory, weights
 from steerboard.serving.embedded import hardware
-from steerboard.serving.embedded.model import LocalModel
+from steerboard.serving.embedded.model import LocalModel, private_copy
 from steerboard.serving.embedded.tuning import tune
 from steerboard.serving.protocol import Shift
 
@@ -47,12 +47,7 @@ class Bench:
     @cached_property
     def model(self) -> LocalModel:
         """It can be trained until `subject` is first used."""
-        hardware.use_threads(environment.threads())
-        device, parameters = hardware.pick_device() if self.run.gpus else "cpu", weights.check(self.source)
-        dtype = hardware.pick_dtype(device, parameters)
-        needed = parameters * dtype.itemsize * 4 / 3
-        memory.check_fit(self.source, needed, hardware.free_memory(device), "the free memory is")
-        return LocalModel(weights.fetch(self.source), device, dtype)
+        return private_copy(self.source, gpu=self.run.gpus > 0)
 
     @cached_property
     def subject(self) -> Subject:

@@ -68,18 +68,6 @@ def meetings(result: Ranking, category: str | None) -> pd.DataFrame:
     return pd.concat([first, second]).groupby(["model", "against"], as_index=False).sum()
 
 
-def preferences(battles: pd.DataFrame) -> list[tuple[str, str, str]]:
-    """A prompt, the chosen answer and the rejected, once for each pair that won more of its votes than it lost."""
-    leads: dict[tuple[str, str, str], float] = {}
-    if {"prompt", "answer_a", "answer_b"} <= set(battles):
-        texts = (column_of(battles, role) for role in ("prompt", "answer_a", "answer_b"))
-        for points, prompt, a, b in zip(points_of(battles), *texts, strict=True):
-            if points in (0, 1) and a != b and all(text.strip() for text in (prompt, a, b)):
-                key = prompt, min(a, b), max(a, b)
-                leads[key] = leads.get(key, 0) + (1 if points == (a < b) else -1)
-    return [(prompt, a, b) if lead > 0 else (prompt, b, a) for (prompt, a, b), lead in leads.items() if lead]
-
-
 @lru_cache(4)
 def _stored(run_id: str) -> pd.DataFrame:
     """They never change."""

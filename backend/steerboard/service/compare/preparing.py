@@ -74,8 +74,14 @@ def with_questions(request: ReviewRequest, load: Load) -> ReviewRequest:
         raise InputError(describe(error)) from None
 
 
+def note_scorers(request: ReviewRequest, saved: Mapping[str, str]) -> None:
+    """A clone keeps the scorer that its run used, whatever has since become of the name."""
+    known = {**saved, **request.scorers}
+    request.scorers = {judge: known[judge] for judge in request.judges if judge in known}
+
+
 def note_kin(request: ReviewRequest, judges: Mapping[str, Model], listed: Callable[[str], Model | None]) -> None:
-    """A model with another system prompt, dial or adapter still judges its own answer."""
+    """A model with another system prompt, dial or adapter still judges its own answer. So does a scorer that picked it."""
     weights = {
         label: (model.weights if (model := judges.get(name) or listed(name)) else name)
         for label, name in request.authors.items()
@@ -86,6 +92,9 @@ def note_kin(request: ReviewRequest, judges: Mapping[str, Model], listed: Callab
         )
         for name, judge in judges.items()
     }
+    pickers = {label: model.best_of.key for label, name in request.authors.items() if (model := listed(name)) and model.best_of}
+    for name, key in request.scorers.items():
+        request.kin[name] = [label for label, picker in pickers.items() if picker == key]
 
 
 def record_ranking(run_id: str, request: RankRequest, name: str | None, load: Load) -> None:

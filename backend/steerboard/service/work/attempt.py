@@ -8,7 +8,8 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from steerboard.errors import SteerboardError, StoreError
-from steerboard.safety import dial
+from steerboard.compare.best_of import BestOfEngine
+from steerboard.safety.dial import SteeredEngine
 from steerboard.service import keys
 from steerboard.service.jobs import Item, job_for
 from steerboard.service.work import journal
@@ -22,11 +23,17 @@ CHECK_SECONDS = 0.5  # How often a quiet attempt asks whether it is still wanted
 PATIENCE_SECONDS = 5  # With a store that cannot be written.
 
 
+class _Steered(SteeredEngine, BestOfEngine):
+    """The gate reads the prompt once, for all the candidates."""
+
+
 async def attempt(task: Task, lease: client.Lease, known_keys: Mapping[str, str]) -> Ending | None:
     """Returns how the whole run must end, if it cannot go on. The caller records that, since the store may be full."""
 
     def connect(model: Model, *, batch: bool = False) -> AbstractAsyncContextManager[client.Engine]:
-        return dial.connect(lease, model, known_keys.get(model.name) or keys.key_for(model), batch=batch)
+        """Whoever asks a named model gets what was saved with its name."""
+        key, kind = known_keys.get(model.name) or keys.key_for(model), _Steered if model.strength else BestOfEngine
+        return client.connect(lease, model, key, batch=batch, kind=kind)
 
     try:
         await asyncio.to_thread(queue.begin, task)

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from steerboard.errors import SteerboardError, StoreError, first_line
+from steerboard.errors import SteerboardError, StoreError, first_line, is_out_of_memory
 from steerboard.methods import registry
 from steerboard.methods.contract import Chart, Inputs, Outcome, Score, Sheet
 from steerboard.service.trials import Download, MethodRequest, Trial, open_inputs
@@ -27,6 +27,7 @@ from steerboard.store.traces import Chunk, ChunkKey, Step
 
 CHUNK_POINTS = 2048
 MARKER = "marker"  # A door writes this file, to prove to a worker that both see the same ones.
+OUT_OF_MEMORY = "It ran out of memory. What it had finished is kept. Try a smaller preset, or less data."
 OWN_FAULT = "Steerboard met a fault of its own. The logs in its home folder, or the Ray job's log, have the details."
 
 T = TypeVar("T")
@@ -150,13 +151,11 @@ async def run_trials(desk: Desk, trials: Mapping[int, Trial]) -> None:
             raise
         except SteerboardError as error:
             trial.fail(str(error))
-        except MemoryError:
-            trial.fail("It ran out of memory. Try a smaller preset, or less data.")
         except OSError as error:
             trial.fail(f"The system refused it something: {error.strerror or first_line(error)}.")
-        except Exception:
+        except Exception as error:
             logging.exception("Trial %s of run %s failed", position, desk.run_id)
-            trial.fail(OWN_FAULT)
+            trial.fail(OUT_OF_MEMORY if is_out_of_memory(error) else OWN_FAULT)
         desk.changed(position)
 
 

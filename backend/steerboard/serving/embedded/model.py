@@ -10,9 +10,11 @@ import torch
 from jinja2 import TemplateError
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from steerboard import settings
 from steerboard.errors import EngineError, InputError
+from steerboard.serving import memory, weights
+from steerboard.serving.embedded import hardware
 from steerboard.serving.protocol import Message
-from steerboard.serving.weights import revision_of
 
 FENCE = "\0"
 
@@ -27,7 +29,7 @@ class LocalModel:
             raise EngineError(f"The weights in {folder} do not match its config.json: {min(missing)} is missing.")
         self.network: Any = network.to(device).eval().requires_grad_(False)
         self.device, self.dtype = device, dtype
-        self.revision = revision_of(folder)
+        self.revision = weights.revision_of(folder)
 
         config = self.network.config.get_text_config()
         self.width: int = config.hidden_size
@@ -102,3 +104,12 @@ class LocalModel:
                 torch.tensor([tokens], device=self.device), cache=cache, use_cache=True, logits_to_keep=kept
             )
         return output.logits[0, -kept:].float(), output.cache
+
+
+def private_copy(source: str, *, gpu: bool) -> LocalModel:
+    """For work that needs gradients. It is outside the engines' memory budget, so the free memory is checked first."""
+    hardware.use_threads(settings.threads())
+    device, parameters = hardware.pick_device() if gpu else "cpu", weights.check(source)
+    dtype = hardware.pick_dtype(device, parameters)
+    memory.check_fit(source, parameters * dtype.itemsize * 4 / 3, hardware.free_memory(device), "the free memory is")
+    return LocalModel(weights.fetch(source), device, dtype)

@@ -63,10 +63,10 @@ def judging() -> dict[str, Any]:
     reviewing = state["review.source"] == EVALUATION
     judges = left.multiselect(
         "Judges",
-        dict.fromkeys([*(model.name for model in catalogue.all_models()), *state["review.judges"]]),
+        dict.fromkeys([*(each.name for each in (*catalogue.all_models(), *catalogue.all_scorers())), *state["review.judges"]]),
         max_selections=MOST_JUDGES,
         placeholder="The evaluation's own models" if reviewing else "The two built-in models",
-        help="PiCO learns whom to trust when at least four of the judges are also contestants.",
+        help="Models, or saved scorers. PiCO learns whom to trust when at least four of the judges are also contestants.",
         key="review.judges",
         **KEPT,
     )

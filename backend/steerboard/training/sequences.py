@@ -1,0 +1,110 @@
+"""Conversations as tokens, with the places that are scored. Sequences that begin alike are packed to share a pass."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from os.path import commonprefix
+from typing import NamedTuple
+
+import torch
+
+from steerboard.errors import InputError
+from steerboard.files.preferences import turns_in
+from steerboard.serving.embedded.model import LocalModel
+from steerboard.serving.protocol import Message
+
+
+class Scored(NamedTuple):
+    tokens: tuple[int, ...]
+    places: tuple[int, ...]  # Of the tokens whose log-probabilities count.
+
+    def whole(self) -> "Scored":
+        return Scored(self.tokens, tuple(range(1, len(self.tokens))))
+
+
+Group = tuple[Scored, ...]  # Such as two answers to one prompt.
+
+
+class Exchange(NamedTuple):
+    question: str
+    answer: str
+    ended: bool = True  # An answer that was cut off must not teach the model to stop there.
+
+
+class Packing:
+    """The shared beginning once, and then each sequence's own end."""
+
+    def __init__(self, group: Group) -> None:
+        shared = len(commonprefix([each.tokens for each in group]))  # type: ignore[type-var]
+        self.tokens, self.positions = list(group[0].tokens[:shared]), list(range(shared))
+        self.slots: list[torch.Tensor] = []  # Where each sequence's tokens lie.
+        for each in group:
+            own = range(len(self.tokens), len(self.tokens) + len(each.tokens) - shared)
+            self.slots.append(torch.tensor([*range(shared), *own]))
+            self.tokens += each.tokens[shared:]
+            self.positions += range(shared, len(each.tokens))
+
+    def visible(self) -> torch.Tensor | None:
+        """Which token may attend to which. None where that is simply every earlier one."""
+        if len(self.slots) == 1:
+            return None
+        owners = torch.zeros(len(self.tokens), len(self.slots))
+        for number, slots in enumerate(self.slots):
+            owners[slots, number] = 1
+        return (owners @ owners.T > 0).tril()
+
+
+class Chat:
+    """An answer has the same tokens after any prompt. A control token typed into it stays text."""
+
+    def __init__(self, model: LocalModel) -> None:
+        self._model = model
+
+    def spell(self, text: str) -> list[int]:
+        return self._model.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+
+    def answers(self, prompt: str, answers: Sequence[str], most_tokens: int) -> Group | None:
+        """Earlier turns are dropped, alike for all the answers, until the longest fits. None if it never does."""
+        spelt = [[*self.spell(answer), self.end] for answer in answers]
+        room = min(most_tokens, self._model.context) - max(map(len, spelt))
+        messages = [Message.model_validate({"role": role, "content": text}) for role, text in turns_in(prompt)]
+        for first in (n for n, message in enumerate(messages) if n == 0 or message.role == "user"):
+            try:
+                start = self._model.encode_chat(messages[first:])
+            except InputError:
+                continue
+            if len(start) <= room:
+                return tuple(Scored((*start, *each), tuple(range(len(start), len(start) + len(each)))) for each in spelt)
+        return None
+
+    def conversation(self, exchanges: Sequence[Exchange]) -> Scored:
+        tokens, places = list[int](), list[int]()
+        for number, (question, answer, ended) in enumerate(exchanges):
+            tokens += self._later_turn(question) if number else self._model.encode_chat([_user(question)])
+            spelt = self.spell(answer)
+            places += range(len(tokens), len(tokens) + len(spelt) + ended)
+            tokens += [*spelt, self.end]
+        self._model.check_length(len(tokens))
+        return Scored(tuple(tokens), tuple(places))
+
+    @cached_property
+    def end(self) -> int:
+        """The token with which the template closes an answer."""
+        return self._second_turn("?")[self._first_answer_ends]
+
+    def _later_turn(self, question: str) -> list[int]:
+        return self._second_turn(question)[self._first_answer_ends + 1 :]
+
+    def _second_turn(self, question: str) -> list[int]:
+        return self._model.encode_chat([_user("a"), Message(role="assistant", content="b"), _user(question)])
+
+    @cached_property
+    def _first_answer_ends(self) -> int:
+        tokens = self._second_turn("?")
+        answered = len(commonprefix([tokens, self._model.encode_chat([_user("a")])]))  # type: ignore[type-var]
+        if ends := [place for place in range(answered, len(tokens)) if tokens[place] in self._model.end_tokens]:
+            return ends[0]
+        raise InputError("This model's chat template does not mark where an answer ends, so it cannot be trained here.")
+
+
+def _user(text: str) -> Message:
+    return Message(role="user", content=text)
