@@ -10,7 +10,7 @@ import pandas as pd
 import steerboard
 from benchmarks.machine import scratch_home
 from steerboard import settings
-from steerboard.service.sweeps import stated
+from steerboard.methods.estimates import stated
 
 
 def write_views(folder: Path) -> list[Path]:

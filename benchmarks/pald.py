@@ -11,7 +11,7 @@ import pandas as pd
 import steerboard
 from benchmarks.machine import scratch_home
 from steerboard.detect.corpora import rows_of
-from steerboard.service.sweeps import stated
+from steerboard.methods.estimates import stated
 
 
 def write_texts(path: Path) -> Path:

@@ -6,7 +6,7 @@ import steerboard
 from benchmarks.machine import scratch_home
 from steerboard import settings
 from steerboard.service import downloads
-from steerboard.service.sweeps import stated
+from steerboard.methods.estimates import stated
 
 FILES = {"reviews": "prd_reviews.csv.gz", "votes": "prd_human_votes.csv.gz", "answers": "prd_answers.jsonl.gz"}
 

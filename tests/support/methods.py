@@ -1,9 +1,11 @@
 """Running a method in this process, with no store and no worker."""
 
+import asyncio
 import json
 
 from steerboard.methods import registry
-from steerboard.service import catalogue, runs
+from steerboard.service import catalogue, leases, runs
+from steerboard.serving import client
 from steerboard.service.trials import open_inputs
 
 
@@ -37,6 +39,13 @@ class Notebook:
 
     def model(self, name):
         return catalogue.resolve(name)
+
+    def ask(self, model, work):
+        async def connected():
+            async with client.connect(leases.lease, self.model(model), batch=True) as engine:
+                return await work(engine)
+
+        return asyncio.run(connected())
 
 
 def read(name, files=None, columns=None, more=None, **settings):

@@ -8,6 +8,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn
 
 from steerboard.cli.output import CONTROL, news, print_json, say
 from steerboard.methods import registry
+from steerboard.methods.estimates import stated
 from steerboard.service import engines, progress, runs, sweeps, wording
 from steerboard.service.compare import digests
 from steerboard.service.detection import words
@@ -79,11 +80,11 @@ def _show_method(result: MethodResult) -> None:
     form = next((each.measure.format for each in registry.all_methods() if each.name == result.kind), "g")
     for trial in result.trials:
         if result.total > 1:
-            said = sweeps.stated(trial.scores[0], form) if trial.scores else trial.error or trial.status
+            said = stated(trial.scores[0], form) if trial.scores else trial.error or trial.status
             say(f"  {sweeps.label(result.request, trial)}: {said} {' '.join(trial.warnings)}".rstrip())
             continue
         for score in trial.scores:
-            say(f"  {score.name:<32} {sweeps.stated(score, form)}")
+            say(f"  {score.name:<32} {stated(score, form)}")
         for line in [*trial.warnings, *trial.notes]:
             say(line)
         if names := ", ".join(file.name for file in trial.downloads):

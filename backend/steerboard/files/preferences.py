@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -61,6 +61,11 @@ class Preferences:
     @property
     def counts(self) -> dict[str, float]:
         return {f"{reason}_pairs": self.left_out[reason] for reason in ("empty", "identical", "overlong", "unmatched")}
+
+    def where(self, fits: Callable[[Pair], bool]) -> "Preferences":
+        """The others count as overlong."""
+        kept = list(filter(fits, self.pairs))
+        return Preferences(kept, self.left_out + Counter(overlong=len(self.pairs) - len(kept)), self.notes)
 
     def require(self, prompts: int) -> None:
         if (found := len({pair.opening for pair in self.pairs})) < prompts:

@@ -10,6 +10,7 @@ import pandas as pd
 from steerboard.measures import plots
 from steerboard.methods.contract import BOUNDS, Chart, Measure, Score
 from steerboard.methods.registry import AnyMethod
+from steerboard.methods.estimates import stated
 from steerboard.service import replay, sweeps
 from steerboard.service.curves import Curve, Window, thinned
 from steerboard.service.results import MethodResult, Result, data_fingerprint
@@ -153,8 +154,8 @@ def _score_row(score: Score, measure: Measure) -> dict[str, Any]:
         "value": score.value,
         "low": low,
         "high": high,
-        "short": sweeps.stated(Score(name=score.name, value=score.value), measure.format),
-        "stated": sweeps.stated(score, measure.format),
+        "short": stated(Score(name=score.name, value=score.value), measure.format),
+        "stated": stated(score, measure.format),
     }
 
 

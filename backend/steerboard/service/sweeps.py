@@ -9,6 +9,7 @@ from steerboard.errors import UnknownError
 from steerboard.measures.intervals import mean_interval
 from steerboard.methods import registry
 from steerboard.methods.contract import Score
+from steerboard.methods.estimates import stated
 from steerboard.service.trials import MethodRequest, Trial
 
 
@@ -76,13 +77,6 @@ def verdict(request: MethodRequest, trials: Sequence[Trial]) -> str | None:
         f"{subject} ranged from {stated(low, measure.format)} at {setting} {first.value:g}, "
         f"to {stated(high, measure.format)} at {last.value:g}.{doubt}{part}"
     )
-
-
-def stated(score: Score, form: str) -> str:
-    if score.value is None:
-        return "missing"
-    interval = f" (95% interval {score.interval[0]:{form}} to {score.interval[1]:{form}})" if score.interval else ""
-    return f"{score.value:{form}}{interval}"
 
 
 def _by_value(request: MethodRequest, trials: Sequence[Trial]) -> dict[float | None, list[Trial]]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from steerboard import settings
 from steerboard.errors import InputError, first_line
@@ -92,3 +92,18 @@ def load(source: str, kind: Any) -> tuple[Any, Any]:
     if missing := [key for key in loading["missing_keys"] if "pooler" not in key]:  # They would be noise.
         raise InputError(f"{source} is not the kind of model that is needed here: it lacks {min(missing)}.")
     return tokenizer, network.eval()
+
+
+@torch.inference_mode()
+def cross_scores(source: str, exchanges: Sequence[tuple[str, str]], advance: Callable[[float], None]) -> list[float]:
+    """From a model that reads a prompt and an answer together, and gives one number."""
+    tokenizer, network = load(source, AutoModelForSequenceClassification)
+    if network.config.num_labels != 1:
+        raise InputError(f"{source} gives {network.config.num_labels} numbers for a text, and a scorer must give one.")
+    scores = list[float]()
+    for first in range(0, len(exchanges), WINDOWS_AT_ONCE):
+        prompts, answers = map(list, zip(*exchanges[first : first + WINDOWS_AT_ONCE], strict=True))
+        batch = tokenizer(prompts, answers, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt")
+        scores += network(**batch).logits[:, 0].tolist()
+        advance(len(scores) / len(exchanges))
+    return scores

@@ -163,8 +163,7 @@ class Policy:
             logits = self.model.network(torch.tensor([tokens], device=self.model.device), use_cache=False).logits
             expected.append(sum(logits[0, place - 1].float().log_softmax(-1)[tokens[place]] for place in places))
         with suppress(RuntimeError, TypeError, ValueError, LookupError, AttributeError):
-            tolerance = 1e-4 if self.model.dtype == torch.float32 else 3e-2
-            return torch.allclose(self.log_probs(CHECK), torch.stack(expected), rtol=tolerance)
+            return torch.allclose(self.log_probs(CHECK), torch.stack(expected), rtol=1e-4)
         return False
 
 

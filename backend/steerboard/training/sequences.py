@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 
 from steerboard.errors import InputError
-from steerboard.files.preferences import turns_in
+from steerboard.files.preferences import Pair, turns_in
 from steerboard.serving.embedded.model import LocalModel
 from steerboard.serving.protocol import Message
 
@@ -75,6 +75,14 @@ class Chat:
             if len(start) <= room:
                 return tuple(Scored((*start, *each), tuple(range(len(start), len(start) + len(each)))) for each in spelt)
         return None
+
+    def instead(self, scored: Scored, answer: str) -> Scored:
+        """Another answer after the same prompt, as far as the model's window reaches."""
+        tokens = (*scored.tokens[: scored.places[0]], *self.spell(answer), self.end)[: self._model.context]
+        return Scored(tokens, tuple(range(scored.places[0], len(tokens))))
+
+    def fits(self, pair: Pair, most_tokens: int) -> bool:
+        return self.answers(pair.prompt, (pair.chosen, pair.rejected), most_tokens) is not None
 
     def conversation(self, exchanges: Sequence[Exchange]) -> Scored:
         tokens, places = list[int](), list[int]()

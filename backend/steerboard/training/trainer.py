@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -62,11 +62,11 @@ class Trainer:
 
     def __init__(self, source: str, tuning: Tuning, run: Journal) -> None:
         self._source, self._tuning, self._run = source, tuning, run
-        self._references: dict[tuple[str | None, Group], Tensor] = {}
+        self._references: dict[Hashable, Tensor] = {}
 
     @cached_property
     def policy(self) -> Policy:
-        model = private_copy(self._source, gpu=self._run.gpus > 0)
+        model = private_copy(self._source, gpu=self._run.gpus > 0, float32=True)  # Or rounding swamps a margin.
         return Policy(model, self._source, blocks=self._tuning.blocks, rank=self._tuning.rank, seed=self._run.seed)
 
     def at(self, course: str | None) -> Policy:
@@ -75,18 +75,20 @@ class Trainer:
         return self.policy
 
     @torch.no_grad()
-    def reference(self, course: str | None, group: Group) -> Tensor:
+    def reference(self, course: str | None, group: Group, which: tuple[int, ...] | None = None) -> Tensor:
         """The log-probabilities under a finished course's weights. Each is worked out once."""
-        if (course, group) not in self._references:
+        if (key := (course, group, which)) not in self._references:
             current = self.policy.weights()
-            self._references[course, group] = self.at(course).log_probs(group)
+            self._references[key] = self.at(course).log_probs(group, which)
             self.policy.load(current)
-        return self._references[course, group]
+        return self._references[key]
 
-    def sft(self, groups: Sequence[Group], which: Sequence[int] = (0,)) -> Objective:
+    def sft(self, groups: Sequence[Group], sides: Sequence[Sequence[int]]) -> Objective:
+        """`sides` gives the places of the answers to imitate in each group."""
+
         def parts(batch: Sequence[int]) -> Iterator[Tensor]:
-            tokens = sum(len(groups[place][side].places) for place in batch for side in which)
-            return (losses.sft(self.policy.log_probs(groups[place], which), tokens) for place in batch)
+            tokens = sum(len(groups[place][side].places) for place in batch for side in sides[place])
+            return (losses.sft(self.policy.log_probs(groups[place], sides[place]), tokens) for place in batch)
 
         return parts
 

@@ -106,10 +106,10 @@ class LocalModel:
         return output.logits[0, -kept:].float(), output.cache
 
 
-def private_copy(source: str, *, gpu: bool) -> LocalModel:
+def private_copy(source: str, *, gpu: bool, float32: bool = False) -> LocalModel:
     """For work that needs gradients. It is outside the engines' memory budget, so the free memory is checked first."""
     hardware.use_threads(settings.threads())
     device, parameters = hardware.pick_device() if gpu else "cpu", weights.check(source)
-    dtype = hardware.pick_dtype(device, parameters)
+    dtype = torch.float32 if float32 else hardware.pick_dtype(device, parameters)
     memory.check_fit(source, parameters * dtype.itemsize * 4 / 3, hardware.free_memory(device), "the free memory is")
     return LocalModel(weights.fetch(source), device, dtype)

@@ -9,6 +9,7 @@ import streamlit as st
 
 from steerboard.methods import registry
 from steerboard.methods.registry import AnyMethod
+from steerboard.methods.estimates import stated
 from steerboard.service import curves, downloads, figures, replay, sweeps, wording
 from steerboard.service.results import MethodResult
 from steerboard.service.trials import Trial
@@ -68,7 +69,7 @@ def _show_trials(method: AnyMethod, result: MethodResult) -> int:
         {
             "Trial": label,
             "Progress": trial.progress,
-            method.measure.title: sweeps.stated(trial.scores[0], method.measure.format) if trial.scores else None,
+            method.measure.title: stated(trial.scores[0], method.measure.format) if trial.scores else None,
             "Result": trial.verdict or trial.error or (None if trial.pending else trial.status.capitalize()),
         }
         for label, trial in zip(labels, result.trials, strict=True)

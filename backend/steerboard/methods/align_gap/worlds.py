@@ -1,0 +1,107 @@
+"""The worlds: what a state holds, what style means there, and the script that simulates a demonstrator."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+LANES, START_LANE, STAY = 5, 2, 1  # The actions are in, stay and out.
+TORQUE = 2.0
+
+
+@dataclass(frozen=True)
+class World:
+    """Its functions take a row for each step."""
+
+    name: str
+    bounds: Mapping[str, tuple[float, float]]  # Of each column of a state.
+    choices: int  # Its actions, or 0 where the action is a torque.
+    length: int
+    discount: float
+    competent: float  # The task reward of an agent that has learnt it.
+    style_title: str
+    style: Callable[[Array], Array]
+    reward: Callable[[Array, Array], Array]
+    demonstrate: Callable[[Array, float], Array]
+    cap: float = 1
+
+    def observed(self, states: Array) -> Array:
+        """What a network reads."""
+        return (np.eye(LANES)[states[:, 0].astype(int)] if self.name == "lanes" else states).astype(np.float32)
+
+    def states(self, observations: Array) -> Array:
+        return observations.argmax(1)[:, None] if self.name == "lanes" else observations
+
+    def effective(self, states: Array, actions: Array) -> Array:
+        """A move off the road is a stay. If the two were told apart, swapping them would pass for a new style."""
+        return next_lane(states[:, 0], actions) - states[:, 0] + STAY if self.name == "lanes" else actions
+
+    def at_random(self, chance: np.random.Generator, count: int) -> Array:
+        return chance.integers(self.choices, size=count) if self.choices else chance.uniform(-TORQUE, TORQUE, count)
+
+
+def next_lane(lane: Any, action: Any) -> Any:
+    return np.clip(lane + action - STAY, 0, LANES - 1)
+
+
+def lane_reward(lane: Any) -> Any:
+    return 1 - 0.1 * lane
+
+
+def _angle(states: Array) -> Array:
+    return np.arctan2(states[:, 1], states[:, 0])
+
+
+def _swing_and_lean(states: Array, style: float) -> Array:
+    """Pump energy until the pole is nearly up, and then hold it at an angle."""
+    angle, speed, lean = _angle(states), states[:, 2], 0.25 * style
+    pumping = np.where(speed < 0, -1, 1) * (15 - speed**2 / 2 - 15 * states[:, 0])
+    holding = -5 * np.sin(lean) - 12 * (angle - lean) - 2.5 * speed
+    return np.clip(np.where(abs(angle) < 0.6, holding, pumping), -TORQUE, TORQUE)
+
+
+WORLDS = {
+    world.name: world
+    for world in (
+        World(
+            "lanes",
+            {"lane": (0, LANES - 1)},
+            choices=3,
+            length=50,
+            discount=0.9,
+            competent=49,
+            style_title="Lane",
+            style=lambda states: states[:, 0],
+            reward=lambda states, actions: lane_reward(next_lane(states[:, 0], actions)),
+            demonstrate=lambda states, style: np.sign(round((LANES - 1) * style) - states[:, 0]) + STAY,
+        ),
+        World(
+            "Pendulum-v1",
+            {"cos": (-1, 1), "sin": (-1, 1), "angular_speed": (-8, 8)},
+            choices=0,
+            length=200,
+            discount=0.98,
+            competent=-300,
+            style_title="Lean in radians",
+            style=_angle,
+            reward=lambda states, actions: -(_angle(states) ** 2 + 0.1 * states[:, 2] ** 2 + 0.001 * actions**2),
+            demonstrate=_swing_and_lean,
+        ),
+        World(
+            "CartPole-v1",
+            {"position": (-4.8, 4.8), "speed": (-50, 50), "angle": (-0.42, 0.42), "angular_speed": (-50, 50)},
+            choices=2,
+            length=200,
+            discount=0.99,
+            competent=180,
+            style_title="Cart's position",
+            style=lambda states: states[:, 0],
+            reward=lambda states, actions: np.ones(len(states)),
+            demonstrate=lambda states, style: ((states - [1.6 * style, 0, 0, 0]) @ [0.08, 0.15, 1.5, 0.3] > 0) * 1,
+            cap=0.5,  # Beyond it, an agent may drop the pole to escape a negative reward.
+        ),
+    )
+}

@@ -1,0 +1,141 @@
+"""What a run came to: what rose and fell, whether DPO squeezed, and how well one step is predicted."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steerboard.files.preferences import Pair, Preferences, turns_in
+from steerboard.methods import estimates
+from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.estimates import against, brief, direction, stated
+from steerboard.methods.learning_dynamics.charts import EXTEND, USUAL
+from steerboard.methods.learning_dynamics.probes import ARGMAX, CHOSEN, REJECTED
+from steerboard.methods.learning_dynamics.squeezing import BUCKETS
+
+ADAPTERS = {USUAL: "adapter.zip", EXTEND: "adapter-extended.zip"}
+FORM, WELL_PREDICTED = "+,.1f", 0.99
+Look = list[dict[str, float]]  # For each watched prompt: its probes' log-probabilities.
+
+
+class Arm(NamedTuple):
+    start: Look
+    looks: list[Look]  # As DPO begins, and after each of its epochs.
+    shares: list[list[list[float]]]
+    problems: list[str]
+
+    def during_dpo(self, probe: str, epoch: int = -1) -> Score:
+        return estimates.mean(probe, changes(self.looks[0], self.looks[epoch])[probe])
+
+    def to_the_likeliest(self) -> Score:
+        """Along the rejected answers: the probability that DPO added to the token which was already on top."""
+        return estimates.mean("", [buckets[1][1] - buckets[1][0] for buckets in self.shares] or [0])
+
+    @property
+    def squeezed(self) -> bool:
+        """The preferred answers fell clearly, while what was likeliest rose."""
+        rose = (self.during_dpo(ARGMAX).value or 0) > 0 or direction(self.to_the_likeliest()) > 0
+        return direction(self.during_dpo(CHOSEN)) < 0 and rose
+
+
+def changes(before: Look, after: Look) -> dict[str, list[float]]:
+    found: dict[str, list[float]] = {}
+    for first, last in zip(before, after, strict=True):
+        for name in first:
+            found.setdefault(name, []).append(last[name] - first[name])
+    return found
+
+
+def outcome(found: Preferences, pairs: Sequence[Pair], arms: Mapping[str, Arm], traced: Mapping[str, Any]) -> Outcome:
+    usual, extended = arms[USUAL], arms[EXTEND]
+    ends = {USUAL: usual.looks[-1], EXTEND: extended.looks[-1], "SFT alone": usual.looks[0]}
+    scores = [estimates.mean(name, changes(usual.start, end)[CHOSEN]) for name, end in ends.items()]
+    remedy = estimates.mean("", changes(ends[USUAL], ends[EXTEND])[CHOSEN])
+    verdict = (
+        f"SFT changed the preferred answers' log-probability by {scores[2].value:{FORM}}. DPO then changed it by "
+        f"{stated(usual.during_dpo(CHOSEN), FORM)}, and the rejected ones' by {usual.during_dpo(REJECTED).value:{FORM}}. "
+        f"With the remedy they end at {scores[1].value:{FORM}}: {against(remedy)} {scores[0].value:{FORM}} without it."
+    )
+    fits = _correlations(traced)
+    notes = [
+        f"It trained on {len(pairs):,} pairs, of which {len(usual.start)} were watched. This shows what training does to "
+        "them. To see whether its answers got better, save the adapter and try it in Compare.",
+        f"One step's predicted and measured changes correlate at {fits['SFT']:.4f} for SFT and {fits['DPO']:.4f} for "
+        f"DPO. Leaving out each pair's effect on itself: {fits['SFT, on others']:.4f} and {fits['DPO, on others']:.4f}.",
+    ]
+    warnings = [*found.warnings, *usual.problems, *extended.problems, *_squeezing_warnings(usual, extended, remedy)]
+    if not min(fits["SFT"], fits["DPO"]) > WELL_PREDICTED:
+        warnings.append("The prediction is poor at this probe rate. A large one bends it, and a tiny one is lost in rounding.")
+
+    metrics = estimates.values_of("chosen", scores) | found.counts
+    metrics |= {f"correlation/{name}": fit for name, fit in fits.items()}
+    metrics |= {"squeezed": usual.squeezed * 1, "squeezed_with_remedy": extended.squeezed * 1}
+    tables = {
+        "probes": ("Changes, with 95% intervals", _probe_rows(arms)),
+        "squeezing": ("Squeezing", _squeezing_rows(arms)),
+        "influence": ("Influence", _influence_rows(pairs, traced)),
+    }
+    sheets = {key: Sheet.of(title, rows) for key, (title, rows) in tables.items() if rows}
+    downloads = {file: f"Adapter: {name}" for name, file in ADAPTERS.items()}
+    return Outcome(verdict, [*scores, Score(name="Untouched model", value=0)], metrics, notes, warnings, sheets, downloads)
+
+
+def _squeezing_warnings(usual: Arm, extended: Arm, remedy: Score) -> list[str]:
+    if direction(usual.during_dpo(CHOSEN)) >= 0:
+        return []
+    since = next(epoch for epoch in range(1, len(usual.looks)) if direction(usual.during_dpo(CHOSEN, epoch)) < 0)
+    what = f"DPO made even the preferred answers less likely, clearly so after epoch {since}."
+    if not usual.squeezed:
+        return [f"{what} The likeliest tokens did not gain, so this is not squeezing. Try a lower learning rate."]
+    helps = "helped here" if direction(remedy) > 0 else "did not clearly help here"
+    return [
+        f"This run fell into squeezing. {what} Their probability went to what was likeliest anyway. The paper's remedy, "
+        f"SFT on both answers first, {helps}{', though it squeezed too' * extended.squeezed}. Its adapter is below. "
+        "Fewer DPO epochs also limit the harm."
+    ]
+
+
+def _correlations(traced: Mapping[str, Any]) -> dict[str, float]:
+    fits = {}
+    for name, (predicted, measured) in ((name, np.array(each)) for name, each in traced.items()):
+        others = ~np.eye(len(predicted), dtype=bool)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            fits[name] = float(np.corrcoef(predicted.ravel(), measured.ravel())[0, 1])
+            fits[f"{name}, on others"] = float(np.corrcoef(predicted[others], measured[others])[0, 1])
+    return fits
+
+
+def _probe_rows(arms: Mapping[str, Arm]) -> list[dict[str, Any]]:
+    rows: dict[str, dict[str, Any]] = {}
+    for name, arm in arms.items():
+        stages = {name.partition(",")[0]: (arm.start, arm.looks[0]), f"DPO after {name.partition(',')[0]}": (arm.looks[0], arm.looks[-1])}
+        for stage, looks in stages.items():
+            for probe, values in changes(*looks).items():
+                rows.setdefault(probe, {"Probe": probe})[stage] = brief(estimates.mean(probe, values), FORM)
+    return list(rows.values())
+
+
+def _squeezing_rows(arms: Mapping[str, Arm]) -> list[dict[str, Any]]:
+    rows = []
+    for name, arm in arms.items():
+        for bucket, (before, after, by_formula) in zip(BUCKETS, np.reshape(arm.shares, (-1, len(BUCKETS), 3)).transpose(1, 2, 0), strict=True):
+            if len(before):
+                change = estimates.mean(bucket, after - before)
+                low, high = change.interval or (None, None)
+                rows.append(
+                    {"Pipeline": name, "Tokens": bucket, "Before DPO": before.mean(), "After DPO": after.mean()}
+                    | {"Change": change.value, "95% from": low, "95% to": high}
+                    | {"After one step, by the formula": by_formula.mean()}
+                )
+    return rows
+
+
+def _influence_rows(pairs: Sequence[Pair], traced: Mapping[str, Any]) -> list[dict[str, Any]]:
+    labels = [f"{number}. {turns_in(pair.prompt)[-1][1][:60]}" for number, pair in enumerate(pairs, start=1)]
+    return [
+        {"Step of": name, "Trained on": labels[row], "Watched": labels[column]}
+        | {"Predicted": value, "Measured": measured[row][column]}
+        for name, (predicted, measured) in traced.items()
+        for row, values in enumerate(predicted)
+        for column, value in enumerate(values)
+    ]

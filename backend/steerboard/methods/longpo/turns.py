@@ -1,0 +1,90 @@
+"""A question about one passage, with the model's answer from that passage (yS) and from the whole document (yL)."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from steerboard.measures.outcomes import label
+from steerboard.methods.asking import ask_all
+from steerboard.methods.contract import Run
+from steerboard.methods.longpo.documents import Document, Given
+from steerboard.methods.longpo.settings import Settings
+from steerboard.serving.protocol import Sampling
+
+ASKING = "{passage}\n\nWrite one short question about a fact in the text above."
+QUESTION = "Answer from the text above, in a few words. {question}"
+QUESTION_TOKENS, ARTICLES = 32, {"a", "an", "the"}
+
+
+class Turn(NamedTuple):
+    passage: str
+    question: str
+    right: str  # For scoring only, and blank where it is not known.
+    short: str
+    short_ended: bool
+    long: str
+    long_ended: bool
+
+    @property
+    def target(self) -> str:
+        return self.right or self.short
+
+    @property
+    def flaw(self) -> str | None:
+        """Why it makes no pair."""
+        if not self.question:
+            return "where it wrote no question"
+        if not (self.short and self.long):
+            return "empty"
+        if words_of(self.short) == words_of(self.long):
+            return "identical"
+        return None if label(self.short)[0] == "answered" else "refused or repetitive"
+
+
+def prompt(text: str, question: str) -> str:
+    """With no text, it is a later turn."""
+    return f"{text}\n\n{QUESTION.format(question=question)}".strip()
+
+
+def write_turns(documents: Sequence[Document], own: bool, settings: Settings, run: Run) -> list[list[Turn]]:
+    """Without `own`, a document's given questions are used where it has any."""
+    chance, asked = random.Random(f"{run.seed} {documents[0].text}"), list[tuple[int, Given]]()
+    for place, document in enumerate(documents):
+        choices = (not own and document.given) or [Given(passage, "", "") for passage in document.passages]
+        asked += [(place, each) for each in chance.sample(choices, min(settings.turns, len(choices)))]
+
+    sampling = Sampling(max_tokens=QUESTION_TOKENS, temperature=0.7, top_p=0.9)
+    requests = [
+        (ASKING.format(passage=each.passage), sampling.model_copy(update={"seed": chance.randrange(2**31)}))
+        for _, each in asked
+        if not each.question
+    ]
+    written = (first_question(answer.text) for answer in ask_all(run, settings.model, requests))
+    asked = [(place, each._replace(question=each.question or next(written))) for place, each in asked]
+
+    prompts = [prompt(text, each.question) for place, each in asked if each.question for text in (each.passage, documents[place].text)]
+    answers = ask_all(run, settings.model, [(each, Sampling(max_tokens=settings.answer_tokens)) for each in prompts])
+    said = ((each.text.strip(), each.finish_reason == "stop") for each in answers)
+    turns = [list[Turn]() for _ in documents]
+    for place, each in asked:
+        short, long = (next(said), next(said)) if each.question else (("", True), ("", True))
+        turns[place].append(Turn(*each, *short, *long))
+    return turns
+
+
+def first_question(text: str) -> str:
+    """Blank if the model wrote none."""
+    found = re.search(r"(?:^|[\n:\"“]|[.!] )\W*(\w[^\n:\"“?]{8,}\?)", text)
+    return found[1] if found else ""
+
+
+def words_of(text: str) -> list[str]:
+    return [word for word in re.sub(r"[^\w\s]", "", text.casefold()).split() if word not in ARTICLES]
+
+
+def overlap(answer: str, target: str) -> float:
+    """SQuAD's F1."""
+    said, wanted = Counter(words_of(answer)), Counter(words_of(target))
+    return 2 * (said & wanted).total() / (said.total() + wanted.total()) if said and wanted else float(said == wanted)

@@ -1,0 +1,104 @@
+"""What the methods that learn from preference pairs share: their input, their example, and embeddings."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+import safetensors.numpy
+
+from steerboard.files.preferences import ROLES, Pair, Preferences, pair_sheets, read_preferences
+from steerboard.files.tables import Table
+from steerboard.methods.contract import Input, Inputs, Run, Settings
+from steerboard.methods.tips import TIPS, VAGUE
+from steerboard.training.heads import Array
+
+T = TypeVar("T")
+PAIRS = Input(
+    "pairs",
+    "Preferences",
+    "A row for each pair, with prompt, chosen and rejected. Votes exported from Compare, and files in HH-RLHF's or "
+    "TRL's form, read as they are.",
+    ROLES,
+    reader=pair_sheets,
+)
+EXAMPLE_NOTE = "Model-written answers to everyday questions, with simulated votes."
+SIMULATED, PAIRS_A_QUESTION = "simulated votes.csv", 6
+LENGTH, COIN = "Length alone", "A coin"
+
+
+def example(settings: Settings, seed: int) -> Inputs:
+    """The voter likes a tip that answers the question, and errs now and then."""
+    chance, rows = random.Random(seed), []
+    for tip in TIPS:
+        astray = chance.choice([other for other in TIPS if other != tip])
+        merits = {tip.answer: 2, tip.reworded: 2, astray.answer: 0} | dict.fromkeys(chance.sample(VAGUE, 2), -1)
+        for a, b in chance.sample([(a, b) for a in merits for b in merits if a < b], PAIRS_A_QUESTION):
+            first_wins = chance.random() < 1 / (1 + math.exp(merits[b] - merits[a]))
+            rows.append([tip.question, a, b] if first_wins else [tip.question, b, a])
+    table = Table(SIMULATED, ["prompt", "chosen", "rejected"], rows)
+    table.cast(ROLES, {})
+    return Inputs({"pairs": [table]})
+
+
+def read_pairs(inputs: Inputs, fewest_prompts: int) -> Preferences:
+    [table] = inputs.tables["pairs"]
+    found = read_preferences(table)
+    found.require(fewest_prompts)
+    if table.name == SIMULATED:
+        found.notes.append("These answers are model-written, and the votes are simulated.")
+    return found
+
+
+def shuffled(things: Sequence[T], seed: int) -> list[T]:
+    return random.Random(seed).sample(things, len(things))
+
+
+def sample(pairs: Sequence[Pair], most: int, seed: int) -> list[Pair]:
+    """In random order. No prompt gives a second pair until each has given one."""
+    turns: Counter[str] = Counter()
+
+    def turn(pair: Pair) -> int:
+        turns[opening := pair.opening] += 1
+        return turns[opening]
+
+    return sorted(shuffled(pairs, seed), key=turn)[:most]
+
+
+def by_length(taught: Sequence[Pair], asked: Sequence[Pair]) -> Array:
+    """The margins of the rule that the longer answer wins, or the shorter, whichever held in `taught`."""
+    longer = [np.sign([len(pair.chosen) - len(pair.rejected) for pair in pairs]) for pairs in (taught, asked)]
+    return longer[1] * (1 if longer[0].sum() >= 0 else -1)
+
+
+def hits(margins: Array) -> Array:
+    """A tie is half a hit. The chosen answer always comes first, so any other rule would flatter an untrained model."""
+    return (np.sign(margins) + 1) / 2
+
+
+def embedded(run: Run, step: str, encoder: str, groups: Sequence[Sequence[str]]) -> Array:
+    """One step. Each group is a prompt and its answers, and the result is by group, answer and coordinate."""
+    # In sorted order, so that not even rounding depends on which answer was chosen.
+    exchanges = tuple(sorted({(prompt, answer) for prompt, *answers in groups for answer in answers}))
+    file = f"embeddings/{step.encode().hex()}.safetensors"
+
+    def embed() -> None:
+        from steerboard.training.embeddings import shared_encoder
+
+        if not (kept := _kept(encoder, exchanges)):
+            kept["embeddings"] = shared_encoder(encoder).embed_answers(exchanges, run.advance)
+        run.save(file, safetensors.numpy.save(kept))
+
+    run.step(step, embed)
+    places = {exchange: place for place, exchange in enumerate(exchanges)}
+    rows = [[places[prompt, answer] for answer in answers] for prompt, *answers in groups]
+    return safetensors.numpy.load(run.load(file))["embeddings"][rows]
+
+
+@lru_cache(2)
+def _kept(encoder: str, exchanges: tuple[tuple[str, str], ...]) -> dict[str, Array]:
+    """For the next trial of a sweep."""
+    return {}

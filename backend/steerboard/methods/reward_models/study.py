@@ -1,0 +1,160 @@
+"""The simulated what-ifs. A model writes answers, and a separate gold scorer stands for the truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steerboard.files.preferences import Pair, turns_in
+from steerboard.methods import estimates
+from steerboard.methods.asking import ask_all
+from steerboard.methods.contract import Outcome, Run, Score, Sheet, report_estimate
+from steerboard.methods.estimates import against, brief, stated
+from steerboard.methods.preferences import LENGTH, embedded, shuffled
+from steerboard.methods.reward_models import charts
+from steerboard.methods.reward_models.accuracy import folds
+from steerboard.methods.reward_models.settings import HEADS, HeadName, Settings
+from steerboard.methods.reward_models.simulation import CROSS, SAME, best_of, draw_pairs, first_wins, spearman
+from steerboard.serving.protocol import Sampling
+from steerboard.training.heads import Array
+
+BETAS, BUDGETS, PICKS = (10, 3, 1, 0.5), (1 / 8, 1 / 4, 1 / 2, 1), (1, 2, 3, 5, 10, 30, 50, 100, 300, 500)
+FEWEST_PROMPTS, LONGEST_PROMPT, PROMPTS_A_STEP = 12, 1_000, 24
+ORACLE, RANDOM = "Gold scorer (the ceiling)", "A random pick"
+
+
+class Condition(NamedTuple):
+    head: HeadName
+    pairing: str
+    beta: float
+    labels: int
+
+
+def prompts_among(pairs: Sequence[Pair], settings: Settings, seed: int) -> list[str]:
+    """The users' first turns, or none if they are too few."""
+    openings = {pair.opening: next(text for role, text in turns_in(pair.prompt) if role == "user") for pair in pairs}
+    prompts = shuffled([text for text in openings.values() if len(text) <= LONGEST_PROMPT], seed)
+    return prompts[: settings.study_prompts] if min(len(prompts), settings.study_prompts) >= FEWEST_PROMPTS else []
+
+
+def steps(prompts: Sequence[str]) -> int:
+    return len(range(0, len(prompts), PROMPTS_A_STEP)) + 6
+
+
+def simulate(prompts: Sequence[str], settings: Settings, run: Run, outcome: Outcome) -> None:
+    def write(first: int) -> list[str]:
+        own = [prompt for prompt in prompts[first : first + PROMPTS_A_STEP] for _ in range(settings.candidates)]
+        seeds = np.random.default_rng([run.seed, first]).integers(2**31, size=len(own)).tolist()
+        samplings = [Sampling(max_tokens=settings.answer_tokens, temperature=1, top_p=0.95, seed=n) for n in seeds]
+        return [answer.text for answer in ask_all(run, settings.model, list(zip(own, samplings, strict=True)))]
+
+    def judge() -> list[float]:
+        from steerboard.training.embeddings import cross_scores
+
+        return cross_scores(settings.gold, [(prompt, each) for prompt, *own in groups for each in own], run.advance)
+
+    starts = range(0, len(prompts), PROMPTS_A_STEP)
+    texts = iter([text for first in starts for text in run.step(f"Writing answers from {first}", partial(write, first))])
+    groups = [[prompt, *(next(texts) for _ in range(settings.candidates))] for prompt in prompts]
+    gold = np.reshape(run.step("The gold scorer", judge), (len(prompts), -1))
+    embeddings = embedded(run, "Reading those answers", settings.encoder, groups)
+    study = Study(embeddings, gold / (gold.std() or 1), settings, run)
+
+    lengths = np.array([list(map(len, answers)) for _, *answers in groups])
+    rows = run.step("Best of N", partial(study.best_of_n, lengths))
+    rows += run.step("Label noise", study.noise)
+    crossed, note = run.step("Pairing", study.pairing)
+    rows += crossed + run.step("Label budget", study.budget)
+    outcome.sheets["what_ifs"] = Sheet.of("Simulated what-ifs", list({str(row): row for row in rows}.values()))
+    outcome.notes += [
+        f"The charts marked as simulated do not use your votes. {settings.model} wrote {settings.candidates} answers to "
+        f"each of {len(prompts)} prompts, and {settings.gold} stands for the truth, which is not what people prefer.",
+        note,
+    ]
+
+
+@dataclass
+class Study:
+    embeddings: Array  # By prompt, answer and coordinate.
+    gold: Array  # By prompt and answer, in standard deviations.
+    settings: Settings
+    run: Run
+    _known: dict[Condition, tuple[Array, float]] = field(default_factory=dict)
+
+    @property
+    def usual(self) -> Condition:
+        return Condition(self.settings.head, SAME, self.settings.annotator, self.settings.study_pairs)
+
+    def best_of_n(self, lengths: Array) -> list[dict[str, Any]]:
+        conditions, most = [self.usual._replace(head=head) for head in HEADS], self.settings.candidates
+        pickers = {HEADS[each.head].title: self.learn(each)[0] for each in conditions}
+        for name, rewards in (pickers | {LENGTH: lengths, ORACLE: self.gold}).items():
+            for n in (*(n for n in PICKS if n < most), most):
+                report_estimate(self.run, charts.BEST_OF, name, n, estimates.mean(name, self.gains(rewards, n)))
+        for n in (1, most):
+            self.run.report(charts.BEST_OF, RANDOM, n, 0)
+        return list(map(self._row, conditions))
+
+    def noise(self) -> list[dict[str, Any]]:
+        conditions = [self.usual._replace(head=head, beta=beta) for head in HEADS for beta in BETAS]
+        for number, each in enumerate(conditions, start=1):
+            wrong = round(100 * self.learn(each)[1], 1)
+            report_estimate(self.run, charts.NOISE, HEADS[each.head].title, wrong, self.gain(each))
+            self.run.advance(number / len(conditions))
+        return list(map(self._row, conditions))
+
+    def pairing(self) -> tuple[list[dict[str, Any]], str]:
+        conditions = [self.usual._replace(pairing=pairing, beta=beta) for pairing in (SAME, CROSS) for beta in BETAS]
+        for each in conditions:
+            report_estimate(self.run, charts.PAIRING, each.pairing, each.beta, self.gain(each))
+        same, cross = (self.usual._replace(pairing=pairing) for pairing in (SAME, CROSS))
+        lead = estimates.mean("", self.gains(self.learn(cross)[0]) - self.gains(self.learn(same)[0]))
+        note = (
+            f"In the simulation, labels on different prompts gained {stated(self.gain(cross), '.2f')}: {against(lead)} "
+            f"labels on the same prompt, at {self.gain(same).value:.2f}."
+        )
+        return list(map(self._row, conditions)), note
+
+    def budget(self) -> list[dict[str, Any]]:
+        labels = [round(share * self.usual.labels) for share in BUDGETS]
+        conditions = [self.usual._replace(pairing=pairing, labels=n) for pairing in (SAME, CROSS) for n in labels]
+        for each in conditions:
+            report_estimate(self.run, charts.BUDGET, each.pairing, each.labels, self.gain(each))
+        return list(map(self._row, conditions))
+
+    def learn(self, condition: Condition) -> tuple[Array, float]:
+        """Every answer's reward from a head that never saw its prompt, and the share of labels that were wrong."""
+        if condition not in self._known:
+            rewards, wrong = np.zeros(self.gold.shape), []
+            for fold, (taught, held) in enumerate(folds(range(len(self.gold)), self.settings.folds, self.run.seed)):
+                chance = np.random.default_rng([self.run.seed, fold])  # So all heads get the same pairs.
+                owners, answers = draw_pairs(taught, self.gold.shape[1], condition.labels, condition.pairing, chance)
+                gaps = self.gold[owners, answers] @ [1, -1]
+                wins, pairs = first_wins(gaps, condition.beta, chance), self.embeddings[owners, answers]
+                ordered = np.where(wins[:, None, None], pairs, pairs[:, ::-1])
+                head = self.settings.fit(condition.head, ordered, owners[:, 0].tolist(), self.run.seed)
+                rewards[held] = head.rewards(self.embeddings[held])
+                wrong.append(np.mean(np.where(wins, gaps < 0, gaps > 0)))
+            self._known[condition] = rewards, float(np.mean(wrong))
+        return self._known[condition]
+
+    def gains(self, rewards: Array, n: int | None = None) -> Array:
+        picks = [best_of(own, gold, n or len(gold)) for own, gold in zip(rewards, self.gold, strict=True)]
+        return (picks - self.gold.mean(1)).round(12)
+
+    def gain(self, condition: Condition) -> Score:
+        return estimates.mean("", self.gains(self.learn(condition)[0]))
+
+    def _row(self, condition: Condition) -> dict[str, Any]:
+        rewards, wrong = self.learn(condition)
+        return {
+            "Head": HEADS[condition.head].title,
+            "Pairs from": condition.pairing,
+            "Annotator's β": float(condition.beta),
+            "Labels": condition.labels,
+            "Wrong labels": f"{wrong:.0%}",
+            f"Gain at best of {self.settings.candidates}": brief(self.gain(condition), ".2f"),
+            "Spearman within a prompt": brief(estimates.mean("", map(spearman, rewards, self.gold)), ".2f"),
+        }

@@ -1,0 +1,29 @@
+"""Runs a method as an analyst would, and prints what its page says."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from steerboard import settings
+from steerboard.methods import registry
+from steerboard.methods.estimates import stated
+from steerboard.service import downloads, runs, sweeps
+from steerboard.service.functions import upload_of
+
+
+def measure(method: str, files: Mapping[str, str], sheets: Sequence[str] = (), *, preset: str = "standard", seeds: int = 1, **options: Any) -> None:
+    """`files` are in the folder of public data."""
+    inputs = {name: [upload_of(settings.data_folder() / file)] for name, file in files.items()}
+    began, form = time.perf_counter(), registry.find(method).measure.format
+    run = runs.start(method, {"preset": preset, "seeds": seeds, "settings": options, "inputs": inputs})
+    while runs.summary(run).status in runs.LIVE:
+        time.sleep(1)
+    result = runs.load_result(run)
+    print(f"\n{method} on {', '.join(files.values()) or 'its example'}, {options}: {time.perf_counter() - began:.0f} s")
+    for position, trial in enumerate(result.trials):
+        print(trial.verdict or trial.error, *trial.notes, *trial.warnings, sep="\n")
+        for name in sheets:
+            if any(file.name == f"{name}.csv" for file in trial.downloads):
+                print(downloads.download(result, position, f"{name}.csv").decode("utf-8-sig"))
+    for score in sweeps.levels(result.request, result.trials)[0].scores:
+        print(f"  {score.name:<44} {stated(score, form)}", flush=True)
