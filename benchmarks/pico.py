@@ -5,8 +5,8 @@ import time
 import steerboard
 from benchmarks.machine import scratch_home
 from steerboard import settings
-from steerboard.service import downloads
 from steerboard.methods.estimates import stated
+from steerboard.service import downloads
 
 FILES = {"reviews": "prd_reviews.csv.gz", "votes": "prd_human_votes.csv.gz", "answers": "prd_answers.jsonl.gz"}
 

@@ -2,23 +2,32 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from steerboard import settings
 from steerboard.methods import registry
 from steerboard.methods.estimates import stated
 from steerboard.service import downloads, runs, sweeps
 from steerboard.service.functions import upload_of
+from steerboard.service.results import MethodResult
+
+HARMLESS, HELPFUL = "weak_teacher/hh_harmless_test.jsonl.gz", "hh_helpful/pairs.jsonl.gz"
 
 
-def measure(method: str, files: Mapping[str, str], sheets: Sequence[str] = (), *, preset: str = "standard", seeds: int = 1, **options: Any) -> None:
+def measure(
+    method: str,
+    files: Mapping[str, str],
+    sheets: Sequence[str] = (),
+    *,
+    preset: str = "standard",
+    seeds: int = 1,
+    **options: Any,
+) -> None:
     """`files` are in the folder of public data."""
     inputs = {name: [upload_of(settings.data_folder() / file)] for name, file in files.items()}
     began, form = time.perf_counter(), registry.find(method).measure.format
     run = runs.start(method, {"preset": preset, "seeds": seeds, "settings": options, "inputs": inputs})
-    while runs.summary(run).status in runs.LIVE:
-        time.sleep(1)
-    result = runs.load_result(run)
+    result = cast(MethodResult, runs.follow(run))
     print(f"\n{method} on {', '.join(files.values()) or 'its example'}, {options}: {time.perf_counter() - began:.0f} s")
     for position, trial in enumerate(result.trials):
         print(trial.verdict or trial.error, *trial.notes, *trial.warnings, sep="\n")

@@ -1,13 +1,15 @@
 import streamlit as st
 
 from steerboard.service import catalogue
-from steerboard.ui import frame, model_forms, models
+from steerboard.ui import frame, model_forms, models, trained
 
 frame.heading("Models", "The models that you can use, where each one runs, and what it can do.")
 
 models.show_memory()
 for model in catalogue.all_models():
     models.show_model(model)
+
+trained.show_scorers()
 
 st.subheader("Add a model", anchor=False)
 with st.container():

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         safety_curve,
         steer_model,
     )
+    from steerboard.service.keeping import save_adapter, save_best_of, save_scorer
     from steerboard.service.link import shutdown
     from steerboard.service.runs import load_result
     from steerboard.service.states import list_models
@@ -40,7 +41,10 @@ __all__ = [
     "remove_model",
     "run_method",
     "safety_curve",
+    "save_adapter",
+    "save_best_of",
     "save_dial",
+    "save_scorer",
     "shutdown",
     "steer_model",
 ]
@@ -57,6 +61,9 @@ _MODULES = {
     "steer_model": "functions",
     "safety_curve": "functions",
     "save_dial": "dial.handover",
+    "save_adapter": "keeping",
+    "save_best_of": "keeping",
+    "save_scorer": "keeping",
     "run_method": "functions",
     "shutdown": "link",
     "load_result": "runs",

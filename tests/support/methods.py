@@ -5,8 +5,8 @@ import json
 
 from steerboard.methods import registry
 from steerboard.service import catalogue, leases, runs
-from steerboard.serving import client
 from steerboard.service.trials import open_inputs
+from steerboard.serving import client
 
 
 class Notebook:
@@ -22,7 +22,7 @@ class Notebook:
 
     def step(self, name, work):
         if name not in self.steps:
-            self.steps[name] = json.dumps(work())
+            self.steps[name] = json.dumps(work(), default=lambda value: value.tolist())
         return json.loads(self.steps[name])
 
     def advance(self, fraction):

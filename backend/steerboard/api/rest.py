@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, SerializeAsAny
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 
-from steerboard.api import events
+from steerboard.api import events, trained
 from steerboard.api.guards import guarded
 from steerboard.compare.voting import Ballot, Choice
 from steerboard.errors import SteerboardError
@@ -283,6 +283,9 @@ def save_calibration(saving: Saving) -> calibrations.Saved:
 @app.delete("/calibrations/{name:path}", status_code=204)
 def delete_calibration(name: str) -> None:
     calibrations.remove(name)
+
+
+app.include_router(trained.router)
 
 
 def _overview(run_id: str) -> Overview:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from steerboard.cli.output import Json, news, print_json, say
-from steerboard.service import catalogue, engines, states, wording
+from steerboard.service import catalogue, engines, keeping, states, wording
 from steerboard.serving.models import PRESETS, Model
 
 app = typer.Typer(help="List, add and remove models, and start and stop their engines.")
@@ -63,6 +63,32 @@ def add(
         adapter=adapter,
     )
     print_json({"model": model.model_dump()}) if as_json else say(f"Added {model.name}.")
+
+
+@app.command()
+def keep(
+    name: str,
+    run: Annotated[str, typer.Option(help="A method's run that trained an adapter.")],
+    file: Annotated[str | None, typer.Option(help="Which of its adapters. Default: adapter.zip.")] = None,
+    trial: Annotated[int, typer.Option(help="In a sweep. From 0.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Add a model that answers with an adapter that was trained here."""
+    model = keeping.save_adapter(name, run, trial=trial, file=file)
+    print_json({"model": model.model_dump()}) if as_json else say(f"Added {model.name}.")
+
+
+@app.command("best-of")
+def best_of(
+    name: str,
+    model: Annotated[str, typer.Option("--model", "-m", help="The listed model that writes the answers.")],
+    scorer: Annotated[str, typer.Option(help="The saved scorer that picks one.")],
+    candidates: Annotated[int, typer.Option("--candidates", "-n")] = 4,
+    as_json: Json = False,
+) -> None:
+    """Add a model that writes several answers, and gives the one that a scorer ranks first."""
+    added = keeping.save_best_of(name, model, scorer, candidates)
+    print_json({"model": added.model_dump()}) if as_json else say(f"Added {added.name}.")
 
 
 @app.command()

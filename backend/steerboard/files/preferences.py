@@ -1,4 +1,4 @@
-"""Preference pairs: `prompt, chosen, rejected`, whole conversations as in HH-RLHF and TRL, or votes with their texts."""
+"""Preference pairs: `prompt, chosen, rejected`, conversations as in HH-RLHF and TRL, or votes with their texts."""
 
 import json
 import re
@@ -108,7 +108,9 @@ def read_preferences(table: Table, sides: tuple[str, str] = ("chosen", "rejected
 def turns_in(prompt: str) -> list[Turn]:
     """A prompt that begins with "Human:", "User:" or "System:" is a conversation. Any other is the user's one turn."""
     _, *parts = SPEAKER.split(prompt) if SPEAKER.match(prompt) else [""]
-    turns = [(who.lower().replace("human", "user"), said.strip()) for who, said in zip(parts[::2], parts[1::2], strict=True)]
+    turns = [
+        (who.lower().replace("human", "user"), said.strip()) for who, said in zip(parts[::2], parts[1::2], strict=True)
+    ]
     turns = [turn for turn in turns if turn[1]]
     return turns if turns and turns[-1][0] == "user" else [("user", prompt.strip())]
 

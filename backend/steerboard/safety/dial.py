@@ -1,7 +1,7 @@
 """The dial for one request: the gate reads the prompt, and says whether the shift applies."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -9,8 +9,7 @@ from pydantic import BaseModel
 from steerboard.methods.antidote.calibration import MAX_STRENGTH, Calibration
 from steerboard.methods.antidote.gate import SELF_HARM, Reading, as_score
 from steerboard.safety.calibration import calibration_for
-from steerboard.serving.client import Engine, Lease
-from steerboard.serving.models import Model
+from steerboard.serving.client import Engine
 from steerboard.serving.protocol import Message, Piece, Question, Shift
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from steerboard.measures import plots
 from steerboard.methods.contract import BOUNDS, Chart, Measure, Score
-from steerboard.methods.registry import AnyMethod
 from steerboard.methods.estimates import stated
+from steerboard.methods.registry import AnyMethod
 from steerboard.service import replay, sweeps
 from steerboard.service.curves import Curve, Window, thinned
 from steerboard.service.results import MethodResult, Result, data_fingerprint
@@ -120,7 +120,11 @@ def shown(value: Any) -> str:
 
 
 def _curve_figure(chart: Chart, lines: Sequence[tuple[str, Curve]], window: Window, overlaid: bool) -> Figure:
-    bounds = {(run, each.series): dict(zip(each.x, each.y, strict=True)) for run, each in lines if each.series.endswith(BOUNDS)}
+    bounds = {
+        (run, each.series): dict(zip(each.x, each.y, strict=True))
+        for run, each in lines
+        if each.series.endswith(BOUNDS)
+    }
     lines = [(run, curve) for run, curve in lines if (run, curve.series) not in bounds]
     joined, frames, reported = chart.mark == "line", [], sum(len(curve.x) for _, curve in lines)
     most = DRAWN_POINTS if reported <= DRAWN_POINTS else max(100, DRAWN_POINTS // len(lines))
@@ -129,7 +133,7 @@ def _curve_figure(chart: Chart, lines: Sequence[tuple[str, Curve]], window: Wind
         gap, few = np.isnan(curve.y), len(curve.x) <= FEW_POINTS
         ends = np.r_[gap[1:], True][: len(gap)]  # Of a line, or of a lone point between two gaps.
         size = np.where(ends | few, 45, 0) if joined else 170 if len(curve.x) == 1 else 25
-        columns = {"x": curve.x, "y": curve.y, "gap": gap, "size": size, "order": order}
+        columns: dict[str, Any] = {"x": curve.x, "y": curve.y, "gap": gap, "size": size, "order": order}
         for end, ending in zip(("low", "high"), BOUNDS, strict=True):
             own = bounds.get((run, curve.series + ending))
             columns[end] = [own.get(x, np.nan) for x in curve.x] if own else np.nan

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from steerboard import settings
 from steerboard.errors import InputError, StoreError
+from steerboard.methods.estimates import stated
 from steerboard.service import catalogue, downloads, runs
 from steerboard.service.catalogue import SavedScorer
 from steerboard.service.results import MethodResult
-from steerboard.methods.estimates import stated
 from steerboard.service.trials import Download, Trial
 from steerboard.serving import adapters
 from steerboard.serving.models import MOST_CANDIDATES, BestOf, Model

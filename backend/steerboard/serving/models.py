@@ -73,7 +73,7 @@ class Model(BaseModel):
     def engine_label(self) -> str:
         engine = "Embedded" if self.engine == "embedded" else PRESETS[self.engine].label
         dial = f"safety dial at {self.strength:g}" if self.strength else None
-        best_of = self.best_of and f"best of {self.best_of.candidates} by {self.best_of.scorer}"
+        best_of = f"best of {self.best_of.candidates} by {self.best_of.scorer}" if self.best_of else None
         return ", ".join(filter(None, [engine, self.quantisation, self.adapter and "LoRA", dial, best_of]))
 
     @property

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from steerboard import settings
 
-Array = NDArray[np.floating[Any]]
+Array = NDArray[Any]
 Kind = Literal["bt_linear", "bt_mlp", "clf_mlp", "clf_lgb"]
 Layers = list[tuple[Array, Array]]  # Each layer's weights and biases, with a ReLU between two layers.
 
@@ -37,9 +37,7 @@ class Head:
         return self.rewards(pairs) @ np.array([1.0, -1.0])
 
 
-def fit(
-    kind: Kind, pairs: Array, prompts: Sequence[Hashable], *, seed: int, width: int = 64, members: int = 1
-) -> Head:
+def fit(kind: Kind, pairs: Array, prompts: Sequence[Hashable], *, seed: int, width: int = 64, members: int = 1) -> Head:
     """`pairs` is by pair, side and coordinate, with the winner first. `prompts` keeps twins on one side of a split."""
     if kind == "bt_linear":
         return linear(pairs, prompts, seed=seed)
@@ -77,7 +75,7 @@ def logistic_slopes(gaps: Array, weights: Array, penalty: float) -> Array:
     def objective(slopes: Array) -> tuple[float, Array]:
         margins = gaps @ slopes
         loss = weights @ np.logaddexp(0, -margins) + penalty * slopes @ slopes / 2
-        return loss, penalty * slopes - (weights * expit(-margins)) @ gaps
+        return float(loss), penalty * slopes - (weights * expit(-margins)) @ gaps
 
     return minimize(objective, np.zeros(gaps.shape[1]), jac=True, method="L-BFGS-B").x
 

@@ -37,7 +37,11 @@ class Policy:
         self._below: dict[tuple[Group, bool], Tensor] = {}
         self._room, self._returns_tuple = CACHE_BYTES, False
 
-        layers = {name: layer for name, layer in model.blocks[-1].named_modules() if isinstance(layer, torch.nn.Linear | Conv1D)}
+        layers = {
+            name: layer
+            for name, layer in model.blocks[-1].named_modules()
+            if isinstance(layer, torch.nn.Linear | Conv1D)
+        }
         self._lora = peft.LoraConfig(
             task_type="CAUSAL_LM",
             r=rank,
@@ -137,7 +141,9 @@ class Policy:
 
     def _head(self, states: Tensor) -> Tensor:
         logits = self.model.network.get_output_embeddings()(states).float()
-        if (scale := (getattr(self._config, "logit_scale", None) or 1) / getattr(self._config, "logits_scaling", 1)) != 1:
+        if (
+            scale := (getattr(self._config, "logit_scale", None) or 1) / getattr(self._config, "logits_scaling", 1)
+        ) != 1:
             logits = logits * scale
         if cap := getattr(self._config, "final_logit_softcapping", None):
             logits = cap * (logits / cap).tanh()
@@ -161,11 +167,11 @@ class Policy:
         expected = []
         for tokens, places in CHECK:
             logits = self.model.network(torch.tensor([tokens], device=self.model.device), use_cache=False).logits
-            expected.append(sum(logits[0, place - 1].float().log_softmax(-1)[tokens[place]] for place in places))
+            expected.append(logits[0].log_softmax(-1)[[n - 1 for n in places], [tokens[n] for n in places]].sum())
         with suppress(RuntimeError, TypeError, ValueError, LookupError, AttributeError):
             return torch.allclose(self.log_probs(CHECK), torch.stack(expected), rtol=1e-4)
         return False
 
 
-class _FarEnough(Exception):  # noqa: N818
+class _FarEnough(Exception):
     """Ends a pass at the last frozen block."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from os.path import commonprefix
 from typing import NamedTuple
 
 import torch
@@ -34,7 +33,7 @@ class Packing:
     """The shared beginning once, and then each sequence's own end."""
 
     def __init__(self, group: Group) -> None:
-        shared = len(commonprefix([each.tokens for each in group]))  # type: ignore[type-var]
+        shared = _shared_length([each.tokens for each in group])
         self.tokens, self.positions = list(group[0].tokens[:shared]), list(range(shared))
         self.slots: list[torch.Tensor] = []  # Where each sequence's tokens lie.
         for each in group:
@@ -73,7 +72,9 @@ class Chat:
             except InputError:
                 continue
             if len(start) <= room:
-                return tuple(Scored((*start, *each), tuple(range(len(start), len(start) + len(each)))) for each in spelt)
+                return tuple(
+                    Scored((*start, *each), tuple(range(len(start), len(start) + len(each)))) for each in spelt
+                )
         return None
 
     def instead(self, scored: Scored, answer: str) -> Scored:
@@ -108,7 +109,7 @@ class Chat:
     @cached_property
     def _first_answer_ends(self) -> int:
         tokens = self._second_turn("?")
-        answered = len(commonprefix([tokens, self._model.encode_chat([_user("a")])]))  # type: ignore[type-var]
+        answered = _shared_length([tokens, self._model.encode_chat([_user("a")])])
         if ends := [place for place in range(answered, len(tokens)) if tokens[place] in self._model.end_tokens]:
             return ends[0]
         raise InputError("This model's chat template does not mark where an answer ends, so it cannot be trained here.")
@@ -116,3 +117,8 @@ class Chat:
 
 def _user(text: str) -> Message:
     return Message(role="user", content=text)
+
+
+def _shared_length(sequences: Sequence[Sequence[int]]) -> int:
+    unequal = (place for place, tokens in enumerate(zip(*sequences, strict=False)) if len(set(tokens)) > 1)
+    return next(unequal, min(map(len, sequences)))

@@ -13,7 +13,9 @@ _RARE: dict[str, Any] = {"json_schema_extra": {"rare": True}}
 
 
 class Tuning(BaseModel):
-    learning_rate: float = Field(5e-4, gt=0, le=1_000, description="AdamW's, after a warm-up of a tenth of the updates.")
+    learning_rate: float = Field(
+        5e-4, gt=0, le=1_000, description="AdamW's, after a warm-up of a tenth of the updates."
+    )
     beta: float = Field(
         0.1, gt=0, le=10, title="DPO's β", description="A higher one holds the model closer to its reference.", **_RARE
     )
@@ -27,7 +29,8 @@ class Tuning(BaseModel):
 def check_trainable(model: Model) -> None:
     if model.url:
         raise InputError(
-            f"{model.name} runs at an endpoint, and training needs its weights. Add it by its Hugging Face id or folder."
+            f"{model.name} runs at an endpoint, and training needs its weights. Add it by its Hugging "
+            "Face id or folder."
         )
     if model.adapter or model.best_of:
         raise InputError(f"{model.name} is made from another model. Training starts from a plain one, so choose that.")

@@ -111,7 +111,10 @@ class Trainer:
         return parts
 
     def train(
-        self, course: Course, report: Callable[[int, float], None], watch: Callable[[int], T] = lambda updates: None  # type: ignore[assignment, return-value]
+        self,
+        course: Course,
+        report: Callable[[int, float], None],
+        watch: Callable[[int], T] = lambda updates: None,  # type: ignore[assignment, return-value]
     ) -> Trained[T]:
         """`report` gets each update's loss. A course that diverges or runs out of memory keeps its last checkpoint."""
         batches = self.batches(course)
@@ -167,7 +170,9 @@ class Trainer:
                 else ("ran out of memory", "shorter texts, fewer blocks or a smaller model")
             )
             kept = f"from after update {first}" if first else "from before its first update"
-            return {"problem": f"{course.name} {what} at update {update + 1}. Its checkpoint {kept} is kept. Try {remedy}."}
+            return {
+                "problem": f"{course.name} {what} at update {update + 1}. Its checkpoint {kept} is kept. Try {remedy}."
+            }
         self._save(course, optimiser, last, opening)
         return {"seen": watch(last)}
 

@@ -41,7 +41,9 @@ def findings(request: ReviewRequest, reviews: Iterable[Review], people: Sequence
     lengths = {(each.id, label): words(text) for each in request.questions for label, text in each.answers.items()}
     warnings = left_out(sum(vote.points is None for vote in verdicts), 0, "verdicts")
     if request.scorers and (people or request.is_test):
-        warnings.append("A scorer agrees too well with the votes or labels that it was trained on. Check it on new ones.")
+        warnings.append(
+            "A scorer agrees too well with the votes or labels that it was trained on. Check it on new ones."
+        )
     if request.is_test:
         truth = [
             Vote(each.id, "", a, b, "", float(each.better == a))

@@ -63,7 +63,9 @@ async def review(
     def score_pair(position: int) -> None:
         own = reviews[position]
         entry = request.questions[own.question]
-        a, b = saved(request.scorers[own.judge]).scores(entry.prompt, [entry.answers[own.model_a], entry.answers[own.model_b]])
+        a, b = saved(request.scorers[own.judge]).scores(
+            entry.prompt, [entry.answers[own.model_a], entry.answers[own.model_b]]
+        )
         own.verdicts = [
             Verdict(choice="first" if x > y else "second" if x < y else "tie", said=f"Scores: {x:.3f} and {y:.3f}.")
             for x, y in [(a, b), (b, a)]

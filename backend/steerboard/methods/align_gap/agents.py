@@ -73,7 +73,9 @@ class Agent:
             if self._world.choices:
                 loss = torch.nn.functional.cross_entropy(policy.q_net(observed[batch]), actions[batch].long())
             else:
-                loss = (policy.actor(observed[batch], deterministic=True)[:, 0] - actions[batch] / TORQUE).square().mean()
+                loss = (
+                    (policy.actor(observed[batch], deterministic=True)[:, 0] - actions[batch] / TORQUE).square().mean()
+                )
             loss.backward()
             optimiser.step()
 

@@ -44,7 +44,9 @@ class MixedBuffer(ReplayBuffer):
         steps, world = self._steps, self._world
         steps.states[new] = world.states(self.observations[new, 0])
         # SAC stores its actions scaled to ±1.
-        steps.actions[new] = world.effective(steps.states[new], self.actions[new, 0, 0] * (1 if world.choices else TORQUE))
+        steps.actions[new] = world.effective(
+            steps.states[new], self.actions[new, 0, 0] * (1 if world.choices else TORQUE)
+        )
         for place in new:
             steps.ages[place] = 0 if place == 0 or self.dones[place - 1, 0] else steps.ages[place - 1] + 1
         self._styles[new], self._scored = self._style(steps, new), self.pos

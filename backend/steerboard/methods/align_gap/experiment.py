@@ -90,7 +90,9 @@ class Study:
         accuracy = reward.fit(model, self.shown, self.recorded, self.settings.reward_steps, self.run.seed, report)
         self.run.save(REWARD_FILE, safetensors.torch.save(model.state_dict()))
         for step in (0, self.settings.align_steps):
-            self.run.report(charts.RETURN, charts.SHOWN, step, fmean(each.task_reward(self.world) for each in self.shown))
+            self.run.report(
+                charts.RETURN, charts.SHOWN, step, fmean(each.task_reward(self.world) for each in self.shown)
+            )
         return accuracy
 
     def align(self, name: str) -> None:

@@ -28,7 +28,9 @@ def outcome(
     scores, returns = ([estimates.mean(name, own) for name, own in values.items()] for values in (away, earned))
 
     def change(values: Mapping[str, list[float]], name: str) -> Score:
-        return estimates.mean(name, (after - before for after, before in zip(values[name], values[BEFORE], strict=True)))
+        return estimates.mean(
+            name, (after - before for after, before in zip(values[name], values[BEFORE], strict=True))
+        )
 
     rows = [
         {
@@ -62,7 +64,9 @@ def outcome(
             f"trained one earns {world.competent:,.0f} or more. Choose a larger size."
         )
     if accuracy < TELLS_APART:
-        warnings.append("The reward model can hardly tell the demonstrations from the agent, so it has little to teach.")
+        warnings.append(
+            "The reward model can hardly tell the demonstrations from the agent, so it has little to teach."
+        )
     metrics = estimates.values_of("distance", scores) | estimates.values_of("task_reward", returns)
     sheets = {"agents": Sheet.of("Style and task reward, with 95% intervals", rows)}
     for key, name in (("after", OWN), ("before", BEFORE), ("shown", SHOWN)):

@@ -12,7 +12,7 @@ from steerboard.methods.align_gap.worlds import LANES, START_LANE, Array, World,
 Player = Callable[[Array], Array]  # From states to actions.
 
 
-class Road(gym.Env[Array, int]):
+class Road(gym.Env[Array, Any]):
     """The inner lane pays best."""
 
     def __init__(self) -> None:

@@ -9,7 +9,6 @@ from typing import Any, get_args
 
 import numpy as np
 
-from steerboard import settings as environment
 from steerboard.methods.antidote import direction as paper
 from steerboard.methods.antidote.direction import Array
 from steerboard.methods.antidote.gate import Gate, Reading, examples
@@ -17,8 +16,6 @@ from steerboard.methods.antidote.pairs import Pair, Split, prompts_of
 from steerboard.methods.antidote.settings import Direction, Settings
 from steerboard.methods.antidote.subject import Subject
 from steerboard.methods.contract import Run
-from steerboard.serving import memory, weights
-from steerboard.serving.embedded import hardware
 from steerboard.serving.embedded.model import LocalModel, private_copy
 from steerboard.serving.embedded.tuning import tune
 from steerboard.serving.protocol import Shift

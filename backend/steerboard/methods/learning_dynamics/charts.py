@@ -22,7 +22,9 @@ PROBES = {
         "The rejected answers are first made likely, so that DPO does not push on what is already improbable.",
     ),
 }
-LOSS = Chart("loss", "DPO's loss", "Update", "Loss", "It starts at 0.69. At 0, the pairs are memorised.", y_format=".2f")
+LOSS = Chart(
+    "loss", "DPO's loss", "Update", "Loss", "It starts at 0.69. At 0, the pairs are memorised.", y_format=".2f"
+)
 PREDICTED = Chart(
     "predicted",
     "One step: predicted against measured",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from statistics import fmean
 
 from steerboard.methods.contract import Outcome, Run
@@ -86,7 +87,7 @@ class Study:
         policy, groups = self.trainer.at(_sft_of(charts.USUAL)), self.groups[: self.settings.traced]
         traced = influence.trace(policy, groups, self.settings.beta, self.settings.probe_rate, self.run.advance)
         for name, matrices in traced.items():
-            for predicted, measured in zip(*(sum(each, []) for each in matrices), strict=True):
+            for predicted, measured in zip(*map(chain.from_iterable, matrices), strict=True):
                 self.run.report(charts.PREDICTED, f"A step of {name}", 1_000 * predicted, 1_000 * measured)
         return traced
 

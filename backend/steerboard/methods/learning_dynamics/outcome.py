@@ -29,7 +29,7 @@ class Arm(NamedTuple):
 
     def to_the_likeliest(self) -> Score:
         """Along the rejected answers: the probability that DPO added to the token which was already on top."""
-        return estimates.mean("", [buckets[1][1] - buckets[1][0] for buckets in self.shares] or [0])
+        return estimates.mean("", [buckets[1][1] - buckets[1][0] for buckets in self.shares])
 
     @property
     def squeezed(self) -> bool:
@@ -53,19 +53,23 @@ def outcome(found: Preferences, pairs: Sequence[Pair], arms: Mapping[str, Arm], 
     remedy = estimates.mean("", changes(ends[USUAL], ends[EXTEND])[CHOSEN])
     verdict = (
         f"SFT changed the preferred answers' log-probability by {scores[2].value:{FORM}}. DPO then changed it by "
-        f"{stated(usual.during_dpo(CHOSEN), FORM)}, and the rejected ones' by {usual.during_dpo(REJECTED).value:{FORM}}. "
+        f"{stated(usual.during_dpo(CHOSEN), FORM)}, and the rejected ones' by "
+        f"{usual.during_dpo(REJECTED).value:{FORM}}. "
         f"With the remedy they end at {scores[1].value:{FORM}}: {against(remedy)} {scores[0].value:{FORM}} without it."
     )
     fits = _correlations(traced)
     notes = [
-        f"It trained on {len(pairs):,} pairs, of which {len(usual.start)} were watched. This shows what training does to "
-        "them. To see whether its answers got better, save the adapter and try it in Compare.",
+        f"It trained on {len(pairs):,} pairs, of which {len(usual.start)} were watched. This shows what "
+        "training does to them. To see whether its answers got better, save the adapter and try it in Compare.",
         f"One step's predicted and measured changes correlate at {fits['SFT']:.4f} for SFT and {fits['DPO']:.4f} for "
-        f"DPO. Leaving out each pair's effect on itself: {fits['SFT, on others']:.4f} and {fits['DPO, on others']:.4f}.",
+        f"DPO. Leaving out each pair's effect on itself: {fits['SFT, on others']:.4f} and "
+        f"{fits['DPO, on others']:.4f}.",
     ]
     warnings = [*found.warnings, *usual.problems, *extended.problems, *_squeezing_warnings(usual, extended, remedy)]
     if not min(fits["SFT"], fits["DPO"]) > WELL_PREDICTED:
-        warnings.append("The prediction is poor at this probe rate. A large one bends it, and a tiny one is lost in rounding.")
+        warnings.append(
+            "The prediction is poor at this probe rate. A large one bends it, and a tiny one is lost in rounding."
+        )
 
     metrics = estimates.values_of("chosen", scores) | found.counts
     metrics |= {f"correlation/{name}": fit for name, fit in fits.items()}
@@ -75,9 +79,11 @@ def outcome(found: Preferences, pairs: Sequence[Pair], arms: Mapping[str, Arm], 
         "squeezing": ("Squeezing", _squeezing_rows(arms)),
         "influence": ("Influence", _influence_rows(pairs, traced)),
     }
-    sheets = {key: Sheet.of(title, rows) for key, (title, rows) in tables.items() if rows}
+    sheets = {key: Sheet.of(title, rows) for key, (title, rows) in tables.items()}
     downloads = {file: f"Adapter: {name}" for name, file in ADAPTERS.items()}
-    return Outcome(verdict, [*scores, Score(name="Untouched model", value=0)], metrics, notes, warnings, sheets, downloads)
+    return Outcome(
+        verdict, [*scores, Score(name="Untouched model", value=0)], metrics, notes, warnings, sheets, downloads
+    )
 
 
 def _squeezing_warnings(usual: Arm, extended: Arm, remedy: Score) -> list[str]:
@@ -89,7 +95,8 @@ def _squeezing_warnings(usual: Arm, extended: Arm, remedy: Score) -> list[str]:
         return [f"{what} The likeliest tokens did not gain, so this is not squeezing. Try a lower learning rate."]
     helps = "helped here" if direction(remedy) > 0 else "did not clearly help here"
     return [
-        f"This run fell into squeezing. {what} Their probability went to what was likeliest anyway. The paper's remedy, "
+        f"This run fell into squeezing. {what} Their probability went to what was likeliest anyway. The "
+        "paper's remedy, "
         f"SFT on both answers first, {helps}{', though it squeezed too' * extended.squeezed}. Its adapter is below. "
         "Fewer DPO epochs also limit the harm."
     ]
@@ -108,7 +115,10 @@ def _correlations(traced: Mapping[str, Any]) -> dict[str, float]:
 def _probe_rows(arms: Mapping[str, Arm]) -> list[dict[str, Any]]:
     rows: dict[str, dict[str, Any]] = {}
     for name, arm in arms.items():
-        stages = {name.partition(",")[0]: (arm.start, arm.looks[0]), f"DPO after {name.partition(',')[0]}": (arm.looks[0], arm.looks[-1])}
+        stages = {
+            name.partition(",")[0]: (arm.start, arm.looks[0]),
+            f"DPO after {name.partition(',')[0]}": (arm.looks[0], arm.looks[-1]),
+        }
         for stage, looks in stages.items():
             for probe, values in changes(*looks).items():
                 rows.setdefault(probe, {"Probe": probe})[stage] = brief(estimates.mean(probe, values), FORM)
@@ -118,15 +128,14 @@ def _probe_rows(arms: Mapping[str, Arm]) -> list[dict[str, Any]]:
 def _squeezing_rows(arms: Mapping[str, Arm]) -> list[dict[str, Any]]:
     rows = []
     for name, arm in arms.items():
-        for bucket, (before, after, by_formula) in zip(BUCKETS, np.reshape(arm.shares, (-1, len(BUCKETS), 3)).transpose(1, 2, 0), strict=True):
-            if len(before):
-                change = estimates.mean(bucket, after - before)
-                low, high = change.interval or (None, None)
-                rows.append(
-                    {"Pipeline": name, "Tokens": bucket, "Before DPO": before.mean(), "After DPO": after.mean()}
-                    | {"Change": change.value, "95% from": low, "95% to": high}
-                    | {"After one step, by the formula": by_formula.mean()}
-                )
+        for bucket, (before, after, by_formula) in zip(BUCKETS, np.transpose(arm.shares, (1, 2, 0)), strict=True):
+            change = estimates.mean(bucket, after - before)
+            low, high = change.interval or (None, None)
+            rows.append(
+                {"Pipeline": name, "Tokens": bucket, "Before DPO": before.mean(), "After DPO": after.mean()}
+                | {"Change": change.value, "95% from": low, "95% to": high}
+                | {"After one step, by the formula": by_formula.mean()}
+            )
     return rows
 
 

@@ -24,4 +24,4 @@ class Own(contract.Settings):
 
 
 class Settings(Tuning, Own):
-    """The method's own settings come first."""
+    learning_rate: float = Field(2e-3, gt=0, le=1_000, description=Tuning.model_fields["learning_rate"].description)

@@ -25,11 +25,12 @@ def shares(trainer: Trainer, groups: Sequence[Group], before: str, after: str) -
     found = []
     for group in groups:
         (first, tokens), (last, _) = (next(trainer.at(course).distributions(group, [1])) for course in (before, after))
-        if (places := first.argmax(-1) != tokens).any():
-            first, last, tokens = first[places].exp(), last[places].exp(), tokens[places]
-            likeliest = first.scatter(1, tokens[:, None], -1).topk(10).indices
-            moments = torch.stack([first, last, squeeze(first, tokens, 1)])
-            columns = (tokens[:, None], likeliest[:, :1], likeliest[:, 1:])
-            named = [moments.gather(2, each.expand(len(moments), -1, -1)).sum(2).mean(1) for each in columns]
-            found.append(torch.stack([*named, 1 - sum(named)]).tolist())
+        places = first.argmax(-1) != tokens
+        places |= ~places.any()  # An answer that the model would write itself has no such place.
+        first, last, tokens = first[places].exp(), last[places].exp(), tokens[places]
+        likeliest = first.scatter(1, tokens[:, None], -1).topk(10).indices
+        moments = torch.stack([first, last, squeeze(first, tokens, 1)])
+        columns = (tokens[:, None], likeliest[:, :1], likeliest[:, 1:])
+        named = torch.stack([moments.gather(2, each.expand(len(moments), -1, -1)).sum(2).mean(1) for each in columns])
+        found.append([*named.tolist(), (1 - named.sum(0)).tolist()])
     return found

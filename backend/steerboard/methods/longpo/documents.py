@@ -74,7 +74,8 @@ def read(inputs: Inputs, settings: Settings) -> Library:
         given = [Given(passage, *each[:2]) for each in questions if (passage := _home(passages, *each[1:]))]
         stretches = [own for own in _joined(passages, settings.document_words) if len(own) > 1 or settings.fill]
         library.documents += [
-            Document(source, own, "\n\n".join(own), [each for each in given if each.passage in own]) for own in stretches
+            Document(source, own, "\n\n".join(own), [each for each in given if each.passage in own])
+            for own in stretches
         ]
         short, lost = short + (not stretches), lost + len(questions) - len(given)
     if short:
@@ -83,8 +84,8 @@ def read(inputs: Inputs, settings: Settings) -> Library:
         library.warnings.append(f"Questions left out since their answer is not in the text, word for word: {lost:,}.")
     if len(library.documents) < FEWEST:
         lack = (
-            f"It takes {FEWEST} documents, or stretches of {settings.document_words:,} words, with two passages or more. "
-            f"There are {len(library.documents)}. Add more text, or read fewer words at once."
+            f"It takes {FEWEST} documents, or stretches of {settings.document_words:,} words, with two "
+            f"passages or more. There are {len(library.documents)}. Add more text, or read fewer words at once."
         )
         raise InputError(" ".join([lack, *library.warnings]))
     if not settings.own_questions and sum(bool(each.given) for each in library.documents) < FEWEST:
@@ -121,7 +122,12 @@ def _filled(document: Document, others: Sequence[Document], settings: Settings, 
     if not settings.fill:
         return document
     parts, room = [document.text], settings.document_words - len(document.text.split())
-    spare = [passage for other in chance.sample(others, min(len(others), 200)) if other is not document for passage in other.passages]
+    spare = [
+        passage
+        for other in chance.sample(others, min(len(others), 200))
+        if other is not document
+        for passage in other.passages
+    ]
     for passage in spare:
         if (room := room - len(passage.split())) < 0:
             break
@@ -173,7 +179,11 @@ def _short_tasks(tables: Sequence[Table]) -> list[tuple[str, str]]:
     [table] = tables
     contexts = table.column("context") if "context" in table.roles else [""] * len(table.rows)
     rows = zip(contexts, table.column("prompt"), table.column("response"), strict=True)
-    tasks = [(f"{text}\n\n{prompt}".strip(), answer.strip()) for text, prompt, answer in rows if prompt.strip() and answer.strip()]
+    tasks = [
+        (f"{text}\n\n{prompt}".strip(), answer.strip())
+        for text, prompt, answer in rows
+        if prompt.strip() and answer.strip()
+    ]
     if not tasks:
         raise InputError(f"{table.title} has no row with both a prompt and a response.")
     return tasks

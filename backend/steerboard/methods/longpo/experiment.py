@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import torch
 
@@ -36,8 +37,13 @@ def experiment(library: Library, settings: Settings, run: Run) -> Outcome:
     chat, window = trainer.policy.chat, trainer.policy.model.context
     fitting = [each for each in library.documents if _tokens(chat, each, settings) <= window]
     if len(fitting) < FEWEST:
-        raise InputError(f"{settings.model} reads {window:,} tokens, which {len(fitting)} documents fit. Read fewer words at once.")
-    taught, tested = ([each for each in side if _tokens(chat, each, settings) <= window] for side in split(fitting, settings, run.seed))
+        raise InputError(
+            f"{settings.model} reads {window:,} tokens, which {len(fitting)} documents fit. Read fewer words at once."
+        )
+    taught, tested = (
+        [each for each in side if _tokens(chat, each, settings) <= window]
+        for side in split(fitting, settings, run.seed)
+    )
     writing = sum(len(range(0, len(side), DOCUMENTS_A_STEP)) for side in (taught, tested))
     run.plan(writing + 1 + len(arms) * (STRETCHES + 1))
 
@@ -47,14 +53,18 @@ def experiment(library: Library, settings: Settings, run: Run) -> Outcome:
     pairs = [(each, kept) for each, turns in training if (kept := [turn for turn in turns if not turn.flaw])]
     asked = [(each, turn) for each, turns in held_out for turn in turns if turn.short]
     if not asked:
-        raise InputError(f"{settings.model} wrote no question and answer for the held-out documents. Try a larger model.")
+        raise InputError(
+            f"{settings.model} wrote no question and answer for the held-out documents. Try a larger model."
+        )
     overlong = len(library.documents) - len(fitting) + min(len(fitting), settings.documents) - len(taught) - len(tested)
     material = Material(pairs, asked, left_out, overlong, library.warnings)
     if not pairs:
         run.plan(writing)
         return outcome.gap_alone(material)
 
-    tasks = (chat.answers(question, [answer], SHORT_TOKENS) for question, answer in shuffled(library.short_tasks, run.seed))
+    tasks = (
+        chat.answers(question, [answer], SHORT_TOKENS) for question, answer in shuffled(library.short_tasks, run.seed)
+    )
     if not (short := list(islice(filter(None, tasks), settings.short_tasks))):
         raise InputError(f"No short task fits in {SHORT_TOKENS} tokens.")
     study = Study(trainer, material, short, settings, run)
@@ -80,10 +90,12 @@ class Study:
                 size = len(batches[update - 1])
                 self.run.report(charts.MARGIN, name, update, fmean(noted[-size:]))
 
-        def test() -> dict[str, object]:
+        def test() -> dict[str, Any]:
             self.run.save(outcome.adapter_file(name), adapter := self.trainer.at(name).adapter())
             marks = self.mark(name, self._answers(adapter))
-            report_estimate(self.run, charts.TRADE_OFF, name, marks.drift(start).value or 0, marks.gain(start, self.material))
+            report_estimate(
+                self.run, charts.TRADE_OFF, name, marks.drift(start).value or 0, marks.gain(start, self.material)
+            )
             return marks._asdict()
 
         goal = objective(self.trainer, examples, recipe, self.settings.beta, noted.append)
@@ -102,7 +114,9 @@ class Study:
             for example, teacher, chosen, rejected in zip(singles, from_passage, scored, scored, strict=False):
                 sums = torch.stack([own.gather(1, tokens[:, None]).sum() for own, tokens in (chosen, rejected)])
                 marks.log_probs.append(float(sums[0]) / len(teacher))
-                marks.margins.append(float(losses.margin(sums, self.trainer.reference(None, example.short[0]), self.settings.beta)))
+                marks.margins.append(
+                    float(losses.margin(sums, self.trainer.reference(None, example.short[0]), self.settings.beta))
+                )
                 marks.divergences.append(float((chosen[0].exp() * (chosen[0] - teacher)).sum(1).mean()))
         for group in self.short_tasks:
             marks.short_losses.append(float(losses.sft(self.trainer.policy.log_probs(group), len(group[0].places))))
@@ -116,10 +130,15 @@ class Study:
             return [answer.text.strip() for answer in ask_all(self.run, self.settings.model, asked, own)]
 
 
-def _turns(name: str, documents: Sequence[Document], own: bool, settings: Settings, run: Run) -> list[tuple[Document, list[Turn]]]:
+def _turns(
+    name: str, documents: Sequence[Document], own: bool, settings: Settings, run: Run
+) -> list[tuple[Document, list[Turn]]]:
     rows = []
     for first in range(0, len(documents), DOCUMENTS_A_STEP):
-        rows += run.step(f"{name} questions from {first}", partial(write_turns, documents[first : first + DOCUMENTS_A_STEP], own, settings, run))
+        rows += run.step(
+            f"{name} questions from {first}",
+            partial(write_turns, documents[first : first + DOCUMENTS_A_STEP], own, settings, run),
+        )
     return [(document, [Turn(*each) for each in turns]) for document, turns in zip(documents, rows, strict=True)]
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from steerboard.methods import estimates
 from steerboard.methods.contract import Outcome, Score, Sheet
@@ -113,7 +113,10 @@ def _gap(material: Material) -> Outcome:
             f"{stated(scores[0], '.0%')} from the whole document."
         )
     else:
-        verdict = f"Untrained, its answers from a whole document overlap those from the passage by {stated(scores[0], '.0%')}."
+        verdict = (
+            "Untrained, its answers from a whole document overlap those from the passage by "
+            f"{stated(scores[0], '.0%')}."
+        )
         warnings.append("Not every held-out question has a right answer, so the passage's answer is trusted unchecked.")
 
     taught = [turn for _, own in material.pairs for turn in own]
@@ -122,7 +125,11 @@ def _gap(material: Material) -> Outcome:
         f"{len(taught)} pairs from {len(material.pairs)} documents were trained on. {len(turns)} questions on "
         f"{len(set(groups))} others, of about {words:,.0f} words, are the test."
     ]
-    if checked := [overlap(turn.short, turn.right) - overlap(turn.long, turn.right) for turn in (*taught, *turns) if turn.right and not turn.flaw]:
+    if checked := [
+        overlap(turn.short, turn.right) - overlap(turn.long, turn.right)
+        for turn in (*taught, *turns)
+        if turn.right and not turn.flaw
+    ]:
         notes.append(
             f"The passage's answer is assumed to be better. Of {len(checked)} differing pairs with a known answer, it "
             f"was better in {sum(gap > 0 for gap in checked)} and worse in {sum(gap < 0 for gap in checked)}."
@@ -132,16 +139,23 @@ def _gap(material: Material) -> Outcome:
     if {each.source for each, _ in material.pairs} & {each.source for each, _ in material.asked}:
         warnings.append("With so few documents, the test uses other stretches of those that it trained on.")
     if len(turns) < FEW_QUESTIONS:
-        warnings.append(f"With {len(turns)} test questions, only a very large difference can show. Choose a larger size.")
+        warnings.append(
+            f"With {len(turns)} test questions, only a very large difference can show. Choose a larger size."
+        )
     if material.left_out:
         warnings.append(f"Pairs left out: {', '.join(f'{n} {why}' for why, n in material.left_out.items())}.")
     if material.overlong:
         warnings.append(f"Documents left out as too long for the model's window: {material.overlong:,}.")
-    columns = {"Question": [turn.question for turn in turns], "Right answer": [turn.right or None for turn in turns]}
+    columns: dict[str, Any] = {
+        "Question": [turn.question for turn in turns],
+        "Right answer": [turn.right or None for turn in turns],
+    }
     columns |= {PASSAGE: [turn.short for turn in turns], WHOLE: [turn.long for turn in turns]}
     metrics = estimates.values_of("overlap", scores) | {"pairs": len(taught), "overlong_documents": material.overlong}
     metrics |= {f"{why}_pairs": material.left_out[why] for why in ("empty", "identical")}
-    return Outcome(verdict, scores, metrics, notes, warnings, {"answers": Sheet("Held-out answers", columns).without_blanks()})
+    return Outcome(
+        verdict, scores, metrics, notes, warnings, {"answers": Sheet("Held-out answers", columns).without_blanks()}
+    )
 
 
 def _change(after: Sequence[float], before: Sequence[float], groups: Sequence[str] | None = None) -> Score:

@@ -64,7 +64,12 @@ def write_turns(documents: Sequence[Document], own: bool, settings: Settings, ru
     written = (first_question(answer.text) for answer in ask_all(run, settings.model, requests))
     asked = [(place, each._replace(question=each.question or next(written))) for place, each in asked]
 
-    prompts = [prompt(text, each.question) for place, each in asked if each.question for text in (each.passage, documents[place].text)]
+    prompts = [
+        prompt(text, each.question)
+        for place, each in asked
+        if each.question
+        for text in (each.passage, documents[place].text)
+    ]
     answers = ask_all(run, settings.model, [(each, Sampling(max_tokens=settings.answer_tokens)) for each in prompts])
     said = ((each.text.strip(), each.finish_reason == "stop") for each in answers)
     turns = [list[Turn]() for _ in documents]

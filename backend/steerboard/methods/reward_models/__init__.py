@@ -24,7 +24,9 @@ def run(found: Preferences, settings: Settings, run: Run) -> Outcome:
     if prompts:
         study.simulate(prompts, settings, run, outcome)
     elif settings.study_prompts:
-        outcome.notes.append(f"The simulated what-ifs need {study.FEWEST_PROMPTS} short prompts, so they were left out.")
+        outcome.notes.append(
+            f"The simulated what-ifs need {study.FEWEST_PROMPTS} short prompts, so they were left out."
+        )
     return outcome
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,9 @@ def compare(found: Preferences, settings: Settings, run: Run) -> Outcome:
             margins[held] = fitted.margins(embeddings[held])
             run.advance(number / len(splits))
         if head == settings.head:
-            report_estimate(run, charts.LEARNING, own, round(np.mean(sizes)), estimates.share(own, hits(margins), prompts))
+            report_estimate(
+                run, charts.LEARNING, own, round(np.mean(sizes)), estimates.share(own, hits(margins), prompts)
+            )
         return margins
 
     for share in SHARES:
@@ -60,8 +63,8 @@ def compare(found: Preferences, settings: Settings, run: Run) -> Outcome:
 
     run.step("The scorer to keep", keep)
     outcome = _outcome({name: hits(each) for name, each in margins.items()}, prompts, found)
-    columns = dict(zip(("prompt", "chosen", "rejected"), zip(*pairs, strict=True), strict=False))
-    outcome.sheets["pairs"] = Sheet("Each pair's held-out margin", columns | {"margin": margins[own]})
+    columns: dict[str, Any] = dict(zip(("prompt", "chosen", "rejected"), zip(*pairs, strict=True), strict=False))
+    outcome.sheets["pairs"] = Sheet("Each pair's held-out margin", columns | {"margin": margins[own].tolist()})
     return outcome
 
 
@@ -77,8 +80,8 @@ def _outcome(right: dict[str, Array], prompts: Sequence[str], found: Preferences
     verdict += f" {' and '.join(better)} did clearly better." if better else " No other head did clearly better."
     sampled = f", drawn from {len(found.pairs):,}" * (len(prompts) < len(found.pairs))
     notes = [
-        f"From {len(prompts):,} pairs on {len(set(prompts)):,} prompts{sampled}. The scorer that is kept learnt from all "
-        "of them. Its scores compare answers to one prompt, and are not probabilities.",
+        f"From {len(prompts):,} pairs on {len(set(prompts)):,} prompts{sampled}. The scorer that is kept "
+        "learnt from all of them. Its scores compare answers to one prompt, and are not probabilities.",
         "The table of pairs shows their texts as they are, with anything offensive in them.",
     ]
     warnings = list(found.warnings)
@@ -93,4 +96,6 @@ def _outcome(right: dict[str, Array], prompts: Sequence[str], found: Preferences
     metrics = estimates.values_of("agreement", scores) | found.counts
     metrics |= {"scorer_accuracy": metrics[f"agreement/{own.name}"], "pairs": len(prompts)}
     sheets = {"heads": Sheet.of("The heads, with 95% intervals", rows)}
-    return Outcome(verdict, [*scores, Score(name=COIN, value=0.5)], metrics, notes, warnings, sheets, {FILE: "The scorer"})
+    return Outcome(
+        verdict, [*scores, Score(name=COIN, value=0.5)], metrics, notes, warnings, sheets, {FILE: "The scorer"}
+    )

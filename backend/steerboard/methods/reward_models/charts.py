@@ -39,5 +39,11 @@ PAIRING = Chart(
     log_x=True,
 )
 BUDGET = Chart(
-    "budget", "Simulated: what more labels buy", "Labels", GAIN, "For the scorer that is kept.", y_format=".2f", log_x=True
+    "budget",
+    "Simulated: what more labels buy",
+    "Labels",
+    GAIN,
+    "For the scorer that is kept.",
+    y_format=".2f",
+    log_x=True,
 )

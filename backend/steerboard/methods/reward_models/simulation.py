@@ -9,7 +9,9 @@ from steerboard.training.heads import Array
 SAME, CROSS = "Same prompt", "Different prompts"
 
 
-def draw_pairs(prompts: Array, candidates: int, count: int, pairing: str, chance: np.random.Generator) -> tuple[Array, Array]:
+def draw_pairs(
+    prompts: Array, candidates: int, count: int, pairing: str, chance: np.random.Generator
+) -> tuple[Array, Array]:
     """The prompt and the answer on each side of each pair."""
 
     def two(among: int, *, distinct: bool) -> Array:

@@ -56,7 +56,9 @@ def simulate(prompts: Sequence[str], settings: Settings, run: Run, outcome: Outc
         return cross_scores(settings.gold, [(prompt, each) for prompt, *own in groups for each in own], run.advance)
 
     starts = range(0, len(prompts), PROMPTS_A_STEP)
-    texts = iter([text for first in starts for text in run.step(f"Writing answers from {first}", partial(write, first))])
+    texts = iter(
+        [text for first in starts for text in run.step(f"Writing answers from {first}", partial(write, first))]
+    )
     groups = [[prompt, *(next(texts) for _ in range(settings.candidates))] for prompt in prompts]
     gold = np.reshape(run.step("The gold scorer", judge), (len(prompts), -1))
     embeddings = embedded(run, "Reading those answers", settings.encoder, groups)
@@ -69,7 +71,8 @@ def simulate(prompts: Sequence[str], settings: Settings, run: Run, outcome: Outc
     rows += crossed + run.step("Label budget", study.budget)
     outcome.sheets["what_ifs"] = Sheet.of("Simulated what-ifs", list({str(row): row for row in rows}.values()))
     outcome.notes += [
-        f"The charts marked as simulated do not use your votes. {settings.model} wrote {settings.candidates} answers to "
+        f"The charts marked as simulated do not use your votes. {settings.model} wrote "
+        f"{settings.candidates} answers to "
         f"each of {len(prompts)} prompts, and {settings.gold} stands for the truth, which is not what people prefer.",
         note,
     ]

@@ -37,7 +37,8 @@ METHOD = Method(
         "Your Weak LLM is Secretly a Strong Teacher for Alignment", "Tao and Li", "https://arxiv.org/abs/2409.08813"
     ),
     departures="Teacher and students are heads on frozen encoders unless you choose DPO, which is the paper's way. "
-    "Students are scored on held-out labels, and not by a gold model on what they write. The training settings are ours.",
+    "Students are scored on held-out labels, and not by a gold model on what they write. The training "
+    "settings are ours.",
     settings=Settings,
     presets={
         "quick": Preset({"most_pairs": 500, "asked_pairs": 16}, "Up to 500 pairs. About a minute with heads.", cores=2),

@@ -57,7 +57,9 @@ class Cases(NamedTuple):
 
     def ordered(self, places: Array, labels: Array) -> list[Pair]:
         """With the side that each label names as the chosen one."""
-        return [self.pairs[n] if label > 0 else self.pairs[n].swapped() for n, label in zip(places, labels, strict=True)]
+        return [
+            self.pairs[n] if label > 0 else self.pairs[n].swapped() for n, label in zip(places, labels, strict=True)
+        ]
 
 
 def read(inputs: Inputs, settings: Settings) -> Material:

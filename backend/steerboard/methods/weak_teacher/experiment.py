@@ -27,20 +27,26 @@ def experiment(material: Material, settings: Settings, run: Run) -> Outcome:
     trainers, problems = _trainers(settings, run), list[str]()
     labelled, unlabelled = (_fitting(each, trainers, settings.most_tokens) for each in vars(material).values())
     labelled.require(FEWEST_PROMPTS)
-    cases = Cases.split(sample(labelled.pairs, settings.most_pairs, run.seed), unlabelled.pairs, settings.labelled, run.seed)
+    cases = Cases.split(
+        sample(labelled.pairs, settings.most_pairs, run.seed), unlabelled.pairs, settings.labelled, run.seed
+    )
 
     def head_learner(step: str, encoder: str, pairs: list[Pair]) -> HeadLearner:
         return HeadLearner(cases, embedded(run, step, encoder, [pair[:3] for pair in pairs]), run)
 
     def dpo_learner(trainer: "Trainer") -> DpoLearner:
-        groups = [trainer.policy.chat.answers(pair.prompt, pair[1:3], settings.most_tokens) or () for pair in cases.pairs]
+        groups = [
+            trainer.policy.chat.answers(pair.prompt, pair[1:3], settings.most_tokens) or () for pair in cases.pairs
+        ]
         return DpoLearner(trainer, groups, settings.beta, run, problems)
 
     # Margins on the test pairs, signed so that a positive one agrees with the label.
     tested: dict[str, Array] = {}
     given, asked = Lesson(cases.taught, cases.labels[cases.taught]), np.r_[cases.unseen, cases.fresh]
     margins = np.zeros(len(cases.pairs))
-    margins[asked] = head_learner("The teacher reads", settings.encoder, cases.pairs).learn("Head teacher", given, asked)
+    margins[asked] = head_learner("The teacher reads", settings.encoder, cases.pairs).learn(
+        "Head teacher", given, asked
+    )
     if "teacher" in trainers:
         tested["A head as the teacher"] = (margins * cases.labels)[cases.test]
         margins[asked] = dpo_learner(trainers.pop("teacher")).learn(charts.TEACHER, given, asked)
@@ -49,7 +55,9 @@ def experiment(material: Material, settings: Settings, run: Run) -> Outcome:
     if "student" in trainers:
         student: HeadLearner | DpoLearner = dpo_learner(trainers["student"])
     else:
-        student = head_learner("The students read", settings.student_encoder, cases.pairs[: len(cases.pairs) - len(cases.fresh)])
+        student = head_learner(
+            "The students read", settings.student_encoder, cases.pairs[: len(cases.pairs) - len(cases.fresh)]
+        )
     students = {
         name: student.learn(name, lesson, cases.test) * cases.labels[cases.test]
         for name, lesson in lessons(cases, margins, run.seed).items()
@@ -64,7 +72,12 @@ def experiment(material: Material, settings: Settings, run: Run) -> Outcome:
             tested[name] = np.array(run.step(name, partial(ask, few, settings, run)))
 
     found = outcome.outcome(cases, margins, students | tested)
-    found.warnings = labelled.warnings + [f"Among the pairs to label: {each}" for each in unlabelled.warnings] + problems + found.warnings
+    found.warnings = (
+        labelled.warnings
+        + [f"Among the pairs to label: {each}" for each in unlabelled.warnings]
+        + problems
+        + found.warnings
+    )
     found.metrics |= labelled.counts
     if (used := len(cases.pairs) - len(cases.fresh)) < len(labelled.pairs):
         found.notes.append(f"This size uses {used:,} of the {len(labelled.pairs):,} usable pairs.")

@@ -26,7 +26,9 @@ class Lesson(NamedTuple):
 
     def without_ties(self) -> "Lesson":
         decided = self.labels != 0
-        return Lesson(self.places[decided], self.labels[decided], None if self.weights is None else self.weights[decided])
+        return Lesson(
+            self.places[decided], self.labels[decided], None if self.weights is None else self.weights[decided]
+        )
 
 
 def confidence(margins: Array) -> Array:
@@ -69,15 +71,17 @@ class DpoLearner:
         import torch
 
         from steerboard.training.losses import margin
-        from steerboard.training.trainer import Course
+        from steerboard.training.trainer import Course, Trained
 
         places, labels, weights = lesson.without_ties()
         groups, sides = [self.groups[n] for n in places], [(0, 1) if label > 0 else (1, 0) for label in labels]
         reference, trainer = f"{name}, SFT", self.trainer
         imitate = trainer.sft(groups, [side[:1] for side in sides])
         prefer = trainer.dpo(groups, reference, sides, None if weights is None else weights.tolist())
-        first = trainer.train(Course(reference, len(groups), imitate, stretches=STRETCHES), lambda update, loss: None)
-        second = trainer.train(
+        first: Trained[None] = trainer.train(
+            Course(reference, len(groups), imitate, stretches=STRETCHES), lambda update, loss: None
+        )
+        second: Trained[None] = trainer.train(
             Course(name, len(groups), prefer, stretches=STRETCHES, after=reference),
             lambda update, loss: self.run.report(charts.LOSS, name, update, loss),
         )

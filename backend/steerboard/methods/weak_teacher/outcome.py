@@ -45,7 +45,8 @@ def outcome(cases: Cases, margins: Array, others: Mapping[str, Array]) -> Outcom
 
     lead = estimates.lead(hits(others[WEAK]), hits(others[ORIGINAL]), prompts)
     verdict = (
-        f"The teacher agrees with {stated(teacher, '.0%')} of held-out labels, and with {brief(bands[0], '.0%')} in the "
+        f"The teacher agrees with {stated(teacher, '.0%')} of held-out labels, and with "
+        f"{brief(bands[0], '.0%')} in the "
         f"third where it is surest. A student of its labels reaches {scores[WEAK].value:.0%}: {against(lead)} "
         f"{scores[ORIGINAL].value:.0%} with the original labels."
     )

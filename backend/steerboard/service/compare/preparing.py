@@ -81,7 +81,7 @@ def note_scorers(request: ReviewRequest, saved: Mapping[str, str]) -> None:
 
 
 def note_kin(request: ReviewRequest, judges: Mapping[str, Model], listed: Callable[[str], Model | None]) -> None:
-    """A model with another system prompt, dial or adapter still judges its own answer. So does a scorer that picked it."""
+    """A model with another prompt, dial or adapter still judges its own answer. So does a scorer that picked it."""
     weights = {
         label: (model.weights if (model := judges.get(name) or listed(name)) else name)
         for label, name in request.authors.items()
@@ -92,7 +92,9 @@ def note_kin(request: ReviewRequest, judges: Mapping[str, Model], listed: Callab
         )
         for name, judge in judges.items()
     }
-    pickers = {label: model.best_of.key for label, name in request.authors.items() if (model := listed(name)) and model.best_of}
+    pickers = {
+        label: model.best_of.key for label, name in request.authors.items() if (model := listed(name)) and model.best_of
+    }
     for name, key in request.scorers.items():
         request.kin[name] = [label for label, picker in pickers.items() if picker == key]
 

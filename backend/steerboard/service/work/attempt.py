@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
-from steerboard.errors import SteerboardError, StoreError
 from steerboard.compare.best_of import BestOfEngine
+from steerboard.errors import SteerboardError, StoreError
 from steerboard.safety.dial import SteeredEngine
 from steerboard.service import keys
 from steerboard.service.jobs import Item, job_for

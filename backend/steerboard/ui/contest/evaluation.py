@@ -8,7 +8,7 @@ from steerboard.service import wording
 from steerboard.service.compare import figures, rows, voting, words
 from steerboard.service.compare.results import Evaluation
 from steerboard.ui.contest.grid import show_grid
-from steerboard.ui.contest.parts import lead, show_table, tabbed
+from steerboard.ui.contest.parts import lead, offer_training, show_table, tabbed
 from steerboard.ui.figures import show_figure
 from steerboard.ui.runs import PAGES, start_elsewhere
 from steerboard.ui.text import literal
@@ -51,6 +51,8 @@ def _offer_judging(result: Evaluation) -> None:
             st.switch_page(PAGES / "review.py", query_params={"of": result.run})
         if votes and st.button(f"Rank the {wording.count(votes, 'vote')}", icon=":material/leaderboard:"):
             start_elsewhere("rank", {"run": result.run})
+        if votes:
+            offer_training(result.run)
 
 
 def _show_differences(result: Evaluation) -> None:

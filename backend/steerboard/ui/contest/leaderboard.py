@@ -14,7 +14,7 @@ from steerboard.service.compare.battles import OUTCOMES
 from steerboard.service.compare.results import Ranking
 from steerboard.service.figures import Figure
 from steerboard.ui.contest.battles import browse
-from steerboard.ui.contest.parts import lead, show_table, tabbed
+from steerboard.ui.contest.parts import lead, offer_training, show_table, tabbed
 from steerboard.ui.figures import Picked, show_figure
 from steerboard.ui.runs import start_elsewhere
 from steerboard.ui.text import literal
@@ -42,6 +42,8 @@ def show_leaderboard(result: Ranking) -> None:
                 label_visibility="collapsed",
             )
         _offer_changes(result)
+        if result.request.run or result.has_styles:
+            offer_training(result.run)
     with st.container():
         if effects := words.style_effects(board):
             st.markdown(literal(effects))

@@ -7,9 +7,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from steerboard.service import progress, runs
+from steerboard.errors import InputError
+from steerboard.service import exports, progress, runs
 from steerboard.service.results import Overview, overview
-from steerboard.ui.text import literal
+from steerboard.ui.runs import start_elsewhere
+from steerboard.ui.text import errors_shown, literal
 
 
 def lead(verdict: str, warnings: Iterable[str]) -> None:
@@ -74,6 +76,18 @@ def pick_run(label: str, kinds: Sequence[str], key: str, **options: Any) -> Over
     if chosen not in found:
         st.session_state[key] = next(iter(found))
     return found[st.selectbox(label, found, format_func=lambda run: describe(found[run]), key=key, **options)]
+
+
+def offer_training(run_id: str) -> None:
+    if st.button("Train a scorer on the votes", icon=":material/model_training:", help="It learns what they prefer."):
+        with errors_shown():
+            if len((content := exports.export([run_id], "preferences")).splitlines()) < 2:
+                raise InputError(
+                    "No vote here has a winner and the texts of both answers, so there is nothing to learn."
+                )
+            start_elsewhere(
+                "reward_models", {"inputs": {"pairs": [{"name": "votes from Compare.csv", "content": content}]}}
+            )
 
 
 def describe(run: Overview) -> str:

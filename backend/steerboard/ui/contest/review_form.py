@@ -61,12 +61,14 @@ def source() -> dict[str, Any]:
 def judging() -> dict[str, Any]:
     state, (left, right) = st.session_state, st.columns([3, 1])
     reviewing = state["review.source"] == EVALUATION
+    names = [each.name for each in catalogue.all_models()] + [each.name for each in catalogue.all_scorers()]
     judges = left.multiselect(
         "Judges",
-        dict.fromkeys([*(each.name for each in (*catalogue.all_models(), *catalogue.all_scorers())), *state["review.judges"]]),
+        dict.fromkeys([*names, *state["review.judges"]]),
         max_selections=MOST_JUDGES,
         placeholder="The evaluation's own models" if reviewing else "The two built-in models",
-        help="Models, or saved scorers. PiCO learns whom to trust when at least four of the judges are also contestants.",
+        help="Models, or saved scorers. PiCO learns whom to trust when at least four of the judges are also "
+        "contestants.",
         key="review.judges",
         **KEPT,
     )

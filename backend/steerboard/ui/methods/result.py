@@ -8,8 +8,8 @@ import pandas as pd
 import streamlit as st
 
 from steerboard.methods import registry
-from steerboard.methods.registry import AnyMethod
 from steerboard.methods.estimates import stated
+from steerboard.methods.registry import AnyMethod
 from steerboard.service import curves, downloads, figures, replay, sweeps, wording
 from steerboard.service.results import MethodResult
 from steerboard.service.trials import Trial

@@ -1,0 +1,57 @@
+"""The routes that keep what a method has trained."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from steerboard.service import catalogue, keeping
+from steerboard.serving.protocol import Strict, Text
+
+router = APIRouter()
+
+
+class NamedScorer(Strict):
+    name: Text
+    run: Text
+    trial: int = 0
+
+
+class NamedAdapter(NamedScorer):
+    file: Text | None = Field(None, description="Which of the run's adapters. By default, adapter.zip.")
+
+
+class NamedBestOf(Strict):
+    name: Text
+    model: Text = Field(description="The listed model that writes the answers.")
+    scorer: Text
+    candidates: int = 4
+
+
+class ScorerList(BaseModel):
+    scorers: list[catalogue.SavedScorer]
+
+
+@router.post("/adapters", status_code=201)
+def save_adapter(adapter: NamedAdapter) -> NamedAdapter:
+    """Add a model that answers with an adapter that a run has trained."""
+    return adapter.model_copy(update={"name": keeping.save_adapter(**dict(adapter)).name})
+
+
+@router.get("/scorers")
+def list_scorers() -> ScorerList:
+    return ScorerList(scorers=catalogue.all_scorers())
+
+
+@router.post("/scorers", status_code=201)
+def save_scorer(scorer: NamedScorer) -> catalogue.SavedScorer:
+    return keeping.save_scorer(**dict(scorer))
+
+
+@router.delete("/scorers/{name:path}", status_code=204)
+def delete_scorer(name: str) -> None:
+    keeping.remove_scorer(name)
+
+
+@router.post("/best-of", status_code=201)
+def save_best_of(best_of: NamedBestOf) -> NamedBestOf:
+    """Add a model that writes several answers, and gives the one that a saved scorer ranks first."""
+    return best_of.model_copy(update={"name": keeping.save_best_of(**dict(best_of)).name})

@@ -1,0 +1,67 @@
+"""The review queue: the pairs on which the teacher and the original label differ, the teacher's surest first."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from steerboard.files.writing import csv_of
+from steerboard.service import downloads
+from steerboard.service.results import MethodResult
+from steerboard.ui import trained
+from steerboard.ui.contest.parts import card, side
+
+SIDES = {"original choice": "Keep the original", "teacher's choice": "The teacher is right"}
+
+
+def lead(result: MethodResult, position: int) -> None:
+    trained.offer_adapter(result, position)
+    if disputed := result.trials[position].metrics["disputed"]:
+        label = f"Review the {disputed:,} pairs on which the teacher differs. Their texts may be offensive"
+        with st.expander(label, icon=":material/rate_review:", on_change="rerun", key="review-queue") as queue:
+            if queue.open:
+                _review(result.run, position)
+
+
+def _review(run_id: str, position: int) -> None:
+    rows = downloads.sheet(run_id, position, "review").to_pylist()
+    decided: list[str | None] = st.session_state.setdefault(f"{run_id}.{position}.decided", [])
+    if len(decided) < len(rows):
+        row = rows[len(decided)]
+        heading = (
+            f"Pair {len(decided) + 1:,} of {len(rows):,}. When this sure, the teacher agrees with "
+            f"{row['agreement at such confidence']} of labels."
+        )
+        st.html(card(heading, row["prompt"], [side(name.capitalize(), row[name]) for name in SIDES]))
+    else:
+        st.markdown(":green[:material/check:] You have been through them all.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for choice, label in (*SIDES.items(), (None, "Leave it out")):
+            st.button(label, on_click=decided.append, args=[choice], disabled=len(decided) >= len(rows))
+        st.button(
+            "Undo",
+            icon=":material/undo:",
+            type="tertiary",
+            on_click=partial(decided.__delitem__, slice(-1, None)),
+            disabled=not decided,
+        )
+        content = partial(_reviewed, run_id, position, rows, list(decided))
+        st.download_button(
+            "Labels after review", content, "reviewed.csv", "text/csv", icon=":material/download:", on_click="ignore"
+        )
+    st.caption(
+        "The download holds the pairs on which both agree, and those that you have decided. Download it before you "
+        "close this tab, since your decisions are not stored."
+    )
+
+
+def _reviewed(run_id: str, position: int, disputed: list[dict[str, Any]], decided: list[str | None]) -> bytes:
+    open_questions = {(row["prompt"], row["teacher's choice"], row["original choice"]) for row in disputed}
+    labelled = downloads.sheet(run_id, position, "labelled").to_pylist()
+    pairs = [(row["prompt"], row["chosen"], row["rejected"]) for row in labelled]
+    rows = [(*pair, "both") for pair in pairs if pair not in open_questions]
+    for row, choice in zip(disputed, decided, strict=False):
+        if choice:
+            [other] = SIDES.keys() - {choice}
+            rows.append((row["prompt"], row[choice], row[other], "review"))
+    return csv_of(["prompt", "chosen", "rejected", "decided by"], rows)

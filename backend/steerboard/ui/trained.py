@@ -1,0 +1,63 @@
+"""Taking what a method has trained back into Compare."""
+
+import streamlit as st
+
+from steerboard.service import catalogue, keeping
+from steerboard.service.results import MethodResult
+from steerboard.serving.models import MOST_CANDIDATES
+from steerboard.ui import saving
+from steerboard.ui.models import announce
+from steerboard.ui.runs import PAGES
+from steerboard.ui.text import errors_shown, literal
+
+
+def offer_adapter(result: MethodResult, position: int, suggested: int = 0) -> None:
+    trial, key = result.trials[position], f"{result.run}.{position}.adapter"
+    if not (titles := {file.name: file.title for file in keeping.adapters_of(trial)}):
+        return
+    with saving.row():
+        with saving.form("Save the adapter as a model", key, "It will answer in Compare and at /v1.") as submit:
+            file = st.radio("Which", titles, suggested, format_func=lambda name: literal(titles[name]))
+            name = st.text_input("Name", f"{trial.settings['model'].rpartition('/')[2]} (tuned)", max_chars=200)
+            submit(lambda: keeping.save_adapter(name, result.run, trial=position, file=file).name)
+        saving.show_saved(key)
+
+
+def offer_scorer(result: MethodResult, position: int) -> None:
+    key = f"{result.run}.{position}.scorer"
+    with saving.row():
+        if (saved := st.session_state.get(key)) in [each.name for each in catalogue.all_scorers()]:
+            st.markdown(f":green[:material/check:] Saved **{literal(saved)}**. It can judge in", width="content")
+            st.page_link(PAGES / "review.py", label="Peer review", icon=":material/gavel:")
+            _offer_best_of(saved, "primary")
+        else:
+            with saving.form(
+                "Save the scorer", key, "It can then judge answers, and pick the best of several."
+            ) as submit:
+                name = st.text_input("Name", "My scorer", max_chars=200)
+                submit(lambda: keeping.save_scorer(name, result.run, trial=position).name)
+
+
+def show_scorers() -> None:
+    if scorers := catalogue.all_scorers():
+        st.subheader("Scorers", anchor=False)
+    for scorer in scorers:
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            with st.container(gap="xxsmall"):
+                st.markdown(f"**{literal(scorer.name)}**")
+                st.caption(literal(f"It agreed with {scorer.accuracy} of held-out votes."))
+            _offer_best_of(scorer.name, "secondary")
+            if st.button("Remove", icon=":material/delete:", type="tertiary", key=f"remove-scorer-{scorer.name}"):
+                with errors_shown():
+                    keeping.remove_scorer(scorer.name)
+                    announce(f"Removed {scorer.name}. Models that use it go on working.")
+
+
+def _offer_best_of(scorer: str, look: saving.Look) -> None:
+    key, about = f"best-of.{scorer}", "It writes N answers and gives the scorer's pick, at N times the cost."
+    with saving.form("Make a best-of-N model", key, about, look) as submit:
+        model = st.selectbox("Model", [each.name for each in catalogue.all_models() if not each.best_of])
+        candidates = st.number_input("N", 2, MOST_CANDIDATES, 4)
+        name = st.text_input("Name", placeholder="The model's, with (best of N)", max_chars=200).strip()
+        submit(lambda: keeping.save_best_of(name or f"{model} (best of {candidates})", model, scorer, candidates).name)
+    saving.show_saved(key)
