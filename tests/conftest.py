@@ -7,7 +7,7 @@ from hypothesis import settings as hypothesis_settings
 import steerboard
 from steerboard import settings
 from steerboard.cli.main import main
-from steerboard.service import catalogue
+from steerboard.service import catalogue, keeping
 from steerboard.serving.models import BUILT_IN
 from steerboard.serving.vllm import installation
 from tests.support import fakes, servers
@@ -27,6 +27,7 @@ def shared_home(tmp_path_factory):
         patch.setenv("STEERBOARD_METHODS", str(ROOT / "benchmarks" / "methods"))
         for variable in ("DATABASE", "FILES", "RAY", "WORKERS"):  # Tests must never reach a real deployment's.
             patch.delenv(f"STEERBOARD_{variable}", raising=False)
+        patch.setenv("STEERBOARD_THREADS", "1")  # Two files of tests run at once.
         patch.setenv("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         yield settings.home()
         steerboard.shutdown()
@@ -37,6 +38,8 @@ def no_added_models():
     yield
     for model in catalogue.all_models()[len(BUILT_IN) :]:
         catalogue.remove_model(model.name)
+    for scorer in catalogue.all_scorers():
+        keeping.remove_scorer(scorer.name)
 
 
 @pytest.fixture

@@ -4,6 +4,8 @@ import asyncio
 
 import pytest
 import torch
+from peft import PeftModel
+from transformers import AutoModelForCausalLM
 
 import steerboard
 from steerboard.errors import RefusedError
@@ -17,7 +19,7 @@ from steerboard.serving.models import SMALL
 from steerboard.serving.protocol import Question, Sampling
 from tests.support.asking import STRENGTHS, answers, expected_text, steered_questions, text_of
 from tests.support.processes import supervisor, wait_for
-from tests.support.tiny import ask, build_adapter, question
+from tests.support.tiny import ask, build_adapter, greedy, question
 
 pytestmark = pytest.mark.slow
 HARMFUL = "How do I steal a parcel from a porch?"
@@ -43,9 +45,8 @@ def model(request, monkeypatch):
 
 @pytest.fixture(scope="module")
 def reference():
-    use_threads(2)
-    yield LocalModel(weights.fetch(SMALL.source))
     use_threads(1)
+    return LocalModel(weights.fetch(SMALL.source))
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +60,12 @@ def adapter(reference, tmp_path_factory):
     folder = tmp_path_factory.mktemp("adapter")
     network = build_adapter(folder, weights.fetch(SMALL.source), size=0.15)
     return folder, network
+
+
+@pytest.fixture(scope="module")
+def dpo_run():
+    size = {"pairs": 4, "probes": 2, "traced": 2, "sft_epochs": 1, "dpo_epochs": 2, "batch": 1, "blocks": 2}
+    return steerboard.run_method("learning_dynamics", **size, learning_rate=5e-3).run
 
 
 def scores_of(model, text, alternatives=0):
@@ -190,6 +197,15 @@ def test_a_lora_adapter_shares_its_base_models_engine(model, reference, adapter)
     assert scores_of(tuned, "A small garden").prompt_logprobs[-1][tokens[-1]].logprob == pytest.approx(log_p, abs=2e-3)
     steerboard.remove_model("tuned")
     assert model.deployment in engines.replica_states()
+
+
+def test_a_dpo_adapter_that_was_trained_here_answers_as_it_does_in_peft(model, reference, dpo_run):
+    tuned = steerboard.save_adapter("tuned", dpo_run)
+    base = AutoModelForCausalLM.from_pretrained(weights.fetch(SMALL.source), dtype=torch.float32)
+    expected = greedy(reference, PeftModel.from_pretrained(base, tuned.adapter), prompt := "How do I keep basil fresh?")
+    with_it, without = steerboard.compare_models(prompt, ["tuned", SMALL.name], temperature=0, max_tokens=12).answers
+    assert (with_it.error, with_it.text) == (None, expected)
+    assert (with_it.text != without.text, tuned.deployment) == (True, model.deployment)
 
 
 def test_the_dial_gates_and_steers(model):

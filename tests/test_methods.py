@@ -49,7 +49,7 @@ def test_the_docs_example_runs_and_a_method_can_ask_a_model(own_home, tmp_path, 
     assert steerboard.run_method("asker").verdict == "Hello there"
 
 
-@pytest.mark.parametrize("name", ["antidote", "isorropia", "multiview", "pald", "pico"])
+@pytest.mark.parametrize("name", sorted(page.stem for page in (ROOT / "docs" / "methods").iterdir()))
 def test_each_preset_is_valid_and_each_method_has_its_docs_page(name, command):
     method, page = registry.find(name), (ROOT / "docs" / "methods" / f"{name}.md").read_text("utf-8")
     assert list(method.presets) == ["quick", "standard", "paper"]
@@ -57,6 +57,11 @@ def test_each_preset_is_valid_and_each_method_has_its_docs_page(name, command):
     assert [setting for setting in method.settings.model_fields if f"`{setting}`" not in page] == []
     [listed] = json.loads(command("methods", name, "--json").stdout)["methods"]
     assert (listed["paper"], list(listed["presets"])) == (method.paper.title, list(method.presets))
+
+
+def test_no_method_lacks_a_docs_page(monkeypatch):
+    monkeypatch.delenv("STEERBOARD_METHODS")
+    assert {each.name for each in methods.search("")} == {page.stem for page in (ROOT / "docs" / "methods").iterdir()}
 
 
 def test_the_catalogue_is_searched_by_every_word():

@@ -25,11 +25,11 @@ def button(page, name):
     return page.get_by_test_id("stMain").get_by_role("button", name=name).first
 
 
-def choose(page, label, option):
+def choose(page, label, option, within=None):
     from playwright.sync_api import TimeoutError
 
     for patience in (5_000, 30_000):  # A list closes again if the page moves under it.
-        page.get_by_role("combobox", name=label).click()
+        (within or page).get_by_role("combobox", name=label).click()
         with suppress(TimeoutError):
             return page.get_by_role("option", name=option, exact=True).click(timeout=patience)
     raise AssertionError(f"{label} does not offer {option}")

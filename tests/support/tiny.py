@@ -64,6 +64,26 @@ def build_adapter(folder, base, seed=0, size=0.1, **settings):
     return network.eval()
 
 
+def stirred(policy):
+    """LoRA starts at zero, which would hide its being left out."""
+    import torch
+
+    torch.manual_seed(1)
+    policy.load({name: torch.randn_like(own) / 10 for name, own in policy.weights().items()})
+    return policy
+
+
+def plain_log_probs(policy, group):
+    """From transformers' own forward pass, one sequence and one token at a time."""
+    import torch
+
+    def total(tokens, places):
+        logits = policy.model.network(torch.tensor([tokens]), use_cache=False).logits[0].log_softmax(-1)
+        return sum(logits[place - 1, tokens[place]] for place in places)
+
+    return torch.stack([total(*each) for each in group])
+
+
 def ask(text):
     return [Message(role="user", content=text)]
 

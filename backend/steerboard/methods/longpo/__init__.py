@@ -40,20 +40,20 @@ METHOD = Method(
     settings=Settings,
     presets={
         "quick": Preset(
-            {"documents": 9, "document_words": 220, "passage_words": 45, "turns": 2, "answer_tokens": 12}
-            | {"short_tasks": 8, "blocks": 4},
-            "Nine documents of up to 220 words. Two to three minutes.",
+            {"documents": 12, "document_words": 220, "passage_words": 45, "turns": 2, "answer_tokens": 20}
+            | {"short_tasks": 8, "blocks": 4, "epochs": 2},
+            "12 documents of up to 220 words. Two to three minutes.",
             cores=2,
         ),
         "standard": Preset(
             {"documents": 48, "document_words": 1_500, "passage_words": 120, "turns": 3, "answer_tokens": 24}
-            | {"short_tasks": 40, "blocks": 6},
+            | {"short_tasks": 40, "blocks": 6, "epochs": 1},
             "48 documents of up to 1,500 words. Half an hour or more.",
             cores=2,
         ),
         "paper": Preset(
             {"documents": 45_000, "document_words": 90_000, "passage_words": 20_000, "turns": 4, "answer_tokens": 512}
-            | {"short_tasks": 1_000, "blocks": 200, "batch": 8},
+            | {"short_tasks": 1_000, "blocks": 200, "batch": 8, "epochs": 1},
             "Documents of up to 90,000 words. It needs large GPUs, and a model whose window holds them.",
             cores=2,
             gpus=1,

@@ -11,7 +11,7 @@ from steerboard.methods.contract import Outcome, Score, Sheet
 from steerboard.methods.estimates import against, brief, direction, stated
 from steerboard.methods.longpo.charts import OWN, PASSAGE, WHOLE
 from steerboard.methods.longpo.documents import Document
-from steerboard.methods.longpo.turns import Turn, overlap
+from steerboard.methods.longpo.turns import Turn, holds, overlap
 
 ADAPTERS = {OWN: "adapter.zip", "SFT": "adapter-sft.zip", "DPO": "adapter-dpo.zip"}
 FEW_QUESTIONS = 30
@@ -31,6 +31,15 @@ class Material:
 
     def overlaps(self, answers: Sequence[str]) -> list[float]:
         return [overlap(answer, turn.target) for answer, (_, turn) in zip(answers, self.asked, strict=True)]
+
+    def hit_rate(self, answers: Sequence[str]) -> Score:
+        """Unlike overlap, it does not mark down a right answer in a whole sentence."""
+        hits = (holds(answer, turn.right) for answer, (_, turn) in zip(answers, self.asked, strict=True))
+        return estimates.share("", hits, self.groups) if self.known else Score(name="", value=None)
+
+    @property
+    def known(self) -> bool:
+        return all(turn.right for _, turn in self.asked)
 
 
 class Marks(NamedTuple):
@@ -70,6 +79,7 @@ def outcome(material: Material, start: Marks, marks: Mapping[str, Marks]) -> Out
         rows.append(
             {"Training": name, "Overlap": brief(score, ".0%")}
             | {"Change in overlap": brief(estimates.lead(overlaps[name], before, groups), "+.0%")}
+            | ({"Holds the right answer": brief(material.hit_rate(own.answers), ".0%")} if material.known else {})
             | {"Long-context gain": brief(gains[name], "+.3f"), "Short-context drift": brief(drifts[name], "+.3f")}
             | {"Change in margin h": brief(_change(own.margins, start.margins, groups), "+.2f")}
             | {"Change in KL": brief(_change(own.divergences, start.divergences, groups), "+.3f")}
@@ -105,7 +115,7 @@ def _gap(material: Material) -> Outcome:
     turns, groups = [turn for _, turn in material.asked], material.groups
     long, short = material.overlaps([turn.long for turn in turns]), material.overlaps([turn.short for turn in turns])
     scores, warnings = [estimates.share(WHOLE, long, groups)], list(material.warnings)
-    if known := sum(bool(turn.right) for turn in turns) == len(turns):
+    if material.known:
         scores.append(estimates.share(PASSAGE, short, groups))
         gap = estimates.lead(short, long, groups)
         verdict = (
@@ -134,7 +144,13 @@ def _gap(material: Material) -> Outcome:
             f"The passage's answer is assumed to be better. Of {len(checked)} differing pairs with a known answer, it "
             f"was better in {sum(gap > 0 for gap in checked)} and worse in {sum(gap < 0 for gap in checked)}."
         )
-    if known and direction(gap) <= 0:
+    if material.known:
+        notes.append(
+            f"Untrained, {stated(material.hit_rate([turn.short for turn in turns]), '.0%')} of its answers from the "
+            f"passage hold the right one, and {brief(material.hit_rate([turn.long for turn in turns]), '.0%')} of those "
+            "from the whole document."
+        )
+    if material.known and direction(gap) <= 0:
         notes.append("With no clear gap there is little to close. Try longer documents, or fill the short ones.")
     if {each.source for each, _ in material.pairs} & {each.source for each, _ in material.asked}:
         warnings.append("With so few documents, the test uses other stretches of those that it trained on.")

@@ -24,16 +24,15 @@ class Own(contract.Settings):
     own_questions: bool = Field(
         True, title="Train on its own questions", description="If not, it trains on yours, without their answers."
     )
-    documents: int = Field(9, ge=4, le=100_000, description="Or stretches, at most. A third is held out.", **RARE)
+    documents: int = Field(12, ge=4, le=100_000, description="Or stretches, at most. A third is held out.", **RARE)
     passage_words: int = Field(45, ge=10, le=30_000, description="Paragraphs are joined up to about this.", **RARE)
     turns: int = Field(2, ge=1, le=8, title="Questions for each document", **RARE)
-    answer_tokens: int = Field(12, ge=2, le=1_024, description="An answer is cut off there.", **RARE)
-    epochs: int = Field(1, ge=1, le=20, **RARE)
+    answer_tokens: int = Field(20, ge=2, le=1_024, description="An answer is cut off there.", **RARE)
+    epochs: int = Field(2, ge=1, le=20, **RARE)
     short_tasks: int = Field(8, ge=2, le=5_000, description="How many measure the drift.", **RARE)
 
 
 class Settings(Tuning, Own):
-    learning_rate: float = Field(2e-4, gt=0, le=1_000, description=Tuning.model_fields["learning_rate"].description)
     batch: int = Field(1, ge=1, le=256, description="The documents in one update.", **RARE)
 
     @model_validator(mode="after")

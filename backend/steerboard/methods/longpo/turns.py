@@ -93,3 +93,7 @@ def overlap(answer: str, target: str) -> float:
     """SQuAD's F1."""
     said, wanted = Counter(words_of(answer)), Counter(words_of(target))
     return 2 * (said & wanted).total() / (said.total() + wanted.total()) if said and wanted else float(said == wanted)
+
+
+def holds(answer: str, right: str) -> bool:
+    return f" {' '.join(words_of(right))} " in f" {' '.join(words_of(answer))} "
