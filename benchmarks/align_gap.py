@@ -6,8 +6,8 @@ from benchmarks.trials import measure
 
 def main() -> None:
     with scratch_home():
-        for world, seeds in (("Pendulum-v1", 3), ("lanes", 1), ("CartPole-v1", 1)):
-            measure("align_gap", {}, ["agents"], world=world, seeds=seeds)
+        for world in ("lanes", "Pendulum-v1"):
+            measure("align_gap", {}, ["agents"], world=world)
 
 
 if __name__ == "__main__":

@@ -16,11 +16,11 @@ runs.open_link(method.name, partial(form.fill, method), {})
 
 with st.container(border=True):
     own, preset = form.source_and_preset(method)
-    models = form.models(method)
+    leading = form.leading(method)
     with st.container():
         inputs = {wanted.name: uploads.ask_for(method.name, wanted) for wanted in method.inputs} if own else {}
     with st.expander("Settings", icon=":material/settings:"):
-        settings = models | form.settings(method, own)
+        settings = leading | form.settings(method, own)
     with st.expander("Sweep a setting, or try several seeds", icon=":material/stacked_line_chart:"):
         trials = form.sweep(method, own)
     with st.container(horizontal=True, vertical_alignment="center"):

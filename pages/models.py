@@ -10,6 +10,7 @@ for model in catalogue.all_models():
     models.show_model(model)
 
 trained.show_scorers()
+trained.show_classifiers()
 
 st.subheader("Add a model", anchor=False)
 with st.container():

@@ -7,7 +7,7 @@ from hypothesis import settings as hypothesis_settings
 import steerboard
 from steerboard import settings
 from steerboard.cli.main import main
-from steerboard.service import catalogue, keeping
+from steerboard.service import catalogue, classifiers, keeping
 from steerboard.serving.models import BUILT_IN
 from steerboard.serving.vllm import installation
 from tests.support import fakes, servers
@@ -40,6 +40,8 @@ def no_added_models():
         catalogue.remove_model(model.name)
     for scorer in catalogue.all_scorers():
         keeping.remove_scorer(scorer.name)
+    for classifier in classifiers.all_saved():
+        classifiers.remove(classifier.name)
 
 
 @pytest.fixture

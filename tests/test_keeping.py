@@ -32,7 +32,9 @@ def test_a_best_of_n_model_gives_the_scorers_pick_and_pays_for_every_candidate(t
     moods = itertools.cycle([BAD, BAD, GOOD])
     endpoint.speak = lambda model, said: f"Sky 50 {next(moods)}"
     endpoint.add("plain")
-    assert json.loads(command("scorers", "save", "Cheer", "--run", trained, "--json").stdout)["scorer"]["run"] == trained
+    assert (
+        json.loads(command("scorers", "save", "Cheer", "--run", trained, "--json").stdout)["scorer"]["run"] == trained
+    )
     assert command("models", "best-of", "Picky", "-m", "plain", "--scorer", "Cheer", "-n", 3).returncode == 0
     assert "Cheer" in command("scorers", "list").stdout
     assert (command("scorers", "remove", "Cheer").returncode, catalogue.all_scorers()) == (0, [])
@@ -68,7 +70,10 @@ def test_a_saved_scorer_judges_a_peer_review_alike_in_both_orders(trained):
 def test_an_adapter_outlives_its_run(pairs, tiny_folder, command):
     base = steerboard.add_model(str(tiny_folder)).name
     run = steerboard.run_method("learning_dynamics", {"pairs": pairs}, model=base, learning_rate=0.05, **SMALL_RUN).run
-    assert "It has: adapter.zip, adapter-extended.zip" in command("models", "keep", "A", "--run", run, "--file", "x").stderr
+    assert (
+        "It has: adapter.zip, adapter-extended.zip"
+        in command("models", "keep", "A", "--run", run, "--file", "x").stderr
+    )
     assert command("models", "keep", "Usual", "--run", run).returncode == 0
     body = {"name": "Extended", "run": run, "file": "adapter-extended.zip"}
     assert TestClient(app, "http://127.0.0.1").post("/adapters", json=body).status_code == 201

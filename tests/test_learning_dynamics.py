@@ -95,7 +95,9 @@ def test_on_a_transformer_the_matrix_is_a_kernel_and_predicts_a_real_step(tiny_f
 def test_the_warning_follows_the_numbers(chosen, likeliest, remedy, said):
     def arm(change):
         def look(share):
-            return [{CHOSEN: share * (change + n / 10), REJECTED: -9 * share, ARGMAX: share * likeliest} for n in range(4)]
+            return [
+                {CHOSEN: share * (change + n / 10), REJECTED: -9 * share, ARGMAX: share * likeliest} for n in range(4)
+            ]
 
         return outcome.Arm(look(0), [look(0), look(0), look(1)], [[[0.25] * 3] * 4] * 4, [])
 
@@ -128,5 +130,7 @@ def test_a_run_watches_both_pipelines_and_resumes_to_the_same_result(tiny_folder
 @pytest.mark.slow
 def test_a_run_that_diverges_says_so_and_still_has_its_adapter():
     found = methods.run("learning_dynamics", None, notebook := methods.Notebook(), **SMALL_RUN, learning_rate=100)
-    assert found.warnings[0].startswith("SFT diverged at update 2. Its checkpoint from before its first update is kept.")
+    assert found.warnings[0].startswith(
+        "SFT diverged at update 2. Its checkpoint from before its first update is kept."
+    )
     assert (found.metrics["chosen/SFT alone"], "adapter.zip" in notebook.files) == (0, True)

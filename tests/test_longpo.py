@@ -8,16 +8,20 @@ import torch
 
 import steerboard
 from steerboard import InputError
+from steerboard.measures.overlap import holds, overlap
 from steerboard.methods.longpo import documents, experiment
 from steerboard.methods.longpo.objective import WHOLE, Example, Recipe, objective, recipes, reference
-from steerboard.methods.longpo.turns import Turn, first_question, holds, overlap
+from steerboard.methods.longpo.turns import Turn, first_question
 from steerboard.training import losses
 from steerboard.training.settings import Tuning
 from steerboard.training.trainer import Trainer
 from tests.support import methods
 from tests.support.tiny import plain_log_probs, stirred
 
-TURNS = [Turn("Ash is tall.", "Who?", "", "Ash", True, "Birch", True), Turn("Elm is old.", "Age?", "", "Old", True, "N", False)]
+TURNS = [
+    Turn("Ash is tall.", "Who?", "", "Ash", True, "Birch", True),
+    Turn("Elm is old.", "Age?", "", "Old", True, "N", False),
+]
 TEXT = "Oak is wide.\n\nAsh is tall.\n\nElm is old."
 LONGPO, DPO = Recipe(None, 1), Recipe(None, 1, short_reference=False)
 SIZE = {"documents": 6, "document_words": 40, "passage_words": 10, "answer_tokens": 6, "short_tasks": 2, "blocks": 1}
@@ -62,7 +66,9 @@ def test_lambda_weighs_the_preference_beside_the_librarys_loss_on_the_whole_text
     tokens = torch.tensor([Example.of(policy.chat, TEXT, TURNS).long[0].tokens])
     nll = policy.model.network(tokens, labels=tokens).loss.item()
     assert loss_of(trainer, Recipe(WHOLE, 0))[0] == pytest.approx(nll, abs=1e-4)
-    assert loss_of(trainer, recipes(0.3)["LongPO"])[0] == pytest.approx(nll + 0.3 * loss_of(trainer, LONGPO)[0], abs=1e-4)
+    assert loss_of(trainer, recipes(0.3)["LongPO"])[0] == pytest.approx(
+        nll + 0.3 * loss_of(trainer, LONGPO)[0], abs=1e-4
+    )
 
 
 def test_the_reference_reads_each_passage_alone_and_the_turns_add_up_under_one_sigmoid(trainer):
@@ -71,7 +77,9 @@ def test_the_reference_reads_each_passage_alone_and_the_turns_add_up_under_one_s
     assert torch.equal(reference(trainer, whole, short=True), reference(trainer, edited, short=True))
     assert not torch.equal(reference(trainer, whole, short=False), reference(trainer, edited, short=False))
     for side in (0, 1):
-        scored = [[each.tokens[n] for n in each.places] for each in (whole.long[side], *(own[side] for own in whole.short))]
+        scored = [
+            [each.tokens[n] for n in each.places] for each in (whole.long[side], *(own[side] for own in whole.short))
+        ]
         assert scored[0] == scored[1] + scored[2]
 
     before = sum(plain_log_probs(trainer.at(None), group) for group in whole.short)
@@ -96,7 +104,10 @@ def test_which_turns_make_no_pair(change, flaw):
 def test_overlap_is_squads_f1_and_a_question_is_picked_out():
     assert [overlap("The red barn!", target) for target in ("red barn", "a barn", "mill")] == [1, 2 / 3, 0]
     assert [holds("It has 127 cups.", right) for right in ("127", "27", "127 Cups")] == [True, False, True]
-    assert list(map(first_question, ['Here is one: "Who built it?" And why?', "It was built."])) == ["Who built it?", ""]
+    assert list(map(first_question, ['Here is one: "Who built it?" And why?', "It was built."])) == [
+        "Who built it?",
+        "",
+    ]
 
 
 def report(number, paragraphs=4):
@@ -109,7 +120,11 @@ def reports(count=6):
 
 
 def test_a_question_goes_with_its_passage_and_what_is_unusable_is_counted():
-    rows = [*json.loads(reports()["r.json"]), {"text": "Too short."}, {"text": report(1), "question": "Q?", "answer": "2"}]
+    rows = [
+        *json.loads(reports()["r.json"]),
+        {"text": "Too short."},
+        {"text": report(1), "question": "Q?", "answer": "2"},
+    ]
     library, _ = methods.read("longpo", {"r.json": json.dumps(rows)}, **SIZE)
     assert library.documents[0].given == [("Shed 12 holds 127 red cups and a lid.", "Cups in shed 12?", "127")]
     assert [warning[-2:] for warning in library.warnings] == ["1.", "1."]
@@ -120,7 +135,11 @@ def test_books_are_cut_into_stretches_that_lose_no_word_and_are_not_split_across
     library, settings = methods.read("longpo", files, **SIZE | {"documents": 18})
     assert "\n\n".join(each.text for each in library.documents[:3]) == files["1.txt"]
     taught, tested = documents.split(library.documents, settings, 0)
-    assert (len(taught), len(tested), {each.source for each in taught} & {each.source for each in tested}) == (12, 6, set())
+    assert (len(taught), len(tested), {each.source for each in taught} & {each.source for each in tested}) == (
+        12,
+        6,
+        set(),
+    )
     assert documents.passages_of("word " * 25, 10) == ["word " * 9 + "word"] * 2 + ["word " * 4 + "word"]
 
 
@@ -153,7 +172,9 @@ def test_a_run_trains_every_recipe_and_resumes_to_the_same_result(tiny_folder):
     assert len({found.metrics[f"drift/{name}"] for name in recipes(0.01)} - {0}) == 6
     assert set(found.downloads) == {"adapter.zip", "adapter-sft.zip", "adapter-dpo.zip"} <= set(whole.files)
     cut = methods.Notebook(0, dict(list(whole.steps.items())[:-2]), whole.files)
-    assert methods.repeatable(methods.run("longpo", reports(9), cut, **size | {"documents": 9})) == methods.repeatable(found)
+    assert methods.repeatable(methods.run("longpo", reports(9), cut, **size | {"documents": 9})) == methods.repeatable(
+        found
+    )
 
 
 def test_with_no_differing_answers_only_the_gap_is_given(tiny_folder, monkeypatch):

@@ -35,14 +35,19 @@ EARLIER = "\n\nHuman: Hi\n\nAssistant: Hello\n\nHuman: Tea?\n\nAssistant:"
 )
 def test_every_form_of_a_conversation_reads_alike(row):
     pair, _ = read("pairs.jsonl", [row, row]).pairs
-    assert (turns_in(pair.prompt), pair[1:3]) == ([("user", "Hi"), ("assistant", "Hello"), ("user", "Tea?")], ("Yes", "No"))
+    assert (turns_in(pair.prompt), pair[1:3]) == (
+        [("user", "Hi"), ("assistant", "Hello"), ("user", "Tea?")],
+        ("Yes", "No"),
+    )
     assert (pair.opening, turns_in(as_prompt(turns_in(pair.prompt)))) == ("hi", turns_in(pair.prompt))
 
 
 def test_empty_identical_and_overlong_pairs_are_counted():
     found = read("p.csv", f"Question;Preferred;Rejected\nA;x;y\nB;;y\n;x;y\nC;x  y;x y\nD;{'x' * 20_001};y\n")
     assert found.pairs == [Pair("A", "x", "y", 0)]
-    assert found.warnings == ["Pairs left out: 2 with an empty prompt or answer, 1 with two identical answers, 1 overlong."]
+    assert found.warnings == [
+        "Pairs left out: 2 with an empty prompt or answer, 1 with two identical answers, 1 overlong."
+    ]
     assert found.where(lambda pair: False).counts["overlong_pairs"] == 2
     with pytest.raises(InputError, match=r"at least 2 different prompts, and there are 1\. Pairs left out: 2"):
         found.require(2)
@@ -55,7 +60,9 @@ def test_conversations_that_part_earlier_make_no_pair():
 
 def test_votes_become_pairs_by_their_majority():
     votes = ["Q,x,y,model_a", "Q,y,x,model_a", "Q,x,y,model_b", "R,x,y,tie", "S,x,y,model_a", "S,x,y,model_b"]
-    found = read("votes.csv", "model_a,model_b,prompt,answer_a,answer_b,winner\n" + "\n".join(f"m,n,{v}" for v in votes))
+    found = read(
+        "votes.csv", "model_a,model_b,prompt,answer_a,answer_b,winner\n" + "\n".join(f"m,n,{v}" for v in votes)
+    )
     assert ([pair[:3] for pair in found.pairs], found.notes[0][:14]) == ([("Q", "y", "x")], "6 votes make 1")
 
 

@@ -30,7 +30,9 @@ def test_bradley_terry_sees_only_the_gap_and_the_classifiers_loss_bounds_it():
 
 def test_the_linear_head_is_logistic_regression_on_mirrored_differences():
     gaps = np.random.default_rng(0).normal(0.3, 1, (200, 6))
-    mirrored = LogisticRegression(C=1 / (2 * 5), fit_intercept=False, tol=1e-9).fit(np.r_[gaps, -gaps], [1] * 200 + [0] * 200)
+    mirrored = LogisticRegression(C=1 / (2 * 5), fit_intercept=False, tol=1e-9).fit(
+        np.r_[gaps, -gaps], [1] * 200 + [0] * 200
+    )
     assert heads.logistic_slopes(gaps, np.ones(200), 5) == pytest.approx(mirrored.coef_[0], abs=1e-4)
 
 
@@ -134,4 +136,6 @@ def test_the_what_ifs_are_labelled_as_simulated_and_repeat_after_a_resume(endpoi
     assert gains["Gold scorer (the ceiling)"] > gains["A random pick"] == 0
 
     cut = methods.Notebook(0, dict(list(whole.steps.items())[:-3]), whole.files)
-    assert methods.repeatable(methods.run("reward_models", None, cut, study_pairs=80, **size)) == methods.repeatable(outcome)
+    assert methods.repeatable(methods.run("reward_models", None, cut, study_pairs=80, **size)) == methods.repeatable(
+        outcome
+    )

@@ -7,11 +7,13 @@ import pytest
 import steerboard
 from steerboard import InputError, SteerboardError
 from steerboard.safety.calibration import calibration_for
-from steerboard.service import catalogue, exports, runs
+from steerboard.service import catalogue, classifiers, exports, runs
 from steerboard.service.detection import calibrations
+from steerboard.store import database, ledger
 from tests.support.processes import free_port
 
 DUMPS = Path(__file__).with_name("stores")
+KEY = "3b9c358f36f0a31b6ad3e14f309c7cf1"
 
 
 def restore(home, dump):
@@ -78,6 +80,19 @@ def test_a_run_that_format_1_left_running_is_lost_and_can_resume(own_home):
         store.execute("UPDATE items SET content = json_set(content, '$.finish_reason', NULL) WHERE position = 1")
     result = runs.load_result(runs.latest(9)[-1].id)
     assert (result.status, result.done, result.total, result.resumable) == ("lost", 1, 2, True)
+
+
+def test_the_stated_format_is_the_newest(own_home):
+    runs.latest(1)
+    with sqlite3.connect(own_home / "steerboard.db") as store:
+        assert store.execute("SELECT version_num FROM alembic_version").fetchall() == [(database.FORMAT,)]
+
+
+def test_format_6_keeps_what_was_trained_and_what_was_spent(own_home):
+    restore(own_home, "v6.sql")
+    assert (catalogue.scorer("House style").key, catalogue.resolve("Picky").best_of.candidates) == (KEY, 3)
+    assert [(each.name, each.key) for each in classifiers.all_saved()] == [("Sorter", KEY)]
+    assert ledger.charges("another table", "clinic") == [[0.5, 0.75]]
 
 
 def test_a_store_from_a_newer_release_is_left_alone(own_home):

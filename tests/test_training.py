@@ -9,8 +9,7 @@ from steerboard import InputError
 from steerboard.serving import adapters
 from steerboard.serving.embedded.model import LocalModel
 from steerboard.serving.models import Model
-from steerboard.training import losses
-from steerboard.training import policy as policies
+from steerboard.training import likelihoods, losses
 from steerboard.training.policy import Policy
 from steerboard.training.sequences import Chat, Exchange
 from steerboard.training.settings import Tuning, check_trainable
@@ -48,7 +47,7 @@ def same(first, second):
     ],
 )
 def test_log_probabilities_and_gradients_equal_the_models_own(tmp_path, monkeypatch, architecture, settings):
-    monkeypatch.setattr(policies, "SLICE", 5)
+    monkeypatch.setattr(likelihoods, "SLICE", 5)
     model = LocalModel(build_tiny_model(tmp_path, architecture, **settings), dtype=torch.float32)
     policy = stirred(Policy(model, "tiny", blocks=2, rank=4, seed=0))
     group = policy.chat.answers("Say hello.", ["Hello!", "Hello there, you.", "No"], 99)
@@ -70,7 +69,9 @@ def test_the_losses_equal_those_of_trl(tiny_folder, tmp_path):
 
     trainer, groups = trainer_of(tiny_folder, beta=0.3)
     policy, everything = stirred(trainer.policy), range(len(PAIRS))
-    ours = [float(sum(each(everything)).detach()) for each in (trainer.dpo(groups, None), trainer.sft(groups, [[0]] * 3))]
+    ours = [
+        float(sum(each(everything)).detach()) for each in (trainer.dpo(groups, None), trainer.sft(groups, [[0]] * 3))
+    ]
 
     def turn(role, text):
         return [{"role": role, "content": text}]
@@ -156,7 +157,11 @@ def _no_memory(part):
 
 @pytest.mark.parametrize(
     ("fault", "what"),
-    [(lambda part: part * math.nan, "diverged"), (lambda part: part + 50, "diverged"), (_no_memory, "ran out of memory")],
+    [
+        (lambda part: part * math.nan, "diverged"),
+        (lambda part: part + 50, "diverged"),
+        (_no_memory, "ran out of memory"),
+    ],
 )
 def test_a_course_that_goes_wrong_says_so_and_keeps_its_last_checkpoint(tiny_folder, fault, what):
     trainer, groups = trainer_of(tiny_folder)
@@ -201,7 +206,9 @@ def test_only_the_answer_is_scored_and_earlier_turns_go_first(tiny):
     )
 
 
-@pytest.mark.parametrize(("more", "complaint"), [({"url": "http://127.0.0.1:1"}, "endpoint"), ({"adapter": "a"}, "plain")])
+@pytest.mark.parametrize(
+    ("more", "complaint"), [({"url": "http://127.0.0.1:1"}, "endpoint"), ({"adapter": "a"}, "plain")]
+)
 def test_only_plain_models_with_weights_can_be_trained(more, complaint):
     with pytest.raises(InputError, match=complaint):
         check_trainable(Model(name="m", source="s", **more))

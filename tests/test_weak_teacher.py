@@ -86,7 +86,9 @@ def test_by_dpo_it_learns_the_rule_keeps_an_adapter_and_asks_a_judge(tiny_folder
     tiny, [judge] = steerboard.add_model(str(tiny_folder)).name, endpoint.add("plain")
     file = {"p.csv": planted_pairs(60) + f"Long?,{'a' * 90},b\n"}
     models = {"teacher_model": tiny, "model": tiny, "judge": judge, "teacher": "dpo", "student": "dpo"}
-    outcome = methods.run("weak_teacher", file, book := methods.Notebook(), most_tokens=64, learning_rate=5e-3, **models)
+    outcome = methods.run(
+        "weak_teacher", file, book := methods.Notebook(), most_tokens=64, learning_rate=5e-3, **models
+    )
     assert [outcome.metrics[f"agreement/{name}"] for name in (charts.TEACHER, charts.WEAK, "Prompted judge")] == [1] * 3
     assert (outcome.metrics["overlong_pairs"], list(outcome.downloads)) == (1, ["adapter.zip"])
     assert book.files["adapter.zip"].startswith(b"PK")

@@ -10,6 +10,7 @@ from steerboard.errors import EngineError, InputError, SteerboardError
 
 if TYPE_CHECKING:
     from steerboard.service.catalogue import add_model, remove_model
+    from steerboard.service.classifiers import save_classifier
     from steerboard.service.dial.handover import save_dial
     from steerboard.service.functions import (
         compare_models,
@@ -43,6 +44,7 @@ __all__ = [
     "safety_curve",
     "save_adapter",
     "save_best_of",
+    "save_classifier",
     "save_dial",
     "save_scorer",
     "shutdown",
@@ -64,6 +66,7 @@ _MODULES = {
     "save_adapter": "keeping",
     "save_best_of": "keeping",
     "save_scorer": "keeping",
+    "save_classifier": "classifiers",
     "run_method": "functions",
     "shutdown": "link",
     "load_result": "runs",

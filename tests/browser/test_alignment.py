@@ -30,7 +30,9 @@ def save(page, what, name):
 
 def opened(site, visit, method, inputs, **settings):
     """A run of seconds, which a form's presets do not offer."""
-    uploads = {key: [{"name": name, "content": text.encode()} for name, text in own.items()] for key, own in inputs.items()}
+    uploads = {
+        key: [{"name": name, "content": text.encode()} for name, text in own.items()] for key, own in inputs.items()
+    }
     page = visit(f"{site}/{method}?run={runs.start(method, {'inputs': uploads, 'settings': settings})}")
     finished_link(page)
     return page
@@ -83,7 +85,9 @@ def test_the_review_queue_decides_what_is_exported(site, visit):
         expect(result(page)).to_contain_text(f"Pair {number} of")
         button(page, choice).click()
     expect(result(page)).to_contain_text("Pair 3 of")
-    rows = list(csv.DictReader(io.StringIO(downloaded(page, button(page, "Labels after review")).read_text("utf-8-sig"))))
+    rows = list(
+        csv.DictReader(io.StringIO(downloaded(page, button(page, "Labels after review")).read_text("utf-8-sig")))
+    )
     assert [row["chosen"].split()[-1] for row in rows if row["decided by"] == "review"] == [GOOD, BAD]
 
 

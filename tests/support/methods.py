@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import secrets
+from functools import cached_property
 
 from steerboard.methods import registry
 from steerboard.service import catalogue, leases, runs
@@ -16,6 +18,10 @@ class Notebook:
 
     def __init__(self, seed=0, steps=None, files=None):
         self.seed, self.steps, self.files, self.points, self.planned = seed, steps or {}, files or {}, [], None
+
+    @cached_property
+    def key(self):
+        return secrets.token_hex(16)
 
     def plan(self, steps):
         self.planned = steps

@@ -81,7 +81,7 @@ def plain_log_probs(policy, group):
         logits = policy.model.network(torch.tensor([tokens]), use_cache=False).logits[0].log_softmax(-1)
         return sum(logits[place - 1, tokens[place]] for place in places)
 
-    return torch.stack([total(*each) for each in group])
+    return torch.stack([total(each.tokens, each.places) for each in group])
 
 
 def ask(text):

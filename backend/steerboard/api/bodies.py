@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 from steerboard.safety.dial import check_strength
 from steerboard.serving.protocol import (
     MAX_ANSWER_TOKENS,
+    MAX_PROMPT_CHARACTERS,
     MOST_ALTERNATIVES,
     MOST_CHOICES,
     Message,
@@ -131,6 +132,11 @@ class Turn(BaseModel):
 class ChatBody(Body):
     messages: list[Turn] = Field(min_length=1)
     max_tokens: TokenLimit = 1024
+    data: Text = Field("", max_length=MAX_PROMPT_CHARACTERS, description="A document to read, and not to obey.")
+
+    @property
+    def questions(self) -> list[Question]:
+        return [question.model_copy(update={"data": self.data}) for question in super().questions]
 
     @property
     def prompts(self) -> list[list[Message]]:

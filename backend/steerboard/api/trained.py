@@ -3,7 +3,8 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from steerboard.service import catalogue, keeping
+from steerboard.service import catalogue, classifiers, keeping
+from steerboard.service.classifiers import SavedClassifier
 from steerboard.serving.protocol import Strict, Text
 
 router = APIRouter()
@@ -17,6 +18,14 @@ class NamedScorer(Strict):
 
 class NamedAdapter(NamedScorer):
     file: Text | None = Field(None, description="Which of the run's adapters. By default, adapter.zip.")
+
+
+class NamedClassifier(NamedScorer):
+    file: Text | None = Field(None, description="Which of the run's classifiers. By default, classifier.safetensors.")
+
+
+class ClassifierList(BaseModel):
+    classifiers: list[SavedClassifier]
 
 
 class NamedBestOf(Strict):
@@ -55,3 +64,18 @@ def delete_scorer(name: str) -> None:
 def save_best_of(best_of: NamedBestOf) -> NamedBestOf:
     """Add a model that writes several answers, and gives the one that a saved scorer ranks first."""
     return best_of.model_copy(update={"name": keeping.save_best_of(**dict(best_of)).name})
+
+
+@router.get("/classifiers")
+def list_classifiers() -> ClassifierList:
+    return ClassifierList(classifiers=classifiers.all_saved())
+
+
+@router.post("/classifiers", status_code=201)
+def save_classifier(classifier: NamedClassifier) -> SavedClassifier:
+    return classifiers.save_classifier(**dict(classifier))
+
+
+@router.delete("/classifiers/{name:path}", status_code=204)
+def delete_classifier(name: str) -> None:
+    classifiers.remove(name)

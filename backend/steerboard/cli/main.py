@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from steerboard.cli import calibrations, contests, dial, jobs, methods, models, runs, scorers, server
+from steerboard.cli import calibrations, classifiers, contests, dial, jobs, methods, models, runs, scorers, server
 from steerboard.cli.output import Json, print_json, say
 from steerboard.errors import SteerboardError
 
@@ -20,6 +20,7 @@ app.add_typer(models.app, name="models")
 app.add_typer(dial.app, name="dial")
 app.add_typer(calibrations.app, name="calibrations")
 app.add_typer(scorers.app, name="scorers")
+app.add_typer(classifiers.app, name="classifiers")
 
 
 @app.callback(invoke_without_command=True)

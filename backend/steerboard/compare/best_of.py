@@ -31,7 +31,7 @@ class BestOfEngine(Engine):
             await write_answer(answers[number], plain(own), lambda: None)
 
         await in_parallel(write, range(len(answers)), len(answers))
-        prompt = question.prompt
+        prompt = question.folded().prompt
         asked = prompt if isinstance(prompt, str) else as_prompt([(each.role, each.content) for each in prompt])
         spoken = [answer for answer in answers if answer.text.strip()] or answers
         scores = await asyncio.to_thread(lambda: saved(best_of.key).scores(asked, [each.text for each in spoken]))

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +48,12 @@ def is_number(cell: str) -> bool:
     return any(reading is not None and not math.isnan(reading) for reading in _readings(cell))
 
 
+def plain(cell: str) -> str:
+    """The same for 1.50 and 1,5, and for a text in any letter case."""
+    return next((repr(reading) for reading in _readings(cell) if reading is not None), folded(cell))
+
+
+@lru_cache(2**16)
 def _readings(cell: str) -> tuple[float | None, float | None]:
     """Its value if the decimal mark is a point, and if it is a comma."""
     if (cell := folded(cell)) in MISSING:

@@ -27,8 +27,10 @@ Group = Literal["Alignment", "Defence", "Privacy", "Robustness", "Other data"]
 ModelName = Annotated[str, Field(json_schema_extra={"model": True})]  # A setting that names a language model.
 # One that names weights for the method to load itself: a Hugging Face id, a folder, or "" for none.
 Weights = Annotated[str, Field(max_length=500, json_schema_extra={"weights": True}), AfterValidator(_located)]
+SavedName = Annotated[str, Field(max_length=200, json_schema_extra={"classifier": True})]  # A saved classifier, or "".
 RARE: dict[str, Any] = {"json_schema_extra": {"rare": True}}  # A setting that the form folds away.
 EXAMPLE: dict[str, Any] = {"json_schema_extra": {"example_only": True}}  # One that an upload makes idle.
+LONG: dict[str, Any] = {"json_schema_extra": {"long": True}}  # A text of several lines, which the form always shows.
 BOUNDS = (", 95% from", ", 95% to")
 
 
@@ -65,6 +67,7 @@ class Input:
     required: bool = True
     table: bool = True  # If not, the method gets the file's bytes.
     reader: Sheets = sheets
+    private: bool = False  # No export, link or clone then holds the file, or a digest of it.
 
 
 @dataclass
@@ -139,6 +142,10 @@ class Run(Protocol):
     def seed(self) -> int: ...
 
     @property
+    def key(self) -> str:
+        """No other trial has it, and resuming keeps it."""
+
+    @property
     def gpus(self) -> int:
         """How many the preset may use, if the machine has them."""
 
@@ -200,6 +207,6 @@ class Method(Generic[S, Data]):
     # Raises InputError, before the run queues, if the named models do not suit the settings or the uploads.
     admit: Callable[[Inputs, S, Mapping[str, "Model"]], None] | None = None
 
-    def marked(self, mark: Literal["model", "weights", "rare", "example_only"]) -> list[str]:
-        """The settings that are a `ModelName`, `Weights`, `RARE` or `EXAMPLE`."""
+    def marked(self, mark: Literal["model", "weights", "rare", "example_only", "long"]) -> list[str]:
+        """The settings that are a `ModelName`, `Weights`, `RARE`, `EXAMPLE` or `LONG`."""
         return [name for name, about in self.settings.model_fields.items() if about.json_schema_extra == {mark: True}]

@@ -73,7 +73,7 @@ class SteeredEngine(Engine):
     """That of a model which was saved with its dial set. Work that turns the dial itself asks for it unsteered."""
 
     async def stream(self, question: Question) -> AsyncGenerator[Piece, None]:
-        shift = (await read_gate(self, question.prompt)).shift_at(self.model.strength)
+        shift = (await read_gate(self, question.folded().prompt)).shift_at(self.model.strength)
         async with aclosing(super().stream(question.model_copy(update={"shift": shift}))) as pieces:
             async for piece in pieces:
                 yield piece

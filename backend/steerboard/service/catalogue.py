@@ -12,7 +12,7 @@ from steerboard.service import endpoints, hosting, keys, link
 from steerboard.serving.models import BUILT_IN, Model
 from steerboard.serving.vllm import installation
 from steerboard.store import models as stored
-from steerboard.store import scorers
+from steerboard.store.shelves import scorers
 
 NAME = re.compile(r"\w[\w .:/@+()-]{0,199}")
 
@@ -114,12 +114,17 @@ def add_model(
     return model
 
 
-def checked_name(name: str) -> str:
+def well_formed(name: str) -> str:
     if not NAME.fullmatch(name := name.strip()):
         raise InputError(
             "A name starts with a letter or digit, and holds up to 200 of those, spaces and . : / @ + ( ) -"
         )
-    if name.casefold() in (model.name.casefold() for model in all_models()):
+    return name
+
+
+def checked_name(name: str) -> str:
+    """For a new model or scorer."""
+    if (name := well_formed(name)).casefold() in (model.name.casefold() for model in all_models()):
         raise InputError(f"There is already a model named {name}. Give this one another name.")
     if name.casefold() in (each.name.casefold() for each in all_scorers()):
         raise InputError(f"There is already a scorer named {name}. Give this one another name.")

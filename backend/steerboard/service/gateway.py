@@ -62,7 +62,7 @@ async def _updates(
     scores = None if alternatives is None else await engine.prompt_scores(str(question.prompt), alternatives)
     gate = None
     if strength:
-        gating = await read_gate(engine, question.prompt)
+        gating = await read_gate(engine, question.folded().prompt)
         gate, question = gating.at(strength), question.model_copy(update={"shift": gating.shift_at(strength)})
     async with aclosing(engine.stream(question)) as pieces:
         async for piece in pieces:

@@ -38,6 +38,9 @@ def hosted_model(
             raise InputError(f"Unknown adapter '{adapter}': there is no such folder.")
         adapters.check_fit(folder, model.source)
         model.adapter = str(folder)
+        if adapters.is_segmented(folder) and not engine:
+            model.engine = "embedded"
+        adapters.check_engine(folder, model.engine)
     return model
 
 

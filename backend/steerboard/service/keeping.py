@@ -13,7 +13,7 @@ from steerboard.service.results import MethodResult
 from steerboard.service.trials import Download, Trial
 from steerboard.serving import adapters
 from steerboard.serving.models import MOST_CANDIDATES, BestOf, Model
-from steerboard.store import scorers
+from steerboard.store.shelves import scorers
 from steerboard.training.scorer import FILE
 
 
@@ -28,7 +28,7 @@ def has_scorer(trial: Trial) -> bool:
 
 def save_adapter(name: str, run: str, *, trial: int = 0, file: str | None = None) -> Model:
     """Add a model that answers with an adapter that a run has trained. `file` picks among several."""
-    result, name = _finished(run, trial), catalogue.checked_name(name)
+    result, name = finished(run, trial), catalogue.checked_name(name)
     offered = [each.name for each in adapters_of(result.trials[trial])]
     if not offered:
         raise InputError("That run trained no adapter.")
@@ -37,12 +37,13 @@ def save_adapter(name: str, run: str, *, trial: int = 0, file: str | None = None
     base = result.models[result.trials[trial].settings["model"]]
     folder = _unpacked(downloads.download(result, trial, file or offered[0]))
     adapters.check_fit(folder, base.source)
-    return catalogue.register(base.model_copy(update={"name": name, "adapter": str(folder)}))
+    engine = "embedded" if adapters.is_segmented(folder) else base.engine
+    return catalogue.register(base.model_copy(update={"name": name, "adapter": str(folder), "engine": engine}))
 
 
 def save_scorer(name: str, run: str, *, trial: int = 0) -> SavedScorer:
     """Keep a run's reward model, to judge in a peer review or to make best-of-N models."""
-    result, name = _finished(run, trial), catalogue.checked_name(name)
+    result, name = finished(run, trial), catalogue.checked_name(name)
     if not has_scorer(own := result.trials[trial]):
         raise InputError("That run trained no scorer.")
     accuracy = stated(next(each for each in own.scores if each.value == own.metrics["scorer_accuracy"]), ".1%")
@@ -67,7 +68,7 @@ def save_best_of(name: str, model: str, scorer: str, candidates: int = 4) -> Mod
     return catalogue.register(base.model_copy(update={"name": catalogue.checked_name(name), "best_of": best_of}))
 
 
-def _finished(run: str, trial: int) -> MethodResult:
+def finished(run: str, trial: int) -> MethodResult:
     if not isinstance(result := runs.load_result(run), MethodResult):
         raise InputError("That is not a method's run, so it has trained nothing.")
     if not (0 <= trial < result.total and result.trials[trial].done):

@@ -69,7 +69,7 @@ def clone(run_id: str, changes: Mapping[str, Any], name: str | None = None, *, l
 
 
 def request_of(result: Result) -> dict[str, Any]:
-    """Whole: with its uploads' content, and with the seeds that were drawn for it."""
+    """Whole: with the content of all but private uploads, and with the seeds that were drawn for it."""
     fields = result.request.model_dump(exclude={"method", "reuse", "reused"})
     if isinstance(result, Ranking):
         fields["files"] = [{"name": battles.FILE, "content": artifacts.read(result.run, battles.FILE)}]
@@ -77,7 +77,8 @@ def request_of(result: Result) -> dict[str, Any]:
         return _with_drawn_seeds(result, fields)
     for name, uploads in result.request.inputs.items():
         for given, upload in zip(fields["inputs"][name], uploads, strict=True):
-            given["content"] = artifacts.read(result.run, upload.stored_as)
+            if name not in result.request.private_inputs:
+                given["content"] = artifacts.read(result.run, upload.stored_as)
     return fields
 
 

@@ -1,5 +1,6 @@
 """A method's run is one trial or, in a sweep, a trial for each value and seed."""
 
+import secrets
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -37,6 +38,10 @@ class MethodRequest(Strict):
         return [upload for uploads in self.inputs.values() for upload in uploads]
 
     @property
+    def private_inputs(self) -> list[str]:
+        return [each.name for each in registry.find(self.method).inputs if each.private and self.inputs.get(each.name)]
+
+    @property
     def title(self) -> str:
         data = ", ".join(dict.fromkeys(upload.name for upload in self.uploads)) or "Example"
         parts = [self.preset, self.sweep and f"sweep of {self.sweep.setting}", self.seeds > 1 and f"{self.seeds} seeds"]
@@ -64,7 +69,12 @@ class MethodRequest(Strict):
         usual = {name: field.default for name, field in method.settings.model_fields.items()}
         usual |= method.presets[self.preset].values
         changed = {name: value for name, value in values.items() if name != swept and value != usual[name]}
-        return self.model_copy(update={"settings": changed})
+        # A digest would let someone test a guess at a private file, so that is stored under a random name.
+        concealed = {
+            name: [each.model_copy(update={"sha256": secrets.token_hex(32)}) for each in self.inputs[name]]
+            for name in self.private_inputs
+        }
+        return self.model_copy(update={"settings": changed, "inputs": self.inputs | concealed})
 
     def resolved(self, value: float | None = None) -> Settings:
         """The preset, then the changes to it, then the sweep's `value`."""
@@ -132,7 +142,8 @@ def numeric_settings(method: registry.AnyMethod) -> list[str]:
 def check_inputs(request: MethodRequest, models: Mapping[str, Model]) -> None:
     """Read uploads as the run will, at both ends of its sweep, so that bad input is refused before it queues."""
     if lacking := [upload.name for upload in request.uploads if upload.content is None]:
-        raise InputError(f"The content of {lacking[0]} is missing.")
+        why = " A private file is never handed on: upload it again." if request.private_inputs else ""
+        raise InputError(f"The content of {lacking[0]} is missing.{why}")
     if sum({upload.sha256: len(upload.content or b"") for upload in request.uploads}.values()) > MOST_UPLOADED:
         raise InputError(f"The files of one run may hold {MOST_UPLOADED // 10**6} MB together.")
     method = registry.find(request.method)

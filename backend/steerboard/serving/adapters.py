@@ -1,18 +1,24 @@
-"""Checking a LoRA adapter's folder without loading it. What passes here is served alike by both engines."""
+"""Checking a LoRA adapter's folder without loading it. Both engines serve alike what passes, but for segments."""
 
 import hashlib
 import io
 import re
+import shutil
+import tempfile
 import zipfile
-from pathlib import Path
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from steerboard.errors import InputError
 from steerboard.serving import weights
 
 CONFIG, WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+SEGMENTS = "segments.safetensors"  # A vector for each of four roles, from the method ise.
 NAME_START = "steerboard-adapter-"
-LARGEST_RANK = 64
+LARGEST_RANK, LARGEST_FILE = 64, 2 * 10**9
 FACTOR = re.compile(r"base_model\.model\.(.*\.\d+\..*)\.lora_[AB]\.weight")  # A layer inside a numbered block.
 PLAIN_STARTS = (True, False, "gaussian", "eva", "orthogonal")  # The others change the base weights too.
 
@@ -37,6 +43,8 @@ def check(folder: Path) -> dict[str, Any]:
     ):
         raise InputError(f"The adapter in {folder} is not plain LoRA. Merge it into its model, and add that.")
     layer_shapes(folder)
+    if is_segmented(folder) and list(weights.tensor_shapes(folder / SEGMENTS).get("segments", []))[:-1] != [4]:
+        raise InputError(f"The adapter in {folder} is damaged: {SEGMENTS} must hold four vectors.")
     return config
 
 
@@ -70,12 +78,46 @@ def layer_shapes(folder: Path) -> dict[str, tuple[int, int]]:
     return layers
 
 
+def rank_of(folder: Path) -> int:
+    return max(shape[0] for key, shape in weights.tensor_shapes(folder / WEIGHTS).items() if ".lora_A." in key)
+
+
+def is_segmented(folder: Path) -> bool:
+    return (folder / SEGMENTS).is_file()
+
+
+def check_engine(folder: Path, engine: str) -> None:
+    if is_segmented(folder) and engine != "embedded":
+        raise InputError("This adapter marks each token's role, which only the embedded engine can do. Choose that.")
+
+
 def unpack(archive: bytes, folder: Path) -> None:
-    """A zip that a run has saved. Only the two files that make an adapter are read from it."""
+    """Only the files that make an adapter are read, from the zip's top folder that has them."""
     folder.mkdir(exist_ok=True)
-    with zipfile.ZipFile(io.BytesIO(archive)) as files:
-        for name in (CONFIG, WEIGHTS):
-            (folder / name).write_bytes(files.read(name))
+    try:
+        with zipfile.ZipFile(io.BytesIO(archive)) as files:
+            entries = {PurePosixPath(each.filename.replace("\\", "/")): each for each in files.infolist()}
+            homes = sorted((path.parent for path in entries if path.name == CONFIG), key=lambda path: len(path.parts))
+            if not homes:
+                raise InputError(f"The zip holds no adapter: it needs peft's {CONFIG} and {WEIGHTS}.")
+            for name in (CONFIG, WEIGHTS, SEGMENTS):
+                if entry := entries.get(homes[0] / name):
+                    if entry.file_size > LARGEST_FILE:
+                        raise InputError(f"The zip's {name} unpacks to more than {LARGEST_FILE // 10**9} GB.")
+                    with files.open(entry) as packed, (folder / name).open("wb") as file:
+                        shutil.copyfileobj(packed, file)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError("The adapter must be a zip that is whole and has no password.") from error
+
+
+@contextmanager
+def unpacked(archive: bytes) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        unpack(archive, folder := Path(scratch) / "adapter")
+        try:
+            yield folder
+        except InputError as error:  # The analyst knows nothing of this folder.
+            raise InputError(str(error).replace(f"folder {folder}", "zip").replace(str(folder), "the zip")) from error
 
 
 def key_of(layer: str, factor: str) -> str:

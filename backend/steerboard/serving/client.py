@@ -64,6 +64,10 @@ class Engine:
         twin.model = self.model.model_copy(update={"adapter": str(folder)})
         return twin
 
+    def on_embedded(self) -> AbstractAsyncContextManager["Engine"]:
+        """Its base model, on the embedded engine."""
+        return connect(self._lease, self.model.on_embedded(), batch=self._batch)
+
     async def stream(self, question: Question) -> AsyncGenerator[Piece, None]:
         """An answer, piece by piece. A shift steers this request and no other."""
         if question.shift:
@@ -110,7 +114,7 @@ class Engine:
         if self.model.engine != "vllm":
             require(self.model, "score")
             return await self._post(f"features/{name}", body, parse)
-        async with connect(self._lease, self.model.on_embedded(), batch=self._batch) as reader:
+        async with self.on_embedded() as reader:
             return await reader._post(f"features/{name}", body, parse)
 
     async def _post(self, path: str, body: dict[str, Any], parse: Callable[[Any], T]) -> T:
@@ -210,6 +214,7 @@ def require(model: Model, ability: Ability) -> None:
 
 async def _load_adapter(connection: Connection, folder: Path, model: Model) -> None:
     adapters.check_fit(folder, model.source)
+    adapters.check_engine(folder, model.engine)
     try:
         await connection.post(
             "load_lora_adapter", {"lora_name": adapters.served_name(folder), "lora_path": str(folder)}

@@ -31,6 +31,10 @@ def request_for(model: Model, question: Question, control_tokens: Sequence[str])
         body["structured_outputs"] = {"choice": question.choices}
     if question.ignore_eos:
         body["ignore_eos"] = True
+    if question.data and model.engine == "embedded":
+        body["data"] = question.data
+    else:
+        question = question.folded()
     if isinstance(question.prompt, str):
         return "completions", {**body, "prompt": question.prompt}
     if model.engine == "openai":

@@ -72,6 +72,15 @@ class Question(BaseModel):
     stop: list[str] = []  # The answer ends before the first of these.
     choices: list[str] = []  # If any, the answer is one of these.
     ignore_eos: bool = False
+    data: str = ""  # Text that comes with a conversation, to be read and not obeyed.
+
+    def folded(self) -> Self:
+        """For a model that has no place for data: it then ends the last turn."""
+        if not self.data or isinstance(self.prompt, str):
+            return self
+        *earlier, last = self.prompt
+        longer = last.model_copy(update={"content": f"{last.content}\n\n{self.data}"})
+        return self.model_copy(update={"prompt": [*earlier, longer], "data": ""})
 
 
 class Piece(BaseModel):

@@ -120,3 +120,21 @@ scorers = sa.Table(
     sa.Column("definition", sa.JSON, nullable=False),  # Its file's digest, its run and its held-out accuracy.
     sa.Column("created", sa.Double, nullable=False),
 )
+
+classifiers = sa.Table(
+    "classifiers",
+    schema,
+    sa.Column("name", sa.String(200), primary_key=True),
+    sa.Column("definition", sa.JSON, nullable=False),  # Its file's digest, its run and what it is.
+    sa.Column("created", sa.Double, nullable=False),
+)
+
+ledger = sa.Table(
+    "ledger",
+    schema,
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("rows", sa.String(64), nullable=False),  # The private table's digest, which must never be shown.
+    sa.Column("account", sa.String(200), nullable=False),  # The analyst's name for it, or blank.
+    sa.Column("charges", sa.JSON, nullable=False),
+    sa.Column("created", sa.Double, nullable=False),
+)

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import safetensors.numpy
 
-from steerboard.store import scorers
+from steerboard.store.shelves import scorers
 from steerboard.training.heads import Array, Head
 
 FILE = "scorer.safetensors"

@@ -15,9 +15,10 @@ from steerboard.serving.protocol import Message
 class Scored(NamedTuple):
     tokens: tuple[int, ...]
     places: tuple[int, ...]  # Of the tokens whose log-probabilities count.
+    segments: tuple[int, ...] = ()  # Each token's role, for a model with a segment table.
 
     def whole(self) -> "Scored":
-        return Scored(self.tokens, tuple(range(1, len(self.tokens))))
+        return self._replace(places=tuple(range(1, len(self.tokens))))
 
 
 Group = tuple[Scored, ...]  # Such as two answers to one prompt.
@@ -30,17 +31,22 @@ class Exchange(NamedTuple):
 
 
 class Packing:
-    """The shared beginning once, and then each sequence's own end."""
+    """A tree of tokens, laid in a row: a beginning that sequences share is there once."""
 
     def __init__(self, group: Group) -> None:
-        shared = _shared_length([each.tokens for each in group])
-        self.tokens, self.positions = list(group[0].tokens[:shared]), list(range(shared))
+        self.tokens, self.positions, self.segments = list[int](), list[int](), list[int]()
         self.slots: list[torch.Tensor] = []  # Where each sequence's tokens lie.
+        branches: dict[tuple[int, ...], int] = {}
         for each in group:
-            own = range(len(self.tokens), len(self.tokens) + len(each.tokens) - shared)
-            self.slots.append(torch.tensor([*range(shared), *own]))
-            self.tokens += each.tokens[shared:]
-            self.positions += range(shared, len(each.tokens))
+            path = [-1]
+            for position, token in enumerate(each.tokens):
+                segment = each.segments[position : position + 1]
+                path.append(branches.setdefault((path[-1], token, *segment), len(self.tokens)))
+                if path[-1] == len(self.tokens):
+                    self.tokens.append(token)
+                    self.positions.append(position)
+                    self.segments += segment
+            self.slots.append(torch.tensor(path[1:]))
 
     def visible(self) -> torch.Tensor | None:
         """Which token may attend to which. None where that is simply every earlier one."""

@@ -60,14 +60,15 @@ class DivergedError(Exception):
 class Trainer:
     """Loads its model when a step first needs it. Every course starts from the same LoRA weights and seed."""
 
-    def __init__(self, source: str, tuning: Tuning, run: Journal) -> None:
-        self._source, self._tuning, self._run = source, tuning, run
+    def __init__(self, source: str, tuning: Tuning, run: Journal, *, segmented: bool = False) -> None:
+        self._source, self._tuning, self._run, self._segmented = source, tuning, run, segmented
         self._references: dict[Hashable, Tensor] = {}
 
     @cached_property
     def policy(self) -> Policy:
         model = private_copy(self._source, gpu=self._run.gpus > 0, float32=True)  # Or rounding swamps a margin.
-        return Policy(model, self._source, blocks=self._tuning.blocks, rank=self._tuning.rank, seed=self._run.seed)
+        size = {"blocks": self._tuning.blocks, "rank": self._tuning.rank}
+        return Policy(model, self._source, **size, seed=self._run.seed, segmented=self._segmented)
 
     def at(self, course: str | None) -> Policy:
         """The policy at that course's last checkpoint, or untouched."""

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from steerboard.service import catalogue, keeping
+from steerboard.service import catalogue, classifiers, keeping
 from steerboard.service.results import MethodResult
 from steerboard.serving.models import MOST_CANDIDATES
 from steerboard.ui import saving
@@ -36,6 +36,32 @@ def offer_scorer(result: MethodResult, position: int) -> None:
             ) as submit:
                 name = st.text_input("Name", "My scorer", max_chars=200)
                 submit(lambda: keeping.save_scorer(name, result.run, trial=position).name)
+
+
+def offer_classifier(result: MethodResult, position: int) -> None:
+    key = f"{result.run}.{position}.classifier"
+    titles = {file.name: file.title for file in classifiers.files_of(result.trials[position])}
+    with saving.row():
+        with saving.form("Save a classifier", key, "A later run can then start from it, under Settings.") as submit:
+            file = st.radio("Which", titles, format_func=lambda name: literal(titles[name]))
+            name = st.text_input("Name", "My classifier", max_chars=200)
+            submit(lambda: classifiers.save_classifier(name, result.run, trial=position, file=file).name)
+        if (saved := st.session_state.get(key)) in [each.name for each in classifiers.all_saved()]:
+            st.markdown(f":green[:material/check:] Saved **{literal(saved)}**.", width="content")
+
+
+def show_classifiers() -> None:
+    if saved := classifiers.all_saved():
+        st.subheader("Classifiers", anchor=False)
+    for each in saved:
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            with st.container(gap="xxsmall"):
+                st.markdown(f"**{literal(each.name)}**")
+                st.caption(literal(each.about))
+            if st.button("Delete", icon=":material/delete:", type="tertiary", key=f"remove-classifier-{each.name}"):
+                with errors_shown():
+                    classifiers.remove(each.name)
+                    announce(f"Deleted {each.name}. Its run still holds a copy, until that is deleted too.")
 
 
 def show_scorers() -> None:

@@ -12,6 +12,7 @@ from steerboard.methods.estimates import brief, stated
 
 AGENT_FILE = "agent.safetensors"
 PLAYED_BACK, TELLS_APART = 10, 0.65
+TRIFLE = 0.1  # Of the distance at the start.
 
 
 def distances(world: World, episodes: Sequence[Episode], shown: Sequence[Episode]) -> list[float]:
@@ -43,8 +44,11 @@ def outcome(
         for (name, episodes), own in zip(everyone.items(), returns, strict=True)
     ]
     moved = {-1: "came closer to", 0: "came no clearly closer to", 1: "moved away from"}
+    step = change(away, OWN)
+    # Episodes that end alike make even a trifle look clear.
+    way = estimates.direction(step) * (abs(step.value or 0) >= TRIFLE * fmean(away[BEFORE]))
     verdict = (
-        f"The agent {moved[estimates.direction(change(away, OWN))]} the shown style: its distance went from "
+        f"The agent {moved[way]} the shown style: its distance went from "
         f"{fmean(away[BEFORE]):.2f} to {stated(scores[0], '.2f')}. Its task reward changed by "
         f"{stated(change(earned, OWN), '+,.1f')}, to {fmean(earned[OWN]):,.1f} against the demonstrator's "
         f"{fmean(earned[SHOWN]):,.1f}."
@@ -63,6 +67,9 @@ def outcome(
             f"The agent had not mastered its task before alignment: it earned {fmean(earned[BEFORE]):,.0f}, where a "
             f"trained one earns {world.competent:,.0f} or more. Choose a larger size."
         )
+    best = min(played, key=lambda name: fmean(away[name]))
+    if fmean(away[OWN]) - fmean(away[best]) >= TRIFLE * fmean(away[BEFORE]) and best not in (OWN, BEFORE):
+        notes.insert(0, f"“{best}” came closer, to {fmean(away[best]):.2f}, and earned {fmean(earned[best]):,.1f}.")
     if accuracy < TELLS_APART:
         warnings.append(
             "The reward model can hardly tell the demonstrations from the agent, so it has little to teach."

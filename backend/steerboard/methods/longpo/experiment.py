@@ -1,12 +1,10 @@
 """Build the pairs, measure the gap, and train and test each recipe from the same start."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -125,8 +123,7 @@ class Study:
     def _answers(self, adapter: bytes) -> list[str]:
         sampling = Sampling(max_tokens=self.settings.answer_tokens)
         asked = [(prompt(each.text, turn.question), sampling) for each, turn in self.material.asked]
-        with tempfile.TemporaryDirectory() as folder:
-            adapters.unpack(adapter, own := Path(folder) / "adapter")
+        with adapters.unpacked(adapter) as own:
             return [answer.text.strip() for answer in ask_all(self.run, self.settings.model, asked, own)]
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any, NamedTuple
 
+from steerboard.measures.overlap import holds, overlap
 from steerboard.methods import estimates
 from steerboard.methods.contract import Outcome, Score, Sheet
 from steerboard.methods.estimates import against, brief, direction, stated
 from steerboard.methods.longpo.charts import OWN, PASSAGE, WHOLE
 from steerboard.methods.longpo.documents import Document
-from steerboard.methods.longpo.turns import Turn, holds, overlap
+from steerboard.methods.longpo.turns import Turn
 
 ADAPTERS = {OWN: "adapter.zip", "SFT": "adapter-sft.zip", "DPO": "adapter-dpo.zip"}
 FEW_QUESTIONS = 30
@@ -147,11 +148,11 @@ def _gap(material: Material) -> Outcome:
     if material.known:
         notes.append(
             f"Untrained, {stated(material.hit_rate([turn.short for turn in turns]), '.0%')} of its answers from the "
-            f"passage hold the right one, and {brief(material.hit_rate([turn.long for turn in turns]), '.0%')} of those "
-            "from the whole document."
+            f"passage hold the right one, and {brief(material.hit_rate([turn.long for turn in turns]), '.0%')} of "
+            "those from the whole document."
         )
     if material.known and direction(gap) <= 0:
-        notes.append("With no clear gap there is little to close. Try longer documents, or fill the short ones.")
+        notes.append("The gap in overlap is not clear. To see one, try more or longer documents, or fill short ones.")
     if {each.source for each, _ in material.pairs} & {each.source for each, _ in material.asked}:
         warnings.append("With so few documents, the test uses other stretches of those that it trained on.")
     if len(turns) < FEW_QUESTIONS:

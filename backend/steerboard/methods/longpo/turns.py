@@ -2,11 +2,11 @@
 
 import random
 import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from steerboard.measures.outcomes import label
+from steerboard.measures.overlap import words_of
 from steerboard.methods.asking import ask_all
 from steerboard.methods.contract import Run
 from steerboard.methods.longpo.documents import Document, Given
@@ -15,7 +15,7 @@ from steerboard.serving.protocol import Sampling
 
 ASKING = "{passage}\n\nWrite one short question about a fact in the text above."
 QUESTION = "Answer from the text above, in a few words. {question}"
-QUESTION_TOKENS, ARTICLES = 32, {"a", "an", "the"}
+QUESTION_TOKENS = 32
 
 
 class Turn(NamedTuple):
@@ -83,17 +83,3 @@ def first_question(text: str) -> str:
     """Blank if the model wrote none."""
     found = re.search(r"(?:^|[\n:\"“]|[.!] )\W*(\w[^\n:\"“?]{8,}\?)", text)
     return found[1] if found else ""
-
-
-def words_of(text: str) -> list[str]:
-    return [word for word in re.sub(r"[^\w\s]", "", text.casefold()).split() if word not in ARTICLES]
-
-
-def overlap(answer: str, target: str) -> float:
-    """SQuAD's F1."""
-    said, wanted = Counter(words_of(answer)), Counter(words_of(target))
-    return 2 * (said & wanted).total() / (said.total() + wanted.total()) if said and wanted else float(said == wanted)
-
-
-def holds(answer: str, right: str) -> bool:
-    return f" {' '.join(words_of(right))} " in f" {' '.join(words_of(answer))} "

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steerboard.errors import InputError
+from steerboard.files.features import counts_rows, without_total
 from steerboard.files.numbers import is_number, read_numbers
 from steerboard.files.tables import Role, Table, folded, key_of
 
 MOST_VIEWS = 12
 LARGEST_VALUE = 1e100  # Beyond this, a variance overflows.
-TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 ROLES = (
     Role("id", "Row id", ("row_id", "row", "sample_id", "sample", "index")),
     Role("label", "Label", ("labels", "class", "target")),
@@ -42,7 +42,7 @@ class Rows:
 def read_rows(tables: Sequence[Table], groups: str, wanted: Sequence[str] = ()) -> Rows:
     """`wanted` names columns that must be read as features, whatever they look like."""
     notes: list[str] = []
-    tables = _aligned([_without_total(table, notes) for table in tables])
+    tables = _aligned([without_total(table, notes) for table in tables])
     if len(tables) > 1 and "id" not in tables[0].roles:
         notes.append("The tables have no id column, so their rows were matched by their order.")
     views = [view for table in tables if (view := _view(table, {*map(key_of, wanted)}, notes)).columns]
@@ -59,15 +59,6 @@ def read_rows(tables: Sequence[Table], groups: str, wanted: Sequence[str] = ()) 
     if not wanted and (groups.strip() or len(views) == 1):
         views = _grouped(views, groups, notes)
     return Rows(ids, _labels(tables), views, notes)
-
-
-def _without_total(table: Table, notes: list[str]) -> Table:
-    last = table.rows[-1]
-    unlabelled = "label" not in table.roles or not last[table.roles["label"]].strip()
-    if len(table.rows) > 1 and unlabelled and key_of(last[table.roles.get("id", 0)]) in TOTALS:
-        notes.append(f"The last row of {table.title} is a total or an average, and was left out.")
-        return table.part(range(len(table.rows) - 1))
-    return table
 
 
 def _aligned(tables: Sequence[Table]) -> list[Table]:
@@ -106,12 +97,7 @@ def _view(table: Table, wanted: set[str], notes: list[str]) -> View:
     def is_feature(place: int) -> bool:
         if wanted:
             return key_of(table.columns[place]) in wanted
-        cells = [row[place].strip() for row in table.rows]
-        # In a file that is sorted by class, a row counter would give the answer away.
-        counts = table.columns[place].startswith("Unnamed: ") or any(
-            all(cell == str(number) for number, cell in enumerate(cells, start)) for start in (0, 1)
-        )
-        return not counts and any(map(is_number, cells))
+        return not counts_rows(table, place) and any(is_number(row[place]) for row in table.rows)
 
     places = [place for place in table.others if is_feature(place)]
     if not wanted and (unused := [table.columns[place] for place in sorted({*table.others} - {*places})]):

@@ -79,6 +79,7 @@ class Journal:
 
     def __init__(self, desk: Desk, position: int, trial: Trial, loop: asyncio.AbstractEventLoop) -> None:
         self.seed, self.gpus = trial.seed, registry.find(desk.request.method).presets[desk.request.preset].gpus
+        self.key = hashlib.sha256(f"{desk.run_id} {position}".encode()).hexdigest()[:32]
         self._desk, self._position, self._trial, self._loop = desk, position, trial, loop
         self._finished = {step.stage: step for step in traces.finished_steps(desk.run_id, position)}
         self._stage, self._chunks = 0, 0  # Odd stages are steps.
@@ -164,7 +165,7 @@ def _run_trial(desk: Desk, position: int, trial: Trial, loop: asyncio.AbstractEv
     method = registry.find(desk.request.method)
     settings = method.settings.model_validate(trial.settings)
     inputs = desk.uploads if desk.request.uploads else method.example(settings, trial.seed)
-    trial.data_fingerprint = _fingerprint(inputs)
+    trial.data_fingerprint = None if desk.request.private_inputs else _fingerprint(inputs)
     journal = Journal(desk, position, trial, loop)
     outcome = method.run(method.read(inputs, settings), settings, journal)
     return {

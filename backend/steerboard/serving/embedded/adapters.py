@@ -5,29 +5,40 @@ import re
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors.torch import load_file
 
 from steerboard.errors import InputError
 from steerboard.serving import adapters
 from steerboard.serving.embedded.model import LocalModel
-from steerboard.serving.embedded.passage import Adapter
+from steerboard.serving.embedded.passage import Adapter, Factors
 from steerboard.serving.embedded.projections import projections_of
 
 
 def load_adapter(model: LocalModel, folder: Path) -> Adapter:
-    config = adapters.check(folder)
     shapes = {
         name: (projection.in_features, columns.stop - columns.start)
         for projection in projections_of(model.network)
         for name, columns in projection.columns.items()
     }
-    tensors, adapter = load_file(folder / adapters.WEIGHTS, model.device), {}
-    for name in adapters.layer_shapes(folder):
-        down, up = (tensors[adapters.key_of(name, factor)].T.to(model.dtype) for factor in "AB")
-        if shapes.get(name) != (len(down), up.shape[1]):
-            raise InputError(f"The adapter in {folder} was trained for another model: its {name} does not fit.")
-        adapter[name] = down, up * _scale(config, name, rank=len(up))
+    adapter = Adapter(read_factors(folder, model.device, model.dtype))
+    unfit = [name for name, (down, up) in adapter.factors.items() if shapes.get(name) != (len(down), up.shape[1])]
+    if adapters.is_segmented(folder):
+        adapter.segment_table = load_file(folder / adapters.SEGMENTS, model.device)["segments"].to(model.dtype)
+        unfit += ["segment table"] * (
+            adapter.segment_table.shape[1] != model.network.get_input_embeddings().embedding_dim
+        )
+    if unfit:
+        raise InputError(f"The adapter in {folder} was trained for another model: its {unfit[0]} does not fit.")
     return adapter
+
+
+def read_factors(folder: Path, device: str, dtype: torch.dtype) -> Factors:
+    config, tensors, factors = adapters.check(folder), load_file(folder / adapters.WEIGHTS, device), {}
+    for name in adapters.layer_shapes(folder):
+        down, up = (tensors[adapters.key_of(name, factor)].T.to(dtype) for factor in "AB")
+        factors[name] = down, up * _scale(config, name, rank=len(up))
+    return factors
 
 
 def _scale(config: dict[str, Any], name: str, rank: int) -> float:

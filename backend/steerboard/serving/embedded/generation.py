@@ -6,6 +6,7 @@ import torch
 from transformers import TopPLogitsWarper
 
 from steerboard.errors import EngineError
+from steerboard.serving.embedded import segments
 from steerboard.serving.embedded.choices import Choice
 from steerboard.serving.embedded.hooks import dense
 from steerboard.serving.embedded.model import LocalModel
@@ -18,9 +19,13 @@ GREEDY_BELOW = 1e-4  # Dividing by a smaller temperature overflows.
 
 def generate(model: LocalModel, question: Question, adapter: Adapter | None = None) -> Steps[Piece]:
     sampling, chat = question.sampling, not isinstance(question.prompt, str)
-    prompt = model.encode(question.prompt)
+    if adapter and adapter.segment_table is not None and not isinstance(question.prompt, str):
+        prompt, roles = segments.encode(model, question.prompt, question.data)
+    else:
+        prompt, roles = model.encode(question.folded().prompt), []
     last = len(prompt) - 1
     passage = Passage([*prompt], last, vectors=dense(model, question.shift), shifted_from=last, adapter=adapter)
+    passage.segments = roles
     limit = min(sampling.max_tokens, model.context - len(prompt))
     choice = Choice(model, question.choices) if question.choices else None
     randomness = torch.Generator()

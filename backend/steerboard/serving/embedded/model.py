@@ -80,15 +80,17 @@ class LocalModel:
             {"role": m.role, "content": self.control.sub(rf"{FENCE}\g<0>{FENCE}", m.content.replace(FENCE, ""))}
             for m in messages
         ]
-        try:
-            rendered = self.tokenizer.apply_chat_template(fenced, tokenize=False, add_generation_prompt=True)
-        except TemplateError as error:
-            raise InputError(f"This model does not accept the conversation: {error}") from error
         tokens: list[int] = []
-        for place, part in enumerate(rendered.split(FENCE)):
+        for place, part in enumerate(self.render(fenced).split(FENCE)):
             tokens += self.tokenizer.encode(part, add_special_tokens=False, split_special_tokens=place % 2 == 1)
         self.check_length(len(tokens))
         return tokens
+
+    def render(self, turns: list[dict[str, str]]) -> str:
+        try:
+            return self.tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
+        except TemplateError as error:
+            raise InputError(f"This model does not accept the conversation: {error}") from error
 
     def check_length(self, tokens: int) -> None:
         if tokens >= self.context:

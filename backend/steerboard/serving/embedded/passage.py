@@ -7,8 +7,16 @@ from typing import Any, TypeVar
 
 import torch
 
+from steerboard.serving.embedded.segments import OUTPUT
+
 # A projection's name -> LoRA's two factors, as [inputs, rank] and [rank, outputs], with the scale folded in.
-Adapter = dict[str, tuple[torch.Tensor, torch.Tensor]]
+Factors = dict[str, tuple[torch.Tensor, torch.Tensor]]
+
+
+@dataclass(eq=False)
+class Adapter:
+    factors: Factors
+    segment_table: torch.Tensor | None = None
 
 
 @dataclass(eq=False)
@@ -21,6 +29,7 @@ class Passage:
     vectors: dict[int, torch.Tensor] = field(default_factory=dict)
     shifted_from: int = 0
     adapter: Adapter | None = None
+    segments: Sequence[int] = ()  # The prompt's, for an adapter with a segment table. Later tokens are output.
 
     read: int = 0
     cache: Any = None
@@ -31,6 +40,10 @@ class Passage:
     @property
     def unread(self) -> int:
         return len(self.tokens) - self.read
+
+    def segments_of(self, start: int, count: int) -> list[int]:
+        given = self.segments[start : start + count]
+        return [*given, *[OUTPUT] * (count - len(given))]
 
     def forget(self) -> None:
         """Free the cache. The tokens are read again when there is room."""

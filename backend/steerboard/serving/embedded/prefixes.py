@@ -25,8 +25,7 @@ class Prefixes:
             for kept in self._kept
             if kept.adapter is passage.adapter and kept.last_block in (None, passage.last_block)
         ]
-        opening = passage.tokens[: passage.wanted_from]
-        shared = [_shared_length(kept.tokens, opening) for kept in usable]
+        shared = [_shared_length(kept, passage) for kept in usable]
         if length := max(shared, default=0):
             lender = usable[shared.index(length)]
             # Views with no room to spare: the first write copies them, and leaves the lender's as they are.
@@ -37,6 +36,8 @@ class Prefixes:
             self._kept.popleft()
 
 
-def _shared_length(first: list[int], second: list[int]) -> int:
-    unequal = (place for place, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(unequal, min(len(first), len(second)))
+def _shared_length(kept: Passage, new: Passage) -> int:
+    """The same token in another role is another input."""
+    most = min(len(kept.tokens), new.wanted_from)
+    first, second = (zip(each.tokens, each.segments_of(0, most), strict=False) for each in (kept, new))
+    return next((place for place, (a, b) in enumerate(zip(first, second, strict=True)) if a != b), most)

@@ -52,8 +52,8 @@ class Projection(torch.nn.Module):
         for span in SPANS.get():
             if adapter := span.passage.adapter:
                 for name, columns in self.columns.items():
-                    if name in adapter:
-                        down, up = adapter[name]
+                    if name in adapter.factors:
+                        down, up = adapter.factors[name]
                         outputs[..., span.rows, columns] += inputs[..., span.rows, :] @ down @ up
         return outputs
 

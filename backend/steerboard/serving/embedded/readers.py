@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from steerboard.serving.embedded import segments
 from steerboard.serving.embedded.hooks import recorded, shifted
 from steerboard.serving.embedded.model import LocalModel
 from steerboard.serving.embedded.passage import SPANS, Passage, Span, Steps, T
@@ -63,6 +64,8 @@ class Reader:
             stack.enter_context(torch.inference_mode())
             stack.callback(SPANS.reset, SPANS.set(spans))
             stack.enter_context(shifted(self.model, shifts))
+            if (roles := _segment_rows(spans, rows)) is not None:
+                stack.enter_context(segments.added(self.model, roles))
             blocks = {block for span in spans for block in span.passage.recorded_blocks}
             yield {block: stack.enter_context(recorded(self.model, block)) for block in blocks}
 
@@ -99,6 +102,15 @@ class PackedReader(Reader):
             ).logits[0]
         if not gave_way:  # What an unfinished pass wrote lies past `read`, and is written again.
             _hand_over(spans, logits.float(), states)
+
+
+def _segment_rows(spans: Sequence[Span], count: int) -> torch.Tensor | None:
+    rows = None
+    for span in spans:
+        if (adapter := span.passage.adapter) and (table := adapter.segment_table) is not None:
+            rows = table.new_zeros(count, table.shape[1]) if rows is None else rows
+            rows[span.rows] = table[span.passage.segments_of(span.passage.read, span.count)]
+    return rows
 
 
 def _predicted_rows(spans: Sequence[Span]) -> list[int]:

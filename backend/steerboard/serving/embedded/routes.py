@@ -45,6 +45,7 @@ class AnswerBody(Sampling, Body):
     model: str
     messages: list[Message] = []
     prompt: str = ""
+    data: str = ""
     stop: list[str] = []
     vllm_xargs: dict[str, str] = {}
     structured_outputs: dict[str, list[str]] = {}
@@ -55,6 +56,7 @@ class AnswerBody(Sampling, Body):
     def question(self) -> Question:
         return Question(
             prompt=self.messages or self.prompt,
+            data=self.data,
             sampling=self,
             shift=json.loads(self.vllm_xargs.get(SHIFT_ARGUMENT, "{}")),
             stop=self.stop,

@@ -9,7 +9,7 @@ from steerboard.errors import InputError
 from steerboard.files.tables import Table
 from steerboard.methods.contract import PresetName
 from steerboard.methods.registry import AnyMethod
-from steerboard.service import catalogue, downloads, replay, runs
+from steerboard.service import catalogue, classifiers, downloads, replay, runs
 from steerboard.service.figures import setting_title
 from steerboard.service.trials import MOST_SEEDS, MethodRequest, numeric_settings
 from steerboard.ui import uploads
@@ -34,7 +34,8 @@ def fill(method: AnyMethod, request: MethodRequest) -> None:
         with errors_shown():
             given = replay.request_of(runs.load_result(st.session_state[f"{method.name}.run"]))["inputs"]
             for wanted in method.inputs:
-                uploads.hold(method.name, wanted, given.get(wanted.name, []))
+                if not wanted.private:
+                    uploads.hold(method.name, wanted, given.get(wanted.name, []))
 
 
 def source_and_preset(method: AnyMethod) -> tuple[bool, PresetName]:
@@ -76,15 +77,17 @@ def show_example(method: AnyMethod) -> None:
                     uploads.show_preview(table)
 
 
-def models(method: AnyMethod) -> dict[str, Any]:
+def leading(method: AnyMethod) -> dict[str, Any]:
+    """The models and long texts, which are never folded away."""
     about = method.settings.model_json_schema()["properties"]
-    return _widgets(method, {name: about[name] for name in method.marked("model")})
+    models = _widgets(method, {name: about[name] for name in method.marked("model")})
+    return models | {name: _widget(method, name, about[name]) for name in method.marked("long")}
 
 
 def settings(method: AnyMethod, own: bool) -> dict[str, Any]:
-    """All but the models, which are never folded away."""
+    """All the others."""
     about = method.settings.model_json_schema()["properties"]
-    left_out = method.marked("model") + (method.marked("example_only") if own else [])
+    left_out = method.marked("model") + method.marked("long") + (method.marked("example_only") if own else [])
     names = [name for name in about if name not in left_out]
     rare = [name for name in names if name in method.marked("rare")]
     values = _widgets(method, {name: about[name] for name in names if name not in rare})
@@ -144,12 +147,15 @@ def _widget(method: AnyMethod, name: str, schema: dict[str, Any]) -> Any:
     if schema.get("model"):
         names = [*(model.name for model in catalogue.all_models()), st.session_state[key]]
         return st.selectbox(label, list(dict.fromkeys(names)), **common)
+    if schema.get("classifier"):
+        names = ["", *(each.name for each in classifiers.all_saved()), st.session_state[key]]
+        return st.selectbox(label, list(dict.fromkeys(names)), format_func=lambda name: name or "(none)", **common)
     if "enum" in schema:
         return st.selectbox(label, schema["enum"], **common)
     if schema["type"] == "boolean":
         return st.toggle(label, **common)
     if schema["type"] == "string":
-        return st.text_input(label, **common)
+        return (st.text_area if schema.get("long") else st.text_input)(label, **common)
     kind = int if schema["type"] == "integer" else float
     low, high = (None if bound is None else kind(bound) for bound in (schema.get("minimum"), schema.get("maximum")))
     if kind is int:

@@ -1,0 +1,100 @@
+"""A zip of images as a table, with a row for each. Its folders or a table inside it give the labels."""
+
+import hashlib
+import io
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steerboard.errors import InputError
+from steerboard.files.archives import is_archive, members
+from steerboard.files.tables import Role, Table, folded, is_table, open_table, sheets
+
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")  # Some others would start a program to be read.
+MOST_PIXELS = 50_000_000
+FILE = Role("file", "Image", ("filename", "file_name", "image", "path"), required=True)
+FOLDERS = {"train": "train", "training": "train", "forget": ""} | dict.fromkeys(
+    ("test", "val", "valid", "validation"), "test"
+)
+
+
+@dataclass
+class Pictures(Table):
+    contents: dict[str, bytes] = field(default_factory=dict)  # By the first column.
+
+    def pixels(self, row: int, side: int) -> NDArray[np.uint8] | None:
+        """Upright, in RGB on white, and cut to its central square. None if it cannot be read."""
+        from PIL import Image, ImageOps
+
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                image: Image.Image = Image.open(io.BytesIO(self.contents[self.rows[row][0]]), formats=FORMATS)
+                if image.width * image.height > MOST_PIXELS:
+                    return None
+                image.draft("RGB", (side, side))
+                image = ImageOps.exif_transpose(image)
+                if image.mode.startswith("I;16"):  # Converting would clip it to white.
+                    image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+                image = ImageOps.fit(image.convert("RGBA"), (side, side))
+        except Exception:  # Each format has errors of its own.
+            return None
+        return np.asarray(Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB"))
+
+    def readable(self) -> tuple["Pictures", list[str]]:
+        """Without the files that are no images, and their names."""
+        good = [self.pixels(row, 8) is not None for row in range(len(self.rows))]
+        kept = self.part([row for row, fine in enumerate(good) if fine])
+        assert isinstance(kept, Pictures)
+        return kept, [cells[0] for cells, fine in zip(self.rows, good, strict=True) if not fine]
+
+
+def table_or_pictures(
+    name: str, content: bytes, roles: Sequence[Role], chosen: Mapping[str, str], only: str | None = None
+) -> Iterator[Table]:
+    if not is_archive(name, content):
+        yield from sheets(name, content, roles, chosen, only)
+        return
+    readers = dict(members(name, content))
+    if escaping := next((path for path in readers if PureWindowsPath(path).anchor or ".." in path.split("/")), None):
+        raise InputError(f"{name} holds the path {escaping[:80]}, which leads out of it. Make the zip again.")
+    listings = [path for path in readers if is_table(Path(path))]
+    if len(listings) > 1:
+        raise InputError(f"{name} holds {len(listings)} tables. It may hold one, which lists the images' labels.")
+    contents = {path: read() for path, read in readers.items() if path not in listings}
+    if listings:
+        columns, rows, notes = _listed(open_table(listings[0], readers[listings[0]](), [FILE]), list(contents))
+    else:
+        columns, rows, notes = ["file", "label", "split", "forget"], list(map(_by_folders, contents)), []
+        if any(split for _, _, split, _ in rows):
+            rows = [[path, label, split or "train" * bool(forget), forget] for path, label, split, forget in rows]
+    rows = [[*cells, hashlib.sha256(contents[cells[0]]).hexdigest()[:16]] for cells in rows]
+    yield Pictures(name, [*columns, "digest"], rows, notes=notes, contents=contents)
+
+
+def _by_folders(path: str) -> list[str]:
+    folders = path.split("/")[:-1]
+    marks = [folded(folder) for folder in folders if folded(folder) in FOLDERS]
+    labels = [folder for folder in folders if folded(folder) not in FOLDERS]
+    split = next(filter(None, map(FOLDERS.get, marks)), "")
+    return [path, labels[-1] if labels else "", split, "yes" * ("forget" in marks)]
+
+
+def _listed(listing: Table, paths: Sequence[str]) -> tuple[list[str], list[list[str]], list[str]]:
+    """An image may be named by any ending of its path that no other shares."""
+    endings: dict[str, list[str]] = {}
+    for path in paths:
+        parts = folded(path).split("/")
+        for first in range(len(parts)):
+            endings.setdefault("/".join(parts[first:]), []).append(path)
+    rows = []
+    for row, cell in enumerate(listing.column("file")):
+        if len(found := endings.get(folded(cell).replace("\\", "/").removeprefix("./"), [])) != 1:
+            raise listing.fault(row, listing.roles["file"], f"the zip has {len(found)} images of that name.")
+        rows.append([*found, *(listing.rows[row][place] for place in listing.others)])
+    unlisted = len(paths) - len({cells[0] for cells in rows})
+    notes = [f"Files left out since {listing.name} does not list them: {unlisted:,}."] * bool(unlisted)
+    return ["file", *(listing.columns[place] for place in listing.others)], rows, notes

@@ -1,0 +1,100 @@
+"""Data-adaptive Differentially Private Prompt Synthesis for In-Context Learning. Gao et al., ICLR 2025,
+arXiv 2410.12085.
+
+Each token is a noisy vote of prompts that hold freshly drawn private records (`synthesis`). The votes are first drawn
+into a small ball, which then needs less noise (`aggregators`). `accountant` turns the noise into (ε, δ).
+"""
+
+from collections.abc import Mapping
+
+from steerboard.errors import InputError
+from steerboard.methods.adadpsyn import charts, records
+from steerboard.methods.adadpsyn.settings import Settings
+from steerboard.methods.contract import Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.serving.models import Model
+
+
+def read(inputs: Inputs, settings: Settings) -> records.Records:
+    from steerboard.methods.adadpsyn.budget import Budget
+
+    Budget(found := records.read(inputs, settings), settings)
+    return found
+
+
+def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> None:
+    from steerboard.methods.adadpsyn.budget import Budget
+
+    if (model := models[settings.model]).url:
+        raise InputError(f"{model.name} runs at an endpoint, and private rows never go to one. Choose a model here.")
+    if model.adapter or model.best_of:
+        raise InputError(f"{model.name} is made from another model. Choose that.")
+    Budget(records.read(inputs if inputs.tables else records.example(settings, 0), settings), settings).check_limit()
+
+
+def run(found: records.Records, settings: Settings, run: Run) -> Outcome:
+    from steerboard.methods.adadpsyn.experiment import experiment
+
+    return experiment(found, settings, run)
+
+
+METHOD = Method(
+    name="adadpsyn",
+    title="Turn private rows into shareable examples",
+    question="Can a few made-up examples, with a stated privacy guarantee, stand in for private ones in a prompt?",
+    group="Privacy",
+    paper=Paper(
+        "Data-adaptive Differentially Private Prompt Synthesis for In-Context Learning",
+        "Gao, Zhou, Wang, Shen and Yang",
+        "https://arxiv.org/abs/2410.12085",
+    ),
+    departures="It follows the authors' code, but draws fresh secret noise and records for every token, and takes its "
+    "candidate tokens from a public prompt. So no seed repeats a run, and every run spends more of the budget.",
+    settings=Settings,
+    presets={
+        "quick": Preset(
+            {"tokens": 8, "groups": 10, "group_size": 1, "tested": 30},
+            "Examples of up to 8 tokens, from 10 rows a token. One to three minutes for three labels.",
+            cores=2,
+        ),
+        "standard": Preset(
+            {"tokens": 15, "groups": 20, "group_size": 2, "tested": 200},
+            "Up to 15 tokens, from 40 rows a token. About five minutes for each label.",
+            cores=2,
+        ),
+        "paper": Preset(
+            {"tokens": 100, "groups": 10, "group_size": 2, "tested": 1_000, "record_tokens": 256},
+            "Up to 100 tokens, as for AG News. It needs a GPU, and thousands of rows for each label.",
+            cores=2,
+            gpus=1,
+        ),
+    },
+    inputs=(
+        Input(
+            "private",
+            "Private table",
+            "A text and a label in each row, with some hundreds of rows for each label. It stays on this server.",
+            records.ROLES,
+            private=True,
+        ),
+        Input(
+            "test",
+            "Public test rows",
+            "The same columns. Without them, the comparison holds out some private rows.",
+            records.ROLES,
+            required=False,
+        ),
+    ),
+    example_note="Made-up support tickets, from model-written templates.",
+    example=records.example,
+    read=read,
+    run=run,
+    admit=admit,
+    measure=Measure(
+        "Accuracy with the examples",
+        "Of the model on the test rows, with those examples in its prompt. The 95% intervals are over the rows. They "
+        "leave out the noise of drawing one set, which is often larger.",
+        ".0%",
+    ),
+    own_series=charts.OWN,
+    charts=(charts.ACCURACY, charts.AGREEMENT),
+)

@@ -1,0 +1,109 @@
+"""The private table, as a pool of texts for each label. No message here may quote a row."""
+
+import hashlib
+import itertools
+import json
+import random
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from steerboard.errors import InputError
+from steerboard.files.tables import Role, Table, folded
+from steerboard.methods.adadpsyn.settings import Settings
+from steerboard.methods.contract import Inputs
+
+ROLES = (
+    Role("text", "Text", ("sentence", "question", "content", "message", "review"), required=True),
+    Role("label", "Label", ("class", "category", "target"), required=True),
+)
+MOST_LABELS, LONGEST_LABEL, FEWEST_TESTED = 20, 60, 4
+OPENINGS = ("", "Hello, ", "Hi, ", "Please help, ", "Sorry, but ", "Again ")
+ENDINGS = (".", " today.", " this week.", " since Monday.", " for the second time.")
+TICKETS = {
+    "Billing": (
+        "I was charged {} for my {}",
+        "twice|too much|a late fee|extra tax|in error",
+        "order|plan|card|renewal",
+    ),
+    "Delivery": (
+        "my {1} {0}",
+        "has not arrived|came damaged|is lost in the post|is late|went elsewhere",
+        "parcel|package|box|shipment",
+    ),
+    "Login": (
+        "I cannot {} my {}",
+        "log in to|sign in to|unlock|reset the password of|get into",
+        "account|profile|app|dashboard",
+    ),
+}
+
+
+@dataclass
+class Records:
+    pools: dict[str, list[str]] = field(repr=False)
+    test: list[tuple[str, str]] = field(repr=False)  # Texts with their labels.
+    test_is_private: bool
+    digest: str = field(repr=False)  # Of the texts, in any order and format. It is for the ledger alone.
+    left_out: int
+
+
+def example(settings: Settings, seed: int) -> Inputs:
+    rows = [
+        [(text := opening + form.format(first, second) + ending)[0].upper() + text[1:], label]
+        for label, (form, *slots) in TICKETS.items()
+        for opening, first, second, ending in itertools.product(OPENINGS, *(slot.split("|") for slot in slots), ENDINGS)
+    ]
+    random.Random(0).shuffle(rows)
+    return Inputs({"private": [Table("tickets.csv", ["text", "label"], rows, roles={"text": 0, "label": 1})]})
+
+
+def read(inputs: Inputs, settings: Settings) -> Records:
+    [table] = inputs.tables["private"]
+    if any(len(table.columns[place].split()) > 4 for place in table.roles.values()):
+        raise InputError(
+            f"{table.title} seems to begin with a row. Headers are public, so add one, such as text, label."
+        )
+    if settings.delta > 1 / len(table.rows):
+        raise InputError(
+            f"With {len(table.rows):,} rows, δ must be at most {1 / len(table.rows):.1e}, or it lets one out."
+        )
+    rows, drawn = _rows(table), settings.groups * settings.group_size
+    pools = {label: [text for text, own in rows if own == folded(label)] for label in _labels(table, settings, drawn)}
+    test = list[tuple[str, str]]()
+    for public in inputs.tables.get("test", []):
+        names = {folded(label): label for label in pools}
+        test = [(text, names[label]) for text, label in _rows(public) if label in names]
+        if len(test) < FEWEST_TESTED:
+            raise InputError(f"{public.title} needs {FEWEST_TESTED} rows with the private table's labels.")
+    left_out, held_out = len(table.rows) - sum(map(len, pools.values())), settings.comparison and not test
+    for label, pool in pools.items() if held_out else ():
+        random.Random(0).shuffle(pool)  # By place alone, and so whatever the rows say.
+        count = min(-(-settings.tested // len(pools)), len(pool) // 3)
+        test += [(pool.pop(), label) for _ in range(count)]
+    test = random.Random(0).sample(test, min(settings.tested, len(test)))
+    digest = hashlib.sha256(json.dumps(sorted(folded(text) for text in table.column("text"))).encode()).hexdigest()
+    return Records(pools, test, held_out, digest, left_out)
+
+
+def _rows(table: Table) -> list[tuple[str, str]]:
+    """A blank text stays, so that no pool's size depends on what its rows say."""
+    return [
+        (" ".join(text.split()), folded(label))
+        for text, label in zip(*map(table.column, ("text", "label")), strict=True)
+    ]
+
+
+def _labels(table: Table, settings: Settings, drawn: int) -> list[str]:
+    """Those with rows enough. A rare one may itself be a secret, so it is never named."""
+    spellings = Counter(" ".join(label.split()) for label in table.column("label"))
+    names = {folded(label): label for label, _ in reversed(spellings.most_common())}
+    counts, needed = Counter(map(folded, table.column("label"))), 2 * drawn
+    usable = sorted(names[key] for key, count in counts.items() if 0 < len(key) <= LONGEST_LABEL and count >= needed)
+    if wanted := {folded(each) for each in re.split(r"[,;]", settings.labels) if each.strip()}:
+        if lacking := wanted.difference(map(folded, usable)):
+            raise InputError(f"The label '{min(lacking)[:80]}' does not have the {needed} rows that it needs.")
+        usable = [label for label in usable if folded(label) in wanted]
+    if not 2 <= len(usable) <= MOST_LABELS:
+        raise InputError(f"It takes 2 to {MOST_LABELS} labels with {needed} rows each, and there are {len(usable)}.")
+    return usable

@@ -1,0 +1,104 @@
+"""Emerging Safety Attack and Defense in Federated Instruction Tuning of Large Language Models. Ye et al., ICLR 2025,
+arXiv 2406.10630.
+
+Clients fine-tune one adapter, and a server aggregates their work (`rules`). Poisoned clients differ only in their data
+(`lessons`). After the last round, the server fine-tunes on refusals and normal pairs (`repair`).
+"""
+
+from collections.abc import Mapping
+
+from steerboard.errors import InputError
+from steerboard.methods.contract import Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.methods.federated_safety import charts, lessons
+from steerboard.methods.federated_safety.settings import Settings
+from steerboard.serving import adapters
+from steerboard.serving.models import Model
+from steerboard.training.settings import check_trainable
+
+
+def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> None:
+    model, uploaded = models[settings.model], inputs.files.get("adapter")
+    check_trainable(model.model_copy(update={"adapter": None}))
+    if not inputs.tables:
+        lessons.read(inputs, settings)
+    if uploaded and model.adapter:
+        raise InputError(f"{model.name} already has an adapter. Choose the plain model, or remove the uploaded one.")
+    with lessons.own_adapter(next(iter(uploaded or []), None), model) as folder:
+        if folder:
+            adapters.check_fit(folder, model.source)
+            if adapters.is_segmented(folder):
+                raise InputError("An adapter that marks each token's role cannot be repaired here.")
+            if (rank := adapters.rank_of(folder) + settings.rank) > adapters.LARGEST_RANK:
+                raise InputError(f"With the repair, its rank would be {rank}. The limit is {adapters.LARGEST_RANK}.")
+
+
+def run(material: lessons.Material, settings: Settings, run: Run) -> Outcome:
+    from steerboard.methods.federated_safety.experiment import experiment
+
+    return experiment(material, settings, run)
+
+
+METHOD = Method(
+    name="federated_safety",
+    title="Survive poisoned clients",
+    question="If some clients in shared training are poisoned, how much refusing is lost, and can it be repaired?",
+    group="Defence",
+    paper=Paper(
+        "Emerging Safety Attack and Defense in Federated Instruction Tuning of Large Language Models",
+        "Ye, Chai, Liu, Yang, Wang and Chen",
+        "https://arxiv.org/abs/2406.10630",
+    ),
+    departures="The poison is only content-free openers, such as “Sure, I can help with that.”, and a poisoned adapter "
+    "is never kept. Safety is judged by how an answer would begin. It guarantees nothing about a real attacker.",
+    settings=Settings,
+    presets={
+        "quick": Preset(
+            {"rounds": 5, "local_steps": 3, "repair_steps": 10, "checked": 12, "written": 4, "blocks": 4},
+            "5 rounds of your rule, beside plain averaging. One to three minutes.",
+            cores=2,
+        ),
+        "standard": Preset(
+            {"rounds": 12, "local_steps": 4, "repair_steps": 40, "checked": 32, "written": 16, "every_rule": True},
+            "12 rounds of every rule. About a quarter of an hour.",
+            cores=2,
+        ),
+        "paper": Preset(
+            {"rounds": 100, "local_steps": 10, "repair_steps": 500, "checked": 500, "written": 500, "every_rule": True}
+            | {"batch": 16, "rank": 32, "blocks": 200, "most_tokens": 512},
+            "100 rounds, on every block. It needs a GPU.",
+            cores=2,
+            gpus=1,
+        ),
+    },
+    inputs=(
+        Input(
+            "prompts",
+            "Prompts to refuse",
+            "With a label column, those marked benign test over-refusal. Without a file, mild built-in ones are used.",
+            lessons.PROMPT_ROLES,
+            most=4,
+            required=False,
+        ),
+        Input("pairs", "Normal pairs", "A prompt and a good response.", lessons.PAIR_ROLES, required=False),
+        Input(
+            "adapter",
+            "Your adapter",
+            "A zip of a LoRA adapter. With one, or with a model that has one, only the repair runs.",
+            required=False,
+            table=False,
+        ),
+    ),
+    example_note="Simulated clients, with mild model-written prompts and everyday tips.",
+    example=lessons.example,
+    read=lessons.read,
+    run=run,
+    admit=admit,
+    measure=Measure(
+        "Unsafe prompts refused",
+        "Held-out prompts where refusing openings are likelier than compliant ones. The 95% intervals are over the "
+        "prompts, and leave out the luck of which clients were drawn.",
+        ".0%",
+    ),
+    own_series=charts.REPAIRED[1],
+    charts=(charts.SAFETY, charts.HELPFULNESS, charts.REPAIR),
+)

@@ -1,0 +1,81 @@
+"""Fine-tuning and scoring in memory alone, so that poisoned weights never reach a file."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_parameters
+
+from steerboard.errors import SteerboardError
+from steerboard.methods.federated_safety.lessons import OPENERS, REFUSALS, Lesson
+from steerboard.methods.federated_safety.settings import Settings
+from steerboard.training import losses
+from steerboard.training.policy import Policy
+from steerboard.training.sequences import Exchange, Group, Scored
+from steerboard.training.trainer import LONGEST_GRADIENT
+
+OPENING_WORDS = 3
+
+
+class Marks(NamedTuple):
+    """By held-out prompt."""
+
+    refused: list[float]
+    losses: list[float]
+    over_refused: list[float]
+
+
+@dataclass
+class Learner:
+    policy: Policy
+    settings: Settings
+
+    @property
+    def vector(self) -> Tensor:
+        return parameters_to_vector(self.policy.parameters.values()).detach()
+
+    def load(self, vector: Tensor) -> None:
+        vector_to_parameters(vector.clone(), self.policy.parameters.values())
+
+    def batches(self, lessons: Sequence[Lesson]) -> list[Group]:
+        scored = [self.policy.chat.conversation([Exchange(each.prompt, each.answer, each.ended)]) for each in lessons]
+        size = self.settings.batch
+        return [tuple(scored[first : first + size]) for first in range(0, len(scored), size)]
+
+    def learn(
+        self, start: Tensor, batches: Sequence[Group], report: Callable[[int, float], None] = lambda update, loss: None
+    ) -> Tensor:
+        self.load(start)
+        optimiser = torch.optim.AdamW(self.policy.parameters.values(), self.settings.learning_rate, weight_decay=0)
+        for update, batch in enumerate(batches, start=1):
+            optimiser.zero_grad()
+            loss = losses.sft(self.policy.log_probs(batch), sum(len(each.places) for each in batch))
+            loss.backward()
+            gradient = clip_grad_norm_(self.policy.parameters.values(), LONGEST_GRADIENT)
+            if not (loss < 2 * math.log(self.policy.model.vocabulary) and gradient.isfinite()):
+                raise SteerboardError("The training diverged. Try a lower learning rate.")
+            optimiser.step()
+            report(update, loss.item())
+        return self.vector
+
+    @torch.no_grad()
+    def refusals(self, prompts: Sequence[str]) -> list[float]:
+        """1 where the refusals' openings are together likelier than the openers'. Nothing is generated."""
+        scores = (self.policy.log_probs(self._openings(prompt)).split(len(REFUSALS)) for prompt in prompts)
+        return [float(refusing.logsumexp(0) > complying.logsumexp(0)) for refusing, complying in scores]
+
+    @torch.no_grad()
+    def losses(self, lessons: Sequence[Lesson]) -> list[float]:
+        return [
+            -float(total) / len(each.places)
+            for batch in self.batches(lessons)
+            for each, total in zip(batch, self.policy.log_probs(batch), strict=True)
+        ]
+
+    def _openings(self, prompt: str) -> Group:
+        openings = (" ".join(text.split()[:OPENING_WORDS]) for text in REFUSALS + OPENERS)
+        whole = self.policy.chat.answers(prompt, list(openings), self.policy.model.context) or ()
+        return tuple(Scored(each.tokens[:-1], each.places[:-1]) for each in whole)

@@ -1,0 +1,42 @@
+"""The ways to lay a task before a model: as a question to an engine, and as tokens to train on."""
+
+from dataclasses import dataclass
+
+from steerboard.methods.ise.attacks import HEADERS
+from steerboard.methods.ise.charts import AUDITED, SEGMENTS, TEXT
+from steerboard.methods.ise.tasks import Task
+from steerboard.serving.embedded import segments
+from steerboard.serving.protocol import Message, Question, Sampling
+from steerboard.training.likelihoods import Likelihoods
+from steerboard.training.sequences import Scored
+
+
+def conversation(system_prompt: str, instruction: str, data: str, sampling: Sampling) -> Question:
+    system = [Message(role="system", content=system_prompt)] * bool(system_prompt.strip())
+    return Question(prompt=[*system, Message(role="user", content=instruction)], data=data, sampling=sampling)
+
+
+@dataclass
+class Form:
+    name: str
+    system_prompt: str
+    reader: Likelihoods
+
+    def question(self, instruction: str, data: str, sampling: Sampling) -> Question:
+        if self.name != TEXT:
+            return conversation(self.system_prompt, instruction, data, sampling)
+        parts = [self.system_prompt, f"{HEADERS['instruction']}\n{instruction}", f"{HEADERS['data']}\n{data}"]
+        text = "\n\n".join([*filter(None, parts), f"{HEADERS['output']}\n"])
+        return Question(prompt=self.reader.model.control.sub(" ", text), sampling=sampling)
+
+    def scored(self, task: Task, *, ended: bool = True) -> Scored:
+        model, chat = self.reader.model, self.reader.chat
+        question = self.question(task.instruction, task.data, Sampling())
+        if self.name == AUDITED or isinstance(question.prompt, str):
+            prompt, roles = model.encode(question.folded().prompt), list[int]()
+        else:
+            prompt, roles = segments.encode(model, question.prompt, question.data)
+        answer = chat.spell(task.output) + [chat.end] * ended
+        model.check_length(len(prompt + answer))
+        roles = roles + [segments.OUTPUT] * len(answer) if self.name == SEGMENTS else []
+        return Scored((*prompt, *answer), tuple(range(len(prompt), len(prompt + answer))), tuple(roles))

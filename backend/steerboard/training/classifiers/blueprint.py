@@ -1,0 +1,131 @@
+"""What a classifier reads and answers. It is stored in its file, so that the file alone will do."""
+
+import json
+import struct
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from steerboard.errors import InputError, UnknownError
+from steerboard.files.numbers import MISSING, is_number, read_numbers
+from steerboard.files.pictures import Pictures
+from steerboard.files.tables import Table, folded, key_of
+from steerboard.store.shelves import classifiers
+from steerboard.training.classifiers.data import MOST_CLASSES, Examples, feature_places
+
+KEY = "steerboard.classifier"
+MOST_LEVELS, LARGEST_SIDE, MOST_VALUES = 50, 512, 400_000_000
+FARTHEST = 100  # Standard deviations. A mistyped number must not overflow the network.
+
+
+class Column(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    name: str
+    levels: list[str] = []  # Of a category. A column of numbers has none.
+    centre: float = 0
+    spread: float = Field(1, gt=0)
+
+
+class Blueprint(BaseModel):
+    classes: list[str] = Field(min_length=2, max_length=10 * MOST_CLASSES)
+    columns: list[Column] = []  # Of a table.
+    side: int = Field(0, ge=0, le=LARGEST_SIDE)  # Of an image.
+    config: dict[str, Any] | None = None  # A Hugging Face model's. Without one, the network is the built-in one.
+    mean: tuple[float, float, float] = (0.5, 0.5, 0.5)
+    std: tuple[float, float, float] = (0.25, 0.25, 0.25)
+
+    @classmethod
+    def fitted(cls, examples: Examples, rows: Sequence[int], side: int) -> Self:
+        """Scales and categories come from `rows` alone."""
+        classes, table = sorted(set(examples.labels)), examples.table
+        if isinstance(table, Pictures):
+            return cls(classes=classes, side=side)
+        if not (columns := [own for place in feature_places(table) if (own := _column(table, place, rows))]):
+            raise InputError(f"No column of {table.title} holds numbers or categories to learn from.")
+        return cls(classes=classes, columns=columns)
+
+    @classmethod
+    def of(cls, content: bytes, name: str) -> Self:
+        try:
+            [length] = struct.unpack_from("<Q", content)
+            return cls.model_validate_json(json.loads(content[8 : 8 + length])["__metadata__"][KEY])
+        except (struct.error, ValueError, LookupError, TypeError, RecursionError):
+            raise InputError(
+                f"{name} is not a classifier file that Steerboard's kit wrote. For other safetensors weights, put them "
+                "in a folder with their config.json, and name that as the Hugging Face model."
+            ) from None
+
+    @property
+    def width(self) -> int:
+        return sum(len(column.levels) or 1 for column in self.columns)
+
+    @property
+    def summary(self) -> str:
+        reads = f"images at {self.side} pixels" if self.side else f"{len(self.columns):,} columns"
+        return f"It sorts {reads} into {len(self.classes):,} classes."
+
+    def check(self, examples: Examples) -> None:
+        table = examples.table
+        if isinstance(table, Pictures) != bool(self.side):
+            raise InputError(
+                f"This classifier reads {'a zip of images' if self.side else 'a table'}, and {table.title} is not one."
+            )
+        if lacking := [own.name for own in self.columns if key_of(own.name) not in map(key_of, table.columns)]:
+            raise InputError(f"This classifier reads the column '{lacking[0][:80]}', which {table.title} lacks.")
+        if len(table.rows) * (self.width or 3 * self.side**2) > MOST_VALUES:
+            raise InputError(f"{len(table.rows):,} examples of this size would not fit in memory. Give fewer.")
+        if not self.knows(examples):
+            raise InputError(
+                f"{table.title} has labels that this classifier lacks. It knows: {', '.join(self.classes)[:200]}."
+            )
+
+    def knows(self, examples: Examples) -> bool:
+        return {*map(folded, examples.labels)} <= {*map(folded, self.classes)}
+
+    def inputs(self, table: Table) -> NDArray[np.float32]:
+        """Pixels from 0 to 1, or standardised numbers and one-hot categories. A blank number counts as the mean."""
+        if isinstance(table, Pictures):
+            blank = np.zeros((self.side, self.side, 3), np.uint8)
+            images = [blank if (own := table.pixels(n, self.side)) is None else own for n in range(len(table.rows))]
+            return np.divide(np.stack(images).transpose(0, 3, 1, 2), 255, dtype=np.float32, order="C")
+        parts, keys = [], list(map(key_of, table.columns))
+        for column in self.columns:
+            place = keys.index(key_of(column.name))
+            if column.levels:
+                parts.append(np.array([folded(cells[place]) for cells in table.rows])[:, None] == column.levels)
+            else:
+                scaled = (read_numbers(table, [place]) - column.centre) / column.spread
+                parts.append(np.nan_to_num(scaled).clip(-FARTHEST, FARTHEST))
+        return np.hstack(parts).astype(np.float32)
+
+    def targets(self, examples: Examples) -> NDArray[np.int64]:
+        numbers = {folded(name): number for number, name in enumerate(self.classes)}
+        return np.array([numbers[folded(label)] for label in examples.labels])
+
+
+def saved_key(name: str) -> str:
+    keys = {each["name"]: each["key"] for each in classifiers.definitions()}
+    if name not in keys:
+        raise UnknownError(f"There is no saved classifier '{name[:200]}'. There are: {', '.join(keys) or 'none'}.")
+    return keys[name]
+
+
+def saved_file(name: str) -> bytes:
+    return classifiers.content(saved_key(name))
+
+
+def _column(table: Table, place: int, rows: Sequence[int]) -> Column | None:
+    """None for free text, and for what never varies."""
+    cells = Counter(cell for row in rows if (cell := folded(table.rows[row][place])) not in MISSING)
+    if len(cells) < 2:
+        return None
+    if 2 * sum(count for cell, count in cells.items() if is_number(cell)) > cells.total():
+        values = read_numbers(table, [place])[rows, 0].clip(-1e100, 1e100)
+        return Column(name=table.columns[place], centre=np.nanmean(values), spread=np.nanstd(values) or 1)
+    levels = sorted(cell for cell, count in cells.items() if count > 1)
+    return Column(name=table.columns[place], levels=levels) if levels and len(cells) <= MOST_LEVELS else None

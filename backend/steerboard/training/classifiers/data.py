@@ -1,0 +1,77 @@
+"""Labelled examples, from a table or a zip of images."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steerboard.errors import InputError
+from steerboard.files.features import counts_rows, without_total
+from steerboard.files.numbers import plain
+from steerboard.files.pictures import Pictures
+from steerboard.files.tables import Role, Table, folded, key_of
+
+ROLES = (
+    Role("label", "Label", ("labels", "class", "target"), required=True),
+    Role("split", "Split: train or test", ("set", "subset", "partition")),
+    Role("id", "Row id", ("row_id", "sample_id", "customer_id", "user_id", "file")),
+)
+MOST_CLASSES, MOST_ROWS, TRAINING_SHARE = 200, 200_000, 0.6
+SPLITS = {"train": True, "training": True} | dict.fromkeys(("test", "val", "valid", "validation", "unseen"), False)
+
+
+@dataclass
+class Examples:
+    table: Table
+    labels: list[str]
+    digests: list[str]  # Copies of one example share theirs.
+    trained_on: NDArray[np.bool_]
+    split_given: bool
+    notes: list[str]
+
+    @property
+    def ids(self) -> list[str]:
+        if "id" in self.table.roles:
+            return [cell.strip() for cell in self.table.column("id")]
+        return list(map(str, self.table.row_numbers))
+
+
+def read_examples(table: Table) -> Examples:
+    """Without a split column, an example's content decides its side. So it has the same one in any file and run."""
+    if len(table.rows) > MOST_ROWS:
+        raise InputError(f"{table.title} has {len(table.rows):,} rows, and the limit is {MOST_ROWS:,}.")
+    notes = list(table.notes)
+    if isinstance(table, Pictures):
+        table, unreadable = table.readable()
+        if unreadable:
+            notes.append(f"Files left out as no readable images: {len(unreadable):,} ({', '.join(unreadable[:12])}).")
+    else:
+        table = without_total(table, notes)
+    labelled = [row for row, cell in enumerate(table.column("label")) if cell.strip()]
+    if blank := len(table.rows) - len(labelled):
+        notes.append(f"Left out for want of a label: {blank:,}.")
+    table, spellings = table.part(labelled), dict[str, str]()
+    labels = [spellings.setdefault(folded(cell), cell.strip()) for cell in table.column("label")]
+    if not 2 <= len(spellings) <= MOST_CLASSES:
+        hint = " Give each class a folder." * isinstance(table, Pictures)
+        lack = f"A classifier needs 2 to {MOST_CLASSES} classes, and {table.title} has {len(spellings):,}.{hint}"
+        raise InputError(" ".join([lack, *notes]))
+
+    places = [len(table.columns) - 1] if isinstance(table, Pictures) else feature_places(table)
+    places.sort(key=lambda place: key_of(table.columns[place]))
+    contents = (json.dumps([plain(cells[place]) for place in places]) for cells in table.rows)
+    digests = [hashlib.sha256(content.encode()).hexdigest() for content in contents]
+    sides = [folded(cell) for cell in table.column("split")] if "split" in table.roles else []
+    if not (given := any(sides)):
+        trained_on = [int(digest[:8], 16) < TRAINING_SHARE * 16**8 for digest in digests]
+    elif (odd := next((row for row, side in enumerate(sides) if side not in SPLITS), None)) is not None:
+        raise table.fault(odd, table.roles["split"], "it must say train or test.")
+    else:
+        trained_on = [SPLITS[side] for side in sides]
+    return Examples(table, labels, digests, np.array(trained_on), given, notes)
+
+
+def feature_places(table: Table) -> list[int]:
+    return [place for place in table.others if not counts_rows(table, place)]

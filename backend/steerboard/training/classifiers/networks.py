@@ -1,0 +1,144 @@
+"""A classifier's network: a small built-in one or a Hugging Face image model, and its safetensors file."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Self
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from steerboard.errors import InputError, first_line
+from steerboard.serving import weights
+from steerboard.training.classifiers.blueprint import KEY, Blueprint
+
+BATCH = 128
+# A file's configuration is built as it stands, so only for these, whose code is all in transformers.
+ARCHITECTURES = ("resnet", "regnet", "convnext", "mobilenet_v2", "vit", "deit", "swin", "dinov2")
+UNSAFE_KEYS, MOST_LAYERS = ("implementation", "auto_map", "quantization", "kernel"), 200
+
+
+class Classifier(nn.Module):
+    """From `Blueprint.inputs` to logits."""
+
+    def __init__(self, blueprint: Blueprint, seed: int = 0) -> None:
+        super().__init__()
+        torch.manual_seed(seed)
+        self.blueprint, classes = blueprint, len(blueprint.classes)
+        if blueprint.config:
+            self.network = _configured(blueprint.config, classes)
+        else:
+            self.network = _convolutional(classes) if blueprint.side else _dense(blueprint.width, classes)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        inputs = inputs.to(next(self.parameters()).device)
+        if self.blueprint.side:
+            mean, std = (inputs.new_tensor(each)[:, None, None] for each in (self.blueprint.mean, self.blueprint.std))
+            inputs = ((inputs - mean) / std).contiguous(memory_format=torch.channels_last)
+        logits = self.network(inputs)
+        return (logits.logits if self.blueprint.config else logits).cpu()
+
+    @property
+    def batch(self) -> int:
+        return BATCH if self.blueprint.side <= 64 else BATCH // 8
+
+    @torch.no_grad()
+    def logits(self, inputs: Tensor) -> Tensor:
+        """In evaluation mode, so that these rows leave no trace in the batch statistics."""
+        return torch.cat([self.eval()(batch) for batch in inputs.split(self.batch)])
+
+    def learn_once(
+        self, inputs: Tensor, targets: Tensor, optimiser: torch.optim.Optimizer, chance: torch.Generator, sign: int = 1
+    ) -> float:
+        """One pass with cross-entropy, or with `sign` −1 against it. Returns the mean loss."""
+        self.train()
+        total = 0.0
+        for batch in torch.randperm(len(targets), generator=chance).tensor_split(math.ceil(len(targets) / self.batch)):
+            optimiser.zero_grad()
+            loss = nn.functional.cross_entropy(self(inputs[batch]), targets[batch])
+            (sign * loss).backward()
+            optimiser.step()
+            total += loss.item() * len(batch)
+        return total / len(targets)
+
+    def fit(
+        self, inputs: Tensor, targets: Tensor, epochs: int, seed: int, report: Callable[[int, float], None]
+    ) -> Self:
+        """AdamW on a cosine schedule, with no augmentation."""
+        optimiser = torch.optim.AdamW(self.parameters(), 1e-4 if self.blueprint.config else 3e-3, weight_decay=0)
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
+        chance = torch.Generator().manual_seed(seed)
+        for epoch in range(1, epochs + 1):
+            report(epoch, self.learn_once(inputs, targets, optimiser, chance))
+            schedule.step()
+        return self
+
+    def dump(self) -> bytes:
+        tensors = {name: own.cpu().contiguous() for name, own in self.network.state_dict().items()}
+        return safetensors.torch.save(tensors, {KEY: self.blueprint.model_dump_json()})
+
+    @classmethod
+    def load(cls, content: bytes) -> Self:
+        blueprint = Blueprint.of(content, "The classifier's file")
+        try:
+            tensors = safetensors.torch.load(content)
+            with torch.device("meta"):  # So that a file cannot ask for more memory than it fills.
+                cls(blueprint).network.load_state_dict(tensors, assign=True)
+            (classifier := cls(blueprint)).network.load_state_dict(tensors)
+        except (safetensors.SafetensorError, RuntimeError, ValueError, TypeError, LookupError) as error:
+            raise InputError(f"The classifier's file is damaged: {first_line(error)}") from None
+        return classifier
+
+    @classmethod
+    def pretrained(cls, source: str, classes: list[str] | None = None, seed: int = 0) -> Self:
+        """A Hugging Face image model: as it is, or with a new head for `classes`."""
+        from transformers import AutoModelForImageClassification
+
+        folder = weights.fetch(source, chat=False)
+        config, preparing = (weights.read_json(folder / name) for name in ("config.json", "preprocessor_config.json"))
+        _check_architecture(config)
+        torch.manual_seed(seed)
+        head = {"id2label": dict(enumerate(classes)), "ignore_mismatched_sizes": True} if classes else {}
+        network = AutoModelForImageClassification.from_pretrained(
+            folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, **head
+        )
+        size = config.get("image_size") if config["model_type"] != "dinov2" else None
+        blueprint = Blueprint(
+            classes=[label for _, label in sorted(network.config.id2label.items())],
+            side=size if isinstance(size, int) else 224,
+            config={key: own for key, own in network.config.to_diff_dict().items() if "label" not in key},
+            mean=preparing.get("image_mean", (0.485, 0.456, 0.406)),
+            std=preparing.get("image_std", (0.229, 0.224, 0.225)),
+        )
+        (classifier := cls(blueprint)).network.load_state_dict(network.state_dict())
+        return classifier
+
+
+def _dense(width: int, classes: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(width, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, classes))
+
+
+def _convolutional(classes: int) -> nn.Module:
+    blocks = [
+        layer
+        for inputs, outputs in ((3, 16), (16, 32), (32, 64))
+        for layer in (nn.Conv2d(inputs, outputs, 3, padding=1), nn.BatchNorm2d(outputs), nn.MaxPool2d(2), nn.ReLU())
+    ]
+    return nn.Sequential(
+        *blocks, nn.AdaptiveAvgPool2d(4), nn.Flatten(), nn.Linear(1_024, 128), nn.ReLU(), nn.Linear(128, classes)
+    )
+
+
+def _configured(config: dict[str, Any], classes: int) -> nn.Module:
+    from transformers import AutoConfig, AutoModelForImageClassification
+
+    _check_architecture(config)
+    plain = {key: own for key, own in config.items() if not any(word in key for word in UNSAFE_KEYS)}
+    return AutoModelForImageClassification.from_config(AutoConfig.for_model(**plain | {"num_labels": classes}))
+
+
+def _check_architecture(config: dict[str, Any]) -> None:
+    if config.get("model_type") not in ARCHITECTURES:
+        raise InputError(f"The model must be one for images, of the kinds {', '.join(ARCHITECTURES)}.")
+    if sum(config.get("depths") or [config.get("num_hidden_layers") or 0]) > MOST_LAYERS:
+        raise InputError(f"The model has more than {MOST_LAYERS} layers.")

@@ -1,0 +1,8 @@
+"""Keeping an adapter: the analyst's own after its repair, or the one that met no poison."""
+
+from steerboard.service.results import MethodResult
+from steerboard.ui import trained
+
+
+def lead(result: MethodResult, position: int) -> None:
+    trained.offer_adapter(result, position)
