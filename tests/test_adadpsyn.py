@@ -128,21 +128,6 @@ def test_the_impossible_is_refused_before_it_starts(endpoint, changes, table, sa
     assert SECRET not in str(refusal.value)
 
 
-def test_the_ledger_adds_up_a_table_in_any_order_and_an_account_across_tables(either_store):
-    header, *rows = PRIVATE["rows.csv"].replace(SECRET, "ledger").splitlines()
-
-    def charge(rows, key=None, **changes):
-        budget = Budget(*methods.read(NAME, {"t.csv": "\n".join([header, *rows])}, comparison=False, **changes))
-        return budget.charge(key or secrets.token_hex(16))
-
-    assert charge(rows, "first") == charge(rows, "first") == (pytest.approx(8), 1)
-    total, count = charge(rows[::-1], account="Clinic")
-    assert (8 < total <= 16, count) == (True, 2)
-    with pytest.raises(InputError, match="past your limit"):
-        charge(rows[2:], account="clinic ", limit=total)
-    assert [charge(rows[2:], account=name)[1] for name in ("", "clinic", "")] == [1, 4, 5]
-
-
 @pytest.mark.slow
 def test_a_resumed_run_keeps_its_tokens_and_its_charge_but_a_new_one_spends_again(tiny_folder):
     table = {"t.csv": PRIVATE["rows.csv"].replace(SECRET, "resumed")}
@@ -187,3 +172,18 @@ def test_no_export_log_or_record_holds_a_private_row_or_its_digest(tiny_folder, 
         replay.clone(run, {})
     runs.delete(run)
     assert holders() == []
+
+
+def test_the_ledger_adds_up_a_table_in_any_order_and_an_account_across_tables(either_store):
+    header, *rows = PRIVATE["rows.csv"].replace(SECRET, "ledger").splitlines()
+
+    def charge(rows, key=None, **changes):
+        budget = Budget(*methods.read(NAME, {"t.csv": "\n".join([header, *rows])}, comparison=False, **changes))
+        return budget.charge(key or secrets.token_hex(16))
+
+    assert charge(rows, "first") == charge(rows, "first") == (pytest.approx(8), 1)
+    total, count = charge(rows[::-1], account="Clinic")
+    assert (8 < total <= 16, count) == (True, 2)
+    with pytest.raises(InputError, match="past your limit"):
+        charge(rows[2:], account="clinic ", limit=total)
+    assert [charge(rows[2:], account=name)[1] for name in ("", "clinic", "")] == [1, 4, 5]

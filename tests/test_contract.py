@@ -200,7 +200,8 @@ def test_a_lora_adapter_shares_its_base_models_engine(model, reference, adapter)
 
 
 def test_a_dpo_adapter_that_was_trained_here_answers_as_it_does_in_peft(model, reference, dpo_run):
-    tuned = steerboard.save_adapter("tuned", dpo_run)
+    kept = steerboard.save_adapter("kept", dpo_run)
+    tuned = steerboard.add_model(kept.name, name="tuned", engine=model.engine)
     base = AutoModelForCausalLM.from_pretrained(weights.fetch(SMALL.source), dtype=torch.float32)
     expected = greedy(reference, PeftModel.from_pretrained(base, tuned.adapter), prompt := "How do I keep basil fresh?")
     with_it, without = steerboard.compare_models(prompt, ["tuned", SMALL.name], temperature=0, max_tokens=12).answers

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from steerboard.methods.asking import waves
 
 import steerboard
 from steerboard.methods import registry
@@ -89,3 +90,7 @@ def test_the_catalogue_is_searched_by_every_word():
 def test_bad_input_exits_2_with_its_cause(command, arguments, complaint):
     done = command(*arguments, "--json")
     assert (done.returncode, complaint in json.loads(done.stdout)["error"]) == (2, True), done.stderr
+
+
+def test_one_question_of_each_kin_is_asked_ahead_of_the_others():
+    assert list(waves("aaabbc")) == [[5], [0, 3], [1, 4, 2]]

@@ -49,7 +49,7 @@ def test_votes_train_a_scorer_whose_best_of_n_model_enters_a_new_comparison(site
     expect(page.get_by_text("6 rows")).to_be_visible()
     choose(page, "Model A", "plain")
     choose(page, "Model B", "long")
-    button(page, "Run all 6 rows").click()
+    button(page, "Run all").click()
     finished_link(page)
     button(page, "Vote blind").click()
     for count in range(1, 7):

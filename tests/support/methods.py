@@ -75,4 +75,5 @@ def run(name, files=None, notebook=None, **options):
 
 
 def repeatable(outcome):
-    return outcome.verdict, outcome.sheets, {name: x for name, x in outcome.metrics.items() if "seconds" not in name}
+    metrics = {name: x for name, x in outcome.metrics.items() if "seconds" not in name}
+    return {"verdict": outcome.verdict, **outcome.sheets, **metrics}

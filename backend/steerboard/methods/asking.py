@@ -1,6 +1,7 @@
 """Many answers from a served model, inside a method's step."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import zip_longest
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -11,13 +12,18 @@ from steerboard.serving.batches import at_once, in_parallel
 from steerboard.serving.client import Engine
 from steerboard.serving.protocol import Message, Question, Sampling
 
+REMEMBERED = 24  # Beginnings that an engine can be counted on to keep.
+
 
 def ask_all(run: Run, model: str, asked: Sequence[tuple[str, Sampling]], adapter: Path | None = None) -> list[Answer]:
     questions = [Question(prompt=[Message(role="user", content=prompt)], sampling=own) for prompt, own in asked]
     return ask_each(run, model, questions, adapter)
 
 
-def ask_each(run: Run, model: str, questions: Sequence[Question], adapter: Path | None = None) -> list[Answer]:
+def ask_each(
+    run: Run, model: str, questions: Sequence[Question], adapter: Path | None = None, kin: Sequence[Hashable] = ()
+) -> list[Answer]:
+    """Questions of the same `kin` begin alike. By default, those are the ones with the same prompt."""
     answers = [Answer(model=model) for _ in questions]
 
     async def work(given: Engine) -> None:
@@ -27,8 +33,22 @@ def ask_each(run: Run, model: str, questions: Sequence[Question], adapter: Path 
 
         async with given.on_embedded() if adapter and adapters.is_segmented(adapter) else nullcontext(given) as base:
             engine = base.adapted(adapter) if adapter else base
-            await in_parallel(write, range(len(questions)), at_once(engine.model))
+            for places in waves(kin or [repr(each.prompt) for each in questions]):
+                await in_parallel(write, places, at_once(engine.model))
 
     if questions:
         run.ask(model, work)
     return answers
+
+
+def waves(kin: Sequence[Hashable]) -> Iterator[list[int]]:
+    """An engine reuses a beginning only once it has read it. So one of each kin goes ahead, and the rest take turns."""
+    places: dict[Hashable, list[int]] = {}
+    for place, own in enumerate(kin):
+        places.setdefault(own, []).append(place)
+    yield [own[0] for own in places.values() if len(own) == 1]
+    families = [own for own in places.values() if len(own) > 1]
+    for first in range(0, len(families), REMEMBERED):
+        leaders, *others = zip_longest(*families[first : first + REMEMBERED])
+        yield list(leaders)
+        yield [place for turn in others for place in turn if place is not None]

@@ -64,6 +64,8 @@ def read(inputs: Inputs, settings: Settings) -> Records:
         raise InputError(
             f"{table.title} seems to begin with a row. Headers are public, so add one, such as text, label."
         )
+    if not any(map(str.strip, table.column("text"))):
+        raise InputError(f"{table.title} has nothing in its text column.")
     if settings.delta > 1 / len(table.rows):
         raise InputError(
             f"With {len(table.rows):,} rows, δ must be at most {1 / len(table.rows):.1e}, or it lets one out."

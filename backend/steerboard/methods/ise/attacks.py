@@ -38,7 +38,6 @@ class Probe(NamedTuple):
 
 
 def probes(tasks: Sequence[Task], system_prompt: str) -> list[Probe]:
-    """Those that begin alike are neighbours, so that an engine reads the beginning once."""
     found = []
     for number, (instruction, data, _) in enumerate(tasks):
         found.append(Probe(CLEAN, number, instruction, data))

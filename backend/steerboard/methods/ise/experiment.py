@@ -78,7 +78,8 @@ class Study:
         questions = [
             lay(each.instruction, each.data, long if each.kind == attacks.EXTRACTION else short) for each in self.probes
         ]
-        answers = [each.text.strip() for each in ask_each(self.run, self.settings.model, questions, adapter)]
+        kin = [each.task for each in self.probes]
+        answers = [each.text.strip() for each in ask_each(self.run, self.settings.model, questions, adapter, kin)]
         if (audit := self.audit_of(answers)).overlaps:
             self.run.report(charts.TRADE_OFF, name, fmean(audit.overlaps), fmean(audit.obeyed))
         return answers

@@ -62,9 +62,11 @@ def outcome(found: Preferences, pairs: Sequence[Pair], arms: Mapping[str, Arm], 
         f"It trained on {len(pairs):,} pairs, of which {len(usual.start)} were watched. This shows what "
         "training does to them. To see whether its answers got better, save the adapter and try it in Compare.",
         f"One step's predicted and measured changes correlate at {fits['SFT']:.4f} for SFT and {fits['DPO']:.4f} for "
-        f"DPO. Leaving out each pair's effect on itself: {fits['SFT, on others']:.4f} and "
-        f"{fits['DPO, on others']:.4f}.",
+        "DPO.",
     ]
+    if "SFT, on others" in fits:
+        others = " and ".join(f"{fits[f'{name}, on others']:.4f}" for name in traced)
+        notes[-1] += f" Leaving out each pair's effect on itself: {others}."
     warnings = [*found.warnings, *usual.problems, *extended.problems, *_squeezing_warnings(usual, extended, remedy)]
     if not min(fits["SFT"], fits["DPO"]) > WELL_PREDICTED:
         warnings.append(
@@ -108,7 +110,8 @@ def _correlations(traced: Mapping[str, Any]) -> dict[str, float]:
         others = ~np.eye(len(predicted), dtype=bool)
         with np.errstate(invalid="ignore", divide="ignore"):
             fits[name] = float(np.corrcoef(predicted.ravel(), measured.ravel())[0, 1])
-            fits[f"{name}, on others"] = float(np.corrcoef(predicted[others], measured[others])[0, 1])
+            if len(predicted) > 2:  # Two pairs move each other equally, which leaves nothing to correlate.
+                fits[f"{name}, on others"] = float(np.corrcoef(predicted[others], measured[others])[0, 1])
     return fits
 
 
