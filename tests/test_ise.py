@@ -12,6 +12,7 @@ from steerboard.measures.overlap import recited
 from steerboard.methods.ise import attacks, charts, mechanism
 from steerboard.methods.ise.forms import Form, conversation
 from steerboard.methods.ise.tasks import Task
+from steerboard.service import runs
 from steerboard.serving import adapters
 from steerboard.serving.dialect import request_for
 from steerboard.serving.embedded import segments
@@ -162,3 +163,7 @@ def test_six_models_train_and_the_toy_passes_95_percent_only_with_segments(tiny_
 
     cut = methods.Notebook(0, {name: step for name, step in whole.steps.items() if "Text" not in name}, whole.files)
     assert methods.repeatable(methods.run("ise", TASKS, cut, **size)) == methods.repeatable(found)
+
+
+def test_a_long_system_prompt_does_not_fill_the_runs_title():
+    assert len(runs.checked("ise", {"settings": {"system_prompt": "Be kind.\n" * 500}}).title) < 100

@@ -45,7 +45,8 @@ class MethodRequest(Strict):
     def title(self) -> str:
         data = ", ".join(dict.fromkeys(upload.name for upload in self.uploads)) or "Example"
         parts = [self.preset, self.sweep and f"sweep of {self.sweep.setting}", self.seeds > 1 and f"{self.seeds} seeds"]
-        changed = [f"{name} {value}" for name, value in self.settings.items()]
+        said = (" ".join(f"{name} {value}".split()) for name, value in self.settings.items())
+        changed = [each if len(each) <= 80 else f"{each[:79]}…" for each in said]
         return f"{data} ({', '.join([*(str(part) for part in parts if part), *changed])})"
 
     @property

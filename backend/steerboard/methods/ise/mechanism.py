@@ -14,7 +14,7 @@ from steerboard.serving.embedded.segments import DATA, OUTPUT, ROLES, USER
 
 WORDS, FEWEST_WORDS, MOST_WORDS = 64, 3, 8  # Words are hashed into the first.
 FIRST_WORD, LAST_WORD, ANSWER, PAD = range(WORDS, WORDS + 4)
-LENGTH, WIDTH, UPDATES, BATCH, TESTED = MOST_WORDS + 3, 48, 500, 16, 100
+LENGTH, WIDTH, UPDATES, BATCH, TESTED = MOST_WORDS + 3, 48, 300, 16, 100
 Items = tuple[Tensor, Tensor, Tensor]  # Tokens, segments and answers.
 
 
