@@ -4,10 +4,10 @@ import json
 import re
 
 import pytest
-from steerboard.methods.asking import waves
 
 import steerboard
 from steerboard.methods import registry
+from steerboard.methods.asking import waves
 from steerboard.service import methods
 from tests.support.processes import ROOT
 

@@ -74,7 +74,7 @@ def test_votes_train_a_scorer_whose_best_of_n_model_enters_a_new_comparison(site
     button(page, "Compare").click()
     picked, _ = steerboard.load_result(finished_link(page).rpartition("=")[2]).answers
     assert (picked.model, picked.tokens) == ("tricky (best of 4)", 4)
-    expect(page.locator(".st-key-answer-0")).to_contain_text(f"I say it {GOOD}")
+    expect(result(page)).to_contain_text(f"I say it {GOOD}")
 
 
 def test_the_review_queue_decides_what_is_exported(site, visit):

@@ -21,8 +21,8 @@ def filled(site, visit, name, files, settings, model=None):
     page.get_by_role("radio", name="My files").click()
     upload(page, method.inputs[0].name, {file: text.encode() for file, text in files.items()})
     expect(page.get_by_text(" rows and ")).to_be_visible()
-    for each in method.marked("model") if model else ():
-        choose(page, setting_title(method, each), model)
+    if model:
+        choose(page, "Model", model, within=page.locator(f".st-key-{name}-setting-model"))
     page.get_by_text("Settings", exact=True).click()
     page.get_by_text("Rare settings").click()
     for setting, value in settings.items():
@@ -73,6 +73,7 @@ def test_private_rows_give_examples_and_stay_out_of_the_link(site, visit, tiny_n
     page = visit(finished_link(page))
     expect(result(page)).to_contain_text("differentially private at ε 8")
     assert downloaded(page, button(page, "A prompt with the examples")).read_text().endswith("{{text}}\nLabel:")
+    expect(page.get_by_text("but not the private file")).to_be_visible()
     expect(page.get_by_text("Preview and columns")).to_have_count(0)
     button(page, "Run").click()
     expect(page.get_by_text("Add a file first")).to_be_visible()

@@ -1,8 +1,8 @@
 """Many answers from a served model, inside a method's step."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import zip_longest
 from contextlib import nullcontext
+from itertools import zip_longest
 from pathlib import Path
 
 from steerboard.methods.contract import Run

@@ -14,7 +14,7 @@ from steerboard.errors import SteerboardError, UnknownError
 from steerboard.methods import registry
 from steerboard.service import engines, exports, progress, runs, wording
 from steerboard.service.jobs import JOBS
-from steerboard.service.results import Detection, Result
+from steerboard.service.results import Detection, MethodResult, Result
 from steerboard.ui.text import errors_shown, literal, show_error
 
 PAGES = settings.bundled("pages")
@@ -167,9 +167,9 @@ def _act(action: Callable[[str], None], run_id: str) -> None:
 
 
 def _sharing(result: Result) -> None:
-    st.caption(
-        f"Stored on {progress.when(result.created)}. Anyone who can open this link sees the input and the result."
-    )
+    private = isinstance(result, MethodResult) and result.request.private_inputs
+    seen = "the result, but not the private file" if private else "the input and the result"
+    st.caption(f"Stored on {progress.when(result.created)}. Anyone who can open this link sees {seen}.")
     with st.container(horizontal=True, vertical_alignment="center", key="sharing"):
         st.code(f"{st.context.url or ''}?run={result.run}", language=None)
         export_menu([result.run], "export", result.kind)

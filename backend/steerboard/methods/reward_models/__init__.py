@@ -53,7 +53,7 @@ METHOD = Method(
         "standard": Preset(
             {"most_pairs": 10_000, "study_prompts": 120, "candidates": 10, "answer_tokens": 32, "study_pairs": 2_000}
             | {"width": 64, "members": 1, "folds": 5},
-            "Up to 10,000 pairs, and what-ifs on 120 prompts. About ten minutes.",
+            "Up to 10,000 pairs, and what-ifs on 120 prompts. Ten to twenty minutes.",
             cores=2,
         ),
         "paper": Preset(
