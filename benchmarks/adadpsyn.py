@@ -9,7 +9,7 @@ from steerboard import settings
 from steerboard.files.tables import read_table
 from steerboard.files.writing import csv_of
 
-OPTIONS = {"labels": "Number, Person, Description, Entity", "description": "Questions by the type of their answer"}
+LABELS, DESCRIPTION = "Number, Person, Description, Entity", "Questions by the type of their answer"
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def main() -> None:
         for path in map(Path, files.values()):
             own = ([row["text"], row["label"]] for row in rows if row["split"] == path.stem)
             path.write_bytes(csv_of(["text", "label"], own))
-        measure("adadpsyn", files, ["arms", "sets"], delta=1 / 5_452, **OPTIONS)
+        measure("adadpsyn", files, ["arms", "sets"], delta=1 / 5_452, labels=LABELS, description=DESCRIPTION)
 
 
 if __name__ == "__main__":

@@ -53,12 +53,12 @@ METHOD = Method(
     presets={
         "quick": Preset(
             {"tokens": 8, "groups": 10, "group_size": 1, "tested": 30},
-            "Examples of up to 8 tokens, from 10 rows a token. One to three minutes for three labels.",
+            "Examples of up to 8 tokens, from 10 rows a token. A few minutes.",
             cores=2,
         ),
         "standard": Preset(
             {"tokens": 15, "groups": 20, "group_size": 2, "tested": 200},
-            "Up to 15 tokens, from 40 rows a token. About five minutes for each label.",
+            "Up to 15 tokens, from 40 rows a token. Allow five minutes or more for each label.",
             cores=2,
         ),
         "paper": Preset(

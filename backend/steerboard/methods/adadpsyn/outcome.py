@@ -54,7 +54,9 @@ def outcome(
         notes.append("To see how well they work, add public test rows.")
     if settings.comparison:
         rival = budget.releases[1].name
-        notes.append(f"That accuracy is {beside(rival, 'by the fixed radius')}, and {beside(REAL, 'with real rows')}.")
+        notes.append(
+            f"Against the baselines: {beside(rival, 'by the fixed radius')}, and {beside(REAL, 'with real rows')}."
+        )
     warnings = [COMPARISON_IS_NOT_PRIVATE] * settings.comparison + [NOT_COVERED]
     if records.left_out:
         warnings.append(f"Rows left out, as their label is blank, rare or not chosen: {records.left_out:,}.")

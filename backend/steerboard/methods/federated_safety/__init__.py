@@ -54,12 +54,12 @@ METHOD = Method(
     presets={
         "quick": Preset(
             {"rounds": 5, "local_steps": 3, "repair_steps": 10, "checked": 12, "written": 4, "blocks": 4},
-            "5 rounds of your rule, beside plain averaging. One to three minutes.",
+            "5 rounds of your rule, beside plain averaging. A few minutes.",
             cores=2,
         ),
         "standard": Preset(
             {"rounds": 12, "local_steps": 4, "repair_steps": 40, "checked": 32, "written": 16, "every_rule": True},
-            "12 rounds of every rule. About a quarter of an hour.",
+            "12 rounds of every rule. Allow a quarter of an hour or more.",
             cores=2,
         ),
         "paper": Preset(

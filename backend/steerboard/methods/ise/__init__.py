@@ -33,12 +33,12 @@ METHOD = Method(
     presets={
         "quick": Preset(
             {"tested": 5, "examples": 48, "learning_rate": 1e-3},
-            "5 tasks under 8 attacks, and two models trained on 48. Two to three minutes.",
+            "5 tasks under 8 attacks, and two models trained on 48. A few minutes.",
             cores=2,
         ),
         "standard": Preset(
             {"tested": 40, "examples": 300, "learning_rate": 2e-4, "every_arm": True},
-            "40 tasks, and six models trained on 300. About an hour.",
+            "40 tasks, and six models trained on 300. Allow an hour or more.",
             cores=2,
         ),
         "paper": Preset(

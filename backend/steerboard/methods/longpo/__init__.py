@@ -48,7 +48,7 @@ METHOD = Method(
         "standard": Preset(
             {"documents": 48, "document_words": 1_500, "passage_words": 120, "turns": 3, "answer_tokens": 24}
             | {"short_tasks": 40, "blocks": 6, "epochs": 1},
-            "48 documents of up to 1,500 words. Half an hour or more.",
+            "48 documents of up to 1,500 words. Up to an hour.",
             cores=2,
         ),
         "paper": Preset(
