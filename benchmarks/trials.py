@@ -34,5 +34,7 @@ def measure(
         for name in sheets:
             if any(file.name == f"{name}.csv" for file in trial.downloads):
                 print(downloads.download(result, position, f"{name}.csv").decode("utf-8-sig"))
+    if result.status != "finished":
+        raise SystemExit(f"The run ended as {result.status}.")
     for score in sweeps.levels(result.request, result.trials)[0].scores:
         print(f"  {score.name:<44} {stated(score, form)}", flush=True)

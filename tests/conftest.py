@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -27,7 +28,8 @@ def shared_home(tmp_path_factory):
         patch.setenv("STEERBOARD_METHODS", str(ROOT / "benchmarks" / "methods"))
         for variable in ("DATABASE", "FILES", "RAY", "WORKERS"):  # Tests must never reach a real deployment's.
             patch.delenv(f"STEERBOARD_{variable}", raising=False)
-        patch.setenv("STEERBOARD_THREADS", "1")  # Two files of tests run at once.
+        if "PYTEST_XDIST_WORKER" in os.environ:  # Two files of tests run at once.
+            patch.setenv("STEERBOARD_THREADS", "1")
         patch.setenv("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         yield settings.home()
         steerboard.shutdown()

@@ -8,6 +8,7 @@ import pytest
 import steerboard
 from steerboard import EngineError, InputError
 from steerboard.errors import BusyError
+from steerboard.service import catalogue, leases
 from steerboard.serving import client, connection
 from steerboard.serving.deployment import BATCH_LEASES
 from steerboard.serving.models import Model
@@ -153,3 +154,15 @@ def test_replicas_are_checked_when_added_and_watched_afterwards(endpoint, comman
     assert [answer.text for answer in steerboard.compare_models("Hi", ["plain"] * 2).answers] == ["Hello there"] * 2
     with pytest.raises(EngineError, match="cannot be reached"):
         steerboard.add_model("long", url=endpoint.url, replica_urls=[doomed.url])
+
+
+@pytest.mark.slow
+def test_batch_work_outwaits_a_busy_embedded_engine(tiny_folder, monkeypatch):
+    model = catalogue.resolve(str(tiny_folder))
+
+    async def ask():
+        async with client.connect(leases.lease, model, batch=True) as engine:
+            return [piece async for piece in engine.stream(question("word " * 190, max_tokens=2, seed=0))]
+
+    monkeypatch.setattr(connection, "OWN_SILENCE_SECONDS", 1e-3)
+    assert asyncio.run(ask())[-1].finish_reason

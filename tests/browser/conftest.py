@@ -5,7 +5,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.support.browser import dashboard, launch
 
-PATIENCE = 180_000  # Milliseconds. A step may have to download and load a model.
+PATIENCE = 300_000  # Milliseconds. A step may have to download and load a model.
 # Lets a test cut the page's connection.
 KEEP_SOCKET = "WebSocket = class extends WebSocket { constructor(...a) { super(...a); window.lastSocket = this } }"
 

@@ -13,17 +13,18 @@ from steerboard.serving.client import Engine
 from steerboard.serving.protocol import Message, Question, Sampling
 
 REMEMBERED = 24  # Beginnings that an engine can be counted on to keep.
+OPENING_CHARACTERS = 200
 
 
 def ask_all(run: Run, model: str, asked: Sequence[tuple[str, Sampling]], adapter: Path | None = None) -> list[Answer]:
     questions = [Question(prompt=[Message(role="user", content=prompt)], sampling=own) for prompt, own in asked]
-    return ask_each(run, model, questions, adapter)
+    return ask_each(run, model, questions, adapter, [prompt[:OPENING_CHARACTERS] for prompt, _ in asked])
 
 
 def ask_each(
     run: Run, model: str, questions: Sequence[Question], adapter: Path | None = None, kin: Sequence[Hashable] = ()
 ) -> list[Answer]:
-    """Questions of the same `kin` begin alike. By default, those are the ones with the same prompt."""
+    """Questions of the same `kin` begin alike."""
     answers = [Answer(model=model) for _ in questions]
 
     async def work(given: Engine) -> None:
@@ -33,7 +34,7 @@ def ask_each(
 
         async with given.on_embedded() if adapter and adapters.is_segmented(adapter) else nullcontext(given) as base:
             engine = base.adapted(adapter) if adapter else base
-            for places in waves(kin or [repr(each.prompt) for each in questions]):
+            for places in waves(kin or range(len(questions))):
                 await in_parallel(write, places, at_once(engine.model))
 
     if questions:

@@ -32,14 +32,15 @@ class MethodCard(BaseModel):
 
 
 def search(text: str = "") -> list[AnyMethod]:
-    """Those whose description holds every word."""
+    """The one of that name, or else those whose description holds every word."""
 
     def description(method: AnyMethod) -> str:
         about = (method.name, method.title, method.question, method.group, method.paper.title, method.paper.authors)
         return " ".join([*about, method.example_note]).casefold()
 
     words = text.casefold().split()
-    return [method for method in registry.all_methods() if all(word in description(method) for word in words)]
+    named = [method for method in registry.all_methods() if [method.name] == words]
+    return named or [method for method in registry.all_methods() if all(word in description(method) for word in words)]
 
 
 def card(method: AnyMethod) -> MethodCard:

@@ -108,7 +108,11 @@ class Connection:
     ) -> AsyncIterator[httpx.Response]:
         """A successful response. Any fault, also while it is read, becomes a readable error."""
         seconds = seconds or (SILENCE_SECONDS if self._model.url else OWN_SILENCE_SECONDS)
-        timeout = httpx.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))
+        # Batch work may wait behind any amount of other work, and an embedded engine that is stuck is restarted.
+        patient = self._model.engine == "embedded" and body and body.get("priority")
+        timeout = httpx.Timeout(
+            None if patient else seconds, connect=CONNECT_SECONDS if patient else min(seconds, CONNECT_SECONDS)
+        )
         url, socket = httpx.URL(f"{self.replica.url}/").join(path), self.replica.socket
         try:
             async with (

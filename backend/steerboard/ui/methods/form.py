@@ -139,7 +139,7 @@ def _widgets(method: AnyMethod, about: dict[str, dict[str, Any]]) -> dict[str, A
 
 
 def _widget(method: AnyMethod, name: str, schema: dict[str, Any]) -> Any:
-    key, label = f"{method.name}.setting.{name}", literal(setting_title(method, name))
+    key, label = f"{method.name}.setting.{name}", setting_title(method, name)
     common: dict[str, Any] = {"key": key, "help": literal(schema.get("description", "")) or None, **KEPT}
     if "anyOf" in schema:  # It may be left empty.
         schema = schema | schema["anyOf"][0]
