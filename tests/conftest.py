@@ -19,6 +19,11 @@ hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60
 hypothesis_settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """An archive's bytes hold the time, and both processes must give a test the same name."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session", autouse=True)
 def shared_home(tmp_path_factory):
     """One home, and so one supervisor and one copy of each model, for all tests that need none of their own."""

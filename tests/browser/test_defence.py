@@ -1,5 +1,7 @@
 """Each defence and privacy method, from its page and on an upload."""
 
+import re
+
 import httpx
 import pytest
 from playwright.sync_api import expect
@@ -64,7 +66,7 @@ def test_krum_is_refused_with_too_much_poison_and_then_runs(site, visit, tiny_na
     button(page, "Run").click()
     finished_link(page)
     expect(result(page)).to_contain_text("With 1 of 4 clients poisoned, Krum refuses")
-    expect(page.locator(".st-key-downloads").get_by_role("button", name="Adapter")).to_have_count(1)
+    expect(page.locator(".st-key-downloads").get_by_role("button", name=re.compile("Adapter"))).to_have_count(1)
 
 
 def test_private_rows_give_examples_and_stay_out_of_the_link(site, visit, tiny_name):

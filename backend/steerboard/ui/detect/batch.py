@@ -31,7 +31,8 @@ def show_detection(result: Detection) -> None:
 
 def show_documents(result: Detection) -> None:
     documents, state = result.documents, st.session_state
-    chosen, menu, table = (f"{result.run}.{name}" for name in ("chosen", "menu", "table"))
+    # The finished run has a menu of its own, or a value still on its way from the live one would count as a choice.
+    chosen, menu, table = (f"{result.run}.{name}" for name in ("chosen", f"menu.{result.live}", "table"))
     # Rows stay put while results arrive. Then the strongest evidence comes first.
     order = list(range(result.total))
     if not result.live:
