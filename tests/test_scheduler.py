@@ -9,7 +9,7 @@ import torch
 from steerboard import EngineError
 from steerboard.serving.embedded.features import read_prompt, score_sentences
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.passage import Passage, Span
+from steerboard.serving.embedded.passage import Adapter, Passage, Span
 from steerboard.serving.embedded.prefixes import Prefixes
 from steerboard.serving.embedded.readers import PackedReader, Reader
 from steerboard.serving.embedded.scheduler import SHARED_TOKENS, Scheduler, Task, plan
@@ -17,7 +17,7 @@ from steerboard.serving.protocol import SLOTS
 from tests.support.tiny import SHIFT, answer, ask, question
 
 OPENING = "Both of these begin alike. " * 6
-ADAPTER = {"model.layers.1.mlp.up_proj": (torch.eye(40, 4), torch.ones(4, 64))}
+ADAPTER = Adapter({"model.layers.1.mlp.up_proj": (torch.eye(40, 4), torch.ones(4, 64))})
 REQUESTS = [
     {},
     {"shift": SHIFT},
