@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,11 @@ from steerboard.errors import InputError
 from steerboard.files.archives import is_archive, members
 from steerboard.files.tables import Role, Table, folded, is_table, open_table, sheets
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")  # Some others would start a program to be read.
-MOST_PIXELS = 50_000_000
+MOST_PIXELS, MOST_NAMED = 50_000_000, 12
 FILE = Role("file", "Image", ("filename", "file_name", "image", "path"), required=True)
 FOLDERS = {"train": "train", "training": "train", "forget": ""} | dict.fromkeys(
     ("test", "val", "valid", "validation"), "test"
@@ -30,26 +34,38 @@ class Pictures(Table):
         """Upright, in RGB on white, and cut to its central square. None if it cannot be read."""
         from PIL import Image, ImageOps
 
+        if (image := self.opened(self.rows[row][0], side)) is None:
+            return None
+        if image.mode in ("I", "F") or image.mode.startswith("I;16"):  # Converting would clip these.
+            levels = np.nan_to_num(np.asarray(image, float))
+            top = 65_535 if image.mode.startswith("I;16") else levels.max()
+            white = 1 if top <= 1 else 255 if top <= 255 else max(top, 65_535)
+            image = Image.fromarray((levels * 255 / white).clip(0, 255).round().astype(np.uint8))
+        image = ImageOps.fit(image.convert("RGBA"), (side, side))
+        return np.asarray(Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB"))
+
+    def opened(self, name: str, side: int) -> "Image | None":
+        """Upright and decoded, a JPEG perhaps at a fraction of its size, but no smaller than `side`."""
+        from PIL import Image, ImageOps
+
         try:
             with warnings.catch_warnings(action="ignore"):
-                image: Image.Image = Image.open(io.BytesIO(self.contents[self.rows[row][0]]), formats=FORMATS)
+                image = Image.open(io.BytesIO(self.contents[name]), formats=FORMATS)
                 if image.width * image.height > MOST_PIXELS:
                     return None
                 image.draft("RGB", (side, side))
-                image = ImageOps.exif_transpose(image)
-                if image.mode.startswith("I;16"):  # Converting would clip it to white.
-                    image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-                image = ImageOps.fit(image.convert("RGBA"), (side, side))
+                return ImageOps.exif_transpose(image).convert("RGB" if image.mode == "LAB" else image.mode)
         except Exception:  # Each format has errors of its own.
             return None
-        return np.asarray(Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB"))
 
-    def readable(self) -> tuple["Pictures", list[str]]:
-        """Without the files that are no images, and their names."""
-        good = [self.pixels(row, 8) is not None for row in range(len(self.rows))]
-        kept = self.part([row for row, fine in enumerate(good) if fine])
-        assert isinstance(kept, Pictures)
-        return kept, [cells[0] for cells, fine in zip(self.rows, good, strict=True) if not fine]
+    def readable(self, notes: list[str]) -> Self:
+        """Without the files that are no images, which a note then lists."""
+        bad = dict.fromkeys(cells[0] for cells in self.rows if self.opened(cells[0], 8) is None)
+        if bad:
+            notes.append(f"Files left out as no readable images: {len(bad):,} ({', '.join([*bad][:MOST_NAMED])}).")
+        if not (kept := [row for row, cells in enumerate(self.rows) if cells[0] not in bad]):
+            raise InputError(f"{self.title} holds no readable image. The formats are {', '.join(FORMATS)}.")
+        return self.part(kept)
 
 
 def table_or_pictures(
@@ -73,6 +89,12 @@ def table_or_pictures(
             rows = [[path, label, split or "train" * bool(forget), forget] for path, label, split, forget in rows]
     rows = [[*cells, hashlib.sha256(contents[cells[0]]).hexdigest()[:16]] for cells in rows]
     yield Pictures(name, [*columns, "digest"], rows, notes=notes, contents=contents)
+
+
+def pictures_in(table: Table) -> Pictures:
+    if not isinstance(table, Pictures):
+        raise InputError(f"{table.title} is a table, and this takes a zip of images.")
+    return table
 
 
 def _by_folders(path: str) -> list[str]:

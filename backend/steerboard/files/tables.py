@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Self
 
 from steerboard.errors import HeaderError, InputError
 from steerboard.files.grids import HEADER_WITHIN, Grid, Row, check_size, grids, trimmed
@@ -60,7 +61,7 @@ class Table:
         place = self.roles[role]
         return [row[place] for row in self.rows]
 
-    def part(self, rows: Sequence[int]) -> "Table":
+    def part(self, rows: Sequence[int]) -> Self:
         """Those rows, in that order."""
         return replace(self, rows=[self.rows[n] for n in rows], row_numbers=[self.row_numbers[n] for n in rows])
 

@@ -1,9 +1,10 @@
-"""Tables that analysts take away. No cell can run as a formula, and our reader gets each back as it was."""
+"""Files that analysts take away. No cell can run as a formula, and our reader gets each back as it was."""
 
 import csv
 import io
 import json
 import re
+import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -31,6 +32,28 @@ def csv_of(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
 def csv_of_records(records: Sequence[Mapping[str, Any]]) -> bytes:
     columns = list(dict.fromkeys(name for record in records for name in record))
     return csv_of(columns, ([record.get(name) for name in columns] for record in records))
+
+
+def zip_of(files: Mapping[str, bytes]) -> bytes:
+    """Undated, so that the same files give the same bytes."""
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, file in files.items():
+            archive.writestr(zipfile.ZipInfo(name), file)
+    return content.getvalue()
+
+
+def png_of(pixels: Any) -> bytes:
+    from PIL import Image
+
+    Image.fromarray(pixels).save(content := io.BytesIO(), "PNG")
+    return content.getvalue()
+
+
+def npz_of(**arrays: Any) -> bytes:
+    import numpy as np
+
+    np.savez_compressed(content := io.BytesIO(), allow_pickle=False, **arrays)
+    return content.getvalue()
 
 
 def _cell(value: Any) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from statistics import fmean
 
-from steerboard.measures.intervals import grouped_interval, grouped_share_interval, paired_interval
+from steerboard.measures.intervals import Rate, grouped_interval, grouped_share_interval, paired_interval
 from steerboard.methods.contract import Score
 
 
@@ -16,6 +16,24 @@ def share(name: str, scores: Iterable[float], groups: Sequence[Hashable]) -> Sco
     """The mean of scores from 0 to 1."""
     scores = list(map(float, scores))
     return Score(name=name, value=fmean(scores), interval=grouped_share_interval(scores, groups))
+
+
+def rate(name: str, flags: Iterable[float]) -> Score:
+    """The share of independent things that are so."""
+    counted = Rate.among(map(bool, flags))
+    return Score(name=name, value=counted.value, interval=counted.interval)
+
+
+def gain(first: Sequence[float], second: Sequence[float]) -> Score:
+    """As `lead`, for independent things."""
+    pairs = [(float(one), float(other)) for one, other in zip(first, second, strict=True)]
+    return Score(name="", value=fmean(one - other for one, other in pairs), interval=paired_interval(pairs))
+
+
+def points(change: Score) -> str:
+    """A difference of shares, in percentage points."""
+    low, high = (100 * end for end in change.interval or (0, 0))
+    return f"{100 * (change.value or 0):+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
 
 
 def lead(first: Iterable[float], second: Iterable[float], groups: Sequence[Hashable]) -> Score:

@@ -4,8 +4,9 @@ import io
 from typing import TYPE_CHECKING
 
 from steerboard.errors import UnknownError
+from steerboard.files.pictures import Pictures
 from steerboard.files.tables import Table
-from steerboard.files.writing import csv_of
+from steerboard.files.writing import csv_of, zip_of
 from steerboard.service.results import MethodResult, Result
 from steerboard.store import artifacts
 
@@ -33,4 +34,4 @@ def sheet(run_id: str, trial: int, name: str) -> "pa.Table":
 
 
 def example_file(table: Table) -> bytes:
-    return csv_of(table.columns, table.rows)
+    return zip_of(table.contents) if isinstance(table, Pictures) else csv_of(table.columns, table.rows)

@@ -31,9 +31,8 @@ def local_folder(source: str, *, chat: bool = True) -> Path | None:
     if not isinstance(config, str):
         return None
     folder = Path(config).parent
-    return (
-        folder if _has_weights(folder) and _has_tokenizer(folder) and (not chat or _has_chat_template(folder)) else None
-    )
+    reads = _has_tokenizer(folder) or (folder / "preprocessor_config.json").is_file()  # Text, or images.
+    return folder if _has_weights(folder) and reads and (not chat or _has_chat_template(folder)) else None
 
 
 def check(source: str) -> int:

@@ -40,7 +40,8 @@ def offer_scorer(result: MethodResult, position: int) -> None:
 
 def offer_classifier(result: MethodResult, position: int) -> None:
     key = f"{result.run}.{position}.classifier"
-    titles = {file.name: file.title for file in classifiers.files_of(result.trials[position])}
+    if not (titles := {file.name: file.title for file in classifiers.files_of(result.trials[position])}):
+        return
     with saving.row():
         with saving.form("Save a classifier", key, "A later run can then start from it, under Settings.") as submit:
             file = st.radio("Which", titles, format_func=lambda name: literal(titles[name]))

@@ -5,6 +5,7 @@ its utility (`game`, `unlearners`). Another test, on rows that no gradient has t
 """
 
 from steerboard.files.pictures import table_or_pictures
+from steerboard.methods import classifying
 from steerboard.methods.contract import Input, Measure, Method, Outcome, Paper, Preset, Run
 from steerboard.methods.unlearning import charts, rows
 from steerboard.methods.unlearning.settings import Settings
@@ -45,13 +46,7 @@ METHOD = Method(
             rows.ROLES,
             reader=table_or_pictures,
         ),
-        Input(
-            "classifier",
-            "Classifier",
-            "A safetensors file from an earlier run. With none, one is first trained here.",
-            required=False,
-            table=False,
-        ),
+        classifying.CLASSIFIER,
     ),
     example_note="scikit-learn's digits with noise added, of which a fifth of the training rows are to be forgotten.",
     example=rows.example,
@@ -64,5 +59,5 @@ METHOD = Method(
         ".0%",
     ),
     own_series=charts.OWN,
-    charts=(charts.LEAK, charts.ACCURACY, charts.TRAINING),
+    charts=(charts.LEAK, charts.ACCURACY, classifying.TRAINING),
 )

@@ -20,4 +20,3 @@ ACCURACY = Chart(
     "A forgotten class is left out.",
     y_format=".0%",
 )
-TRAINING = Chart("training", "Training", "Epoch", "Loss", "Near 0, the network has memorised its rows.", y_format=".2f")

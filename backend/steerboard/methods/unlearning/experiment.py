@@ -12,11 +12,12 @@ import torch
 from steerboard import settings as environment
 from steerboard.errors import InputError
 from steerboard.files.tables import folded
+from steerboard.methods import classifying
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.unlearning import charts
 from steerboard.methods.unlearning.audit import Array, accuracy, audit, matched
 from steerboard.methods.unlearning.outcome import FILES, Marks, outcome
-from steerboard.methods.unlearning.rows import Material, blueprint_for
+from steerboard.methods.unlearning.rows import Material
 from steerboard.methods.unlearning.settings import Settings
 from steerboard.methods.unlearning.unlearners import Rows, Unlearner
 from steerboard.serving.embedded import hardware
@@ -59,18 +60,14 @@ class Study:
             raise InputError("Too few unseen rows share a class with those to forget, so no audit is fair. Add some.")
 
     def train(self, name: str) -> dict[str, Any]:
-        def report(epoch: int, loss: float) -> None:
-            self.run.report(charts.TRAINING, name, epoch, loss)
-            self.run.advance(epoch / self.settings.training_epochs)
-
         began, material = time.perf_counter(), self.material
         if self.given and name == charts.ORIGINAL:
             return self._marks(name, self.start, None, None)
         rows = np.r_[material.retained, material.forgotten] if name == charts.ORIGINAL else material.retained
-        classifier = self._placed(
-            Classifier(self.start.blueprint, self.run.seed) if self.given else copy.deepcopy(self.start)
+        classifier = Classifier(self.start.blueprint, self.run.seed) if self.given else copy.deepcopy(self.start)
+        classifying.train(
+            classifier.placed(self.run.gpus), name, self._rows(rows), self.settings.training_epochs, self.run
         )
-        classifier.fit(*self._rows(rows), self.settings.training_epochs, self.run.seed, report)
         return self._marks(name, classifier, None, time.perf_counter() - began)
 
     def unlearner(self) -> Unlearner:
@@ -128,22 +125,15 @@ class Study:
         return losses, right
 
     def _start(self) -> tuple[Classifier, bool]:
-        """The network, and whether it is the analyst's trained one."""
-        material, source, seed = self.material, self.settings.network, self.run.seed
-        if material.classifier:
-            return Classifier.load(material.classifier), True
-        if not source:
-            return Classifier(blueprint_for(material, self.settings), seed), False
-        if material.examples.split_given and (own := Classifier.pretrained(source)).blueprint.knows(material.examples):
-            return own, True
-        return Classifier.pretrained(source, sorted(set(material.examples.labels)), seed), False
+        """The network, and whether it is the analyst's trained one. The rows to forget leave no trace in its scales."""
+        origin, examples = self.material.origin, self.material.examples
+        if origin.source and not examples.split_given:  # Nothing says which rows it has seen.
+            return Classifier.pretrained(origin.source, sorted(set(examples.labels)), self.run.seed), False
+        return origin.open(examples, self.material.retained.tolist(), self.run.seed)
 
     @cached_property
     def _original(self) -> Classifier:
-        return self._placed(Classifier.load(self.run.load(FILES[charts.ORIGINAL])))
-
-    def _placed(self, classifier: Classifier) -> Classifier:
-        return classifier.to(hardware.pick_device() if self.run.gpus else "cpu")
+        return Classifier.load(self.run.load(FILES[charts.ORIGINAL])).placed(self.run.gpus)
 
     def _rows(self, places: Array) -> Rows:
         return self.inputs[places], self.targets[places]

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from steerboard.measures.intervals import share_interval
+from steerboard.methods.classifying import unused_columns
 from steerboard.methods.contract import Outcome, Score, Sheet
 from steerboard.methods.estimates import brief, stated
 from steerboard.methods.unlearning.audit import Audit
 from steerboard.methods.unlearning.charts import ORIGINAL, OWN, RETRAINED
 from steerboard.methods.unlearning.rows import Material
 from steerboard.training.classifiers.blueprint import Blueprint
-from steerboard.training.classifiers.data import feature_places
 
 FILES = {
     OWN: "classifier.safetensors",
@@ -95,7 +95,12 @@ def outcome(material: Material, blueprint: Blueprint, marks: Mapping[str, Marks]
         metrics |= {f"test_accuracy/{name}": each.test[0] / each.test[1]}
         metrics |= {f"forget_accuracy/{name}": each.forgotten[0] / each.forgotten[1]}
         metrics |= {} if each.seconds is None else {f"seconds/{name}": each.seconds}
-    warnings = [NO_GUARANTEE, *_warnings(original, own), *material.examples.notes, *_unused(material, blueprint, given)]
+    warnings = [
+        NO_GUARANTEE,
+        *_warnings(original, own),
+        *material.examples.notes,
+        *unused_columns(material.examples, blueprint, material.origin),
+    ]
     every = [*scores.values(), Score(name="Guessing", value=0.5)]
     return Outcome(verdict, every, metrics, notes, warnings, sheets, {FILES[name]: TITLES[name] for name in FILES})
 
@@ -110,13 +115,6 @@ def _warnings(original: Marks, own: Marks) -> list[str]:
         how = "unusually high" if own.audit.auc < 0.5 else "lower"
         found.append(f"The forgotten rows can still be told from unseen ones: their losses are {how}.")
     return found
-
-
-def _unused(material: Material, blueprint: Blueprint, given: bool) -> list[str]:
-    table, read = material.examples.table, {column.name for column in blueprint.columns}
-    unused = [table.columns[place] for place in feature_places(table) if table.columns[place] not in read]
-    said = f"Columns left out as free text, or as never varying: {', '.join(unused[:12])}."
-    return [said] if unused and read and not given else []
 
 
 def _share(count: Count) -> Score:

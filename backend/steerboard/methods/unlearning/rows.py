@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from steerboard.errors import InputError
 from steerboard.files.tables import Role, Table, folded
+from steerboard.methods.classifying import origin_of
 from steerboard.methods.contract import Inputs
 from steerboard.methods.unlearning.settings import Settings
 from steerboard.training.classifiers import data
-from steerboard.training.classifiers.blueprint import Blueprint, saved_file
 from steerboard.training.classifiers.data import Examples, read_examples
+from steerboard.training.classifiers.origin import Origin
 
 ROLES = (*data.ROLES, Role("forget", "Forget: yes or no", ("unlearn", "remove", "delete")))
 YES, NO = ("yes", "y", "true", "1", "1.0", "x", "forget"), ("no", "n", "false", "0", "0.0", "", "retain", "keep")
@@ -28,7 +29,7 @@ class Material:
     forgotten: Places
     unseen: Places
     whole_class: str
-    classifier: bytes | None  # The analyst's own.
+    origin: Origin
 
     def held_out(self, seed: int) -> tuple[Places, Places, Places]:
         """The game's unseen rows, those that choose an epoch, and the test's. Copies stay together."""
@@ -59,15 +60,10 @@ def example(settings: Settings, seed: int) -> Inputs:
 
 
 def read(inputs: Inputs, settings: Settings) -> Material:
-    [table], files = inputs.tables["data"], inputs.files.get("classifier", [])
-    if files and (settings.saved or settings.network):
-        raise InputError("Give one classifier: a file, a saved one or a Hugging Face model.")
-    examples, own = read_examples(table), saved_file(settings.saved) if settings.saved else next(iter(files), None)
-    if settings.network and not hasattr(table, "contents"):
-        raise InputError("A Hugging Face model reads images here. For a table, leave it blank.")
+    origin, examples = origin_of(inputs, settings), read_examples(*inputs.tables["data"])
     marked, digests = _marked(examples, settings), np.array(examples.digests)
     trained_on = examples.trained_on.copy()
-    if not (own or examples.split_given or settings.forget_class):  # The classifier is yet to be trained.
+    if not (origin.content or examples.split_given or settings.forget_class):  # The classifier is yet to be trained.
         trained_on |= np.isin(digests, digests[marked])
     forgotten = trained_on & np.isin(digests, digests[marked])
     unseen = ~trained_on & ~np.isin(digests, digests[trained_on])
@@ -81,7 +77,7 @@ def read(inputs: Inputs, settings: Settings) -> Material:
         lack = f"An audit needs {FEWEST_FORGOTTEN} training rows to forget, and there are {count}. For fewer, retrain."
         raise InputError(" ".join([lack, *examples.notes]))
     kept, lost, new = map(np.flatnonzero, (trained_on & ~forgotten, forgotten, unseen))
-    material = Material(examples, kept, lost, new, settings.forget_class.strip(), own)
+    material = Material(examples, kept, lost, new, settings.forget_class.strip(), origin)
     for count, what in (
         (len(material.retained), "that it keeps"),
         (len(set(digests[unseen])), "that it has never seen"),
@@ -90,14 +86,8 @@ def read(inputs: Inputs, settings: Settings) -> Material:
             raise InputError(f"It takes {FEWEST_OTHERS} rows {what}, and there are {count}.")
     if material.whole_class and (count := (marked & unseen).sum()) < FEWEST_OTHERS // 2:
         raise InputError(f"To test a class's forgetting takes {FEWEST_OTHERS // 2} unseen rows of it, not {count}.")
-    if not settings.network:
-        (Blueprint.of(own, "The file") if own else blueprint_for(material, settings)).check(examples)
+    origin.check(examples, kept.tolist())
     return material
-
-
-def blueprint_for(material: Material, settings: Settings) -> Blueprint:
-    """The rows to forget leave no trace in its scales and categories."""
-    return Blueprint.fitted(material.examples, material.retained.tolist(), settings.side)
 
 
 def _marked(examples: Examples, settings: Settings) -> NDArray[Any]:

@@ -35,6 +35,7 @@ class Blueprint(BaseModel):
     classes: list[str] = Field(min_length=2, max_length=10 * MOST_CLASSES)
     columns: list[Column] = []  # Of a table.
     side: int = Field(0, ge=0, le=LARGEST_SIDE)  # Of an image.
+    channels: int = Field(16, ge=1, le=256)  # Of the built-in network's first convolution.
     config: dict[str, Any] | None = None  # A Hugging Face model's. Without one, the network is the built-in one.
     mean: tuple[float, float, float] = (0.5, 0.5, 0.5)
     std: tuple[float, float, float] = (0.25, 0.25, 0.25)
@@ -65,6 +66,17 @@ class Blueprint(BaseModel):
         return sum(len(column.levels) or 1 for column in self.columns)
 
     @property
+    def movable(self) -> NDArray[np.bool_]:
+        """Which of an input's values can change a little. A category cannot."""
+        if self.side:
+            return np.ones((3, self.side, self.side), bool)
+        return np.concatenate([[False] * len(own.levels) or [True] for own in self.columns])
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return (0, 1) if self.side else (-FARTHEST, FARTHEST)
+
+    @property
     def summary(self) -> str:
         reads = f"images at {self.side} pixels" if self.side else f"{len(self.columns):,} columns"
         return f"It sorts {reads} into {len(self.classes):,} classes."
@@ -79,7 +91,8 @@ class Blueprint(BaseModel):
             raise InputError(f"This classifier reads the column '{lacking[0][:80]}', which {table.title} lacks.")
         if len(table.rows) * (self.width or 3 * self.side**2) > MOST_VALUES:
             raise InputError(f"{len(table.rows):,} examples of this size would not fit in memory. Give fewer.")
-        if not self.knows(examples):
+        known = {*map(folded, examples.labels)} & {*map(folded, self.classes)}
+        if not self.knows(examples) and (known or examples.labels_needed):
             raise InputError(
                 f"{table.title} has labels that this classifier lacks. It knows: {', '.join(self.classes)[:200]}."
             )

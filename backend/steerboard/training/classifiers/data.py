@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ ROLES = (
     Role("split", "Split: train or test", ("set", "subset", "partition")),
     Role("id", "Row id", ("row_id", "sample_id", "customer_id", "user_id", "file")),
 )
+OPTIONAL_LABEL = tuple(replace(role, required=False) for role in ROLES)
 MOST_CLASSES, MOST_ROWS, TRAINING_SHARE = 200, 200_000, 0.6
 SPLITS = {"train": True, "training": True} | dict.fromkeys(("test", "val", "valid", "validation", "unseen"), False)
 
@@ -30,6 +31,21 @@ class Examples:
     trained_on: NDArray[np.bool_]
     split_given: bool
     notes: list[str]
+    labels_needed: bool = True
+
+    @property
+    def labelled(self) -> bool:
+        return any(self.labels)
+
+    @property
+    def training(self) -> list[int]:
+        return np.flatnonzero(self.trained_on).tolist()
+
+    @property
+    def unseen(self) -> list[int]:
+        """The test rows, but for copies of a training row or of one another."""
+        seen = {self.digests[row] for row in self.training}
+        return sorted({digest: row for row, digest in enumerate(self.digests) if digest not in seen}.values())
 
     @property
     def ids(self) -> list[str]:
@@ -38,26 +54,14 @@ class Examples:
         return list(map(str, self.table.row_numbers))
 
 
-def read_examples(table: Table) -> Examples:
+def read_examples(table: Table, *, labels_needed: bool = True) -> Examples:
     """Without a split column, an example's content decides its side. So it has the same one in any file and run."""
     if len(table.rows) > MOST_ROWS:
         raise InputError(f"{table.title} has {len(table.rows):,} rows, and the limit is {MOST_ROWS:,}.")
     notes = list(table.notes)
-    if isinstance(table, Pictures):
-        table, unreadable = table.readable()
-        if unreadable:
-            notes.append(f"Files left out as no readable images: {len(unreadable):,} ({', '.join(unreadable[:12])}).")
-    else:
-        table = without_total(table, notes)
-    labelled = [row for row, cell in enumerate(table.column("label")) if cell.strip()]
-    if blank := len(table.rows) - len(labelled):
-        notes.append(f"Left out for want of a label: {blank:,}.")
-    table, spellings = table.part(labelled), dict[str, str]()
-    labels = [spellings.setdefault(folded(cell), cell.strip()) for cell in table.column("label")]
-    if not 2 <= len(spellings) <= MOST_CLASSES:
-        hint = " Give each class a folder." * isinstance(table, Pictures)
-        lack = f"A classifier needs 2 to {MOST_CLASSES} classes, and {table.title} has {len(spellings):,}.{hint}"
-        raise InputError(" ".join([lack, *notes]))
+    table = table.readable(notes) if isinstance(table, Pictures) else without_total(table, notes)
+    named = {*map(folded, table.column("label") if "label" in table.roles else [])} - {""}
+    table, labels = _labelled(table, notes) if labels_needed or len(named) > 1 else (table, [""] * len(table.rows))
 
     places = [len(table.columns) - 1] if isinstance(table, Pictures) else feature_places(table)
     places.sort(key=lambda place: key_of(table.columns[place]))
@@ -70,7 +74,22 @@ def read_examples(table: Table) -> Examples:
         raise table.fault(odd, table.roles["split"], "it must say train or test.")
     else:
         trained_on = [SPLITS[side] for side in sides]
-    return Examples(table, labels, digests, np.array(trained_on), given, notes)
+    return Examples(table, labels, digests, np.array(trained_on), given, notes, labels_needed)
+
+
+def _labelled(table: Table, notes: list[str]) -> tuple[Table, list[str]]:
+    if "label" not in table.roles:
+        raise InputError(f"{table.title} needs a 'label' column.")
+    labelled = [row for row, cell in enumerate(table.column("label")) if cell.strip()]
+    if blank := len(table.rows) - len(labelled):
+        notes.append(f"Left out for want of a label: {blank:,}.")
+    table, spellings = table.part(labelled), dict[str, str]()
+    labels = [spellings.setdefault(folded(cell), cell.strip()) for cell in table.column("label")]
+    if not 2 <= len(spellings) <= MOST_CLASSES:
+        hint = " Give each class a folder." * isinstance(table, Pictures)
+        lack = f"A classifier needs 2 to {MOST_CLASSES} classes, and {table.title} has {len(spellings):,}.{hint}"
+        raise InputError(" ".join([lack, *notes]))
+    return table, labels
 
 
 def feature_places(table: Table) -> list[int]:

@@ -1,7 +1,8 @@
 """A classifier's network: a small built-in one or a Hugging Face image model, and its safetensors file."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 import safetensors.torch
@@ -10,7 +11,9 @@ from torch import Tensor, nn
 
 from steerboard.errors import InputError, first_line
 from steerboard.serving import weights
+from steerboard.serving.embedded import hardware
 from steerboard.training.classifiers.blueprint import KEY, Blueprint
+from steerboard.training.classifiers.data import Examples
 
 BATCH = 128
 # A file's configuration is built as it stands, so only for these, whose code is all in transformers.
@@ -28,7 +31,9 @@ class Classifier(nn.Module):
         if blueprint.config:
             self.network = _configured(blueprint.config, classes)
         else:
-            self.network = _convolutional(classes) if blueprint.side else _dense(blueprint.width, classes)
+            self.network = (
+                _convolutional(blueprint.channels, classes) if blueprint.side else _dense(blueprint.width, classes)
+            )
 
     def forward(self, inputs: Tensor) -> Tensor:
         inputs = inputs.to(next(self.parameters()).device)
@@ -72,6 +77,17 @@ class Classifier(nn.Module):
             report(epoch, self.learn_once(inputs, targets, optimiser, chance))
             schedule.step()
         return self
+
+    def rows(self, examples: Examples, places: Sequence[int]) -> tuple[Tensor, Tensor]:
+        """Inputs and targets. Without labels that it knows, the targets are its own answers."""
+        self.blueprint.check(examples)
+        inputs = torch.from_numpy(self.blueprint.inputs(examples.table.part(places)))
+        if not self.blueprint.knows(examples):
+            return inputs, self.logits(inputs).argmax(1)
+        return inputs, torch.from_numpy(self.blueprint.targets(examples)[places])
+
+    def placed(self, gpus: int) -> Self:
+        return self.to(hardware.pick_device() if gpus else "cpu")
 
     def dump(self) -> bytes:
         tensors = {name: own.cpu().contiguous() for name, own in self.network.state_dict().items()}
@@ -118,14 +134,19 @@ def _dense(width: int, classes: int) -> nn.Module:
     return nn.Sequential(nn.Linear(width, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, classes))
 
 
-def _convolutional(classes: int) -> nn.Module:
+def _convolutional(channels: int, classes: int) -> nn.Module:
     blocks = [
         layer
-        for inputs, outputs in ((3, 16), (16, 32), (32, 64))
+        for inputs, outputs in pairwise((3, channels, 2 * channels, 4 * channels))
         for layer in (nn.Conv2d(inputs, outputs, 3, padding=1), nn.BatchNorm2d(outputs), nn.MaxPool2d(2), nn.ReLU())
     ]
     return nn.Sequential(
-        *blocks, nn.AdaptiveAvgPool2d(4), nn.Flatten(), nn.Linear(1_024, 128), nn.ReLU(), nn.Linear(128, classes)
+        *blocks,
+        nn.AdaptiveAvgPool2d(4),
+        nn.Flatten(),
+        nn.Linear(64 * channels, 128),
+        nn.ReLU(),
+        nn.Linear(128, classes),
     )
 
 

@@ -70,9 +70,7 @@ def show_example(method: AnyMethod) -> None:
             st.caption("Your own files can look like these.")
             for table in _example_tables(method.name, method):
                 content = downloads.example_file(table)
-                st.download_button(
-                    table.name, content, table.name, "text/csv", icon=":material/download:", on_click="ignore"
-                )
+                st.download_button(table.name, content, table.name, icon=":material/download:", on_click="ignore")
                 with st.container(width=640):
                     uploads.show_preview(table)
 

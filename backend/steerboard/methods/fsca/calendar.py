@@ -1,0 +1,84 @@
+"""The even steps that a table's dates lie on."""
+
+from calendar import monthrange
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from itertools import pairwise
+from statistics import median_low
+from typing import Literal, Self
+
+import numpy as np
+
+MINUTE, HOUR, DAY, WEEK = 60, 3_600, 86_400, 604_800
+USUAL_SECONDS = (
+    1,
+    5,
+    10,
+    15,
+    30,
+    *(MINUTE * n for n in (1, 2, 5, 10, 15, 20, 30)),
+    HOUR,
+    2 * HOUR,
+    6 * HOUR,
+    DAY,
+    WEEK,
+)
+NAMES = {WEEK: "week", DAY: "day", HOUR: "hour", MINUTE: "minute", 1: "second"}
+
+
+@dataclass(frozen=True)
+class Calendar:
+    first: datetime
+    unit: Literal["second", "weekday", "month"]
+    step: float
+    day: int = 1  # Of the month, where 31 is always its last.
+
+    @classmethod
+    def of(cls, dates: Sequence[datetime]) -> Self:
+        ordered = sorted(set(dates))
+        seconds = median_low((later - earlier).total_seconds() for earlier, later in pairwise(ordered))
+        if seconds > 28 * DAY and abs((months := seconds / DAY / 30.44) - round(months)) < 0.1:
+            days = Counter(31 if date.day == monthrange(date.year, date.month)[1] else date.day for date in ordered)
+            return cls(ordered[0], "month", round(months), days.most_common(1)[0][0])
+        # A logger's clock wanders a little.
+        seconds = next((usual for usual in USUAL_SECONDS if abs(seconds / usual - 1) < 0.03), seconds)
+        if seconds == DAY and all(date.weekday() < 5 for date in ordered):
+            return cls(ordered[0], "weekday", 1)
+        return cls(ordered[0], "second", seconds)
+
+    def place(self, date: datetime) -> int:
+        """The nearest step."""
+        if self.unit == "weekday":
+            return int(np.busday_count(self.first.date(), date.date()))
+        if self.unit == "month":
+            return round((date - self.first).total_seconds() / DAY / 30.436875 / self.step)
+        return round((date - self.first).total_seconds() / self.step)
+
+    def date(self, place: int) -> datetime:
+        if self.unit == "weekday":
+            return datetime.combine(np.busday_offset(self.first.date(), place).item(), self.first.time())
+        if self.unit == "month":
+            year, month = divmod(12 * self.first.year + self.first.month - 1 + place * int(self.step), 12)
+            return self.first.replace(year, month + 1, min(self.day, monthrange(year, month + 1)[1]))
+        return self.first + timedelta(seconds=place * self.step)
+
+    def text(self, place: int) -> str:
+        is_daily = self.first.time() == time.min and (self.unit != "second" or self.step % DAY == 0)
+        return self.date(place).date().isoformat() if is_daily else self.date(place).isoformat(" ")
+
+    @property
+    def season(self) -> int:
+        """The steps in the cycle that such data most often has: a day, a week or a year. 1 for none."""
+        if self.unit == "second" and self.step >= DAY:
+            return {DAY: 7, WEEK: 52}.get(int(self.step), 1)
+        cycle = {"second": DAY if self.step >= MINUTE else MINUTE, "weekday": 5, "month": 12}[self.unit]
+        return int(cycle // self.step) if cycle % self.step == 0 else 1
+
+    def span(self, steps: int) -> str:
+        count, unit = steps * self.step, str(self.unit)
+        if self.unit == "second":
+            size = next((size for size in NAMES if self.step % size == 0), 1)
+            count, unit = count / size, NAMES[size]
+        return f"{count:,g} {unit}{'s' * (count != 1)}"

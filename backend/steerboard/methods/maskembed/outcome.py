@@ -1,0 +1,82 @@
+"""Whether the encoder learnt its task, and whether its patches are any the better for it."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.estimates import against, brief, mean, points, stated, values_of
+from steerboard.methods.maskembed.charts import FROZEN, MEAN, ORIGINAL, OWN, POSITION
+from steerboard.methods.maskembed.material import FEWEST_TESTED, Material
+
+ENCODER, MAPS, FEW_IMAGES = "encoder.zip", "maps.npz", 30
+
+
+class Probed(NamedTuple):
+    classes: list[int]
+    images: int
+    # By features: average precision and then recall, each on the test images and then on resamples of them.
+    transformer: dict[str, list[list[float]]]
+    linear: dict[str, list[list[float]]]
+
+
+def resampled(name: str, values: ArrayLike) -> Score:
+    value, *drawn = np.asarray(values)
+    return Score(name=name, value=value, interval=tuple(np.quantile(drawn, [0.025, 0.975])))
+
+
+def outcome(
+    material: Material, losses: Mapping[str, Sequence[float]], probed: Probed | None, trained: int, grid: int, side: int
+) -> Outcome:
+    scores = {way: mean(way, own) for way, own in losses.items()}
+    over_mean, over_frozen = (
+        f"{against(mean('', np.subtract(losses[OWN], losses[way])))} {scores[way].value:.3f}" for way in (MEAN, FROZEN)
+    )
+    verdict = (
+        f"MaskEmbed's error in reproducing the teacher is {stated(scores[OWN], '.3f')}: {over_mean} for each "
+        f"position's mean, and {over_frozen} with a frozen encoder."
+    )
+    notes = [
+        f"It learnt from {trained:,} images at {side} pixels, in {grid} by {grid} patches, and was "
+        f"tested on {len(losses[OWN])}."
+    ]
+    metrics, warnings, sheets = values_of("reconstruction", scores.values()), list(material.examples.notes), {}
+    if probed:
+        precision = {way: resampled(way, own[0]) for way, own in probed.transformer.items()}
+        gain, linear_gain = (
+            resampled("", np.subtract(own[OWN][0], own[ORIGINAL][0])) for own in (probed.transformer, probed.linear)
+        )
+        names = ", ".join(str(value) if value < 2**16 else f"#{value:06x}" for value in probed.classes)
+        notes[:0] = [
+            verdict,
+            f"Aligning changed the probe's average precision by {points(gain)}, and a linear probe's by "
+            f"{points(linear_gain)}. They look for the mask values {names}, in {probed.images} test images.",
+        ]
+        verdict = (
+            f"A probe finds what is in each aligned patch with an average precision of "
+            f"{stated(precision[OWN], '.1%')}: "
+            f"{against(gain)} the original's {precision[ORIGINAL].value:.1%}. Position alone gives "
+            f"{precision[POSITION].value:.1%}."
+        )
+        metrics |= values_of("average_precision", precision.values())
+        rows = [
+            {"Probe": kind, "Features": way}
+            | {"Average precision": brief(resampled("", own[0]), ".1%"), "Recall": brief(resampled("", own[1]), ".1%")}
+            for kind, found in (("Transformer", probed.transformer), ("Linear", probed.linear))
+            for way, own in found.items()
+        ]
+        sheets["probes"] = Sheet.of("Each probe, with 95% intervals", rows)
+        if probed.images < FEW_IMAGES:
+            warnings.append(f"From {probed.images} test images, the probes' intervals are rough and may be too narrow.")
+    else:
+        warnings.append(
+            "A low error does not show that the patches are more useful. To measure that, give masks for the training "
+            f"images and {FEWEST_TESTED} test images or more, with a class that is in two of each."
+        )
+    sheets["errors"] = Sheet.of(
+        "Errors, with 95% intervals", [{"Way": way, "Error": brief(own, ".3f")} for way, own in scores.items()]
+    )
+    downloads = {ENCODER: "Encoder for transformers", MAPS: "Patch maps"}
+    return Outcome(verdict, list(scores.values()), metrics, notes, warnings, sheets, downloads)

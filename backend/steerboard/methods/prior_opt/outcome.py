@@ -1,0 +1,148 @@
+"""What an audit came to. An example that was never flipped counts as infinitely far from it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import binom
+
+from steerboard.methods.classifying import unused_columns
+from steerboard.methods.contract import Outcome, Run, Score, Sheet
+from steerboard.methods.estimates import brief, rate, stated, values_of
+from steerboard.methods.prior_opt import charts
+from steerboard.methods.prior_opt.material import Material
+from steerboard.methods.prior_opt.settings import Settings
+from steerboard.training.classifiers.blueprint import Blueprint
+
+CLASSIFIER, CHANGES = "classifier.safetensors", "changes.npz"
+EARLY, FEWEST_FOR_INTERVAL, RESAMPLES = 1_000, 6, 4_000
+UPPER_BOUND = (
+    "These changes were found, and smaller ones may exist. A large change, or a search that fails, does not show that "
+    "the classifier is robust."
+)
+
+
+class Chosen(NamedTuple):
+    rows: list[int]
+    aims: list[int]  # Rows of the target class.
+    right: list[bool]  # For each row that was looked at.
+
+
+class Flip(NamedTuple):
+    history: Sequence[tuple[int, float]]  # The query that found each smaller change, and its length.
+    start: float | None
+    queries: int
+    label: int
+    answer: int
+
+    def after(self, queries: float) -> float:
+        return min((length for query, length in self.history if query <= queries), default=math.inf)
+
+
+def median(name: str, lengths: Sequence[float]) -> Score:
+    """With the interval between order statistics, which assumes nothing about their distribution."""
+    ordered, outside = np.sort(lengths), int(binom.ppf(0.025, len(lengths), 0.5))
+    interval = (ordered[outside - 1], ordered[-outside]) if outside and ordered[-outside] < math.inf else None
+    return Score(name=name, value=value if (value := np.median(ordered)) < math.inf else None, interval=interval)
+
+
+def saving(first: Sequence[float], second: Sequence[float]) -> Score:
+    """How far one median lies below the other, as a share of it. Examples are resampled in pairs."""
+    pairs = np.array([first, second])
+    pairs = pairs[:, np.isfinite(pairs).all(0)]
+    if (count := pairs.shape[1]) < FEWEST_FOR_INTERVAL:
+        return Score(name="", value=None)
+    drawn = np.median(pairs[:, np.random.default_rng(0).integers(count, size=(RESAMPLES, count))], -1)
+    low, high = np.quantile(1 - drawn[0] / drawn[1], [0.025, 0.975])
+    return Score(name="", value=1 - np.divide(*np.median(pairs, -1)), interval=(low, high))
+
+
+def report(run: Run, way: str, flips: Sequence[Flip], settings: Settings) -> None:
+    for queries in np.linspace(0, settings.queries, 21)[1:].round():
+        lengths = [flip.after(queries) for flip in flips]
+        run.report(charts.DISTORTION, way, queries, median(way, lengths).value)
+        run.report(charts.FLIPPED, way, queries, float(np.mean(np.less_equal(lengths, settings.radius))))
+
+
+def outcome(
+    material: Material,
+    settings: Settings,
+    blueprint: Blueprint,
+    chosen: Chosen,
+    flips: Mapping[str, Sequence[Flip]],
+    reference: Sequence[float | None],
+    *,
+    trained_here: bool,
+) -> Outcome:
+    lead, own = next(iter(flips.items()))
+    lengths = {way: [flip.after(math.inf) for flip in each] for way, each in flips.items()}
+    lengths[charts.START] = [flip.start or math.inf for flip in own]
+    lengths[charts.WHITE_BOX] = [length or math.inf for length in reference]
+    scores = {way: median(way, each) for way, each in lengths.items()}
+    small = {way: rate(way, np.less_equal(each, settings.radius)) for way, each in lengths.items()}
+    metrics = values_of("median", scores.values()) | values_of("flipped", small.values())
+
+    if scores[lead].value is None:
+        verdict = f"In {settings.queries:,} queries each, {lead} flipped no more than half of the examples."
+    else:
+        verdict = (
+            f"In {settings.queries:,} queries, {lead} flips the median example with a change of "
+            f"{stated(scores[lead], ',.2f')}. {brief(small[lead], '.0%')} of {len(own)} flip "
+            f"within {settings.radius:g}."
+        )
+    notes = _notes(material, blueprint, chosen, scores[lead])
+    for queries in sorted({min(EARLY, settings.queries), settings.queries}, reverse=True) if len(flips) > 1 else []:
+        at = {way: [flip.after(queries) for flip in each] for way, each in flips.items()}
+        saved, idle = (saving(at[way], at[charts.SIGN_OPT]) for way in (charts.OWN, charts.CONTROL))
+        if saved.value is not None:
+            metrics[f"below_sign_opt/{queries}"] = saved.value
+            notes.append(
+                f"At {queries:,} queries, its median lies {stated(saved, '.0%')} below Sign-OPT's. With an untrained "
+                f"surrogate, that is {brief(idle, '.0%')}."
+            )
+
+    warnings = [UPPER_BOUND, *material.examples.notes, *unused_columns(material.examples, blueprint, material.origin)]
+    if len(flips) == 1:
+        warnings.append("With no surrogate, only Sign-OPT ran. Give one, or labelled examples to train one on.")
+    if failed := lengths[lead].count(math.inf):
+        warnings.append(f"Examples that no query flipped: {failed} of {len(own)}.")
+    if len(own) < FEWEST_FOR_INTERVAL:
+        warnings.append(f"A median's interval takes {FEWEST_FOR_INTERVAL} examples, so these may be far off.")
+
+    searches = [
+        {"Search": way, "Median change": brief(scores[way], ",.3f"), "Mean change": _shown(float(np.mean(each)))}
+        | {f"Flipped within {settings.radius:g}": brief(small[way], ".0%")}
+        | {"Queries in all": sum(flip.queries for flip in flips[way]) if way in flips else None}
+        for way, each in lengths.items()
+    ]
+    ids, names = material.examples.ids, blueprint.classes
+    examples = {
+        "Example": [ids[row] for row in chosen.rows],
+        "Class": [names[flip.label] for flip in own],
+        "Flipped to": [names[flip.answer] if flip.history else None for flip in own],
+    } | {way: list(map(_shown, each)) for way, each in lengths.items()}
+    sheets = {
+        "searches": Sheet.of("Each search, with 95% intervals", searches),
+        "examples": Sheet("Each example's change", examples),
+    }
+    downloads = {CHANGES: "Inputs before and after"} | ({CLASSIFIER: "Audited classifier"} if trained_here else {})
+    return Outcome(verdict, list(scores.values()), metrics, notes, warnings, sheets, downloads)
+
+
+def _notes(material: Material, blueprint: Blueprint, chosen: Chosen, change: Score) -> list[str]:
+    notes = ["With no labels that it knows, the classifier's own answers stand for the truth."]
+    if blueprint.knows(material.examples):
+        notes = [
+            f"The classifier is right on {stated(rate('', chosen.right), '.0%')} of {len(chosen.right)} examples."
+            + f" The {chosen.right.count(False)} that it gets wrong were not audited." * (not all(chosen.right))
+        ]
+    if change.value is not None:
+        each = change.value / blueprint.movable.sum() ** 0.5
+        size = f"{255 * each:.1f} of a colour's 255 levels" if blueprint.side else f"{each:.2f} standard deviations"
+        notes.append(f"Spread evenly, that change moves each value by {size}.")
+    return notes
+
+
+def _shown(length: float) -> float | None:
+    return round(length, 4) if length < math.inf else None

@@ -1,0 +1,90 @@
+"""One way of training. Its baselines are the same steps with a part switched off."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from steerboard.methods.sr_wdro.perturbation import Ball
+from steerboard.methods.sr_wdro.reweighting import worst_weights
+from steerboard.methods.sr_wdro.settings import Settings
+from steerboard.training.classifiers.networks import Classifier
+
+PULL_RATE, PULL_EVERY, TRADES_WEIGHT, PADDING, LONGEST_GRADIENT = 0.02, 10, 6, 4, 5
+
+
+@dataclass(frozen=True)
+class Recipe:
+    perturbs: bool = True
+    soft: bool = False  # Whether λ is learnt, or stays at 1.
+    reweights: bool = False
+
+
+class Learner:
+    def __init__(
+        self, classifier: Classifier, recipe: Recipe, ball: Ball, settings: Settings, rate: float, seed: int
+    ) -> None:
+        self.classifier, self.recipe, self.ball, self.settings = classifier, recipe, ball, settings
+        self.optimiser = torch.optim.SGD(classifier.parameters(), rate, momentum=0.9, weight_decay=5e-4)
+        drops = [math.ceil(settings.training_epochs * share) for share in (0.5, 0.75)]
+        self.schedule = torch.optim.lr_scheduler.MultiStepLR(self.optimiser, drops)
+        # Two streams, so that every recipe meets the same batches.
+        self.order, self.noise = (torch.Generator().manual_seed(seed + more) for more in range(2))
+        self.pull, self.moved, self.heaviest = 1.0, list[float](), 1.0
+
+    def epoch(self, inputs: Tensor, targets: Tensor) -> bool:
+        """False if the loss stopped being finite."""
+        order = torch.randperm(len(targets), generator=self.order)
+        for batch in order.tensor_split(math.ceil(len(targets) / self.settings.batch)):
+            losses = self._losses(self._augmented(inputs[batch]), targets[batch])
+            if not losses.isfinite().all():
+                return False
+            gamma = self.settings.gamma * self.recipe.reweights
+            weights = torch.from_numpy(worst_weights(losses.detach().double().numpy(), gamma)).float()
+            self.heaviest = max(self.heaviest, len(batch) * weights.max().item())
+            self.optimiser.zero_grad()
+            (weights @ losses).backward()
+            torch.nn.utils.clip_grad_norm_(self.classifier.parameters(), LONGEST_GRADIENT)
+            self.optimiser.step()
+        self.schedule.step()
+        return True
+
+    def _losses(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        def entropy(at: Tensor) -> Tensor:
+            return functional.cross_entropy(self.classifier(at), targets, reduction="none")
+
+        def divergence(at: Tensor, clean: Tensor) -> Tensor:
+            there, here = self.classifier(at).log_softmax(1), clean.log_softmax(1)
+            return functional.kl_div(there, here, reduction="none", log_target=True).sum(1)
+
+        if not self.recipe.perturbs:
+            self.classifier.train()
+            return entropy(inputs)
+        trades = self.settings.loss == "TRADES"
+        clean = self.classifier.logits(inputs) if trades else inputs
+        self.classifier.eval()  # So that the attack's steps leave no trace in the batch statistics.
+        climbed = (lambda at: divergence(at, clean)) if trades else entropy
+        changed = self.ball.climb(climbed, inputs, self.settings.attack_steps, self.noise, self.pull)
+        self._learn_pull((changed - inputs).abs()[:, self.ball.movable].mean().item())
+        self.classifier.train()
+        if not trades:
+            return entropy(changed)
+        clean = self.classifier(inputs)
+        return functional.cross_entropy(clean, targets, reduction="none") + TRADES_WEIGHT * divergence(changed, clean)
+
+    def _learn_pull(self, moved: float) -> None:
+        """λ eases while the mean change is under ε, and is carried from epoch to epoch."""
+        self.moved.append(moved)
+        if self.recipe.soft and len(self.moved) % PULL_EVERY == 0:
+            slack = self.ball.epsilon - sum(self.moved[-PULL_EVERY:]) / PULL_EVERY
+            self.pull = min(1, max(0, self.pull - PULL_RATE * slack))
+
+    def _augmented(self, inputs: Tensor) -> Tensor:
+        if not (self.settings.augment and (side := self.classifier.blueprint.side)):
+            return inputs
+        corners = torch.randint(2 * PADDING + 1, (len(inputs), 2), generator=self.order).tolist()
+        padded = functional.pad(inputs, [PADDING] * 4)
+        crops = torch.stack([own[:, y : y + side, x : x + side] for own, (y, x) in zip(padded, corners, strict=True)])
+        return torch.where(torch.rand(len(inputs), 1, 1, 1, generator=self.order) < 0.5, crops.flip(-1), crops)

@@ -1,0 +1,34 @@
+"""The images before and after."""
+
+import streamlit as st
+
+from steerboard.methods.prior_opt.outcome import CHANGES
+from steerboard.service import downloads
+from steerboard.service.results import MethodResult
+from steerboard.ui import pictures, trained
+
+SHOWN = 6
+
+
+def lead(result: MethodResult, position: int) -> None:
+    trained.offer_classifier(result, position)
+    arrays = pictures.stored_arrays(result, position, CHANGES)
+    if arrays["original"].ndim < 4:
+        return
+    originals, changed = (arrays[name].transpose(0, 2, 3, 1) for name in ("original", "changed"))
+    rows = downloads.sheet(result.run, position, "examples").to_pylist()
+    flipped = [each for each in zip(rows, originals, changed, strict=False) if each[0]["Flipped to"]]
+    if flipped:
+        with st.container(border=True, key="pictures"):
+            st.markdown("**What the classifier says, before and after**")
+            with st.container(horizontal=True, gap="medium"):
+                for row, before, after in flipped[:SHOWN]:
+                    change = 0.5 + (after - before) / (2 * abs(after - before).max())
+                    pictures.show_row(
+                        {
+                            f"Before: {row['Class']}": before,
+                            "Change, magnified": change,
+                            f"After: {row['Flipped to']}": after,
+                        }
+                    )
+            st.caption("These are rounded for the screen, which may undo a flip. The download holds the exact values.")

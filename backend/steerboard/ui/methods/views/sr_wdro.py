@@ -1,0 +1,8 @@
+"""Keeping a classifier."""
+
+from steerboard.service.results import MethodResult
+from steerboard.ui import trained
+
+
+def lead(result: MethodResult, position: int) -> None:
+    trained.offer_classifier(result, position)
