@@ -22,8 +22,8 @@ def measure(
     preset: str = "standard",
     seeds: int = 1,
     **options: Any,
-) -> None:
-    """`files` are in the folder of public data."""
+) -> str:
+    """`files` are in the folder of public data. Returns the run's id."""
     inputs = {name: [upload_of(settings.data_folder() / file)] for name, file in files.items()}
     began, form = time.perf_counter(), registry.find(method).measure.format
     run = runs.start(method, {"preset": preset, "seeds": seeds, "settings": options, "inputs": inputs})
@@ -38,3 +38,4 @@ def measure(
         raise SystemExit(f"The run ended as {result.status}.")
     for score in sweeps.levels(result.request, result.trials)[0].scores:
         print(f"  {score.name:<44} {stated(score, form)}", flush=True)
+    return result.run

@@ -32,7 +32,7 @@ METHOD = Method(
     "the stream's batch statistics, so that it can answer one image at a time.",
     settings=Settings,
     presets={
-        "quick": Preset({"streamed": 1_000, "training_epochs": 10}, "A stream of up to 1,000 images."),
+        "quick": Preset({"streamed": 4_000, "training_epochs": 10}, "A stream of up to 4,000 images."),
         "standard": Preset({"streamed": 5_000, "training_epochs": 20}, "Up to 5,000 images.", cores=2),
         "paper": Preset(
             {"streamed": 10_000, "training_epochs": 200}, "Up to 10,000 images, on a GPU if there is one.", 2, 1

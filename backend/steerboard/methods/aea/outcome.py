@@ -12,7 +12,7 @@ from steerboard.methods.aea.charts import OWN, STATISTICS, TENT, UNADAPTED
 from steerboard.methods.aea.material import Material
 from steerboard.methods.aea.settings import Settings
 from steerboard.methods.contract import Outcome, Score, Sheet
-from steerboard.methods.estimates import against, brief, gain, mean, points, rate, stated, values_of
+from steerboard.methods.estimates import against, brief, direction, gain, mean, points, rate, stated, values_of
 from steerboard.training.classifiers.blueprint import Blueprint
 
 ADAPTED, SOURCE, SAMPLES = "classifier.safetensors", "classifier-source.safetensors", "samples.npz"
@@ -124,6 +124,9 @@ def _warnings(material: Material, settings: Settings, found: Findings) -> Iterat
             f"AEA may have collapsed: it ends by giving one answer to {share:.0%} of the images, where batch "
             f"statistics alone gives {before:.0%}. Unless they are so alike, do not use it; try a lower learning rate."
         )
+    exported, plain = found.ways[OWN].exported, found.ways[STATISTICS].classes
+    if found.labels and direction(gain(found.right(exported), found.right(plain))) < 0:
+        yield "The exported classifier is clearly worse than batch statistics alone. For those, set the rate to 0."
     if settings.batch < SMALL_BATCH:
         yield f"Batches of {settings.batch} have unreliable statistics. Use {SMALL_BATCH} or more."
     kinds = found.labels or found.ways[UNADAPTED].classes

@@ -50,7 +50,7 @@ METHOD = Method(
             required=False,
         ),
     ),
-    example_note="Two years of generated daily figures for a shop, and for a second shop as the related history.",
+    example_note="Three years of generated daily figures for a shop, and for a second shop as the related history.",
     example=material.example,
     read=material.read,
     run=run,

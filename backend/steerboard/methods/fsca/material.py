@@ -75,11 +75,11 @@ def read(inputs: Inputs, settings: Settings) -> Material:
 
 
 def _shop(name: str, chance: np.random.Generator) -> Table:
-    days = np.arange(730)
+    days = np.arange(1_096)
     weekly = (np.array([0.8, 0.85, 0.9, 1, 1.2, 1.5, 0.75]) + chance.normal(0, 0.04, 7))[days % 7]
     mood = np.convolve(chance.normal(0, 0.025, len(days)), 0.9 ** np.arange(40))[: len(days)]
     level = chance.uniform(300, 500) * weekly * (1 + days / 4_000 + 0.1 * np.sin(days * 2 * np.pi / 365) + mood)
     counts = chance.poisson(level[:, None] * [1, 0.3])
-    rows = [[str(date(2024, 1, 1) + timedelta(day)), *map(str, own)] for day, own in enumerate(counts)]
+    rows = [[str(date(2023, 1, 1) + timedelta(day)), *map(str, own)] for day, own in enumerate(counts)]
     (table := Table(name, ["date", "Visitors", "Orders"], rows)).cast(ROLES, {})
     return table

@@ -82,8 +82,7 @@ class Network(nn.Module):
         variance, level = torch.var_mean(past, 1, correction=0, keepdim=True)
         scale = (variance + 1e-5).sqrt()
         padded = nn.functional.pad((past - level) / scale, (0, self.patch), "replicate")
-        # What does not fill a patch is cut from the old end, so that the newest values are always read.
-        patches = padded[:, -self.patches * self.patch :].unflatten(1, (self.patches, self.patch))
+        patches = padded.unfold(1, self.patch, self.patch)
         states = self.norm(self._read(self.embedding(patches.mT).mT + self.waves))
         return self.head(states[:, -self.patches :, : self.features]) * scale + level
 

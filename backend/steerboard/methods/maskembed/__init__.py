@@ -32,7 +32,7 @@ METHOD = Method(
     settings=Settings,
     presets={
         "quick": Preset(
-            {"images": 32, "tested": 16, "side": 96, "epochs": 4, "mask_pairs": 1, "batch": 4, "probe_seeds": 1},
+            {"images": 32, "tested": 32, "side": 96, "epochs": 4, "mask_pairs": 1, "batch": 4, "probe_seeds": 1},
             "32 images at 96 pixels. The model is a download of 350 MB.",
         ),
         "standard": Preset(

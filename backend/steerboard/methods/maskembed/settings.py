@@ -20,7 +20,7 @@ class Settings(contract.Settings):
         title="Mask values to probe",
         description="Such as 1, 3. With none, the commonest are taken.",
     )
-    tested: int = Field(16, ge=4, le=500, title="Most test images", **RARE)
+    tested: int = Field(32, ge=4, le=500, title="Most test images", **RARE)
     blocks: int = Field(2, ge=1, le=48, title="Last blocks to tune", **RARE)
     mask_pairs: int = Field(1, ge=1, le=100, title="Ways to hide each image's patches", **RARE)
     batch: int = Field(4, ge=1, le=256, **RARE)

@@ -3,7 +3,7 @@
 from steerboard.methods.contract import Chart
 
 OWN, WITH_SIGNS, SIGN_OPT, CONTROL = "Prior-OPT", "Prior-Sign-OPT", "Sign-OPT", "Untrained surrogate"
-START, WHITE_BOX = "Best random start", "With gradients (DDN)"
+START, WHITE_BOX = "Best start", "With gradients (DDN)"
 
 DISTORTION = Chart(
     "distortion",

@@ -72,16 +72,19 @@ class Audit:
             raise InputError(f"The classifier calls no example '{self.settings.target}', so there is none to aim at.")
         if not (rows := order[right & ~aimed][: self.settings.audited].tolist()):
             raise InputError("The classifier gets none of the examples right, so there is no answer to flip.")
-        return Chosen(rows, order[aimed][:MOST_AIMS].tolist(), right.tolist())._asdict()
+        # No random direction flips an example of the class that noise is given, so each starts with another's.
+        others = order[np.unique(answers, return_index=True)[1]] if self.target is None else order[aimed]
+        return Chosen(rows, others[:MOST_AIMS].tolist(), right.tolist())._asdict()
 
     def search(self, way: str, chosen: Chosen, *, keep: bool) -> list[Flip]:
         estimator = search.from_slopes if way in (charts.OWN, charts.CONTROL) else search.from_signs
         surrogates, goals, flips, changed = self._surrogates(way), self._goals(chosen), [], []
-        aims = self.classifier.rows(self.examples, chosen.aims)[0] if chosen.aims else []
+        aims = self.classifier.rows(self.examples, chosen.aims)[0]
+        answers = self.classifier.logits(aims)
         for number, goal in enumerate(goals):
             oracle = Oracle(self._logits, goal, self.settings.queries)
             walk = search.Search(oracle, self.settings.probes, self.settings.sigma, self.run.seed * 1_000 + number)
-            walk.start([(aim - goal.original)[goal.movable] for aim in aims])
+            walk.start([(aim - goal.original)[goal.movable] for aim in aims[goal.flips(answers)]])
             start = oracle.distortion
             walk.descend(estimator, [partial(whitebox.prior, surrogate, goal) for surrogate in surrogates])
             answer = int(self.classifier.logits(oracle.best[None]).argmax())

@@ -25,7 +25,7 @@ UPPER_BOUND = (
 
 class Chosen(NamedTuple):
     rows: list[int]
-    aims: list[int]  # Rows of the target class.
+    aims: list[int]  # Rows of the target class, or with none, one of each class.
     right: list[bool]  # For each row that was looked at.
 
 

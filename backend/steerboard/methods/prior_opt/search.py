@@ -43,15 +43,15 @@ class Search:
         self.theta, self.radius = torch.zeros(self.dimensions, dtype=torch.float64), math.inf
 
     def start(self, aims: Sequence[Tensor] = ()) -> None:
-        """The best of some random directions, or of `aims`: changes that lead to examples of the target class."""
+        """The best of `aims`, which lead to examples that would do, and with no target, of some random directions."""
+        random = torch.randn(STARTS * (self.oracle.goal.target is None), self.dimensions, generator=self.chance)
         with suppress(SpentError):
-            random = () if aims else torch.randn(STARTS, self.dimensions, generator=self.chance)
-            for direction in (*aims, *random):
+            for direction in (*aims, *unit(random)):
                 theta = unit(direction.double())
                 if self.radius < math.inf:
                     self._take_if_better(theta)
                 else:
-                    near = direction.norm().item() if aims else 1
+                    near = direction.norm().item()
                     self.theta, self.radius = theta, self.oracle.radius(theta, near, COARSE, stride=1)
 
     def descend(self, estimator: Estimator, priors: Sequence[Prior]) -> None:

@@ -28,8 +28,8 @@ METHOD = Method(
         "Liu, Wang, Zhu, Miao and Gao",
         "https://arxiv.org/abs/2503.04315",
     ),
-    departures="The reweighting is solved as one root, and the built-in networks are far smaller than ResNet-18. "
-    "The paper's bound says nothing at these sizes, so nothing here is a certificate.",
+    departures="The reweighting is solved as one root, ε and γ grow over the first epochs, and the built-in networks "
+    "are far smaller than ResNet-18. The paper's bound says nothing at these sizes, so this is no certificate.",
     settings=Settings,
     presets={
         "quick": Preset(

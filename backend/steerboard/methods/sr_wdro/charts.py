@@ -10,7 +10,7 @@ ROBUST = Chart(
     "Accuracy under attack",
     "Epoch",
     "Accuracy on validation rows",
-    "Each way keeps its best epoch. A late decline is robust overfitting.",
+    "Under training's attack, which is weaker than the test's. A late decline is robust overfitting.",
     y_format=".0%",
 )
 CLEAN = Chart(

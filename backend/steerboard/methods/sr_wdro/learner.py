@@ -1,7 +1,8 @@
 """One way of training. Its baselines are the same steps with a part switched off."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 import torch
 from torch import Tensor
@@ -13,6 +14,7 @@ from steerboard.methods.sr_wdro.settings import Settings
 from steerboard.training.classifiers.networks import Classifier
 
 PULL_RATE, PULL_EVERY, TRADES_WEIGHT, PADDING, LONGEST_GRADIENT = 0.02, 10, 6, 4, 5
+WARM_UP = 0.4  # Of the epochs. Met at full strength from the start, a small network settles on one answer.
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,18 @@ class Learner:
         self.schedule = torch.optim.lr_scheduler.MultiStepLR(self.optimiser, drops)
         # Two streams, so that every recipe meets the same batches.
         self.order, self.noise = (torch.Generator().manual_seed(seed + more) for more in range(2))
-        self.pull, self.moved, self.heaviest = 1.0, list[float](), 1.0
+        self.pull, self.slacks, self.heaviest = 1.0, list[float](), 1.0
 
     def epoch(self, inputs: Tensor, targets: Tensor) -> bool:
         """False if the loss stopped being finite."""
         order = torch.randperm(len(targets), generator=self.order)
+        strength = min(1, (self.schedule.last_epoch + 1) / (WARM_UP * self.settings.training_epochs))
+        ball = replace(self.ball, epsilon=strength * self.ball.epsilon)
         for batch in order.tensor_split(math.ceil(len(targets) / self.settings.batch)):
-            losses = self._losses(self._augmented(inputs[batch]), targets[batch])
+            losses = self._losses(ball, self._augmented(inputs[batch]), targets[batch])
             if not losses.isfinite().all():
                 return False
-            gamma = self.settings.gamma * self.recipe.reweights
+            gamma = strength**2 * self.settings.gamma * self.recipe.reweights
             weights = torch.from_numpy(worst_weights(losses.detach().double().numpy(), gamma)).float()
             self.heaviest = max(self.heaviest, len(batch) * weights.max().item())
             self.optimiser.zero_grad()
@@ -51,7 +55,7 @@ class Learner:
         self.schedule.step()
         return True
 
-    def _losses(self, inputs: Tensor, targets: Tensor) -> Tensor:
+    def _losses(self, ball: Ball, inputs: Tensor, targets: Tensor) -> Tensor:
         def entropy(at: Tensor) -> Tensor:
             return functional.cross_entropy(self.classifier(at), targets, reduction="none")
 
@@ -66,20 +70,19 @@ class Learner:
         clean = self.classifier.logits(inputs) if trades else inputs
         self.classifier.eval()  # So that the attack's steps leave no trace in the batch statistics.
         climbed = (lambda at: divergence(at, clean)) if trades else entropy
-        changed = self.ball.climb(climbed, inputs, self.settings.attack_steps, self.noise, self.pull)
-        self._learn_pull((changed - inputs).abs()[:, self.ball.movable].mean().item())
+        changed = ball.climb(climbed, inputs, self.settings.attack_steps, self.noise, self.pull)
+        self._learn_pull(ball.epsilon - (changed - inputs).abs()[:, ball.movable].mean().item())
         self.classifier.train()
         if not trades:
             return entropy(changed)
         clean = self.classifier(inputs)
         return functional.cross_entropy(clean, targets, reduction="none") + TRADES_WEIGHT * divergence(changed, clean)
 
-    def _learn_pull(self, moved: float) -> None:
+    def _learn_pull(self, slack: float) -> None:
         """λ eases while the mean change is under ε, and is carried from epoch to epoch."""
-        self.moved.append(moved)
-        if self.recipe.soft and len(self.moved) % PULL_EVERY == 0:
-            slack = self.ball.epsilon - sum(self.moved[-PULL_EVERY:]) / PULL_EVERY
-            self.pull = min(1, max(0, self.pull - PULL_RATE * slack))
+        self.slacks.append(slack)
+        if self.recipe.soft and len(self.slacks) % PULL_EVERY == 0:
+            self.pull = min(1, max(0, self.pull - PULL_RATE * fmean(self.slacks[-PULL_EVERY:])))
 
     def _augmented(self, inputs: Tensor) -> Tensor:
         if not (self.settings.augment and (side := self.classifier.blueprint.side)):
