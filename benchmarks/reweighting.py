@@ -40,7 +40,7 @@ def main() -> None:
             began = time.perf_counter()
             objectives.append([solve(losses) @ losses for losses in batches])
             own.append((time.perf_counter() - began) / len(batches))
-        gaps.append(abs(np.subtract(*objectives)).max())
+        gaps.append(abs(np.diff(objectives, axis=0)).max())
     ratios = np.divide(seconds[1], seconds[0])
     print(f"Root: {1e6 * median(seconds[0]):.0f} µs. Cone solver: {1e6 * median(seconds[1]):.0f} µs.")
     print(f"{np.median(ratios):.0f} times faster ({ratios.min():.0f} to {ratios.max():.0f}).")

@@ -60,9 +60,10 @@ def test_each_preset_is_valid_and_each_method_has_its_docs_page(name, command):
     assert (listed["paper"], list(listed["presets"])) == (method.paper.title, list(method.presets))
 
 
-def test_no_method_lacks_a_docs_page(monkeypatch):
+def test_all_19_papers_are_listed_each_with_a_docs_page(monkeypatch):
     monkeypatch.delenv("STEERBOARD_METHODS")
     assert {each.name for each in methods.search("")} == {page.stem for page in (ROOT / "docs" / "methods").iterdir()}
+    assert len({each.paper.url for each in methods.search("")}) == 19
 
 
 def test_the_catalogue_is_searched_by_every_word():

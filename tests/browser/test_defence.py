@@ -18,11 +18,15 @@ from tests.support.browser import button, choose, finished_link
 pytestmark = pytest.mark.slow
 
 
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
+
+
 def filled(site, visit, name, files, settings, model=None):
     method, page = registry.find(name), visit(f"{site}/{name}")
     page.get_by_role("radio", name="My files").click()
-    upload(page, method.inputs[0].name, {file: text.encode() for file, text in files.items()})
-    expect(page.get_by_text(" rows and ")).to_be_visible()
+    upload(page, method.inputs[0].name, {file: as_bytes(text) for file, text in files.items()})
+    expect(page.get_by_text(re.compile(r" rows and |\d images")).last).to_be_visible()
     if model:
         choose(page, "Model", model, within=page.locator(f".st-key-{name}-setting-model"))
     page.get_by_text("Settings", exact=True).click()

@@ -63,7 +63,7 @@ def read(name, files=None, columns=None, more=None, **settings):
     ]
     inputs = ({method.inputs[0].name: uploads} if uploads else {}) | (more or {})
     request = runs.checked(name, {"settings": settings, "inputs": inputs})
-    opened = open_inputs(request, lambda upload: upload.content) if uploads else method.example(request.resolved(), 0)
+    opened = open_inputs(request, lambda upload: upload.content) if inputs else method.example(request.resolved(), 0)
     return method.read(opened, request.resolved()), request.resolved()
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 import streamlit as st
 
 from steerboard.errors import InputError
+from steerboard.files.pictures import Pictures
 from steerboard.files.tables import Table
 from steerboard.files.text import MAX_BYTES
 from steerboard.methods.contract import Input
@@ -137,6 +138,7 @@ def _show_sheets(file: Held, wanted: Input, unfolded: bool) -> None:
     for sheet, mapping in file.mappings.items():
         table, count = previews[sheet]
         size = f"{wording.count(count, 'row')} and {wording.count(len(table.columns), 'column')}"
+        size = wording.count(count, "image") if isinstance(table, Pictures) else size
         st.caption(literal(f"Sheet {sheet}: {size}" if sheet else size))
         if unfolded:
             show_preview(table)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,9 +81,9 @@ def outcome(material: Material, settings: Settings, blueprint: Blueprint, found:
         for way in ways
     ]
     ids = material.stream.ids
-    predictions = {
+    predictions: dict[str, list[Any]] = {
         "Image": [ids[row] for row in found.rows],
-        "Label": [names[label] for label in found.labels] or [None] * count,
+        "Label": [names[label] for label in found.labels],
         "Confidence of AEA": np.round(ways[OWN].confidences, 4).tolist(),
     } | {way: [names[each] for each in own.classes] for way, own in ways.items()}
     sheets = {

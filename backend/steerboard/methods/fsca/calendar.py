@@ -58,7 +58,8 @@ class Calendar:
 
     def date(self, place: int) -> datetime:
         if self.unit == "weekday":
-            return datetime.combine(np.busday_offset(self.first.date(), place).item(), self.first.time())
+            weeks, day = divmod(self.first.weekday() + place, 5)
+            return self.first + timedelta(7 * weeks + day - self.first.weekday())
         if self.unit == "month":
             year, month = divmod(12 * self.first.year + self.first.month - 1 + place * int(self.step), 12)
             return self.first.replace(year, month + 1, min(self.day, monthrange(year, month + 1)[1]))

@@ -23,7 +23,7 @@ def edge_groups(sizes: Sequence[int]) -> Tensor:
 
 def shuffled(groups: Tensor) -> Tensor:
     """As many edges, each still pointing forward."""
-    pairs, random = torch.tril_indices(*groups.shape[1:], -1), torch.zeros_like(groups)
+    pairs, random = torch.tril_indices(groups.shape[1], groups.shape[2], -1), torch.zeros_like(groups)
     for old, new in zip(groups, random, strict=True):
         new[*pairs[:, torch.randperm(pairs.shape[1])[: int(old.sum())]]] = 1
     return random

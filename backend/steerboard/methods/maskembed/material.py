@@ -60,7 +60,7 @@ class Material:
 
 
 def example(settings: Settings, seed: int) -> Inputs:
-    chance, files, trained = np.random.default_rng(seed), {}, min(settings.images, 1_000)
+    chance, files, trained = np.random.default_rng(seed), dict[str, bytes](), min(settings.images, 1_000)
     for number in range(trained + settings.tested):
         split = "train" if number < trained else "test"
         image, mask = scene([(number + more) % len(SHAPES) for more in (0, 1 + number // 4 % 3)], 112, chance)

@@ -37,7 +37,10 @@ def probed(training: Tensor, labels: Tensor, test: Tensor, seed: int, *, linear:
     torch.manual_seed(seed)
     spread, centre = torch.std_mean(training, (0, 1))
     training, test = ((own - centre) / (spread + 1e-6) for own in (training, test))
-    probe, steps = Probe(*training.shape[1:], labels.shape[2], linear=linear), EPOCHS * math.ceil(len(labels) / BATCH)
+    probe, steps = (
+        Probe(len(training[0]), training.shape[2], labels.shape[2], linear=linear),
+        EPOCHS * math.ceil(len(labels) / BATCH),
+    )
     optimiser = torch.optim.AdamW(probe.parameters(), 1e-3)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps := max(steps, FEWEST_STEPS), 1e-4)
     for _ in range(steps):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import binom
@@ -117,7 +117,7 @@ def outcome(
         for way, each in lengths.items()
     ]
     ids, names = material.examples.ids, blueprint.classes
-    examples = {
+    examples: dict[str, list[Any]] = {
         "Example": [ids[row] for row in chosen.rows],
         "Class": [names[flip.label] for flip in own],
         "Flipped to": [names[flip.answer] if flip.history else None for flip in own],

@@ -12,7 +12,8 @@ from steerboard.methods.prior_opt.rays import Oracle, SpentError, unit
 STARTS, TRIES, FIRST_STEP, LONGEST_GRADIENT = 100, 15, 0.2, 0.1
 COARSE = 1e-3  # A radius's tolerance where it is only compared with another.
 Prior = Callable[[Tensor, float], Tensor | None]  # A surrogate's gradient of g, from θ and g(θ).
-Signs, Slope = Callable[[Tensor], Tensor], Callable[[Tensor], float]
+Signs = Callable[[Tensor], Tensor]
+Slope = Callable[[Tensor], float]
 Estimator = Callable[[Tensor, int, Signs, Slope], Tensor]
 
 

@@ -63,5 +63,5 @@ def speaking_for(audited: Blueprint, surrogate: Classifier) -> Logits:
 
 
 def _scales(blueprint: Blueprint) -> tuple[Tensor, Tensor]:
-    columns = [own for own in blueprint.columns for _ in own.levels or [None]]
+    columns = [own for own in blueprint.columns for _ in range(len(own.levels) or 1)]
     return torch.tensor([own.centre for own in columns]), torch.tensor([own.spread for own in columns])

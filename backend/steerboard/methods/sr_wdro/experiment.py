@@ -36,7 +36,7 @@ Rows = tuple[Tensor, Tensor]
 def experiment(material: Material, settings: Settings, run: Run) -> Outcome:
     hardware.use_threads(environment.threads())
     run.plan(len(RECIPES))
-    study, marks = Study(material, settings, run), {}
+    study, marks = Study(material, settings, run), dict[str, Marks]()
     for name in RECIPES:
         marks |= {way: Marks(**own) for way, own in run.step(name, partial(study.train, name)).items()}
     return outcome(material, settings, study.start.blueprint, marks, len(study.training[1]))
