@@ -20,7 +20,7 @@ class Settings(contract.Settings):
     repeats: Repeats = Field(
         "auto", title="Rows of one date", description="Auto averages a few such rows, and asks you if there are many."
     )
-    ablations: bool = Field(False, title="Run the four ablations", description="It then takes twice as long.")
+    ablations: bool = Field(False, title="Add the four ablations", description="It then takes twice as long.")
     season: int | None = Field(
         None, ge=1, le=10_000, title="Steps in a season", description="By default, from the dates.", **RARE
     )
@@ -33,7 +33,7 @@ class Settings(contract.Settings):
     steps: int = Field(40, ge=1, le=100_000, title="Steps of training", **RARE)
     batch: int = Field(16, ge=1, le=512, **RARE)
     rate: float = Field(3e-4, gt=0, le=0.1, title="Learning rate", **RARE)
-    network: Weights = Field("openai-community/gpt2", min_length=1, title="GPT-2 model", **RARE)
+    network: Weights = Field("openai-community/gpt2", min_length=1, title="GPT-2 model")
     blocks: int = Field(2, ge=1, le=12, title="Its blocks that are used", **RARE)
     graphs: int = Field(1, ge=1, le=3, title="Depths with a graph", description="From first to last, evenly.", **RARE)
     features: int = Field(128, ge=4, le=768, title="Features that the head reads", **RARE)

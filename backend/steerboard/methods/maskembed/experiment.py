@@ -115,9 +115,11 @@ class Study:
                 measured = np.mean([probe.precision_and_recall(each, truth, weights) for each in chances], 0)
                 scores[way] = measured[:, np.isfinite(measured).all(0)].tolist()
                 if not linear and way in (charts.OWN, charts.ORIGINAL):
-                    maps["probe_after" if way == charts.OWN else "probe_before"] = np.mean(chances, 0)[..., [0] * 3]
+                    maps["probe_after" if way == charts.OWN else "probe_before"] = (
+                        np.mean(chances, 0).max(2)[..., None].repeat(3, 2)
+                    )
             self.run.advance(number / len(features))
-        maps["truth"] = truth[..., [0] * 3].astype(np.float32)
+        maps["truth"] = truth.any(2)[..., None].repeat(3, 2).astype(np.float32)
         return found
 
     def _classes(self) -> list[int]:

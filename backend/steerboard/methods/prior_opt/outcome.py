@@ -47,15 +47,15 @@ def median(name: str, lengths: Sequence[float]) -> Score:
     return Score(name=name, value=value if (value := np.median(ordered)) < math.inf else None, interval=interval)
 
 
-def saving(first: Sequence[float], second: Sequence[float]) -> Score:
-    """How far one median lies below the other, as a share of it. Examples are resampled in pairs."""
+def relative_change(first: Sequence[float], second: Sequence[float]) -> Score:
+    """How far one median lies from the other, as a share of it. Examples are resampled in pairs."""
     pairs = np.array([first, second])
     pairs = pairs[:, np.isfinite(pairs).all(0)]
     if (count := pairs.shape[1]) < FEWEST_FOR_INTERVAL:
         return Score(name="", value=None)
     drawn = np.median(pairs[:, np.random.default_rng(0).integers(count, size=(RESAMPLES, count))], -1)
-    low, high = np.quantile(1 - drawn[0] / drawn[1], [0.025, 0.975])
-    return Score(name="", value=1 - np.divide(*np.median(pairs, -1)), interval=(low, high))
+    low, high = np.quantile(drawn[0] / drawn[1] - 1, [0.025, 0.975])
+    return Score(name="", value=np.divide(*np.median(pairs, -1)) - 1, interval=(low, high))
 
 
 def report(run: Run, way: str, flips: Sequence[Flip], settings: Settings) -> None:
@@ -88,18 +88,18 @@ def outcome(
     else:
         verdict = (
             f"In {settings.queries:,} queries, {lead} flips the median example with a change of "
-            f"{stated(scores[lead], ',.2f')}. {brief(small[lead], '.0%')} of {len(own)} flip "
-            f"within {settings.radius:g}."
+            f"{stated(scores[lead], ',.2f')}. A change of {settings.radius:g} or less flips "
+            f"{brief(small[lead], '.0%')} of the {len(own)} examples."
         )
     notes = _notes(material, blueprint, chosen, scores[lead])
     for queries in sorted({min(EARLY, settings.queries), settings.queries}, reverse=True) if len(flips) > 1 else []:
         at = {way: [flip.after(queries) for flip in each] for way, each in flips.items()}
-        saved, idle = (saving(at[way], at[charts.SIGN_OPT]) for way in (charts.OWN, charts.CONTROL))
-        if saved.value is not None:
-            metrics[f"below_sign_opt/{queries}"] = saved.value
+        change, idle = (relative_change(at[way], at[charts.SIGN_OPT]) for way in (charts.OWN, charts.CONTROL))
+        if change.value is not None:
+            metrics[f"change_from_sign_opt/{queries}"] = change.value
             notes.append(
-                f"At {queries:,} queries, its median lies {stated(saved, '.0%')} below Sign-OPT's. With an untrained "
-                f"surrogate, that is {brief(idle, '.0%')}."
+                f"At {queries:,} queries, its median differs from Sign-OPT's by {stated(change, '+.0%')}. With an "
+                f"untrained surrogate, it differs by {brief(idle, '+.0%')}."
             )
 
     warnings = [UPPER_BOUND, *material.examples.notes, *unused_columns(material.examples, blueprint, material.origin)]

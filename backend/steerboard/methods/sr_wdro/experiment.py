@@ -24,10 +24,10 @@ from steerboard.training.classifiers.networks import Classifier
 
 RECIPES = {
     charts.OWN: Recipe(soft=True, reweights=True),
-    charts.ORDINARY: Recipe(perturbs=False),
     charts.PGD: Recipe(),
     charts.WASSERSTEIN: Recipe(soft=True),
     charts.REWEIGHTED: Recipe(reweights=True),
+    charts.ORDINARY: Recipe(perturbs=False),  # Last, so that the chart which lacks it keeps the others' colours.
 }
 TEST_STEPS, AVERAGED_FROM = 20, 0.4
 Rows = tuple[Tensor, Tensor]

@@ -21,7 +21,8 @@ def lead(result: MethodResult, position: int) -> None:
         ahead = forecast[["Series", "Date", "Forecast", LOW, HIGH]].rename(columns={"Forecast": "Value"})
         rows = pd.concat([history.assign(Line=HISTORY), ahead.assign(Line=RECOMMENDED)])
         rows = rows[rows["Series"] == name].assign(at=lambda own: pd.to_datetime(own["Date"], utc=True))
-        base = alt.Chart(rows, height=320).encode(x=alt.X("at:T", title=None, scale=alt.Scale(type="utc")))
+        axis = alt.Axis(format="%e %b %H:%M" if ":" in rows["Date"].iloc[0] else "%e %b %Y", title=None)
+        base = alt.Chart(rows, height=320).encode(x=alt.X("at:T", axis=axis, scale=alt.Scale(type="utc")))
         band = base.mark_area(color=ORANGE, opacity=0.2).encode(y=f"{LOW}:Q", y2=f"{HIGH}:Q")
         lines = base.mark_line(point=len(rows) < 100).encode(
             y=alt.Y("Value:Q", title="Value", scale=alt.Scale(zero=False)),

@@ -16,5 +16,5 @@ def lead(result: MethodResult, position: int) -> None:
         st.markdown("**What each patch holds**")
         for number in range(len(maps["images"])):
             pictures.show_row({caption: maps[name][number] for name, caption in CAPTIONS.items() if name in maps})
-        probes = " In the mask and the probes, white is the first class that was looked for." * ("truth" in maps)
+        probes = " In the mask and the probes, white is a patch that holds one of the classes." * ("truth" in maps)
         st.caption(f"Patches of like colour have like features.{probes}")
