@@ -42,6 +42,15 @@ def ray_address() -> str | None:
     return os.environ.get("STEERBOARD_RAY", "").strip() or None
 
 
+def public_url() -> str | None:
+    """Where visitors find the dashboard, if that is a proxy's address."""
+    if (url := os.environ.get("STEERBOARD_URL", "").strip().rstrip("/")) and not re.fullmatch(
+        r"https?://[^\s?#]+", url
+    ):
+        raise InputError("STEERBOARD_URL must read like https://example.org/steerboard.")
+    return url or None
+
+
 def more_methods() -> Path | None:
     """A folder of method modules, beside those that are built in."""
     if not (given := os.environ.get("STEERBOARD_METHODS")):
@@ -108,7 +117,7 @@ def dtype() -> str | None:
 
 def check() -> None:
     """Name a bad setting now, and not later in a log."""
-    threads(), idle_seconds(), memory_budget(), queue_length(), dtype(), workers(), places()
+    threads(), idle_seconds(), memory_budget(), queue_length(), dtype(), workers(), places(), public_url()
 
 
 def bundled(name: str) -> Path:

@@ -146,3 +146,18 @@ def ray_cluster():
         with running(command, cluster.log, env=environment, stdin=subprocess.PIPE, text=True) as cluster.process:
             cluster.add_node()
             yield cluster
+
+
+@contextmanager
+def nginx(location, folder):
+    """Serves that block, and gives its own address."""
+    program, port = shutil.which("nginx") or shutil.which("/usr/sbin/nginx") or missing("nginx"), free_port()
+    scratch = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (folder / "nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; events {}\n"
+        f"http {{ access_log off; {scratch} server {{ listen 127.0.0.1:{port};\n{location} }} }}"
+    )
+    with running([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"], folder / "nginx.log") as process:
+        wait_for(lambda: (folder / "nginx.pid").exists() or process.poll() is not None)
+        assert process.poll() is None, (folder / "nginx.log").read_text()
+        yield f"http://127.0.0.1:{port}"

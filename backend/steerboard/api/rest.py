@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, SerializeAsAny
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 
-from steerboard.api import events, trained
+from steerboard.api import events, monitoring, trained
 from steerboard.api.guards import guarded
 from steerboard.compare.voting import Ballot, Choice
 from steerboard.errors import SteerboardError
@@ -286,6 +286,7 @@ def delete_calibration(name: str) -> None:
 
 
 app.include_router(trained.router)
+app.include_router(monitoring.router)
 
 
 def _overview(run_id: str) -> Overview:

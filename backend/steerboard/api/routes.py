@@ -5,7 +5,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from steerboard.api import rest, v1
+from steerboard.api import monitoring, rest, v1
 
 HEADERS = {
     # Should a model's text ever be drawn as Markdown, its images still cannot call another host.
@@ -28,4 +28,4 @@ def with_headers(app: ASGIApp) -> ASGIApp:
 
 
 ROUTES = [Mount("/api", rest.app), *v1.ROUTES]
-MIDDLEWARE = [Middleware(with_headers)]
+MIDDLEWARE = [Middleware(with_headers), Middleware(monitoring.timed)]

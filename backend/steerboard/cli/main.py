@@ -7,13 +7,26 @@ from typing import Annotated
 
 import typer
 
-from steerboard.cli import calibrations, classifiers, contests, dial, jobs, methods, models, runs, scorers, server
+from steerboard.cli import (
+    calibrations,
+    classifiers,
+    contests,
+    dial,
+    jobs,
+    methods,
+    models,
+    runs,
+    scorers,
+    server,
+    upkeep,
+)
 from steerboard.cli.output import Json, print_json, say
 from steerboard.errors import SteerboardError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 JOBS = (jobs.compare, contests.evaluate, contests.review, contests.rank, jobs.steer, dial.curve, jobs.detect)
-for command in (server.serve, *JOBS, methods.methods, methods.run, server.shutdown):
+UPKEEP = (server.shutdown, upkeep.doctor, upkeep.backup, upkeep.restore)
+for command in (server.serve, *JOBS, methods.methods, methods.run, *UPKEEP):
     app.command()(command)
 app.add_typer(runs.app, name="runs")
 app.add_typer(models.app, name="models")

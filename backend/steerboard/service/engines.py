@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from steerboard.errors import EngineError, InputError
 from steerboard.service import link
@@ -10,7 +11,7 @@ from steerboard.serving.models import Model
 from steerboard.serving.process import log_file
 from steerboard.serving.protocol import EngineState
 
-LOG_LINES = 100
+LOG_LINES, LOG_BYTES = 100, 200_000
 # A model is as far along as its furthest replica.
 PROGRESS = ("stopped", "failed", "waiting", "downloading", "loading", "ready")
 
@@ -66,9 +67,15 @@ def wait_until_ready(model: Model, watch: Callable[[EngineState], None]) -> None
 
 def logs(model: Model) -> list[str]:
     """The end of each replica's log."""
-    files = [log_file(model, number) for number in range(_own(model).replicas)]
-    texts = [file.read_text(encoding="utf-8", errors="replace") if file.exists() else "" for file in files]
-    return ["\n".join(text.splitlines()[-LOG_LINES:]) for text in texts]
+    return [_end_of(log_file(model, number)) for number in range(_own(model).replicas)]
+
+
+def _end_of(log: Path) -> str:
+    if not log.exists():
+        return ""
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - LOG_BYTES))
+        return "\n".join(file.read(LOG_BYTES).decode(errors="replace").splitlines()[-LOG_LINES:])
 
 
 def _own(model: Model) -> Model:

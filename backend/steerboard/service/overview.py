@@ -38,11 +38,11 @@ class Overview(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def link(self) -> str:
-        """Reopens this result, at the address where this home's dashboard last ran."""
+        """Reopens this result, at the public address, or else where this home's dashboard last ran."""
         dashboard = "http://127.0.0.1:8501"
         with suppress(FileNotFoundError):
             dashboard = (settings.home() / DASHBOARD_FILE).read_text(encoding="utf-8")
-        return f"{dashboard}/{self.kind}?run={self.run}"
+        return f"{settings.public_url() or dashboard}/{self.kind}?run={self.run}"
 
     @property
     def label(self) -> str:

@@ -131,6 +131,11 @@ def find(
     return [statuses.corrected(run, unrecorded) for run in found], total
 
 
+def count_by_status() -> dict[str, int]:
+    statuses.settle()
+    return stored.count_by_status()
+
+
 def latest(count: int) -> list[RunSummary]:
     return find(limit=count)[0]
 

@@ -36,6 +36,15 @@ def delete(run_id: str) -> None:
             files.rm(folder, recursive=True)
 
 
+def every_file() -> Iterator[tuple[str, bytes]]:
+    """Those in runs' and shelves' folders, by path. One that is deleted meanwhile is left out."""
+    with _folder("") as (files, top):
+        for path in files.find(top) if files.exists(top) else []:
+            if "/" in (name := posixpath.relpath(path, top)) and not (name.startswith(".") or name.endswith(".draft")):
+                with suppress(FileNotFoundError):
+                    yield name, files.cat_file(path)
+
+
 @contextmanager
 def _folder(run_id: str) -> Iterator[tuple[Any, str]]:
     import fsspec

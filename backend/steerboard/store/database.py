@@ -23,7 +23,7 @@ def transaction() -> Iterator[sa.Connection]:
         with _open(where).begin() as connection:
             yield connection
     except sa.exc.DBAPIError as error:
-        raise StoreError(f"The store {settings.masked(str(where))} cannot be used: {_cause(error)}.") from error
+        raise StoreError(f"The store {settings.masked(str(where))} cannot be used: {cause_of(error)}.") from error
 
 
 def plain(text: str) -> str:
@@ -33,10 +33,10 @@ def plain(text: str) -> str:
 
 @cache
 def _open(where: Path | str) -> sa.Engine:
-    return _open_sqlite(where) if isinstance(where, Path) else _open_postgresql(where)
+    return open_sqlite(where, str(where)) if isinstance(where, Path) else _open_postgresql(where)
 
 
-def _open_sqlite(path: Path) -> sa.Engine:
+def open_sqlite(path: Path, name: str) -> sa.Engine:
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(path)), connect_args={"timeout": 30}, hide_parameters=True
     )
@@ -50,7 +50,7 @@ def _open_sqlite(path: Path) -> sa.Engine:
     with FileLock(path.with_suffix(".lock")), engine.connect() as connection:
         connection.exec_driver_sql("PRAGMA journal_mode = WAL")  # Pages read while workers write.
         connection.exec_driver_sql("BEGIN")  # The driver would commit each schema change on its own.
-        _migrate(connection, str(path))
+        _migrate(connection, name)
     return engine
 
 
@@ -91,6 +91,6 @@ def _migrate(connection: sa.Connection, name: str) -> None:
     connection.commit()
 
 
-def _cause(error: sa.exc.DBAPIError) -> str:
+def cause_of(error: sa.exc.DBAPIError) -> str:
     cause = first_line(error.orig or error).rstrip(".")
     return f"{cause} (is the disk full?)" if cause == "disk I/O error" else cause

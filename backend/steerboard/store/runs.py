@@ -97,6 +97,12 @@ def find(
         return [RunSummary(**row) for row in rows.mappings()], total
 
 
+def count_by_status() -> dict[str, int]:
+    with transaction() as store:
+        rows = store.execute(sa.select(runs.c.status, sa.func.count().label("runs")).group_by(runs.c.status))
+        return {row.status: row.runs for row in rows}
+
+
 def rename(run_id: str, name: str | None) -> None:
     with transaction() as store:
         store.execute(runs.update().where(runs.c.id == run_id).values(name=name and plain(name)))

@@ -116,10 +116,10 @@ class Study:
                 scores[way] = measured[:, np.isfinite(measured).all(0)].tolist()
                 if not linear and way in (charts.OWN, charts.ORIGINAL):
                     maps["probe_after" if way == charts.OWN else "probe_before"] = (
-                        np.mean(chances, 0).max(2)[..., None].repeat(3, 2)
+                        np.mean(chances, 0).max(2, keepdims=True).repeat(3, 2)
                     )
             self.run.advance(number / len(features))
-        maps["truth"] = truth.any(2)[..., None].repeat(3, 2).astype(np.float32)
+        maps["truth"] = truth.max(2, keepdims=True).repeat(3, 2).astype(np.float32)
         return found
 
     def _classes(self) -> list[int]:

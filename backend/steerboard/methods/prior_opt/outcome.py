@@ -121,7 +121,8 @@ def outcome(
         "Example": [ids[row] for row in chosen.rows],
         "Class": [names[flip.label] for flip in own],
         "Flipped to": [names[flip.answer] if flip.history else None for flip in own],
-    } | {way: list(map(_shown, each)) for way, each in lengths.items()}
+    }
+    examples |= {way: list(map(_shown, each)) for way, each in lengths.items()}
     sheets = {
         "searches": Sheet.of("Each search, with 95% intervals", searches),
         "examples": Sheet("Each example's change", examples),

@@ -43,13 +43,13 @@ class RayWorkers:
         """How many such tasks fit at once. One that loads a model on the CPU gets a node's memory to itself."""
         cores, gpus = self._fitted(task)
         if gpus:
-            return sum(min(has_cores // cores, has_gpus // gpus) for has_cores, has_gpus in self._nodes())
-        return len(self._nodes()) if task.cores > 1 else sum(has_cores for has_cores, _ in self._nodes())
+            return sum(min(has_cores // cores, has_gpus // gpus) for has_cores, has_gpus in self.nodes())
+        return len(self.nodes()) if task.cores > 1 else sum(has_cores for has_cores, _ in self.nodes())
 
     def has_room(self, task: Task, busy: Sequence[Task]) -> bool:
         """Tasks wait here and not in Ray, where they would lose their order, and time out."""
         needs = [self._fitted(each) for each in (task, *busy)]
-        fits = all(sum(need[kind] for need in needs) <= sum(node[kind] for node in self._nodes()) for kind in (0, 1))
+        fits = all(sum(need[kind] for need in needs) <= sum(node[kind] for node in self.nodes()) for kind in (0, 1))
         return fits or not busy
 
     def launch(self, task: Task, keys: dict[str, str]) -> None:
@@ -86,11 +86,11 @@ class RayWorkers:
 
     def _fitted(self, task: Task) -> tuple[int, int]:
         """The cores and GPUs to ask for: what the task can use, as far as a node has them."""
-        gpus = min(task.gpus, max((has_gpus for _, has_gpus in self._nodes()), default=0))
-        shares = [cores * gpus // has_gpus if gpus else cores for cores, has_gpus in self._nodes() if has_gpus >= gpus]
+        gpus = min(task.gpus, max((has_gpus for _, has_gpus in self.nodes()), default=0))
+        shares = [cores * gpus // has_gpus if gpus else cores for cores, has_gpus in self.nodes() if has_gpus >= gpus]
         return max(1, min([task.cores, *shares])), gpus
 
-    def _nodes(self) -> list[tuple[int, int]]:
+    def nodes(self) -> list[tuple[int, int]]:
         """Each working node's cores and GPUs."""
         if time.monotonic() - self._survey[0] > SURVEY_SECONDS:
             alive = "filter_keys=state&filter_predicates=%3D&filter_values=ALIVE&limit=10000"

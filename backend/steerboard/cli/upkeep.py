@@ -1,0 +1,39 @@
+"""The commands doctor, backup and restore."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from steerboard.cli.output import Json, print_json, say
+from steerboard.service import backups
+from steerboard.service.doctor import examine
+from steerboard.service.wording import count
+
+File = Annotated[Path, typer.Argument(help="A zip file.")]
+
+
+def doctor(as_json: Json = False) -> None:
+    """Check the settings, the store, the files and the models. It exits 1 if any has a problem."""
+    checks = examine()
+    if as_json:
+        print_json({"checks": [check.model_dump() for check in checks]})
+    else:
+        for check in checks:
+            say(f"{check.level:<8} {check.name:<9} {check.detail}", bold=check.level != "ok")
+    raise typer.Exit(any(check.level == "problem" for check in checks))
+
+
+def backup(file: File, as_json: Json = False) -> None:
+    """Write every run, upload and saved model to one file. Steerboard can go on running."""
+    _report("Backed up", backups.back_up(file), as_json)
+
+
+def restore(file: File, as_json: Json = False) -> None:
+    """Fill an empty store from a backup."""
+    _report("Restored", backups.restore(file), as_json)
+
+
+def _report(done: str, contents: backups.Contents, as_json: bool) -> None:
+    said = f"{done} {count(contents.runs, 'run')} and {count(contents.files, 'file')}."
+    print_json(contents.model_dump()) if as_json else say(said)
