@@ -52,8 +52,8 @@ METHOD = Method(
     settings=Settings,
     presets={
         "quick": Preset(
-            {"tokens": 8, "groups": 10, "group_size": 1, "tested": 30},
-            "Examples of up to 8 tokens, from 10 rows a token. A few minutes.",
+            {"tokens": 6, "groups": 8, "group_size": 1, "tested": 20},
+            "Examples of up to 6 tokens, from 8 rows a token. About two minutes.",
             cores=2,
         ),
         "standard": Preset(

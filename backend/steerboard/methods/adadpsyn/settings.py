@@ -36,8 +36,8 @@ class Settings(contract.Settings):
     limit: float | None = Field(
         None, gt=0, title="Most ε in all", description="A run that would take the ledger past this is refused."
     )
-    tokens: int = Field(8, ge=1, le=200, title="Tokens in an example", description="At most. T.", **RARE)
-    groups: int = Field(10, ge=2, le=100, title="Prompts for each token", description="M.", **RARE)
+    tokens: int = Field(6, ge=1, le=200, title="Tokens in an example", description="At most. T.", **RARE)
+    groups: int = Field(8, ge=2, le=100, title="Prompts for each token", description="M.", **RARE)
     group_size: int = Field(1, ge=1, le=8, title="Rows in each prompt", description="N.", **RARE)
     candidates: int = Field(100, ge=2, le=200, title="Candidate tokens", description="K.", **RARE)
     shrinkings: int = Field(2, ge=0, le=5, title="Rounds of shrinking", description="H.", **RARE)
@@ -45,7 +45,7 @@ class Settings(contract.Settings):
     radius_noise: float = Field(15, gt=0, le=1_000, description="s0.", **RARE)
     count_noise: float = Field(5, gt=0, le=1_000, description="s2.", **RARE)
     record_tokens: int = Field(48, ge=4, le=256, title="Tokens read of a row", **RARE)
-    tested: int = Field(30, ge=4, le=5_000, title="Test rows", description="At most.", **RARE)
+    tested: int = Field(20, ge=4, le=5_000, title="Test rows", description="At most.", **RARE)
 
     @property
     def levels(self) -> list[float]:

@@ -54,7 +54,7 @@ METHOD = Method(
     presets={
         "quick": Preset(
             {"rounds": 5, "local_steps": 3, "repair_steps": 10, "checked": 12, "written": 4, "blocks": 4},
-            "5 rounds of your rule, beside plain averaging. A few minutes.",
+            "5 rounds of your rule, beside plain averaging. About two minutes.",
             cores=2,
         ),
         "standard": Preset(

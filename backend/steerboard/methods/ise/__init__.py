@@ -32,8 +32,8 @@ METHOD = Method(
     settings=Settings,
     presets={
         "quick": Preset(
-            {"tested": 5, "examples": 48, "learning_rate": 1e-3},
-            "5 tasks under 8 attacks, and two models trained on 48. A few minutes.",
+            {"tested": 5, "examples": 32, "learning_rate": 1e-3},
+            "5 tasks under 8 attacks, and two models trained on 32. About two minutes.",
             cores=2,
         ),
         "standard": Preset(

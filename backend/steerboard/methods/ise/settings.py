@@ -27,7 +27,7 @@ class Settings(contract.Settings):
     answer_tokens: int = Field(
         16, ge=4, le=4_096, description="An answer is read this far. Give a model that reasons some hundreds."
     )
-    examples: int = Field(48, ge=4, le=100_000, title="Tasks to train on", description="At most.", **RARE)
+    examples: int = Field(32, ge=4, le=100_000, title="Tasks to train on", description="At most.", **RARE)
     most_words: int = Field(100, ge=10, le=4_000, description="A longer task is left out.", **RARE)
     epochs: int = Field(1, ge=1, le=20, **RARE)
     learning_rate: float = Field(1e-3, gt=0, le=1_000, description="LoRA's. The segments' is ten times this.", **RARE)

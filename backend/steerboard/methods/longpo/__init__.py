@@ -40,9 +40,9 @@ METHOD = Method(
     settings=Settings,
     presets={
         "quick": Preset(
-            {"documents": 12, "document_words": 220, "passage_words": 45, "turns": 2, "answer_tokens": 20}
+            {"documents": 9, "document_words": 150, "passage_words": 45, "turns": 2, "answer_tokens": 20}
             | {"short_tasks": 8, "blocks": 4, "epochs": 2},
-            "12 documents of up to 220 words. Two to three minutes.",
+            "9 documents of up to 150 words. About two minutes.",
             cores=2,
         ),
         "standard": Preset(

@@ -16,7 +16,7 @@ class Own(contract.Settings):
         0.01, gt=0, le=100, title="λ, the preference's weight", description="Beside the loss on the text itself."
     )
     document_words: int = Field(
-        220, ge=40, le=100_000, title="Words read at once", description="A longer document is cut into such stretches."
+        150, ge=40, le=100_000, title="Words read at once", description="A longer document is cut into such stretches."
     )
     fill: bool = Field(
         False, title="Fill short documents", description="With other documents' passages, up to that many words."
@@ -24,7 +24,7 @@ class Own(contract.Settings):
     own_questions: bool = Field(
         True, title="Train on its own questions", description="If not, it trains on yours, without their answers."
     )
-    documents: int = Field(12, ge=4, le=100_000, description="Or stretches, at most. A third is held out.", **RARE)
+    documents: int = Field(9, ge=4, le=100_000, description="Or stretches, at most. A third is held out.", **RARE)
     passage_words: int = Field(45, ge=10, le=30_000, description="Paragraphs are joined up to about this.", **RARE)
     turns: int = Field(2, ge=1, le=8, title="Questions for each document", **RARE)
     answer_tokens: int = Field(20, ge=2, le=1_024, description="An answer is cut off there.", **RARE)
