@@ -115,8 +115,8 @@ def test_candidates_are_public_and_rows_are_drawn_afresh_for_each_token(tiny, mo
         ({"epsilon": 0.01}, None, "too small for even one token"),
         ({"delta": 0.01}, None, r"δ must be at most 2\.5e-03"),
         ({"limit": 9}, None, "past your limit of 9"),
-        ({"labels": "Yes, Maybe"}, None, "'maybe' does not have the 20 rows"),
-        ({}, f"text,label\nhi,{SECRET}", "2 to 20 labels with 20 rows each, and there are 0"),
+        ({"labels": "Yes, Maybe"}, None, "'maybe' does not have the 16 rows"),
+        ({}, f"text,label\nhi,{SECRET}", "2 to 20 labels with 16 rows each, and there are 0"),
         ({"model": "plain"}, None, "private rows never go to one"),
     ],
 )
