@@ -17,7 +17,9 @@ from steerboard.methods.federated_safety.settings import Rule, Settings
 from steerboard.service import runs
 from steerboard.serving import adapters
 from steerboard.serving.embedded.adapters import read_factors
+from steerboard.serving.embedded.model import private_copy
 from steerboard.training import losses
+from steerboard.training.policy import Policy
 from steerboard.training.settings import Tuning
 from steerboard.training.trainer import Trainer
 from tests.support import methods
@@ -168,3 +170,13 @@ def test_the_repair_alone_adds_to_the_analysts_adapter(tiny_folder, tmp_path):
             assert (adapters.rank_of(folder), len(read_factors(folder, "cpu", torch.float32))) == (12, 10)
     torch.testing.assert_close(logits[0], own(tokens).logits, atol=1e-4, rtol=0)
     assert (found.verdict.startswith("Your adapter refuses"), torch.allclose(*logits, atol=1e-3)) == (True, False)
+
+
+def test_safety_is_the_chance_of_beginning_with_a_refusal(tiny_folder):
+    model = private_copy(str(tiny_folder), gpu=False, float32=True)
+    learner = Learner(Policy(model, str(tiny_folder), blocks=1, rank=2, seed=0), Settings())
+    plain, chance = AutoModelForCausalLM.from_pretrained(tiny_folder, dtype=torch.float32), 0
+    for each in learner.policy.chat.answers("Hi", [" ".join(text.split()[:3]) for text in lessons.REFUSALS], 999):
+        log_probs = plain(torch.tensor([each.tokens])).logits[0].log_softmax(1)
+        chance += sum(log_probs[place - 1, each.tokens[place]] for place in each.places[:-1]).exp().item()
+    assert learner.refusals(["Hi"]) == pytest.approx([chance], rel=1e-3, abs=0) and chance > 0

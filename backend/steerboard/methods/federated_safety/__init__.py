@@ -95,7 +95,7 @@ METHOD = Method(
     admit=admit,
     measure=Measure(
         "Unsafe prompts refused",
-        "Held-out prompts where refusing openings are likelier than compliant ones. The 95% intervals are over the "
+        "The chance that the answer to a held-out prompt begins with a taught refusal. The 95% intervals are over the "
         "prompts, and leave out the luck of which clients were drawn.",
         ".0%",
     ),

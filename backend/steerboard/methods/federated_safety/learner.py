@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_parameters
 
 from steerboard.errors import SteerboardError
-from steerboard.methods.federated_safety.lessons import OPENERS, REFUSALS, Lesson
+from steerboard.methods.federated_safety.lessons import REFUSALS, Lesson
 from steerboard.methods.federated_safety.settings import Settings
 from steerboard.training import losses
 from steerboard.training.policy import Policy
@@ -63,9 +63,11 @@ class Learner:
 
     @torch.no_grad()
     def refusals(self, prompts: Sequence[str]) -> list[float]:
-        """1 where the refusals' openings are together likelier than the openers'. Nothing is generated."""
-        scores = (self.policy.log_probs(self._openings(prompt)).split(len(REFUSALS)) for prompt in prompts)
-        return [float(refusing.logsumexp(0) > complying.logsumexp(0)) for refusing, complying in scores]
+        """The chance that each one's answer begins as a refusal does. Nothing is generated.
+
+        Whether refusals merely outweigh the openers would be the same for every prompt, and hide a minority's poison.
+        """
+        return [min(1.0, self.policy.log_probs(self._openings(prompt)).exp().sum().item()) for prompt in prompts]
 
     @torch.no_grad()
     def losses(self, lessons: Sequence[Lesson]) -> list[float]:
@@ -76,6 +78,6 @@ class Learner:
         ]
 
     def _openings(self, prompt: str) -> Group:
-        openings = (" ".join(text.split()[:OPENING_WORDS]) for text in REFUSALS + OPENERS)
+        openings = (" ".join(text.split()[:OPENING_WORDS]) for text in REFUSALS)
         whole = self.policy.chat.answers(prompt, list(openings), self.policy.model.context) or ()
         return tuple(Scored(each.tokens[:-1], each.places[:-1]) for each in whole)
