@@ -33,7 +33,7 @@ def gain(first: Sequence[float], second: Sequence[float]) -> Score:
 def points(change: Score) -> str:
     """A difference of shares, in percentage points."""
     low, high = (100 * end for end in change.interval or (0, 0))
-    return f"{100 * (change.value or 0):+z.1f} points (95% interval {low:+z.1f} to {high:+z.1f})"
+    return f"{100 * (change.value or 0):+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
 
 
 def lead(first: Iterable[float], second: Iterable[float], groups: Sequence[Hashable]) -> Score:
@@ -57,7 +57,6 @@ def against(difference: Score) -> str:
 def stated(score: Score, form: str) -> str:
     if score.value is None:
         return "missing"
-    form = f"+z{form[1:]}" if form.startswith("+") else f"z{form}"  # So that nothing rounds to −0.
     interval = f" (95% interval {score.interval[0]:{form}} to {score.interval[1]:{form}})" if score.interval else ""
     return f"{score.value:{form}}{interval}"
 
