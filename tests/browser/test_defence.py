@@ -29,8 +29,6 @@ def filled(site, visit, name, files, settings, model=None):
     expect(page.get_by_text(re.compile(r" rows and |\d images")).last).to_be_visible()
     if model:
         choose(page, "Model", model, within=page.locator(f".st-key-{name}-setting-model"))
-    page.get_by_text("Settings", exact=True).click()
-    page.get_by_text("Rare settings").click()
     for setting, value in settings.items():
         fill(page, setting_title(method, setting), str(value))
     return page

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from steerboard.service import runs
-from tests.support.browser import button, choose, finished_link, go_to
+from tests.support.browser import button, choose, finished_link, go_to, unfolded
 from tests.support.counting import assert_whole, count, under_way, workers
 from tests.test_files import workbook
 from tests.test_multiview import tables
@@ -35,7 +35,7 @@ def downloaded(page, control):
 
 
 def fill(page, label, text):
-    page.get_by_label(label, exact=True).fill(text)
+    unfolded(page.get_by_label(label, exact=True)).fill(text)
     page.get_by_label(label, exact=True).press("Enter")
 
 
@@ -55,8 +55,6 @@ def test_from_the_catalogue_through_the_example_to_a_sweep(site, visit):
     expect(page.get_by_role("button", name="Search: Pairs")).to_be_visible()
     expect(page.get_by_role("button", name="Download as CSV")).to_have_count(0)  # It would not guard formulas.
 
-    page.get_by_text("Sweep a setting").click()
-    page.wait_for_timeout(1000)  # A list that opens while its panel unfolds is closed again.
     choose(page, "Setting to sweep", "People on each side")
     fill(page, "Values to try", "10, 40")
     fill(page, "Seeds to try", "3")

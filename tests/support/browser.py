@@ -25,11 +25,26 @@ def button(page, name):
     return page.get_by_test_id("stMain").get_by_role("button", name=name).first
 
 
+def unfolded(control):
+    """Open the panels that it lies in. A click on one that is still moving can miss."""
+    from playwright.sync_api import TimeoutError
+
+    control.wait_for(state="attached")
+    for _ in range(10):
+        if (closed := control.locator("xpath=ancestor::details[not(@open)]/summary")).count():
+            closed.first.click()
+        with suppress(TimeoutError):
+            control.wait_for(timeout=1_500)
+            if not closed.count():
+                return control
+    raise AssertionError(f"{control} stays folded away")
+
+
 def choose(page, label, option, within=None):
     from playwright.sync_api import TimeoutError
 
     for patience in (5_000, 30_000):  # A list closes again if the page moves under it.
-        (within or page).get_by_role("combobox", name=label).click()
+        unfolded((within or page).get_by_role("combobox", name=label, include_hidden=True)).click()
         with suppress(TimeoutError):
             return page.get_by_role("option", name=option, exact=True).click(timeout=patience)
     raise AssertionError(f"{label} does not offer {option}")
