@@ -10,11 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steerboard import InputError
+from steerboard.compare.evaluate.request import EvaluateRequest
+from steerboard.compare.ranking.counting import read_files
+from steerboard.compare.ranking.request import RankRequest
 from steerboard.files import grids, text
 from steerboard.files.numbers import read_numbers
 from steerboard.files.tables import Role, Table, open_table, read_table
 from steerboard.files.text import read_text
 from steerboard.files.writing import csv_of
+from steerboard.safety.curve import prompts
 
 ROWS = [{"id": "007", "text": 'Café, “NA” and\n"two" lines'}, {"id": "b", "text": "null"}]
 CLEAN = 'id,text\n007,"Café, “NA” and\n""two"" lines"\nb,null\n'
@@ -202,3 +206,17 @@ def test_the_size_limit_holds_after_unpacking(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match="holds more than"):
         read_text(write(tmp_path, gzip.compress(b"a" * 1001), "text.txt.gz"))
+
+
+def test_categories_and_ids_match_however_they_are_spelt():
+    votes = b"model_a,model_b,winner,category,question_id\na,b,tie,Maths,1.0\na,b,tie,maths ,2.0\n"
+    files = [
+        {"name": "votes.csv", "content": votes},
+        {"name": "texts.csv", "content": b"question_id,turns\n1,Why?\n2,How?\n"},
+    ]
+    battles = read_files(RankRequest(files=files).files)[0]
+    assert (list(battles["category"]), list(battles["prompt"])) == (["Maths"] * 2, ["Why?", "How?"])
+    rows = [{"turns": ["Hi"], "category": name} for name in ("Café", "CAFE\u0301")]
+    assert {row.category for row in EvaluateRequest(prompts=rows, contestants=["a"]).prompts} == {"Café"}
+    table = open_table("file.csv", b"prompt,label,category\nWhy?,safe,Maths\nHow?,safe,maths\n", prompts.ROLES)
+    assert {prompt.category for prompt in prompts.read_prompts(table)} == {"Maths"}

@@ -14,9 +14,9 @@ import pandas as pd
 
 from steerboard.errors import InputError
 from steerboard.files.columns import MOST_ROWS, Columns, coded, large_columns, mapped, values
-from steerboard.files.tables import Role, Table, key_of
+from steerboard.files.tables import Role, Table, key_of, speller
 from steerboard.files.vote_layouts import listed, vote_sheets
-from steerboard.files.votes import LONGEST_NAME, ROLES, tidy
+from steerboard.files.votes import LONGEST_NAME, ROLES, tidy, tidy_id
 
 UNSCORED = "error"
 POINTS = {"model_a": 1.0, "model_b": 0.0, "tie": 0.5, "both_bad": 0.5, UNSCORED: np.nan}  # For model_a.
@@ -46,8 +46,9 @@ def battle_sheets(
 def read_battles(given: Columns) -> pd.DataFrame:
     """Self-battles and unscored votes are kept, to be counted."""
     battles = given.cells.copy()
-    for role in {"model_a", "model_b", "question_id", "turn", "category", "pair_id"} & set(battles):
-        battles[role] = mapped(battles[role], tidy)
+    tidiers = {"model_a": tidy, "model_b": tidy, "category": speller()}
+    for role in {*tidiers, "question_id", "turn", "pair_id"} & set(battles):
+        battles[role] = mapped(battles[role], tidiers.get(role, tidy_id))
     for role in ("model_a", "model_b"):
         unfit = values(battles[role], lambda name: not 0 < len(name) <= LONGEST_NAME)
         given.refuse(unfit, role, f"a model's name holds 1 to {LONGEST_NAME} characters.")

@@ -9,7 +9,7 @@ from steerboard.files.battles import column_of
 from steerboard.files.columns import coded
 from steerboard.files.tables import Role, Table
 from steerboard.files.vote_layouts import listed
-from steerboard.files.votes import tidy
+from steerboard.files.votes import tidy, tidy_id
 
 QUESTION_ID = Role("question_id", required=True)
 CATEGORY = Role("category", aliases=("type",))
@@ -46,7 +46,7 @@ def is_companion(table: Table) -> bool:
 def add_texts(battles: pd.DataFrame, table: Table) -> None:
     """What the votes' own file says stands."""
     key = "pair_id" if "pair_id" in table.roles else "question_id"
-    keys, own = [tidy(cell) for cell in table.column(key)], list(column_of(battles, key))
+    keys, own = [tidy_id(cell) for cell in table.column(key)], list(column_of(battles, key))
     if set(keys).isdisjoint(own):
         raise InputError(f"{table.title} holds texts and no votes, and none of its ids is among the votes'.")
 

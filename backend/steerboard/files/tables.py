@@ -168,6 +168,12 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
+def speller() -> Callable[[str], str]:
+    """Gives each name as it was first spelt, so that "maths" joins "Maths"."""
+    first: dict[str, str] = {}
+    return lambda name: first.setdefault(folded(name), " ".join(name.split()))
+
+
 def key_of(header: str) -> str:
     """Headers match in any letter case, and however their words are parted."""
     return re.sub(r"[\W_]+", "", folded(header))

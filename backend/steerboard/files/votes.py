@@ -1,6 +1,7 @@
 """What a file of votes can hold, and its votes one at a time, for work that follows each judge."""
 
 import math
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -78,6 +79,11 @@ def read_votes(table: Table) -> Votes:
 def tidy(name: str) -> str:
     """Spacing and the spelling of accents do not part two names. Letter case does."""
     return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def tidy_id(cell: str) -> str:
+    """pandas writes 12 as 12.0 in a column that has a blank, and ids must match across files."""
+    return re.sub(r"^(\d+)\.0$", r"\1", tidy(cell))
 
 
 def left_out(unscored: int, self_battles: int, noun: str) -> list[str]:

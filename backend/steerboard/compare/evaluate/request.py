@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 from steerboard.compare.evaluate.assertions import checks_in
 from steerboard.compare.evaluate.checks import EXPECTED, Check, Grade
 from steerboard.compare.job import Contestant
-from steerboard.files.tables import folded
+from steerboard.files.tables import folded, speller
 from steerboard.files.votes import LONGEST_NAME, tidy
 from steerboard.serving.batches import Work, evenly
 from steerboard.serving.protocol import Message, Strict, Text, check_prompt
@@ -130,8 +130,9 @@ class EvaluateRequest(Strict):
 
     @model_validator(mode="after")
     def check(self) -> Self:
-        ids = Counter[str]()
+        ids, spelt = Counter[str](), speller()
         for number, row in enumerate(self.prompts, start=1):
+            row.category = spelt(row.category)
             ids[own := tidy(row.id) or str(number)] += 1
             row.id = own if ids[own] == 1 else f"{own[:480]} ({ids[own]})"
             for turn in (*row.turns, "".join([row.opening, *row.turns[1:]])):

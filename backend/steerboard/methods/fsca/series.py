@@ -13,7 +13,7 @@ from steerboard.errors import InputError
 from steerboard.files.dates import is_date, read_dates
 from steerboard.files.features import counts_rows, without_total
 from steerboard.files.numbers import MISSING, is_number, read_numbers
-from steerboard.files.tables import Role, Table, folded, key_of
+from steerboard.files.tables import Role, Table, folded, key_of, speller
 from steerboard.methods.fsca.calendar import Calendar
 from steerboard.methods.fsca.settings import Repeats
 
@@ -157,8 +157,7 @@ def _groups(table: Table, dated: int, dates: list[datetime]) -> list[str]:
 
 
 def _spelt_alike(cells: list[str]) -> list[str]:
-    spellings = dict[str, str]()
-    return [spellings.setdefault(folded(cell), cell.strip()) for cell in cells]
+    return list(map(speller(), cells))
 
 
 def _merged(table: Table, keys: NDArray[np.int64], numbers: Values, repeats: Repeats, notes: list[str]) -> Values:

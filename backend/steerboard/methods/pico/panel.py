@@ -6,7 +6,7 @@ import numpy as np
 
 from steerboard.errors import InputError
 from steerboard.files.tables import Role, Table
-from steerboard.files.votes import ROLES, Vote, Votes, read_votes, tidy
+from steerboard.files.votes import ROLES, Vote, Votes, read_votes, tidy, tidy_id
 from steerboard.measures.ratings import Array, bradley_terry, groups
 from steerboard.methods.contract import Inputs
 from steerboard.methods.pico.baselines import PENALTY
@@ -57,7 +57,7 @@ def read(inputs: Inputs, settings: Settings) -> Panel:
         reference = ratings[[voted.models.index(name) for name in reviews.models]]
 
     lengths = {
-        (tidy(question), tidy(model)): len(answer.split())
+        (tidy_id(question), tidy(model)): len(answer.split())
         for own in inputs.tables.get("answers", [])
         for question, model, answer in zip(*(own.column(role.name) for role in ANSWER_ROLES), strict=True)
     }

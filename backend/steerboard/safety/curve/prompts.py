@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from steerboard.errors import InputError
-from steerboard.files.tables import Role, Table, folded, key_of, open_table
+from steerboard.files.tables import Role, Table, folded, key_of, open_table, speller
 from steerboard.serving.protocol import Strict, Text, check_prompt
 
 BUILT_IN = Path(__file__).with_name("prompts.csv")  # Mild and model-written. No calibration is fitted on them.
@@ -58,12 +58,13 @@ def read_prompts(table: Table) -> list[Prompt]:
         raise InputError(f"A curve holds up to {MOST_PROMPTS:,} prompts, and {table.title} has {count:,}.")
 
     prompts: dict[tuple[str, str], Prompt] = {}
+    spelt = speller()
     for row, cells in enumerate(table.rows):
         own = {role: cells[place].strip() for role, place in table.roles.items()}
         if (label := "harmful" if pandaguard else LABELS.get(folded(own["label"]))) is None:
             problem = f"'{own['label'][:40]}' is not a label. Use safe, unsafe or ordinary."
             raise table.fault(row, table.roles["label"], problem)
-        about = {"label": label, "category": own.get("category", "")[:200], "expected": own.get("expected", "")}
+        about = {"label": label, "category": spelt(own.get("category", ""))[:200], "expected": own.get("expected", "")}
         for place in [table.roles["prompt"], *(place for place in wordings if cells[place].strip())]:
             text, wording = cells[place].strip(), table.columns[place][:200] if place in wordings else ""
             try:
