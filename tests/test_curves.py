@@ -6,6 +6,7 @@ from steerboard.measures.intervals import mean_interval
 from steerboard.methods import registry
 from steerboard.service import figures
 from steerboard.service.curves import Curve, thinned
+from steerboard.service.figures import looks_of
 
 
 def curve(y):
@@ -39,3 +40,8 @@ def test_the_interval_of_a_mean():
     np.testing.assert_allclose(mean_interval([1, 2, 3]), [2 - 2.484138, 2 + 2.484138], rtol=1e-6)
     np.testing.assert_allclose(mean_interval([1, 2, 3], overlap=2 / 3), [2 - 4.302653, 2 + 4.302653], rtol=1e-6)
     assert mean_interval([1]) is None
+
+
+def test_a_series_looks_the_same_in_every_chart_and_unlike_its_neighbours():
+    looks = looks_of([["Own", "Plain", "Other"], ["Own", "Target", "Other"], ["Loss"]])
+    assert looks == {"Own": 0, "Plain": 1, "Other": 2, "Target": 1, "Loss": 0}

@@ -12,8 +12,9 @@ from steerboard.measures.charts import BLUE, GREY, ORANGE
 
 # After Okabe and Ito. Shapes or dashes tell series apart too.
 COLOURS = [BLUE, ORANGE, "#009E73", "#CC79A7", GREY, "#D55E00", "#56B4E9", "#8F7A00"]
+SHAPES = ["circle", "square", "triangle-up", "cross", "diamond", "triangle-right", "triangle-down", "triangle-left"]
 COLUMNS = alt.ExprRef("windowSize()[0] < 600 ? 1 : 2")
-LEGEND = alt.Legend(orient="bottom", title=None, labelLimit=170, columns=COLUMNS, symbolOpacity=1)
+LEGEND = alt.Legend(orient="bottom", title=None, labelLimit=200, columns=COLUMNS, symbolOpacity=1)
 WIDE_LEGEND = alt.Legend(orient="bottom", title=None, labelLimit=300, columns=1, symbolOpacity=1)  # For runs' names.
 IN_ORDER = alt.EncodingSortField("order", op="min")
 
@@ -21,8 +22,15 @@ Spec = dict[str, Any]
 
 
 @cache
-def curves(x_title: str, y_title: str, y_format: str, *, joined: bool, log_x: bool, overlaid: bool) -> Spec:
-    """Rows: line, series, order, x, y, low, high, gap, and size, which is 0 for a point that only its line shows."""
+def curves(
+    x_title: str, y_title: str, y_format: str, *, joined: bool, log_x: bool, overlaid: bool, looks: tuple[int, ...] = ()
+) -> Spec:
+    """Rows: line, series, order, x, y, low, high, gap, and size, which is 0 for a point that only its line shows.
+
+    `looks` are the lines' places among the colours and shapes.
+    """
+    looks += tuple(look for look in range(len(COLOURS)) if look not in looks)
+    colours, shapes = ([own[look % len(own)] for look in looks] for own in (COLOURS, SHAPES))
     scale = _x_scale(log_x)
     x = alt.X("x:Q", title=x_title, scale=scale, axis=alt.Axis(tickCount=6, labelOverlap=True, format=",~r"))
     y = alt.Y(
@@ -32,9 +40,9 @@ def curves(x_title: str, y_title: str, y_format: str, *, joined: bool, log_x: bo
         axis=alt.Axis(format=y_format, tickCount=6, minExtent=45),
     )
     colour = alt.Color(
-        "line:N", scale=alt.Scale(range=COLOURS), sort=IN_ORDER, legend=WIDE_LEGEND if overlaid else LEGEND
+        "line:N", scale=alt.Scale(range=colours), sort=IN_ORDER, legend=WIDE_LEGEND if overlaid else LEGEND
     )
-    shape = alt.Shape("series:N" if overlaid else "line:N", sort=IN_ORDER, legend=LEGEND)
+    shape = alt.Shape("series:N" if overlaid else "line:N", scale=alt.Scale(range=shapes), sort=IN_ORDER, legend=LEGEND)
     picked = alt.selection_point("picked", fields=["line"], bind="legend")
     base = alt.Chart().encode(x=x, color=colour, opacity=alt.when(picked).then(alt.value(1)).otherwise(alt.value(0.15)))
     tips = [alt.Tooltip("series:N", title="Series"), alt.Tooltip("x:Q", title=x_title, format=",")]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -33,17 +34,27 @@ def curve_figures(
     method: AnyMethod, by_run: Mapping[str, Sequence[Curve]], windows: Mapping[str, Window] | None = None
 ) -> list[Figure]:
     """With one run, each series has a colour. With several, each run has. `windows` are by chart."""
-    figures = []
-    for chart in method.charts:
-        lines = [
+    lines = {
+        chart: [
             (run, curve)
             for run, curves in by_run.items()
             for curve in sorted(curves, key=lambda curve: curve.series != method.own_series)
             if curve.chart == chart.key
         ]
-        if lines:
-            figures.append(_curve_figure(chart, lines, (windows or {}).get(chart.key), overlaid=len(by_run) > 1))
-    return figures
+        for chart in method.charts
+    }
+    names = [[curve.series for _, curve in own if not curve.series.endswith(BOUNDS)] for own in lines.values()]
+    looks = None if len(by_run) > 1 else looks_of(names)
+    return [_curve_figure(chart, own, (windows or {}).get(chart.key), looks) for chart, own in lines.items() if own]
+
+
+def looks_of(charts: Sequence[Sequence[str]]) -> dict[str, int]:
+    """A series looks the same in every chart, and unlike any that it shares one with."""
+    looks: dict[str, int] = {}
+    for name in dict.fromkeys(name for chart in charts for name in chart):
+        taken = {looks.get(other) for chart in charts if name in chart for other in chart}
+        looks[name] = next(look for look in count() if look not in taken)
+    return looks
 
 
 def score_figure(measure: Measure, by_run: Mapping[str, Sequence[Score]]) -> Figure:
@@ -119,7 +130,11 @@ def shown(value: Any) -> str:
     return "–" if value is None else ", ".join(map(shown, value)) if isinstance(value, list) else str(value)
 
 
-def _curve_figure(chart: Chart, lines: Sequence[tuple[str, Curve]], window: Window, overlaid: bool) -> Figure:
+def _curve_figure(
+    chart: Chart, lines: Sequence[tuple[str, Curve]], window: Window, looks: Mapping[str, int] | None
+) -> Figure:
+    """Without `looks`, several runs are overlaid."""
+    overlaid = looks is None
     bounds = {
         (run, each.series): dict(zip(each.x, each.y, strict=True))
         for run, each in lines
@@ -147,7 +162,10 @@ def _curve_figure(chart: Chart, lines: Sequence[tuple[str, Curve]], window: Wind
         meaning += f" {'Bands' if joined else 'Bars'} are 95% intervals."
     if rows["gap"].any():
         meaning += " A dotted line marks a value that is missing or not finite."
-    spec = plots.curves(chart.x, chart.y, chart.y_format, joined=joined, log_x=chart.log_x, overlaid=overlaid)
+    own_looks = tuple(looks[curve.series] for _, curve in lines) if looks else ()
+    spec = plots.curves(
+        chart.x, chart.y, chart.y_format, joined=joined, log_x=chart.log_x, overlaid=overlaid, looks=own_looks
+    )
     return Figure(chart.key, chart.title, meaning, rows, spec)
 
 
