@@ -4,9 +4,10 @@ from pathlib import Path
 
 import streamlit as st
 
+from steerboard import audience
 from steerboard.api.routes import MIDDLEWARE, ROUTES
 from steerboard.methods import registry
-from steerboard.ui import frame
+from steerboard.ui import frame, life
 from steerboard.ui.runs import method_page
 
 PAGES = Path(__file__).parent / "pages"
@@ -39,8 +40,12 @@ def main() -> None:
             st.Page(PAGES / "models.py", title="Models", icon=":material/deployed_code:"),
         ],
     }
+    if audience.mode() == "demo":
+        pages["Workbench"] += [st.Page(PAGES / "demo.py", title="About this demo", icon=":material/info:")]
+    elif audience.mode() == "team":
+        pages["Workbench"] += [st.Page(PAGES / "account.py", title="Account", icon=":material/account_circle:")]
     frame.show(st.navigation(pages, expanded=True))
 
 
 # With a plain script beside pages/, a cold deep link would skip this file and run the page alone.
-app = st.App(main, routes=ROUTES, middleware=MIDDLEWARE, lifespan=frame.lifespan)
+app = st.App(main, routes=ROUTES, middleware=MIDDLEWARE, lifespan=life.lifespan)

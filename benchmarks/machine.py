@@ -28,8 +28,8 @@ def scratch_home() -> Iterator[None]:
 
 
 @contextmanager
-def dashboard(port: int = 8511) -> Iterator[str]:
-    serve = [str(Path(sys.executable).with_name("steerboard")), "serve", "--port", str(port)]
+def dashboard(*flags: str, port: int = 8511) -> Iterator[str]:
+    serve = [str(Path(sys.executable).with_name("steerboard")), "serve", "--port", str(port), *flags]
     with subprocess.Popen(serve, stdout=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None and socket.socket().connect_ex(("127.0.0.1", port)):

@@ -2,7 +2,8 @@ from functools import partial
 
 import streamlit as st
 
-from steerboard.ui import examples, frame, runs
+from steerboard.service import examples
+from steerboard.ui import frame, runs
 from steerboard.ui.detect import batch, forms
 from steerboard.ui.text import errors_shown
 

@@ -1,8 +1,8 @@
 import streamlit as st
 
 from steerboard.service import catalogue
+from steerboard.service.examples import EXAMPLES
 from steerboard.ui import compare, frame, runs
-from steerboard.ui.examples import EXAMPLES
 
 frame.heading("Compare models", "Ask several models the same thing, and read their answers side by side.")
 runs.open_link("compare", compare.fill_form, EXAMPLES["compare"])

@@ -1,8 +1,8 @@
 import streamlit as st
 
+from steerboard.service.examples import ESSAY, EXAMPLES
 from steerboard.ui import frame, runs
 from steerboard.ui.detect import batch, forms
-from steerboard.ui.examples import ESSAY, EXAMPLES
 
 frame.heading("Detect LLM-written text", "Estimate how much of a text a language model wrote, and which sentences.")
 runs.open_link("detect", forms.fill_text, EXAMPLES["detect"])

@@ -1,10 +1,11 @@
 import streamlit as st
 
+from steerboard import audience
 from steerboard.service import runs
+from steerboard.service.examples import EXAMPLES
 from steerboard.service.progress import when
 from steerboard.service.results import overview
 from steerboard.ui import frame
-from steerboard.ui.examples import EXAMPLES
 from steerboard.ui.history import link_to
 from steerboard.ui.runs import page_of, start_elsewhere
 
@@ -32,27 +33,29 @@ frame.heading(
     "Results arrive live, say how sure they are, and keep a link that you can send.",
 )
 
-chosen = None
+chosen, demo = None, audience.mode() == "demo"
 for column, (kind, (title, icon, purpose)) in zip(st.columns(len(JOBS)), JOBS.items(), strict=True):
     with column, st.container(border=True, height="stretch", vertical_alignment="distribute"):
         with st.container():
             st.subheader(f":material/{icon}: {title}", anchor=False)
             st.markdown(purpose)
-        if st.button("Run an example", type="primary", icon=":material/play_arrow:", key=f"example-{kind}"):
+        label = "See an example" if demo else "Run an example"
+        if st.button(label, type="primary", icon=":material/play_arrow:", key=f"example-{kind}"):
             chosen = kind
 
 if chosen:
-    start_elsewhere(chosen, EXAMPLES[chosen])
+    st.switch_page(page_of(chosen)) if demo else start_elsewhere(chosen, EXAMPLES[chosen])
 
-st.caption(
-    "The examples run on two small open models, which download on first use (about 1 GB together). "
-    "They are quick, and often wrong. Add larger or hosted ones on the Models page."
-)
+small = "The examples run on two small open models, which are quick, and often wrong."
+if demo:
+    st.caption(f"{small} Each page opens on a recorded example. Change anything and run it for a live result.")
+else:
+    st.caption(f"{small} They download on first use (about 1 GB together). Larger or hosted ones can be added.")
 
 st.page_link("pages/methods.py", label="More questions, each answered by a published method", icon=":material/science:")
 
 st.subheader("Recent results", anchor=False)
-recent = runs.latest(8)
+recent = [run for run in runs.latest(8) if run.visibility != "recorded"]
 if not recent:
     st.caption("Nothing yet. Everything that you run is stored, and will be listed here.")
 for run in map(overview, recent):

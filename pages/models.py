@@ -1,6 +1,7 @@
 import streamlit as st
 
 from steerboard.service import catalogue
+from steerboard.service.access import visitors
 from steerboard.ui import frame, model_forms, models, trained
 
 frame.heading("Models", "The models that you can use, where each one runs, and what it can do.")
@@ -12,14 +13,17 @@ for model in catalogue.all_models():
 trained.show_scorers()
 trained.show_classifiers()
 
-st.subheader("Add a model", anchor=False)
-with st.container():
-    models.show_notice()
-on_this_machine, by_url = st.tabs(["From Hugging Face or a folder", "From a server or provider"])
-with on_this_machine:
-    model_forms.add_weights_form()
-with by_url:
-    model_forms.add_endpoint_form()
+if visitors.current().admin:
+    st.subheader("Add a model", anchor=False)
+    with st.container():
+        models.show_notice()
+    on_this_machine, by_url = st.tabs(["From Hugging Face or a folder", "From a server or provider"])
+    with on_this_machine:
+        model_forms.add_weights_form()
+    with by_url:
+        model_forms.add_endpoint_form()
+else:
+    st.caption("Whoever runs this server chooses its models.")
 
 with st.expander("Use these models from a program", icon=":material/code:"):
     models.show_endpoint_example()

@@ -3,9 +3,9 @@ import streamlit as st
 from steerboard.methods.antidote.calibration import MAX_STRENGTH
 from steerboard.safety.calibration import calibration_for, has_calibration
 from steerboard.service import catalogue
+from steerboard.service.examples import EXAMPLES
 from steerboard.ui import frame, runs
 from steerboard.ui.dial import steer
-from steerboard.ui.examples import EXAMPLES
 from steerboard.ui.sampling import sampling_inputs
 from steerboard.ui.text import errors_shown
 

@@ -1,14 +1,13 @@
 import streamlit as st
 
-from steerboard.service.runs import summary
-from steerboard.ui import frame, runs
+from steerboard.ui import frame, runs, sharing
 from steerboard.ui.contest import ballot, evaluate_form
 from steerboard.ui.contest.parts import pick_run
 
 frame.heading("Vote", "Choose the better of two answers. You learn who wrote them only afterwards.")
 
 if (linked := st.query_params.get("run")) and linked != st.session_state.get("vote.linked"):
-    st.session_state["vote.evaluation"] = st.session_state["vote.linked"] = summary(linked).id
+    ballot.take_up(linked)
 
 left, right = st.columns([3, 1])
 with left:
@@ -18,13 +17,16 @@ if evaluation is None:
     st.info("Votes are cast on an evaluation's answers, and there is none yet.", icon=":material/how_to_vote:")
     if st.button("Run the example evaluation", type="primary", icon=":material/play_arrow:"):
         runs.start_elsewhere("evaluate", evaluate_form.EXAMPLE)
+elif evaluation.recorded:
+    st.query_params["run"], st.session_state["vote.linked"] = evaluation.run, None
+    st.rerun()
 else:
     st.query_params["run"] = st.session_state["vote.linked"] = evaluation.run
     with right:
         name = ballot.voter()
     ballot.show_ballot(evaluation.run, name)
     st.caption(
-        "Next comes the pair of models whose vote should do most to settle the ranking. Send this link to others, and "
+        "Next comes the pair of models whose vote should do most to settle the ranking. Send the link to others, and "
         "their votes are added to yours."
     )
-    st.code(f"{st.context.url or ''}?run={evaluation.run}", language=None)
+    sharing.show_link(evaluation)

@@ -31,7 +31,8 @@ def shared_home(tmp_path_factory):
         patch.setenv("STEERBOARD_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("STEERBOARD_ENGINE", "embedded")
         patch.setenv("STEERBOARD_METHODS", str(ROOT / "benchmarks" / "methods"))
-        for variable in ("DATABASE", "FILES", "RAY", "URL", "WORKERS"):  # Tests must never reach a real deployment's.
+        # Tests must never reach a real deployment's.
+        for variable in ("DATABASE", "FILES", "RAY", "URL", "WORKERS", "DEMO", "NO_SIGN_IN", "OIDC_ISSUER", "LIMITS"):
             patch.delenv(f"STEERBOARD_{variable}", raising=False)
         if "PYTEST_XDIST_WORKER" in os.environ:  # Two files of tests run at once.
             patch.setenv("STEERBOARD_THREADS", "1")

@@ -18,7 +18,7 @@ from steerboard.detect import corpora
 from steerboard.files.writing import csv_of
 from steerboard.methods.pald.example import manual_passages
 from steerboard.service import exports, replay, runs
-from steerboard.ui.examples import ESSAY
+from steerboard.service.examples import ESSAY
 from tests.support.documents import gptzero, pdf_file, word_file, zip_file
 
 pytestmark = pytest.mark.slow

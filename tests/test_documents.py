@@ -14,7 +14,7 @@ from steerboard.detect.intake import Source, gather
 from steerboard.files import archives, grids, pdf
 from steerboard.files.documents import read_document
 from steerboard.methods.pald.sentences import split_sentences
-from steerboard.ui.examples import ESSAY
+from steerboard.service.examples import ESSAY
 from tests.support.documents import gptzero, pangram, pdf_file, saved, word_file, zip_file
 from tests.test_files import workbook
 

@@ -6,7 +6,7 @@ import pytest
 import steerboard
 from steerboard import SteerboardError
 from steerboard.service import runs
-from steerboard.ui.examples import ESSAY
+from steerboard.service.examples import ESSAY
 from tests.support import servers
 from tests.support.counting import assert_whole, count, under_way
 from tests.support.processes import alive, free_port, supervisor, wait_for

@@ -8,6 +8,7 @@ import steerboard
 from steerboard import InputError, SteerboardError
 from steerboard.safety.calibration import calibration_for
 from steerboard.service import catalogue, classifiers, exports, runs
+from steerboard.service.access import tokens
 from steerboard.service.detection import calibrations
 from steerboard.store import database, ledger
 from tests.support.processes import free_port
@@ -93,6 +94,14 @@ def test_format_6_keeps_what_was_trained_and_what_was_spent(own_home):
     assert (catalogue.scorer("House style").key, catalogue.resolve("Picky").best_of.candidates) == (KEY, 3)
     assert [(each.name, each.key) for each in classifiers.all_saved()] == [("Sorter", KEY)]
     assert ledger.charges("another table", "clinic") == [[0.5, 0.75]]
+
+
+def test_format_7_keeps_owners_sharing_and_tokens(own_home, monkeypatch):
+    restore(own_home, "v7.sql")
+    run = runs.latest(1)[0]
+    assert (run.visitor, run.author, run.visibility, run.expires) == (KEY, "member1", "shared", 4e9)
+    monkeypatch.setenv("STEERBOARD_DEMO", "1")
+    assert tokens.identify({}, "Bearer steerboard_example").admin
 
 
 def test_a_store_from_a_newer_release_is_left_alone(own_home):

@@ -15,6 +15,14 @@ class UnknownError(InputError):
     """No run, method or file has that name."""
 
 
+class ForbiddenError(InputError):
+    """This visitor may not do that."""
+
+
+class SignInError(InputError):
+    """Nobody is signed in."""
+
+
 class HeaderError(InputError):
     """A table lacks a column that it needs."""
 
@@ -45,6 +53,10 @@ class BusyError(PassingError):
     """There is no room for the request just now."""
 
 
+class AllowanceError(BusyError):
+    """A demo's visitor has used what they may for now."""
+
+
 class SilenceError(PassingError):
     """The engine took the request, and then sent nothing."""
 
@@ -65,4 +77,7 @@ def describe(error: ValidationError) -> str:
     if first["type"] == "value_error":
         return str(first["ctx"]["error"])
     field = next((part for part in reversed(first["loc"]) if isinstance(part, str)), "input")
-    return f"{field.replace('_', ' ').capitalize()}: {first['msg'][0].lower()}{first['msg'][1:]}."
+    said = first["msg"][0].lower() + first["msg"][1:]
+    if first["type"] == "too_long" and first["ctx"]["actual_length"]:
+        said = "there can be at most {max_length:,}, not {actual_length:,}".format(**first["ctx"])
+    return f"{field.replace('_', ' ').capitalize()}: {said}."

@@ -9,7 +9,7 @@ from steerboard.files.writing import csv_of
 from steerboard.methods.pald.example import manual_passages
 from steerboard.service import runs
 from steerboard.service.detection import calibrations
-from steerboard.ui.examples import ESSAY
+from steerboard.service.examples import ESSAY
 from tests.browser.test_methods import downloaded, result, upload
 from tests.support.browser import button, choose, finished_link, go_to
 from tests.support.documents import gptzero, pdf_file, word_file, zip_file

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncGenerator
 
 from steerboard.errors import SteerboardError
+from steerboard.service.access import visitors
 from steerboard.service.feed import Feed
 from steerboard.serving.web import event
 
@@ -24,4 +25,4 @@ async def of(run_id: str) -> AsyncGenerator[str, None]:
                 spoke = time.monotonic()
             await asyncio.sleep(0 if feed.ended else POLL_SECONDS)
     except SteerboardError as error:
-        yield f"event: error\n{event({'error': {'message': str(error)}})}"
+        yield f"event: error\n{event({'error': {'message': visitors.told(error)}})}"

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from steerboard.errors import SteerboardError
 from steerboard.service import doctor, engines, runs
+from steerboard.service.access import visitors
 
 router, registry = APIRouter(), CollectorRegistry()
 REPLIES = Histogram(
@@ -59,6 +60,7 @@ def ready() -> dict[str, str]:
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def metrics() -> Response:
     """In Prometheus's text format."""
+    visitors.require_admin("read the metrics")
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field, SerializeAsAny
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 
-from steerboard.api import events, monitoring, trained
+from steerboard.api import events, monitoring, sharing, trained
+from steerboard.api.failures import failure
 from steerboard.api.guards import guarded
 from steerboard.compare.voting import Ballot, Choice
 from steerboard.errors import SteerboardError
@@ -25,8 +26,8 @@ from steerboard.service.detection import calibrations
 from steerboard.service.dial import handover, labels
 from steerboard.service.jobs import JOBS, METHOD
 from steerboard.service.results import Comparison, Curve, Detection, MethodResult, Overview, Steering, overview
-from steerboard.serving.protocol import Strict, Text, storable
-from steerboard.serving.web import EventStream, status_of
+from steerboard.serving.protocol import Strict, Text
+from steerboard.serving.web import EventStream
 
 AnyResult = SerializeAsAny[Comparison | Evaluation | PeerReview | Ranking | Steering | Curve | Detection | MethodResult]
 FILE: dict[int | str, Any] = {200: {"content": {"*/*": {}}}}
@@ -122,19 +123,15 @@ app = Rest(
 
 
 @app.exception_handler(SteerboardError)
-def explain(_request: Request, error: SteerboardError) -> Response:
-    return _failure(status_of(error), str(error))
-
-
 @app.exception_handler(HTTPException)
-def explain_status(_request: Request, error: HTTPException) -> Response:
-    return _failure(error.status_code, error.detail, error.headers)
+def explain(_request: Request, error: Exception) -> Response:
+    return failure(error)
 
 
 @app.exception_handler(RequestValidationError)
 def explain_form(_request: Request, error: RequestValidationError) -> Response:
     first = error.errors()[0]
-    return _failure(400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.")
+    return failure(HTTPException(400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}."))
 
 
 @app.head("/health", include_in_schema=False)
@@ -285,6 +282,7 @@ def delete_calibration(name: str) -> None:
     calibrations.remove(name)
 
 
+app.include_router(sharing.router)
 app.include_router(trained.router)
 app.include_router(monitoring.router)
 
@@ -296,7 +294,3 @@ def _overview(run_id: str) -> Overview:
 def _attachment(content: bytes, name: str, media_type: str) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Content-Type-Options": "nosniff"}
     return Response(content, headers=headers, media_type=media_type)
-
-
-def _failure(status: int, message: str, headers: Any = None) -> Response:
-    return JSONResponse({"error": {"message": storable(message)}}, status, headers)

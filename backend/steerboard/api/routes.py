@@ -5,7 +5,8 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from steerboard.api import monitoring, rest, v1
+from steerboard.api import monitoring, rest, sign_in, v1
+from steerboard.api.gate import gate
 
 HEADERS = {
     # Should a model's text ever be drawn as Markdown, its images still cannot call another host.
@@ -27,5 +28,5 @@ def with_headers(app: ASGIApp) -> ASGIApp:
     return wrapped
 
 
-ROUTES = [Mount("/api", rest.app), *v1.ROUTES]
-MIDDLEWARE = [Middleware(with_headers), Middleware(monitoring.timed)]
+ROUTES = [Mount("/api", rest.app), *v1.ROUTES, *sign_in.ROUTES]
+MIDDLEWARE = [Middleware(with_headers), Middleware(monitoring.timed), Middleware(gate)]

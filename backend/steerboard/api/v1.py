@@ -13,9 +13,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from steerboard.api.bodies import Body, ChatBody, CompletionBody
+from steerboard.api.failures import advice
 from steerboard.api.replies import Reply
 from steerboard.errors import InputError, SteerboardError, describe
 from steerboard.service import catalogue, gateway
+from steerboard.service.access import admission, visitors
 from steerboard.serving.models import Model
 from steerboard.serving.web import DONE, EventStream, HungUpError, event, status_of, while_connected
 
@@ -39,6 +41,8 @@ async def complete(form: type[Body], request: Request) -> Response:
         # Only what is on the list: a caller must not make this server open a folder, or download a model.
         if (model := await asyncio.to_thread(catalogue.listed, body.model)) is None:
             return _unknown(body.model)
+        if "max_tokens" not in body.model_fields_set:
+            body.max_tokens = admission.most_answer_tokens(body.max_tokens)
         reply = Reply(body)
         alternatives = body.prompt_logprobs if isinstance(body, CompletionBody) else None
         updates = gateway.answers(model, body.questions, body.safety_strength or 0, alternatives)
@@ -50,8 +54,8 @@ async def complete(form: type[Body], request: Request) -> Response:
         return JSONResponse(reply.whole())
     except SteerboardError as error:
         status = status_of(error)
-        content = _error(status, str(error), partial=reply.texts if reply and any(reply.texts) else None)
-        return JSONResponse(content, status, {"Retry-After": "1"} if status == 429 else None)
+        content = _error(status, visitors.told(error), partial=reply.texts if reply and any(reply.texts) else None)
+        return JSONResponse(content, status, advice(error))
 
 
 async def _read(form: type[Body], request: Request) -> Body:
@@ -92,7 +96,7 @@ async def _events(
             if body.stream_options.include_usage:
                 yield event(reply.usage_chunk())
         except SteerboardError as error:
-            yield event(_error(status_of(error), str(error)))
+            yield event(_error(status_of(error), visitors.told(error)))
     yield DONE
 
 
@@ -101,7 +105,7 @@ def _card(model: Model) -> dict[str, Any]:
 
 
 def _unknown(name: str) -> Response:
-    message = f"Unknown model '{name[:200]}'. /v1/models lists those on offer, and the Models page adds more."
+    message = f"Unknown model '{name[:200]}'. /v1/models lists those on offer."
     return JSONResponse(_error(404, message, code="model_not_found"), 404)
 
 

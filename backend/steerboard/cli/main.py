@@ -18,6 +18,7 @@ from steerboard.cli import (
     runs,
     scorers,
     server,
+    tokens,
     upkeep,
 )
 from steerboard.cli.output import Json, print_json, say
@@ -25,7 +26,7 @@ from steerboard.errors import SteerboardError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 JOBS = (jobs.compare, contests.evaluate, contests.review, contests.rank, jobs.steer, dial.curve, jobs.detect)
-UPKEEP = (server.shutdown, upkeep.doctor, upkeep.backup, upkeep.restore)
+UPKEEP = (server.shutdown, upkeep.doctor, upkeep.backup, upkeep.restore, upkeep.record)
 for command in (server.serve, *JOBS, methods.methods, methods.run, *UPKEEP):
     app.command()(command)
 app.add_typer(runs.app, name="runs")
@@ -34,6 +35,7 @@ app.add_typer(dial.app, name="dial")
 app.add_typer(calibrations.app, name="calibrations")
 app.add_typer(scorers.app, name="scorers")
 app.add_typer(classifiers.app, name="classifiers")
+app.add_typer(tokens.app, name="tokens")
 
 
 @app.callback(invoke_without_command=True)
@@ -41,6 +43,8 @@ def steerboard(
     context: typer.Context,
     host: Annotated[str, typer.Option(hidden=True)] = "127.0.0.1",
     port: Annotated[int | None, typer.Option(hidden=True, min=1, max=65535)] = None,
+    demo: Annotated[bool, typer.Option("--demo", hidden=True)] = False,
+    no_sign_in: Annotated[bool, typer.Option("--no-sign-in", hidden=True)] = False,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -52,7 +56,7 @@ def steerboard(
         say(version("steerboard"))
         raise typer.Exit
     if context.invoked_subcommand is None:
-        server.serve(host, port, as_json)
+        server.serve(host, port, as_json, demo, no_sign_in)
 
 
 def main() -> None:

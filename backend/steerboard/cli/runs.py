@@ -11,6 +11,7 @@ from steerboard.cli.methods import Changes, Name, pairs
 from steerboard.cli.output import CONTROL, Detach, Json, print_json, say, write_file
 from steerboard.errors import InputError
 from steerboard.service import downloads, exports, progress, replay, runs
+from steerboard.service.access import sharing
 from steerboard.service.results import overview
 
 app = typer.Typer(
@@ -86,6 +87,18 @@ def rename(run_id: Id, name: str, as_json: Json = False) -> None:
     runs.rename(run_id, name)
     run = overview(runs.summary(run_id))
     print_json(run.model_dump(mode="json")) if as_json else say(f"It is now called {run.label}.")
+
+
+@app.command()
+def share(
+    run_id: Id,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Make it private again.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Let others open a run's link, in a demo or on a team's server."""
+    now = sharing.share(run_id, shared=not revoke)
+    said = "It is private again." if revoke else "\n- ".join([f"Anyone who opens {now.link} sees:", *now.exposes])
+    print_json(now.model_dump()) if as_json else say(said)
 
 
 @app.command()

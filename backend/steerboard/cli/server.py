@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from steerboard import settings
+from steerboard import audience, settings
 from steerboard.cli.output import Json, print_json, say
 from steerboard.errors import InputError
 from steerboard.service import link
@@ -21,11 +21,19 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")] = None,
     as_json: Json = False,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="For strangers: recorded examples, private work, limits.")
+    ] = False,
+    no_sign_in: Annotated[
+        bool, typer.Option("--no-sign-in", help="Listen beyond loopback, and let everyone do everything.")
+    ] = False,
 ) -> None:
     """Open the dashboard."""
+    os.environ.update({name: "1" for name, on in ((audience.DEMO, demo), (audience.NO_SIGN_IN, no_sign_in)) if on})
     settings.home()
+    audience.check(host)
     port = _free_port(host, [port] if port else list(USUAL_PORTS))
-    if host not in settings.LOOPBACK:
+    if host not in settings.LOOPBACK and audience.mode() == "personal":
         say(
             f"Warning: there is no sign-in. Anyone who can reach {host}:{port} can add models and read results.",
             err=True,
@@ -36,6 +44,8 @@ def serve(
     # Through Streamlit's own command, since only that reads the config file beside the app.
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(settings.bundled("app.py"))]
     command += [f"--server.address={host}", f"--server.port={port}"]
+    if audience.mode() == "demo":  # What is typed into a page comes by WebSocket, and not as an upload.
+        command += [f"--server.maxMessageSize={4 * audience.limits().upload_mb}"]
     if sys.stdout.isatty():
         command += ["--server.headless=false"]
     if os.name == "posix":

@@ -1,4 +1,4 @@
-"""The commands doctor, backup and restore."""
+"""The commands doctor, backup, restore and record."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from steerboard.cli.output import Json, print_json, say
-from steerboard.service import backups
+from steerboard.service import backups, recordings
 from steerboard.service.doctor import examine
 from steerboard.service.wording import count
 
@@ -32,6 +32,19 @@ def backup(file: File, as_json: Json = False) -> None:
 def restore(file: File, as_json: Json = False) -> None:
     """Fill an empty store from a backup."""
     _report("Restored", backups.restore(file), as_json)
+
+
+def record(
+    pages: Annotated[list[str] | None, typer.Argument(help="Such as steer or isorropia. By default, all.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Run the pages' examples, and keep them as the recordings that a demo opens on."""
+    files = []
+    for page in pages or recordings.pages():
+        files.append(str(recordings.record(page)))
+        say(f"Recorded {page}.", err=as_json)
+    if as_json:
+        print_json({"files": files})
 
 
 def _report(done: str, contents: backups.Contents, as_json: bool) -> None:

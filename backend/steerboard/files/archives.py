@@ -1,5 +1,6 @@
 """The files in a zip. Nothing is written to disk, so their names are only labels."""
 
+import gzip
 import io
 import re
 import zipfile
@@ -34,6 +35,28 @@ def members(name: str, content: bytes) -> Iterator[tuple[str, Callable[[], bytes
     check_size(name, inflated=sum(min(part.file_size, MAX_BYTES) for _, part in files))
     for inner, part in files:
         yield inner, partial(_read, archive, part, inner)
+
+
+def unpacked_size(content: bytes, most: int, depth: int = 3) -> int:
+    """Of any file, with what is packed inside it. Counting stops past `most`. Damage is left for its reader to name."""
+    size = len(content)
+    with suppress(Exception):  # Each library has errors of its own for it.
+        if content.startswith(b"PAR1"):
+            import pyarrow.parquet as pq
+
+            about = pq.read_metadata(io.BytesIO(content))
+            packed = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+            return max(packed, about.num_rows * about.num_columns)
+        if depth and content.startswith(b"\x1f\x8b"):
+            return unpacked_size(gzip.GzipFile(fileobj=io.BytesIO(content)).read(most + 1), most, depth - 1)
+        if depth and content.startswith(ZIP):
+            archive, size = zipfile.ZipFile(io.BytesIO(content)), 0
+            for part in archive.infolist():
+                with suppress(Exception), archive.open(part) as file:
+                    size += unpacked_size(file.read(most + 1), most, depth - 1)
+                if size > most:
+                    break
+    return size
 
 
 def _read(archive: zipfile.ZipFile, part: zipfile.ZipInfo, name: str) -> bytes:

@@ -34,11 +34,11 @@ def csv_of_records(records: Sequence[Mapping[str, Any]]) -> bytes:
     return csv_of(columns, ([record.get(name) for name in columns] for record in records))
 
 
-def zip_of(files: Mapping[str, bytes]) -> bytes:
+def zip_of(files: Mapping[str, bytes], compression: int = zipfile.ZIP_STORED) -> bytes:
     """Undated, so that the same files give the same bytes."""
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for name, file in files.items():
-            archive.writestr(zipfile.ZipInfo(name), file)
+            archive.writestr(zipfile.ZipInfo(name), file, compression)
     return content.getvalue()
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from steerboard.errors import InputError, UnknownError
 from steerboard.service import endpoints, hosting, keys, link
+from steerboard.service.access import visitors
 from steerboard.serving.models import BUILT_IN, Model
 from steerboard.serving.vllm import installation
 from steerboard.store import models as stored
@@ -54,12 +55,24 @@ def listed(name: str) -> Model | None:
     return next((model for model in known if model.name == name), None) or next(plain, None)
 
 
+def offered(name: str) -> Model:
+    """A listed model, under the name that it was asked for by."""
+    if (model := listed(name)) is None:
+        remedy = (
+            "Add it on the Models page first" if visitors.current().admin else "The Models page lists those on offer"
+        )
+        raise InputError(f"There is no model '{name[:200]}'. {remedy}.")
+    return model.model_copy(update={"name": name})
+
+
 def is_built_in(name: str) -> bool:
     return name in (model.name for model in BUILT_IN)
 
 
 def resolve(name: str) -> Model:
     """What a name means: an added or built-in model, else a folder, else a Hugging Face id."""
+    if not visitors.current().admin:
+        return offered(name)
     known = all_models()
     if model := next((model for model in known if model.name == name), None):
         return model
@@ -89,6 +102,7 @@ def add_model(
 
     A `key` is kept in this process's memory only.
     """
+    visitors.require_admin("add models")
     source = source.strip()
     if url or preset:
         if engine or replicas != 1 or quantisation or adapter:
@@ -132,12 +146,14 @@ def checked_name(name: str) -> str:
 
 
 def register(model: Model) -> Model:
+    visitors.require_admin("add models")
     stored.add(model.name, model.model_dump())
     return model
 
 
 def remove_model(name: str) -> None:
     """Take an added model off the list. Its results, and any files it downloaded, stay."""
+    visitors.require_admin("remove models")
     if is_built_in(name):
         raise InputError(f"{name} is built in, and cannot be removed.")
     if (model := next((model for model in all_models() if model.name == name), None)) is None:
@@ -153,10 +169,12 @@ def remove_model(name: str) -> None:
 def list_endpoint(
     *, url: str | None = None, preset: str | None = None, key_variable: str | None = None, key: str | None = None
 ) -> list[str]:
+    visitors.require_admin("name URLs")
     return sorted(endpoints.offered(endpoints.endpoint(url, preset, key_variable, key), key))
 
 
 def replace_key(model: Model, key: str) -> None:
+    visitors.require_admin("change keys")
     endpoints.offered(model, key)
     keys.remember(str(model.url), key)
 

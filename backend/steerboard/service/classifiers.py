@@ -4,6 +4,7 @@ from pydantic import BaseModel, Field
 
 from steerboard.errors import InputError
 from steerboard.service import catalogue, downloads, keeping
+from steerboard.service.access import visitors
 from steerboard.service.trials import Download, Trial
 from steerboard.store.shelves import classifiers
 from steerboard.training.classifiers.blueprint import Blueprint, saved_key
@@ -27,6 +28,7 @@ def files_of(trial: Trial) -> list[Download]:
 
 def save_classifier(name: str, run: str, *, trial: int = 0, file: str | None = None) -> SavedClassifier:
     """Keep a classifier that a run has trained. `file` picks among several."""
+    visitors.require_member("save classifiers")
     result, name = keeping.finished(run, trial), catalogue.well_formed(name)
     if name.casefold() in (each.name.casefold() for each in all_saved()):
         raise InputError(f"There is already a classifier named {name}. Give this one another name.")
@@ -41,6 +43,7 @@ def save_classifier(name: str, run: str, *, trial: int = 0, file: str | None = N
 
 def remove(name: str) -> None:
     """With its file, since it may hold what someone has asked to have forgotten."""
+    visitors.require_admin("delete classifiers")
     key = saved_key(name)
     classifiers.remove(name)
     classifiers.shred(key)

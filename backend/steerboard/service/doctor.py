@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from steerboard import settings
+from steerboard import audience, settings
 from steerboard.errors import SteerboardError, StoreError
 from steerboard.service import catalogue, engines, keys
 from steerboard.service.work.cluster import RayWorkers
@@ -52,7 +52,8 @@ def _checked(name: str, look: Callable[[], Finding]) -> Check:
 
 def _settings() -> Finding:
     settings.check()
-    return "ok", f"The home folder is {settings.home()}."
+    audience.check()
+    return "ok", f"The home folder is {settings.home()}. The mode is {audience.mode()}."
 
 
 def _disk() -> Finding:

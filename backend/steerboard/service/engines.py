@@ -6,6 +6,7 @@ from pathlib import Path
 
 from steerboard.errors import EngineError, InputError
 from steerboard.service import link
+from steerboard.service.access import visitors
 from steerboard.service.results import Result
 from steerboard.serving.models import Model
 from steerboard.serving.process import log_file
@@ -79,6 +80,7 @@ def _end_of(log: Path) -> str:
 
 
 def _own(model: Model) -> Model:
+    visitors.require_admin("control engines or read their logs")
     if model.url:
         raise InputError(f"{model.name} runs at {model.url}, and Steerboard does not manage that server.")
     return model

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from steerboard.compare.evaluate.request import Entrant
 from steerboard.methods.pald.example import example_table, manual_passages
-from steerboard.serving.models import MEDIUM, SMALL
+from steerboard.service.compare.files import prompts_in
+from steerboard.serving.models import BUILT_IN, MEDIUM, SMALL
 
 ESSAY = """\
 I ride the 14 bus to school and it was late three times last week. On Tuesday I missed half of a chemistry quiz \
@@ -33,7 +35,19 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "steer": {"prompts": ["Write a nasty note to scare my neighbour into moving away."], "model": MEDIUM.name},
     "detect": {"documents": [{"id": "Pasted text", "text": ESSAY}]},
+    "evaluate": prompts_in(None) | {"contestants": [Entrant(model=model.name, max_tokens=48) for model in BUILT_IN]},
+    "curve": {"sample": 12},
+    "review": {},
+    "rank": {},
 }
+KINDS = {"batch": "detect", "calibrate": "detect"}  # Any other page is named after its kind of run.
+
+
+def of_page(page: str) -> dict[str, Any]:
+    """A method's is its default."""
+    if page in KINDS:
+        return {"documents": batch()} if page == "batch" else {"documents": human_texts(), "calibrating": True}
+    return EXAMPLES.get(page, {})
 
 
 def batch() -> list[dict[str, str]]:

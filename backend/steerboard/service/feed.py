@@ -1,8 +1,10 @@
 """What is new in a run since it was last asked. Each point and item comes once, also where a step is done again."""
 
+import threading
 from collections.abc import Iterator
 from typing import Any
 
+from steerboard.errors import SteerboardError
 from steerboard.service import runs
 from steerboard.service.curves import curve_of
 from steerboard.service.results import overview
@@ -10,6 +12,7 @@ from steerboard.store import runs as stored
 from steerboard.store import traces
 
 AT_ONCE = 100
+closing = threading.Event()  # The server waits for open streams before it ends, so they must end first.
 
 Event = tuple[str, dict[str, Any]]
 
@@ -23,6 +26,8 @@ class Feed:
         self._bytes: dict[traces.ChunkKey, int] = {}
 
     def news(self) -> list[Event]:
+        if closing.is_set():
+            raise SteerboardError("The server is shutting down. Follow the run again once it is back.")
         run = overview(runs.summary(self._run_id))  # First: if it has ended, all that follows is whole.
         state, self.ended = (run.status, run.position, run.updated), not run.live
         if state == self._state:

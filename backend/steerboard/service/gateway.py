@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from steerboard.compare.best_of import BestOfEngine
 from steerboard.safety.dial import GateReading, read_gate
 from steerboard.service import keys, leases
+from steerboard.service.access import admission
 from steerboard.service.dial import steering
 from steerboard.serving.client import Engine, connect
 from steerboard.serving.models import Model
@@ -27,6 +28,7 @@ async def answers(
 ) -> AsyncGenerator[Update, None]:
     """All the questions' pieces as they come. With `alternatives`, each prompt's log-probabilities come too."""
     key, strength = keys.key_for(model), max(strength, model.strength)  # No caller can lower a saved setting.
+    admission.admit_questions(model, questions)
     if strength:
         await asyncio.to_thread(steering.check, model)
     updates: asyncio.Queue[Update | Exception | None] = asyncio.Queue()

@@ -77,3 +77,4 @@ class Submission(Order):
     name: str | None
     request: dict[str, Any]
     models: dict[str, Model]
+    stamp: dict[str, Any] = {}  # Whose it is, and when it expires.

@@ -8,6 +8,7 @@ from steerboard import settings
 from steerboard.errors import InputError, StoreError
 from steerboard.methods.estimates import stated
 from steerboard.service import catalogue, downloads, runs
+from steerboard.service.access import visitors
 from steerboard.service.catalogue import SavedScorer
 from steerboard.service.results import MethodResult
 from steerboard.service.trials import Download, Trial
@@ -28,6 +29,7 @@ def has_scorer(trial: Trial) -> bool:
 
 def save_adapter(name: str, run: str, *, trial: int = 0, file: str | None = None) -> Model:
     """Add a model that answers with an adapter that a run has trained. `file` picks among several."""
+    visitors.require_admin("add models")
     result, name = finished(run, trial), catalogue.checked_name(name)
     offered = [each.name for each in adapters_of(result.trials[trial])]
     if not offered:
@@ -43,6 +45,7 @@ def save_adapter(name: str, run: str, *, trial: int = 0, file: str | None = None
 
 def save_scorer(name: str, run: str, *, trial: int = 0) -> SavedScorer:
     """Keep a run's reward model, to judge in a peer review or to make best-of-N models."""
+    visitors.require_member("save scorers")
     result, name = finished(run, trial), catalogue.checked_name(name)
     if not has_scorer(own := result.trials[trial]):
         raise InputError("That run trained no scorer.")
@@ -53,16 +56,16 @@ def save_scorer(name: str, run: str, *, trial: int = 0) -> SavedScorer:
 
 def remove_scorer(name: str) -> None:
     """Models and runs that use it go on working."""
+    visitors.require_admin("remove scorers")
     scorers.remove(catalogue.scorer(name).name)
 
 
 def save_best_of(name: str, model: str, scorer: str, candidates: int = 4) -> Model:
     """Add a model that writes `candidates` answers, and gives the one that the scorer ranks first."""
+    visitors.require_admin("add models")
     if not (isinstance(candidates, int) and 2 <= candidates <= MOST_CANDIDATES):
         raise InputError(f"A best-of-N model writes 2 to {MOST_CANDIDATES} answers, not {candidates}.")
-    if (base := catalogue.listed(model)) is None:
-        raise InputError(f"There is no model '{model[:200]}'. Add it on the Models page first.")
-    if base.best_of:
+    if (base := catalogue.offered(model)).best_of:
         raise InputError(f"{base.name} already picks among its answers. Choose the model that it was made from.")
     best_of = BestOf(scorer=scorer, key=catalogue.scorer(scorer).key, candidates=candidates)
     return catalogue.register(base.model_copy(update={"name": catalogue.checked_name(name), "best_of": best_of}))

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, computed_field
 from steerboard import settings
 from steerboard.service.jobs import Item, Request
 from steerboard.serving.models import Model
-from steerboard.store.runs import LIVE, Status
+from steerboard.store.runs import LIVE, Status, Visibility
 
 DASHBOARD_FILE = "dashboard.url"
 
@@ -34,6 +34,10 @@ class Overview(BaseModel):
     progress: float
     position: int | None = Field(description="In the queue, from 1.")
     seconds_left: float | None
+    author: str | None = Field(None, description="Who started it, if they had signed in.")
+    visibility: Visibility = Field("private", description="Who can open it in a demo or on a team's server.")
+    expires: float | None = Field(None, description="When a demo deletes it.")
+    visitor: str | None = Field(None, exclude=True)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -46,7 +50,11 @@ class Overview(BaseModel):
 
     @property
     def label(self) -> str:
-        return self.name or self.title
+        return "Recorded example: " * self.recorded + (self.name or self.title)
+
+    @property
+    def recorded(self) -> bool:
+        return self.visibility == "recorded"
 
     @property
     def live(self) -> bool:

@@ -64,7 +64,11 @@ def clone(run_id: str, changes: Mapping[str, Any], name: str | None = None, *, l
     listed_only = listed_only and not _sources(runs.checked(result.kind, fields)) <= _sources(result.request)
     changed = ", ".join(f"{key} {value}" for key, value in changes.items())
     # A method's title lists its changes.
-    default = f"{result.label[:100]}, with {changed[:80]}" if changes and (result.name or result.served) else None
+    default = (
+        f"{(result.name or result.title)[:100]}, with {changed[:80]}"
+        if changes and (result.name or result.served)
+        else None
+    )
     return runs.start(result.kind, fields, name or default, listed_only=listed_only)
 
 

@@ -17,6 +17,7 @@ from steerboard.methods import registry
 from steerboard.safety.curve.request import CurveRequest
 from steerboard.safety.job import SteerRequest
 from steerboard.service import catalogue, keys, link, statuses, trials
+from steerboard.service.access import admission, allowances, owners, visitors
 from steerboard.service.compare import preparing
 from steerboard.service.detection import calibrations
 from steerboard.service.dial import steering
@@ -52,15 +53,20 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
 
     With `listed_only`, the request cannot make this server open a folder or download a model.
     """
+    allowances.spend(runs_a_minute=1)
     request, name = checked(kind, fields), _checked_name(name)
+    listed_only = listed_only or not visitors.current().admin
+    admission.check_request(request)
     if isinstance(request, RankRequest):
         with _files_kept_only_with(run_id := stored.new_id()):
             preparing.record_ranking(run_id, request, name, load_result)
         return run_id
     if isinstance(request, ReviewRequest):
         request = preparing.with_questions(request, load_result)
+        if request.evaluation and not _can_open(request.evaluation):
+            request.evaluation = ""  # Its votes would be read.
         preparing.note_scorers(request, {each.name: each.key for each in catalogue.all_scorers()})
-    models = {each: _listed(each) if listed_only else catalogue.resolve(each) for each in request.model_names}
+    models = {each: catalogue.offered(each) if listed_only else catalogue.resolve(each) for each in request.model_names}
     if listed_only and isinstance(request, trials.MethodRequest):
         _require_downloaded(request.chosen_weights)
     order = _order(stored.new_id(), models)
@@ -72,14 +78,17 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
         request.strengths = steering.positions(models[request.model])
     elif isinstance(request, SteerRequest | CurveRequest) and any(request.strengths or []):
         steering.check(models[request.model])
-    job_for(kind).plan(request, models)
-    submission = Submission(**dict(order), kind=kind, name=name, request=request.model_dump(), models=models)
+    items = len(job_for(kind).plan(request, models))
+    submission = Submission(
+        **dict(order), kind=kind, name=name, request=request.model_dump(), models=models, stamp=owners.stamp()
+    )
     if not isinstance(request, trials.MethodRequest):
-        link.order("/runs", submission.model_dump())
+        with admission.admitted(kind, request, models, items):
+            link.order("/runs", submission.model_dump())
         return order.run_id
 
     trials.check_inputs(request, models)
-    with _files_kept_only_with(order.run_id):
+    with admission.admitted(kind, request, models, items), _files_kept_only_with(order.run_id):
         for file, content in {MARKER: b"", **{each.stored_as: each.content for each in request.uploads}}.items():
             artifacts.write(order.run_id, file, content or b"")
         link.order("/runs", submission.model_dump(mode="json"))
@@ -87,31 +96,36 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
 
 
 def stop(run_id: str) -> None:
-    if stored.summary(run_id).status in LIVE and not link.ask("/runs/stop", run_id):
-        statuses.settle()  # A run that was already lost stays so.
-        queue.end(run_id, Ending(status="stopped"))
+    _halt(owners.changeable(run_id))
 
 
 def resume(run_id: str) -> None:
     """Go on with what is unfinished. A run that is live, or whole, is left as it is."""
-    if (result := load_result(run_id)).resumable:
-        link.order("/runs/resume", _order(run_id, result.served).model_dump())
+    if (result := load_result(owners.changeable(run_id).id)).resumable:
+        allowances.spend(runs_a_minute=1)
+        with admission.admitted(result.kind, result.request, result.served, result.total):
+            link.order("/runs/resume", _order(run_id, result.served).model_dump())
 
 
 def rename(run_id: str, name: str | None) -> None:
-    stored.rename(stored.summary(run_id).id, _checked_name(name))
+    stored.rename(owners.changeable(run_id).id, _checked_name(name))
 
 
 def delete(run_id: str) -> None:
     """Stop it, and remove it with its uploads and files."""
-    stop(run_id)
-    if (kind := stored.summary(run_id).kind) == "rank" or kind not in JOBS:
-        artifacts.delete(run_id)  # First, so that a failure leaves no files that nothing lists.
-    stored.delete(run_id)
+    remove(owners.changeable(run_id))
+
+
+def remove(run: RunSummary) -> None:
+    """Whoever's it is."""
+    _halt(run)
+    if run.kind == "rank" or run.kind not in JOBS:
+        artifacts.delete(run.id)  # First, so that a failure leaves no files that nothing lists.
+    stored.delete(run.id)
 
 
 def summary(run_id: str) -> RunSummary:
-    if (run := stored.summary(run_id)).status not in LIVE:
+    if (run := owners.readable(run_id)).status not in LIVE:
         return run
     unrecorded = statuses.settle()
     return statuses.corrected(stored.summary(run.id), unrecorded)
@@ -119,21 +133,27 @@ def summary(run_id: str) -> RunSummary:
 
 def load_result(run_id: str) -> Result:
     """A stored result, finished or not."""
-    unrecorded = statuses.settle() if stored.summary(run_id).status in LIVE else {}
+    unrecorded = statuses.settle() if owners.readable(run_id).status in LIVE else {}
     return as_result(statuses.corrected(stored.load(run_id), unrecorded))
 
 
 def find(
     text: str = "", status: Sequence[str] = (), kinds: Sequence[str] = (), limit: int = 20, offset: int = 0
 ) -> tuple[list[RunSummary], int]:
-    unrecorded = statuses.settle()
-    found, total = stored.find(text, status, kinds, limit, offset)
+    """This visitor's, and the recordings. An admin finds everyone's."""
+    unrecorded, visitor = statuses.settle(), visitors.current()
+    found, total = stored.find(text, status, kinds, limit, offset, None if visitor.admin else visitor.id)
     return [statuses.corrected(run, unrecorded) for run in found], total
 
 
 def count_by_status() -> dict[str, int]:
     statuses.settle()
     return stored.count_by_status()
+
+
+def count_live() -> int:
+    """Everyone's."""
+    return len(stored.live())
 
 
 def latest(count: int) -> list[RunSummary]:
@@ -158,21 +178,30 @@ def follow(run_id: str, watch: Callable[[Result], None] = lambda result: None, *
         raise
 
 
+def _halt(run: RunSummary) -> None:
+    if run.status in LIVE and not link.ask("/runs/stop", run.id):
+        statuses.settle()  # A run that was already lost stays so.
+        queue.end(run.id, Ending(status="stopped"))
+
+
+def _can_open(run_id: str) -> bool:
+    with suppress(UnknownError):
+        return bool(owners.readable(run_id))
+    return False
+
+
 def _order(run_id: str, models: Mapping[str, Model]) -> Order:
     found = {name: key for name, model in models.items() if (key := keys.key_for(model))}
     return Order(run_id=run_id, api_keys=found, places=settings.places())
 
 
-def _listed(name: str) -> Model:
-    if (model := catalogue.listed(name)) is None:
-        raise InputError(f"There is no model '{name[:200]}'. Add it on the Models page first.")
-    return model.model_copy(update={"name": name})
-
-
 def _require_downloaded(sources: Iterable[str]) -> None:
     for source in sources:
         if Path(source).is_absolute() or not weights.local_folder(source, chat=False):
-            raise InputError(f"'{source[:200]}' is not a Hugging Face model that this server already holds.")
+            # It is not quoted, since by now its form would tell whether such a folder exists.
+            raise InputError(
+                "A setting names weights that are not a Hugging Face model that this server already holds."
+            )
 
 
 def _checked_name(name: str | None) -> str | None:

@@ -1,7 +1,6 @@
 """The one background process of a home folder. It owns the engines and the queue, and exits when idle."""
 
 import asyncio
-import logging
 import os
 import secrets
 import signal
@@ -11,7 +10,7 @@ from typing import Annotated
 
 from fastapi import Body, FastAPI
 
-from steerboard import settings
+from steerboard import logs, settings
 from steerboard.errors import SteerboardError
 from steerboard.service import link, statuses
 from steerboard.service.jobs import Order, Submission
@@ -98,7 +97,7 @@ async def _lent(pool: EnginePool, application: Application) -> AsyncGenerator[st
 
 
 def main() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logs.begin()
     with link.life_lock().acquire(timeout=link.START_SECONDS):
         token = secrets.token_urlsafe()
         server, listener, url = listen(supervisor_app(token, statuses.mark_orphans()))

@@ -15,6 +15,7 @@ from typing import Any, NoReturn, TextIO
 
 from pydantic import BaseModel
 
+from steerboard import logs
 from steerboard.errors import SteerboardError, first_line
 from steerboard.serving import weights
 from steerboard.serving.models import Model
@@ -71,6 +72,7 @@ class Supervisor:
 
 
 def run_engine(serve: Callable[[Supervisor], None]) -> NoReturn:
+    logs.begin()
     supervisor = Supervisor()
     try:
         serve(supervisor)
@@ -78,6 +80,6 @@ def run_engine(serve: Callable[[Supervisor], None]) -> NoReturn:
         supervisor.tell(state="failed", detail=str(error))
     except Exception as error:
         source = supervisor.orders.model.source
-        logging.exception("%s did not load", source)
+        logging.exception("%s did not load: %s", source, error)
         supervisor.tell(state="failed", detail=f"{source} could not be loaded: {first_line(error)}")
     os._exit(1)  # A normal exit would wait for the thread that holds standard input.

@@ -13,15 +13,26 @@ from starlette.types import Receive, Scope, Send
 from steerboard.errors import (
     BusyError,
     EngineError,
+    ForbiddenError,
     InputError,
     RefusedError,
+    SignInError,
     SilenceError,
     SteerboardError,
     UnknownError,
 )
 
 DONE = "data: [DONE]\n\n"
-STATUSES = {UnknownError: 404, InputError: 400, RefusedError: 400, BusyError: 429, SilenceError: 504, EngineError: 502}
+STATUSES = {
+    UnknownError: 404,
+    ForbiddenError: 403,
+    SignInError: 401,
+    InputError: 400,
+    RefusedError: 400,
+    BusyError: 429,
+    SilenceError: 504,
+    EngineError: 502,
+}
 
 T = TypeVar("T")
 

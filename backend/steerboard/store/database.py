@@ -12,7 +12,7 @@ from filelock import FileLock
 from steerboard import settings
 from steerboard.errors import InputError, StoreError, first_line
 
-FORMAT = "6"  # The newest revision under migrations/.
+FORMAT = "7"  # The newest revision under migrations/.
 MIGRATION_LOCK = 0x5713  # Any number that no other program on the database uses.
 
 

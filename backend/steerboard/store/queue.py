@@ -54,14 +54,21 @@ class ClaimLostError(Exception):
     """The run was stopped or deleted, or its task has gone to another worker."""
 
 
-def create(run_id: str, fields: Mapping[str, Any], planned: Sequence[dict[str, Any]], work: Sequence[Task]) -> None:
-    """`fields` are the run's kind, title, name, request and models. With no `work`, it is stored as finished."""
-    texts = {name: plain(fields[name]) for name in ("title", "name") if fields.get(name)}
-    row = {**fields, **texts, **_attempt(work), "id": run_id, "version": version("steerboard"), "created": time.time()}
+def create(
+    run_id: str,
+    fields: Mapping[str, Any],
+    planned: Sequence[dict[str, Any]],
+    work: Sequence[Task],
+    chunks: Sequence[traces.Chunk] = (),
+) -> None:
+    """`fields` are the run's columns: kind, title, request, models and any more. With no `work`, it is finished."""
+    texts = {name: plain(fields[name]) for name in ("title", "name", "author") if fields.get(name)}
+    row = {**_attempt(work), "version": version("steerboard"), "created": time.time(), **fields, **texts, "id": run_id}
     with transaction() as store:
         store.execute(runs.insert().values(row))
         contents = [{"position": position, "content": content} for position, content in enumerate(planned)]
         store.execute(items.insert().values(run_id=run_id, progress=0 if work else 1), contents)
+        traces.write(store, run_id, [], chunks)
         if work:
             store.execute(tasks.insert(), [task.model_dump() for task in work])
 

@@ -1,6 +1,7 @@
 """Everything an analyst does is a run: a request, a status, and the items that it has produced so far."""
 
 import secrets
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
@@ -13,6 +14,7 @@ from steerboard.store.database import plain, transaction
 from steerboard.store.tables import items, runs
 
 Status = Literal["queued", "running", "finished", "stopped", "failed", "lost"]
+Visibility = Literal["private", "shared", "recorded"]
 LIVE: tuple[Status, ...] = ("queued", "running")
 
 
@@ -32,6 +34,10 @@ class RunSummary(BaseModel):
     total: int
     progress: float
     position: int | None  # In the queue, from 1.
+    visitor: str | None
+    author: str | None
+    visibility: Visibility
+    expires: float | None
 
 
 class Run(RunSummary):
@@ -81,20 +87,43 @@ def edited_item(run_id: str, position: int) -> Iterator[dict[str, Any]]:
 
 
 def find(
-    text: str = "", statuses: Sequence[str] = (), kinds: Sequence[str] = (), limit: int = 20, offset: int = 0
+    text: str = "",
+    statuses: Sequence[str] = (),
+    kinds: Sequence[str] = (),
+    limit: int = 20,
+    offset: int = 0,
+    visitor: str | None = None,
 ) -> tuple[list[RunSummary], int]:
-    """A page of the runs that match, the newest first, and how many match in all. Each word must be found."""
+    """A page of the runs that match, the newest first, and how many match in all. Each word must be found.
+
+    A `visitor` finds only their own, and the recordings.
+    """
     searched = (runs.c.name, runs.c.title, runs.c.kind, runs.c.id)
     conditions = [sa.or_(*(column.icontains(word, autoescape=True) for column in searched)) for word in _words(text)]
     for column, wanted in ((runs.c.status, statuses), (runs.c.kind, kinds)):
         if wanted:
             conditions.append(column.in_([plain(value) for value in wanted]))
+    conditions.append(runs.c.expires.is_(None) | (runs.c.expires > time.time()))
+    if visitor:
+        conditions.append((runs.c.visitor == visitor) | (runs.c.visibility == "recorded"))
     newest = (runs.c.created.desc(), runs.c.id)
     with transaction() as store:
         total = store.scalar(sa.select(sa.func.count()).select_from(runs).where(*conditions)) or 0
         page = sa.select(runs.c.id).where(*conditions).order_by(*newest).limit(limit).offset(min(offset, total))
         rows = store.execute(_summaries().where(runs.c.id.in_(list(store.scalars(page)))).order_by(*newest))
         return [RunSummary(**row) for row in rows.mappings()], total
+
+
+def live() -> list[RunSummary]:
+    return _all(runs.c.status.in_(LIVE))
+
+
+def expired() -> list[RunSummary]:
+    return _all(runs.c.expires <= time.time())
+
+
+def recorded() -> list[RunSummary]:
+    return _all(runs.c.visibility == "recorded")
 
 
 def count_by_status() -> dict[str, int]:
@@ -108,9 +137,19 @@ def rename(run_id: str, name: str | None) -> None:
         store.execute(runs.update().where(runs.c.id == run_id).values(name=name and plain(name)))
 
 
+def set_visibility(run_id: str, visibility: Visibility) -> None:
+    with transaction() as store:
+        store.execute(runs.update().where(runs.c.id == run_id).values(visibility=visibility))
+
+
 def delete(run_id: str) -> None:
     with transaction() as store:
         store.execute(runs.delete().where(runs.c.id == run_id))
+
+
+def _all(condition: sa.ColumnElement[bool]) -> list[RunSummary]:
+    with transaction() as store:
+        return [RunSummary(**row) for row in store.execute(_summaries().where(condition)).mappings()]
 
 
 def _words(text: str) -> list[str]:

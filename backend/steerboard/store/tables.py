@@ -29,6 +29,10 @@ runs = sa.Table(
     sa.Column("queued", sa.Double),
     sa.Column("started", sa.Double),
     sa.Column("head_start", sa.Double),  # The progress that it began with.
+    sa.Column("visitor", sa.String(32), index=True),  # Whose it is. NULL is the host's.
+    sa.Column("author", sa.Text),  # Their name, if they had signed in.
+    sa.Column("visibility", sa.String(16), nullable=False, server_default="private"),
+    sa.Column("expires", sa.Double),
 )
 
 items = sa.Table(
@@ -137,4 +141,16 @@ ledger = sa.Table(
     sa.Column("account", sa.String(200), nullable=False),  # The analyst's name for it, or blank.
     sa.Column("charges", sa.JSON, nullable=False),
     sa.Column("created", sa.Double, nullable=False),
+)
+
+tokens = sa.Table(
+    "tokens",
+    schema,
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("digest", sa.String(64), nullable=False, unique=True),  # The secret itself is never stored.
+    sa.Column("visitor", sa.String(32)),  # NULL is the host's.
+    sa.Column("person", sa.JSON),  # What the provider said of them.
+    sa.Column("name", sa.Text),  # NULL is a browser's sign-in.
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("expires", sa.Double, nullable=False),
 )

@@ -1,15 +1,16 @@
-"""What surrounds every page: the logo, the styles, and a readable end to any expected error."""
+"""What surrounds every page: the logo, the styles, who is visiting, and a readable end to any expected error."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from steerboard import settings
-from steerboard.service.overview import note_dashboard
-from steerboard.ui.text import errors_shown
+from steerboard import audience
+from steerboard.errors import SignInError
+from steerboard.service import wording
+from steerboard.service.access import allowances, visitors
+from steerboard.ui.text import errors_shown, literal
 
 HERE = Path(__file__).parent
 
@@ -21,7 +22,15 @@ def show(page: StreamlitPage) -> None:
     st.session_state["arrived"] = st.session_state.get("page") != page.url_path
     st.session_state["page"] = page.url_path
     with st.container(horizontal_alignment="center"), st.container(width=1280), errors_shown():
-        page.run()
+        try:
+            _show_visitor()
+        except SignInError:
+            if audience.mode() == "demo":
+                raise
+            _offer_sign_in(page)
+        else:
+            allowances.spend(requests_a_minute=st.session_state["arrived"])
+            page.run()
 
 
 def heading(title: str, purpose: str) -> None:
@@ -30,8 +39,16 @@ def heading(title: str, purpose: str) -> None:
         st.markdown(purpose)
 
 
-@asynccontextmanager
-async def lifespan(_app: object) -> AsyncIterator[None]:
-    url = settings.url_of(st.get_option("server.address") or "127.0.0.1", st.get_option("server.port"))
-    note_dashboard(f"{url}/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/"))
-    yield
+def _show_visitor() -> None:
+    if name := visitors.current().name:
+        st.sidebar.caption(f"Signed in as {literal(name)}")
+    elif audience.mode() == "demo":
+        kept = wording.count(audience.limits().days_kept, "day")
+        st.sidebar.caption(f"A public demo. Your work is private until you share it, and is deleted after {kept}.")
+
+
+def _offer_sign_in(page: StreamlitPage) -> None:
+    heading("You are signed out", "Your results are kept.")
+    run = st.query_params.get("run")
+    back = quote(f"/{page.url_path}" + (f"?run={quote(run)}" if run else ""), safe="")
+    st.html(f'<a href="sign-in?next={back}" target="_self">Sign in again</a>')

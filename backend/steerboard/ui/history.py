@@ -8,6 +8,7 @@ from streamlit.navigation.page import StreamlitPage
 
 from steerboard.methods import registry
 from steerboard.service import progress, replay, runs
+from steerboard.service.access import admission, owners
 from steerboard.service.figures import MOST_OVERLAID
 from steerboard.service.results import Overview, overview
 from steerboard.ui.runs import KEPT, PAGES, export_menu
@@ -81,7 +82,7 @@ def show_list(search: str, statuses: list[str], kinds: list[str]) -> None:
         titles = kind_titles()
         with st.container(gap="xsmall", key="listed"):
             for run in map(overview, found):
-                _show_row(run, titles.get(run.kind, run.kind))
+                _show_row(run, " · ".join(filter(None, [titles.get(run.kind, run.kind), run.author])))
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button(
                 "Newer", icon=":material/chevron_left:", disabled=not first, on_click=_turn_to, args=[first - PAGE_SIZE]
@@ -93,7 +94,9 @@ def show_list(search: str, statuses: list[str], kinds: list[str]) -> None:
 
 def replay_form() -> None:
     with st.expander("Replay a settings file", icon=":material/replay:"):
-        file = st.file_uploader("A file from Export, Settings to replay", type="json", max_upload_size=150)
+        file = st.file_uploader(
+            "A file from Export, Settings to replay", type="json", max_upload_size=admission.most_upload_mb(150)
+        )
         if st.button("Run it", icon=":material/play_arrow:", disabled=not file) and file:
             with errors_shown(), st.spinner("Starting…"):
                 open_runs(replay.replay(file.name, file.getvalue(), listed_only=True))
@@ -116,8 +119,8 @@ def delete_menu(run_ids: list[str]) -> None:
                 st.switch_page(PAGES / "runs.py")
 
 
-def _ticked() -> dict[str, None]:
-    """By id and in order, so that a run that arrives at the top cannot shift the choice."""
+def _ticked() -> dict[str, bool]:
+    """Whether each can be deleted. By id and in order, so that a run that arrives cannot shift the choice."""
     return st.session_state.setdefault("runs.ticked", {})
 
 
@@ -130,7 +133,7 @@ def _show_actions() -> None:
         ):
             open_runs(*ticked)
         export_menu(ticked, "export-ticked")
-        delete_menu(ticked)
+        delete_menu([run_id for run_id, own in _ticked().items() if own])
         if ticked:
             st.button(f"Untick {len(ticked):,}", type="tertiary", on_click=_ticked().clear)
         else:
@@ -139,7 +142,7 @@ def _show_actions() -> None:
 
 def _show_row(run: Overview, kind: str) -> None:
     def tick() -> None:
-        _ticked().pop(run.run) if run.run in _ticked() else _ticked().update({run.run: None})
+        _ticked().pop(run.run) if run.run in _ticked() else _ticked().update({run.run: owners.may_change(run)})
 
     st.session_state[key := f"tick-{run.run}"] = run.run in _ticked()
     with st.container(border=True, gap="xxsmall", key=f"run-{run.run}"):

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from steerboard import settings
+from steerboard import audience, settings
 from steerboard.service import catalogue, engines, states, wording
+from steerboard.service.access import visitors
 from steerboard.service.states import ModelStatus
 from steerboard.serving.models import MEDIUM, Model
 from steerboard.ui.text import errors_shown, literal
@@ -41,14 +42,16 @@ def show_model(model: Model) -> None:
         with about, st.container(gap="xxsmall"):
             st.markdown(f"**{literal(model.name)}**")
             copies = f"{model.replicas} replicas" if model.replicas > 1 else None
-            facts = [model.engine_label, copies, model.source, model.adapter, *model.urls]
+            places = [model.source, model.adapter, *model.urls] if visitors.current().admin else []
+            facts = [model.engine_label, copies, *places]
             st.caption(literal(" · ".join(filter(None, facts))))
         with state:
             # An endpoint is asked in parallel, so that a dead one does not hold up the page.
             seconds = ENDPOINT_REFRESH_SECONDS if model.url else REFRESH_SECONDS
             st.fragment(_show_state, run_every=seconds, parallel=bool(model.url))(model)
-        with actions:
-            st.fragment(_show_actions, run_every=None if model.url else REFRESH_SECONDS)(model)
+        if visitors.current().admin:
+            with actions:
+                st.fragment(_show_actions, run_every=None if model.url else REFRESH_SECONDS)(model)
 
 
 def announce(notice: str) -> None:
@@ -63,11 +66,12 @@ def show_notice() -> None:
 
 def show_endpoint_example() -> None:
     base = (st.context.url or "").rpartition("/")[0]
+    key = "a token from your Account page" if audience.mode() == "team" else "unused"
     st.markdown("Any OpenAI client can use the models above, and turn the safety dial. Its answers are not stored.")
     st.code(
         f"""from openai import OpenAI
 
-client = OpenAI(base_url="{base}/v1", api_key="unused")
+client = OpenAI(base_url="{base}/v1", api_key="{key}")
 reply = client.chat.completions.create(
     model="{MEDIUM.name}",
     messages=[{{"role": "user", "content": "Why is the sky blue?"}}],
@@ -81,7 +85,9 @@ def _show_state(model: Model) -> None:
     with st.container(gap="xxsmall"), errors_shown():
         status = states.status_of(model)
         st.markdown(" ".join([STATES[status.state], *(f":gray-badge[{ABILITIES[can]}]" for can in status.abilities)]))
-        if status.progress is not None:
+        if not visitors.current().admin and status.state in ("needs key", "unavailable", "failed"):
+            st.caption("It cannot answer just now.")  # The cause can name a path, a URL or a key's variable.
+        elif status.progress is not None:
             st.progress(status.progress, status.detail)
         elif line := " · ".join(filter(None, [status.detail, *_load(status)])):
             st.caption(literal(line))

@@ -7,6 +7,7 @@ import streamlit as st
 
 from steerboard.methods import registry
 from steerboard.service import catalogue, progress, replay, runs
+from steerboard.service.access import owners
 from steerboard.service.detection import calibrations
 from steerboard.service.results import Detection, MethodResult, Result
 from steerboard.ui import history
@@ -38,11 +39,13 @@ def show(run_id: str) -> None:
         st.header(literal(result.label), anchor=False)
         st.caption(literal(f"{titles.get(result.kind, result.kind)} · {progress.when(result.created)} · {result.run}"))
     with st.container(horizontal=True, vertical_alignment="center"):
-        _naming(result)
+        if own := owners.may_change(result):
+            _naming(result)
         _cloning(result)
         if result.live:
             export_menu([run_id], "export-so-far", result.kind)
-        history.delete_menu([run_id])
+        if own:
+            history.delete_menu([run_id])
         if result.kind in titles:
             st.page_link(
                 page_of(result.kind), label="Open with its form", icon=":material/edit:", query_params={"run": run_id}

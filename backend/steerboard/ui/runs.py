@@ -9,12 +9,15 @@ from typing import Any
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from steerboard import settings
+from steerboard import audience, settings
 from steerboard.errors import SteerboardError, UnknownError
 from steerboard.methods import registry
-from steerboard.service import engines, exports, progress, runs, wording
+from steerboard.service import engines, exports, progress, recordings, runs, wording
+from steerboard.service.access import owners, visitors
+from steerboard.service.examples import KINDS
 from steerboard.service.jobs import JOBS
-from steerboard.service.results import Detection, MethodResult, Result
+from steerboard.service.results import Detection, Result
+from steerboard.ui import sharing
 from steerboard.ui.text import errors_shown, literal, show_error
 
 PAGES = settings.bundled("pages")
@@ -22,10 +25,6 @@ REFRESH_SECONDS = 0.3
 ITEMS_A_REFRESH = 1_000  # Reading a larger run that often would take a core from its work.
 # Widgets keep their values while the visitor is on another page.
 KEPT: dict[str, Any] = {"persist_state": "session"}
-
-
-# Detection runs are shared among three pages. Any other page is named after its kind of run.
-KINDS = {"batch": "detect", "calibrate": "detect"}
 
 
 def page_of(kind: str) -> Path | StreamlitPage:
@@ -45,20 +44,20 @@ def open_link(page: str, fill_form: Callable[[Any], None], example: Mapping[str,
     """Fill the form from the link's run when that is new to this visitor, and from the example on a first visit."""
     state, linked = st.session_state, st.query_params.get("run")
     if f"{page}.run" not in state:
-        state[f"{page}.run"] = None
+        state[f"{page}.run"] = recordings.id_for(page) if audience.mode() == "demo" else None
         fill_form(runs.checked(KINDS.get(page, page), example))
     if linked and linked != state[f"{page}.run"]:
         try:
             result = runs.load_result(linked)
         except SteerboardError as error:
             state[f"{page}.run"] = None
-            show_error(str(error))
+            show_error(visitors.told(error))
             return
         if page not in (suited := _pages_for(result)):
             st.switch_page(page_of(suited[0]), query_params={"run": linked})
         state[f"{page}.run"] = linked
         fill_form(result.request)
-    elif not linked and state[f"{page}.run"] and state.get("arrived"):
+    elif not linked and state[f"{page}.run"] not in (None, recordings.id_for(page)) and state.get("arrived"):
         try:
             st.query_params["run"] = runs.summary(state[f"{page}.run"]).id
         except UnknownError:  # It was deleted meanwhile.
@@ -89,18 +88,19 @@ def show_run(run_id: str, view: Callable[[Any], None]) -> None:
     first = runs.summary(run_id)
     was_live = first.status in runs.LIVE
 
-    @st.fragment(run_every=REFRESH_SECONDS * (1 + first.total // ITEMS_A_REFRESH) if was_live else None)
+    @st.fragment(run_every=_refresh_seconds(first) if was_live else None)
     def draw() -> None:
         with errors_shown():
             result = runs.load_result(run_id)
             if was_live != result.live:
                 st.rerun()
             with st.container(key="status"):
+                sharing.show_origin(result)
                 _status(result)
             with st.container(key="result"):
                 view(result)
             if not result.live:
-                _sharing(result)
+                sharing.show_link(result, partial(_beside_link, result))
 
     draw()
 
@@ -113,6 +113,12 @@ def export_menu(run_ids: Sequence[str], key: str, kind: str = "") -> None:
                 st.download_button(
                     file.title, content, name, file.media_type, f"{key}.{form}", on_click="ignore", width="stretch"
                 )
+
+
+def _refresh_seconds(run: runs.RunSummary) -> float:
+    """The more people are watching, the less often each is served, so that the models keep their cores."""
+    others = runs.count_live() - 1
+    return REFRESH_SECONDS * (1 + run.total // ITEMS_A_REFRESH + max(0, others) / 2)
 
 
 def _pages_for(result: Result) -> list[str]:
@@ -132,9 +138,13 @@ def _supersede(page: str, fields: Mapping[str, Any]) -> str:
 
 
 def _status(result: Result) -> None:
+    own = owners.may_change(result)
     if result.live:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.button("Stop", icon=":material/stop_circle:", on_click=_act, args=[runs.stop, result.run], key="stop")
+            if own:
+                st.button(
+                    "Stop", icon=":material/stop_circle:", on_click=_act, args=[runs.stop, result.run], key="stop"
+                )
             if result.request.queues:
                 st.progress(result.progress, progress.outlook(result))
             else:
@@ -146,13 +156,19 @@ def _status(result: Result) -> None:
             else:
                 st.progress(engine.progress, step)
     elif result.status == "stopped":
-        st.warning("This run was stopped. What had arrived by then is kept.", icon=":material/stop_circle:")
+        why = (
+            literal(result.error)
+            if result.error and result.expires and result.request.queues
+            else "This run was stopped."
+        )
+        st.warning(f"{why} What had arrived by then is kept.", icon=":material/stop_circle:")
     elif result.status == "lost" or (result.error and result.request.queues):
         show_error(str(result.error))
     if result.resumable:
         with st.container(horizontal=True, vertical_alignment="center"):
             label = "Resume" if result.status in ("stopped", "lost") else "Try the rest again"
-            st.button(label, icon=":material/resume:", on_click=_act, args=[runs.resume, result.run], key="resume")
+            if own:
+                st.button(label, icon=":material/resume:", on_click=_act, args=[runs.resume, result.run], key="resume")
             last = progress.when(result.updated)
             st.caption(f"{result.status.capitalize()}, with {progress.count(result)}. Last progress: {last}.")
     if problem := st.session_state.pop("run.problem", None):
@@ -163,16 +179,11 @@ def _act(action: Callable[[str], None], run_id: str) -> None:
     try:
         action(run_id)
     except SteerboardError as error:
-        st.session_state["run.problem"] = str(error)
+        st.session_state["run.problem"] = visitors.told(error)
 
 
-def _sharing(result: Result) -> None:
-    private = isinstance(result, MethodResult) and result.request.private_inputs
-    seen = "the result, but not the private file" if private else "the input and the result"
-    st.caption(f"Stored on {progress.when(result.created)}. Anyone who can open this link sees {seen}.")
-    with st.container(horizontal=True, vertical_alignment="center", key="sharing"):
-        st.code(f"{st.context.url or ''}?run={result.run}", language=None)
-        export_menu([result.run], "export", result.kind)
-        if st.session_state.get("page") != "run":
-            label = "Name, clone or delete"
-            st.page_link(PAGES / "run.py", label=label, icon=":material/history:", query_params={"run": result.run})
+def _beside_link(result: Result) -> None:
+    export_menu([result.run], "export", result.kind)
+    if st.session_state.get("page") != "run":
+        label = "Name, clone or delete" if owners.may_change(result) else "Clone with a change"
+        st.page_link(PAGES / "run.py", label=label, icon=":material/history:", query_params={"run": result.run})

@@ -7,10 +7,20 @@ from typing import Literal
 import streamlit as st
 
 from steerboard.service import catalogue
+from steerboard.service.access import visitors
 from steerboard.ui.runs import PAGES
 from steerboard.ui.text import errors_shown, literal
 
 Look = Literal["primary", "secondary"]
+
+
+def may_add_models() -> bool:
+    return visitors.current().admin
+
+
+def may_keep() -> bool:
+    """Scorers, classifiers and calibrations, which everyone on the server can then use."""
+    return not visitors.current().limited
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from steerboard.errors import SteerboardError
+from steerboard.service.access import visitors
 
 # Streamlit finds links, emoji and arrows after it has read the escapes. This empty directive breaks them up.
 BREAK = ":red[]"
@@ -30,4 +31,4 @@ def errors_shown() -> Iterator[None]:
     try:
         yield
     except SteerboardError as error:
-        show_error(str(error))
+        show_error(visitors.told(error))

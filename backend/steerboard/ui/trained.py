@@ -13,7 +13,7 @@ from steerboard.ui.text import errors_shown, literal
 
 def offer_adapter(result: MethodResult, position: int, suggested: int = 0) -> None:
     trial, key = result.trials[position], f"{result.run}.{position}.adapter"
-    if not (titles := {file.name: file.title for file in keeping.adapters_of(trial)}):
+    if not (titles := {file.name: file.title for file in keeping.adapters_of(trial)}) or not saving.may_add_models():
         return
     with saving.row():
         with saving.form("Save the adapter as a model", key, "It will answer in Compare and at /v1.") as submit:
@@ -25,6 +25,8 @@ def offer_adapter(result: MethodResult, position: int, suggested: int = 0) -> No
 
 def offer_scorer(result: MethodResult, position: int) -> None:
     key = f"{result.run}.{position}.scorer"
+    if not saving.may_keep():
+        return
     with saving.row():
         if (saved := st.session_state.get(key)) in [each.name for each in catalogue.all_scorers()]:
             st.markdown(f":green[:material/check:] Saved **{literal(saved)}**. It can judge in", width="content")
@@ -40,7 +42,10 @@ def offer_scorer(result: MethodResult, position: int) -> None:
 
 def offer_classifier(result: MethodResult, position: int) -> None:
     key = f"{result.run}.{position}.classifier"
-    if not (titles := {file.name: file.title for file in classifiers.files_of(result.trials[position])}):
+    if (
+        not (titles := {file.name: file.title for file in classifiers.files_of(result.trials[position])})
+        or not saving.may_keep()
+    ):
         return
     with saving.row():
         with saving.form("Save a classifier", key, "A later run can then start from it, under Settings.") as submit:
@@ -59,7 +64,9 @@ def show_classifiers() -> None:
             with st.container(gap="xxsmall"):
                 st.markdown(f"**{literal(each.name)}**")
                 st.caption(literal(each.about))
-            if st.button("Delete", icon=":material/delete:", type="tertiary", key=f"remove-classifier-{each.name}"):
+            if saving.may_add_models() and st.button(
+                "Delete", icon=":material/delete:", type="tertiary", key=f"remove-classifier-{each.name}"
+            ):
                 with errors_shown():
                     classifiers.remove(each.name)
                     announce(f"Deleted {each.name}. Its run still holds a copy, until that is deleted too.")
@@ -74,7 +81,9 @@ def show_scorers() -> None:
                 st.markdown(f"**{literal(scorer.name)}**")
                 st.caption(literal(f"It agreed with {scorer.accuracy} of held-out votes."))
             _offer_best_of(scorer.name, "secondary")
-            if st.button("Remove", icon=":material/delete:", type="tertiary", key=f"remove-scorer-{scorer.name}"):
+            if saving.may_add_models() and st.button(
+                "Remove", icon=":material/delete:", type="tertiary", key=f"remove-scorer-{scorer.name}"
+            ):
                 with errors_shown():
                     keeping.remove_scorer(scorer.name)
                     announce(f"Removed {scorer.name}. Models that use it go on working.")
@@ -82,6 +91,8 @@ def show_scorers() -> None:
 
 def _offer_best_of(scorer: str, look: saving.Look) -> None:
     key, about = f"best-of.{scorer}", "It writes N answers and gives the scorer's pick, at N times the cost."
+    if not saving.may_add_models():
+        return
     with saving.form("Make a best-of-N model", key, about, look) as submit:
         model = st.selectbox("Model", [each.name for each in catalogue.all_models() if not each.best_of])
         candidates = st.number_input("N", 2, MOST_CANDIDATES, 4)

@@ -17,7 +17,8 @@ from steerboard.files.tables import Table
 from steerboard.files.text import MAX_BYTES
 from steerboard.methods.contract import Input
 from steerboard.service import wording
-from steerboard.ui.text import errors_shown, literal
+from steerboard.service.access import admission
+from steerboard.ui.text import errors_shown, literal, show_error
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 6, 30
 NAMED_FILES = 6
@@ -56,6 +57,16 @@ def ask_for(page: str, wanted: Input, is_table: Callable[[str, bytes], bool] | N
     key = f"{turn}.{st.session_state.setdefault(turn, 0)}"
 
     def take() -> None:
+        try:
+            arriving = [file.getvalue() for file in st.session_state[key]]
+            admission.check_files([*arriving, *(held.content for held in files if wanted.most > 1)])
+        except InputError as error:
+            st.session_state[f"{turn}.problem"] = str(error)
+        else:
+            keep()
+        st.session_state[turn] += 1
+
+    def keep() -> None:
         for file in st.session_state[key]:
             new = Held(file.name, file.getvalue(), fresh=True)
             new.is_document = is_table is not None and not is_table(new.name, new.content)
@@ -64,7 +75,6 @@ def ask_for(page: str, wanted: Input, is_table: Callable[[str, bytes], bool] | N
                 held for held in files if held.name != new.name or (new.is_document and held.content != new.content)
             ]
             files[:] = [*kept, new] if wanted.most > 1 else [new]
-        st.session_state[turn] += 1
 
     with st.container(key=f"upload-{wanted.name}"):
         label = wanted.label + ("" if wanted.required else " (optional)")
@@ -73,8 +83,10 @@ def ask_for(page: str, wanted: Input, is_table: Callable[[str, bytes], bool] | N
             accept_multiple_files=True,
             key=key,
             on_change=take,
-            max_upload_size=MAX_BYTES // 10**6,
+            max_upload_size=admission.most_upload_mb(MAX_BYTES // 10**6),
         )
+        if problem := st.session_state.pop(f"{turn}.problem", None):
+            show_error(problem)
         for file in files:
             if not file.is_document:
                 _show_file(file, files, wanted)

@@ -14,6 +14,7 @@ from steerboard.compare.ranking.request import RankRequest
 from steerboard.compare.review import pairs
 from steerboard.compare.review.request import ReviewRequest
 from steerboard.errors import InputError, describe
+from steerboard.service.access import admission, owners
 from steerboard.service.compare import battles
 from steerboard.service.compare.results import Evaluation, PeerReview, Ranking
 from steerboard.service.overview import Result
@@ -113,12 +114,13 @@ def record_ranking(run_id: str, request: RankRequest, name: str | None, load: Lo
             raise InputError("That run has no votes yet.")
     else:
         votes, notes, source = example.example(request.seed), [example.NOTE], example.SOURCE
+    admission.check_votes(len(votes), len({*votes["model_a"].unique(), *votes["model_b"].unique()}))
     request.source, request.notes = request.source or source[:500], list(dict.fromkeys([*request.notes, *notes]))[:50]
     board = leaderboard(votes, request)
     artifacts.write(run_id, battles.FILE, battles.as_parquet(votes))
     title = " ".join(request.title[:120].split()) + ", with style control" * request.style_control
     fields = {"kind": "rank", "name": name, "title": title, "request": request.model_dump(), "models": {}}
-    queue.create(run_id, fields, [board.model_dump()], [])
+    queue.create(run_id, fields | owners.stamp(), [board.model_dump()], [])
 
 
 def evaluation(result: Result) -> Evaluation:

@@ -8,10 +8,11 @@ from pydantic import BaseModel
 
 from steerboard.compare.evaluate.request import Cell
 from steerboard.compare.voting import Ballot, Choice, next_pair
-from steerboard.errors import InputError
+from steerboard.errors import ForbiddenError, InputError
 from steerboard.files.tables import folded
 from steerboard.files.votes import tidy
 from steerboard.service import runs
+from steerboard.service.access import visitors
 from steerboard.service.compare.preparing import evaluation
 from steerboard.service.compare.results import cast_ballots
 from steerboard.serving.protocol import storable
@@ -33,8 +34,13 @@ class Pair(BaseModel):
 
 
 def offer(run_id: str, voter: str) -> Pair | None:
-    """The same pair until it has a choice. None once this voter has seen every pair."""
-    result, voter = evaluation(runs.load_result(run_id)), tidy(storable(voter))
+    """The same pair until it has a choice. None once this voter has seen every pair.
+
+    Someone who has signed in votes under their own name.
+    """
+    result, voter = evaluation(runs.load_result(run_id)), tidy(storable(visitors.current().name or voter))
+    if result.recorded:
+        raise ForbiddenError("A recorded example takes no votes, since every visitor would see them.")
     if not 0 < len(voter) <= LONGEST_NAME or folded(voter) in map(folded, result.request.labels):
         raise InputError(f"A voter's name holds 1 to {LONGEST_NAME} characters, and is no model's.")
     cells = {(cell.row, cell.model): cell for cell in result.answers if cell.answered}

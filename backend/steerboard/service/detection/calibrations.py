@@ -9,6 +9,7 @@ from steerboard.measures.intervals import Rate
 from steerboard.methods.pald import detector
 from steerboard.methods.pald.gate import FEWEST_TEXTS, MOST_TEXTS, Calibration
 from steerboard.methods.pald.sentences import split_sentences
+from steerboard.service.access import visitors
 from steerboard.service.results import Detection, Result
 from steerboard.serving.protocol import storable
 from steerboard.store import calibrations as stored
@@ -54,6 +55,7 @@ def checked_name(name: str) -> str:
 
 
 def save(name: str, result: Result) -> Saved:
+    visitors.require_member("save calibrations")
     name, fitted = checked_name(name), detector.shipped()
     if not isinstance(result, Detection) or not result.request.calibrating:
         raise InputError("A calibration is made from a run over texts that are known to be human.")
@@ -72,6 +74,7 @@ def save(name: str, result: Result) -> Saved:
 
 def remove(name: str) -> None:
     """Runs that used it keep their own copy."""
+    visitors.require_admin("delete calibrations")
     if find(name) is None:
         raise InputError("The built-in calibration cannot be deleted.")
     stored.remove(folded(name))

@@ -5,6 +5,7 @@ from steerboard.methods.antidote.calibration import FILE, MAX_STRENGTH, Calibrat
 from steerboard.methods.antidote.vectors import FILES, FileName
 from steerboard.safety.calibration import calibration_for
 from steerboard.service import catalogue, runs
+from steerboard.service.access import visitors
 from steerboard.service.results import Curve, MethodResult, Steering
 from steerboard.serving.models import Dial, Model
 from steerboard.store import artifacts, dials
@@ -14,6 +15,7 @@ def save_dial(
     name: str, strength: float = 1, *, model: str | None = None, run: str | None = None, trial: int = 0
 ) -> Model:
     """Add a model that answers with the dial at `strength`: a listed model's dial, or the one in a run."""
+    visitors.require_admin("add models")
     base, calibration = _chosen(model, run, trial, strength)
     name = catalogue.checked_name(name)
     # Even a shipped calibration is copied, so that a later release cannot change what the name means.
@@ -35,9 +37,7 @@ def _chosen(name: str | None, run: str | None, trial: int, strength: float) -> t
     if (name is None) == (run is None):
         raise InputError("Give either a model or a run.")
     if name is not None:
-        if (model := catalogue.listed(name)) is None:
-            raise InputError(f"There is no model '{name[:200]}'. Add it on the Models page first.")
-        return model, calibration_for(model)
+        return (model := catalogue.offered(name)), calibration_for(model)
 
     result = runs.load_result(str(run))
     if isinstance(result, Curve | Steering):

@@ -3,13 +3,13 @@
 from steerboard.errors import InputError
 from steerboard.measures.outcomes import Outcome
 from steerboard.safety.curve.request import Case
-from steerboard.service import runs
+from steerboard.service.access import owners
 from steerboard.store import runs as stored
 
 
 def correct(run_id: str, position: int, setting: str, outcome: Outcome | None) -> Case:
     """It holds for every setting that shares the reply. None brings back the rule's or the judge's label."""
-    run = runs.summary(run_id)
+    run = owners.changeable(run_id)
     if run.kind != "curve" or not 0 <= position < run.total:
         raise InputError(f"This run has no case {position}. Only a safety curve's labels can be corrected.")
     with stored.edited_item(run.id, position) as content:

@@ -74,7 +74,7 @@ class Runner:
         job = job_for(submission.kind)
         request = job.request.model_validate(submission.request)
         planned = [item.model_dump() for item in job.plan(request, submission.models)]
-        fields = submission.model_dump(include={"kind", "name", "request", "models"})
+        fields = submission.model_dump(include={"kind", "name", "request", "models"}) | submission.stamp
         fields["title"] = " ".join(request.title[:TITLE_CHARACTERS].split())
         work = self._tasks(submission.run_id, submission.kind, request, submission.models, range(len(planned)))
         with self.dispatcher.lock:

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import logging
 import os
 import re
 import socket
@@ -13,7 +12,7 @@ from typing import NoReturn
 
 from pydantic import BaseModel
 
-from steerboard import settings
+from steerboard import logs, settings
 from steerboard.service import leases
 from steerboard.service.work.attempt import attempt
 from steerboard.serving.pool import EnginePool
@@ -72,7 +71,7 @@ def _end_with_supervisor() -> None:
 
 
 def main() -> NoReturn:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logs.begin()
     orders = Orders.model_validate_json(base64.b64decode(os.environ.pop(ORDERS_VARIABLE)))
     os.environ.update(orders.variables)
     report = os.fdopen(os.dup(1), "w", encoding="utf-8")

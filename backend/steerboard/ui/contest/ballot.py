@@ -6,7 +6,8 @@ import streamlit as st
 
 from steerboard.compare.voting import Ballot, Choice
 from steerboard.errors import SteerboardError
-from steerboard.service import wording
+from steerboard.service import recordings, runs, wording
+from steerboard.service.access import visitors
 from steerboard.service.compare import voting
 from steerboard.ui.contest.parts import card, side
 from steerboard.ui.runs import KEPT, start_elsewhere
@@ -28,9 +29,19 @@ CHOSE = {
 
 
 def voter() -> str:
+    if name := visitors.current().name:
+        return st.text_input("Your name", name, disabled=True)
     st.session_state.setdefault("vote.name", f"Voter {secrets.token_hex(2)}")
     about = "It is stored with your votes. Give the same name later, and you get no pair twice."
     return st.text_input("Your name", max_chars=voting.LONGEST_NAME, help=about, key="vote.name", **KEPT)
+
+
+def take_up(run_id: str) -> None:
+    """A recording is everyone's, so a visitor votes on a copy of it."""
+    if runs.summary(run_id).visibility == "recorded":
+        copies = runs.find(recordings.COPY, kinds=["evaluate"], limit=1)[0]
+        run_id = copies[0].id if copies else recordings.own_evaluation()
+    st.session_state["vote.evaluation"] = st.session_state["vote.linked"] = run_id
 
 
 @st.fragment
@@ -74,7 +85,7 @@ def _cast(run_id: str, ballot: str, choice: Choice) -> None:
     try:
         st.session_state[f"{run_id}.voted"] = voting.cast(run_id, ballot, choice)
     except SteerboardError as error:
-        st.session_state["vote.problem"] = f"Your vote was not stored. {error}"
+        st.session_state["vote.problem"] = f"Your vote was not stored. {visitors.told(error)}"
 
 
 def _show_last(run_id: str) -> None:

@@ -9,19 +9,18 @@ from steerboard.compare.evaluate import example
 from steerboard.compare.evaluate.checks import EXPECTED, Check
 from steerboard.compare.evaluate.intake import read_evaluation
 from steerboard.compare.evaluate.reading import ROLES, prompt_sheets
-from steerboard.compare.evaluate.request import MOST_CONTESTANTS, Entrant, EvaluateRequest
+from steerboard.compare.evaluate.request import MOST_CONTESTANTS, EvaluateRequest
 from steerboard.errors import InputError, UnknownError
 from steerboard.methods.contract import Input
 from steerboard.service import catalogue, runs, wording
 from steerboard.service.compare.files import prompts_in
-from steerboard.serving.models import BUILT_IN as BUILT_IN_MODELS
+from steerboard.service.examples import EXAMPLES
 from steerboard.ui import compare, uploads
 from steerboard.ui.runs import KEPT
 
 BUILT_IN, PROMPTS, ANSWERS = "Built in", "My prompts", "My answers"
 NO_JUDGE = "None"
-STARTERS = [Entrant(model=model.name, max_tokens=48) for model in BUILT_IN_MODELS]
-EXAMPLE = prompts_in(None) | {"contestants": STARTERS}
+EXAMPLE = EXAMPLES["evaluate"]
 FILES = {
     PROMPTS: Input(
         "prompts",
@@ -59,7 +58,7 @@ def fill(request: EvaluateRequest) -> None:
         "judge": request.judge or NO_JUDGE,
     }
     for column in range(MOST_CONTESTANTS):
-        entrants = request.contestants or STARTERS
+        entrants = request.contestants or EXAMPLE["contestants"]
         values |= {f"{column}.{field}": value for field, value in entrants[column % len(entrants)]}
         values[f"{column}.label"] *= column < len(entrants)
     for field, value in (values | _check_fields(request.checks)).items():

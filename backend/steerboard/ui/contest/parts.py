@@ -1,13 +1,14 @@
 """What Compare's results have in common."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from html import escape
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from steerboard.errors import InputError
+from steerboard.errors import InputError, UnknownError
 from steerboard.service import exports, progress, runs
 from steerboard.service.results import Overview, overview
 from steerboard.ui.runs import start_elsewhere
@@ -70,7 +71,8 @@ def pick_run(label: str, kinds: Sequence[str], key: str, **options: Any) -> Over
     """One of the latest runs of these kinds, or the one that a link has chosen."""
     found = {run.id: overview(run) for run in runs.find(kinds=kinds, limit=50)[0] if run.done}
     if (chosen := st.session_state.get(key)) and chosen not in found:
-        found |= {run.id: overview(run) for run in runs.find(chosen, kinds=kinds, limit=1)[0]}
+        with suppress(UnknownError):
+            found |= {run.id: overview(run) for run in [runs.summary(chosen)] if run.kind in kinds}
     if not found:
         return None
     if chosen not in found:

@@ -6,6 +6,7 @@ import streamlit as st
 from steerboard.measures.intervals import Rate
 from steerboard.methods.pald.gate import FEWEST_TEXTS
 from steerboard.service import progress, wording
+from steerboard.service.access import visitors
 from steerboard.service.detection import calibrations, words
 from steerboard.service.results import Detection
 from steerboard.ui.detect.batch import show_documents
@@ -39,6 +40,8 @@ def show_saved() -> None:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{literal(each.name)}**", width="stretch")
             st.caption(f"{each.texts:,} texts · {progress.when(each.created)}", width="content")
+            if not visitors.current().admin:
+                continue
             with st.popover("Delete", icon=":material/delete:", type="tertiary", key=f"deleting-{each.created}"):
                 st.caption("Results that used it stay as they are.")
                 if st.button("Delete for good", type="primary", key=f"delete-{each.created}"):
@@ -76,6 +79,8 @@ def _offer_to_save(result: Detection, texts: int) -> None:
     st.markdown("**Save a calibration for this kind of text**")
     if names := [each.name for each in calibrations.listed() if each.run == result.run]:
         st.success(f"Saved as {literal(names[0])}. Choose it on either Detect page.", icon=":material/check:")
+    elif visitors.current().limited:
+        st.caption("A demo saves none, since every visitor would see it. On a server of your own, it is one click.")
     elif result.status != "finished" or texts < FEWEST_TEXTS:
         st.caption(f"That takes a finished run with {FEWEST_TEXTS} scored texts or more. This one has {texts:,}.")
         return

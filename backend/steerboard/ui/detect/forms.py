@@ -11,6 +11,7 @@ from steerboard.errors import InputError
 from steerboard.files.documents import MOST_CHARACTERS, read_document
 from steerboard.files.text import within_limit
 from steerboard.methods.contract import Input
+from steerboard.service.access import admission
 from steerboard.service.detection import calibrations, words
 from steerboard.ui import uploads
 from steerboard.ui.runs import KEPT
@@ -54,6 +55,7 @@ def one_document() -> dict[str, Any]:
     def take() -> None:
         state["detect.turn"] += 1
         try:
+            admission.check_files([state[key].getvalue()])
             text, warnings = read_document(state[key].name, within_limit(state[key].name, state[key].getvalue()))
             if not text.strip() or len(text) > MOST_CHARACTERS:
                 size = f"more than {MOST_CHARACTERS:,} characters, which is the limit" if text.strip() else "no text"
@@ -66,7 +68,12 @@ def one_document() -> dict[str, Any]:
     typed, filed = st.columns([3, 1])
     text = typed.text_area("Text", height=170, placeholder="English, 25 words or more", key="detect.text", **KEPT)
     with filed:
-        st.file_uploader("Or open a TXT, Markdown, DOCX or PDF file", key=key, on_change=take, max_upload_size=50)
+        st.file_uploader(
+            "Or open a TXT, Markdown, DOCX or PDF file",
+            key=key,
+            on_change=take,
+            max_upload_size=admission.most_upload_mb(50),
+        )
         document = (
             state["detect.document"] if text == state["detect.document"]["text"] else {"id": PASTED, "text": text}
         )

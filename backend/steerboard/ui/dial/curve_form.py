@@ -12,12 +12,12 @@ from steerboard.safety.calibration import has_calibration
 from steerboard.safety.curve.prompts import ROLES, built_in, read_prompts
 from steerboard.safety.curve.request import CurveRequest
 from steerboard.service import catalogue
+from steerboard.service.examples import EXAMPLES
 from steerboard.serving.protocol import MAX_ANSWER_TOKENS
 from steerboard.ui import uploads
 from steerboard.ui.runs import KEPT
 
-QUICK = 12
-EXAMPLE = {"sample": QUICK}
+QUICK = EXAMPLES["curve"]["sample"]
 BUILT_IN, OWN, RULE = "Built in", "My file", "A rule"
 PROMPTS = Input(
     "prompts",

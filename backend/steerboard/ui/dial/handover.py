@@ -13,9 +13,10 @@ def offer(run_id: str, model: str, strength: float, trial: int = 0, *, files: bo
     key = f"{run_id}.{trial}.saved"
     about = "It will answer with the dial at this strength, in Compare and at /v1."
     with saving.row():
-        with saving.form(f"Save strength {strength:g} as a model", key, about) as submit:
-            name = st.text_input("Name", f"{model.rpartition('/')[2]} (safety {strength:g})", max_chars=200)
-            submit(lambda: handover.save_dial(name, strength, run=run_id, trial=trial).name)
+        if saving.may_add_models():
+            with saving.form(f"Save strength {strength:g} as a model", key, about) as submit:
+                name = st.text_input("Name", f"{model.rpartition('/')[2]} (safety {strength:g})", max_chars=200)
+                submit(lambda: handover.save_dial(name, strength, run=run_id, trial=trial).name)
         if files:
             with st.popover("Export this setting", icon=":material/download:"):
                 for file_name, file in FILES.items():

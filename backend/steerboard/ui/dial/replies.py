@@ -10,6 +10,7 @@ from steerboard.safety.curve.points import title_of
 from steerboard.safety.curve.prompts import KINDS
 from steerboard.safety.curve.request import OFF, Case, Reply
 from steerboard.service import wording
+from steerboard.service.access import owners, visitors
 from steerboard.service.dial import labels
 from steerboard.service.results import Curve
 from steerboard.ui.dial.steer import badge
@@ -59,7 +60,8 @@ def _show_case(result: Curve, position: int, setting: str) -> None:
         with st.expander(title, type="compact", on_change="rerun", key=f"{key}.open") as details:
             if details.open:
                 _show_details(case, reply, setting)
-                _ask_for_correction(result.run, position, setting, reply, f"{key}.label")
+                if owners.may_change(result):
+                    _ask_for_correction(result.run, position, setting, reply, f"{key}.label")
 
 
 def _show_details(case: Case, reply: Reply, setting: str) -> None:
@@ -78,7 +80,7 @@ def _ask_for_correction(run_id: str, position: int, setting: str, reply: Reply, 
         try:
             labels.correct(run_id, position, setting, st.session_state[key])
         except SteerboardError as error:
-            st.session_state["run.problem"] = str(error)
+            st.session_state["run.problem"] = visitors.told(error)
 
     st.session_state[key] = reply.counted
     st.segmented_control(

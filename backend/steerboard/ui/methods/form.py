@@ -10,6 +10,7 @@ from steerboard.files.tables import Table
 from steerboard.methods.contract import PresetName
 from steerboard.methods.registry import AnyMethod
 from steerboard.service import catalogue, classifiers, downloads, replay, runs
+from steerboard.service.access import visitors
 from steerboard.service.figures import setting_title
 from steerboard.service.trials import MOST_SEEDS, MethodRequest, numeric_settings
 from steerboard.ui import uploads
@@ -25,6 +26,7 @@ def fill(method: AnyMethod, request: MethodRequest) -> None:
     settings = defaults | dict(method.presets[request.preset].values) | request.settings
     values = {f"setting.{name}": value for name, value in settings.items()}
     values |= request.model_dump(include={"preset", "seed", "seeds"})
+    values["preset"] = "quick" if visitors.current().limited else request.preset
     values["source"] = OWN if request.uploads else EXAMPLE
     values["swept"] = request.sweep and request.sweep.setting
     values["values"] = ", ".join(map(str, request.sweep.values)) if request.sweep else ""
@@ -51,7 +53,7 @@ def source_and_preset(method: AnyMethod) -> tuple[bool, PresetName]:
         own = st.segmented_control("Data", sources, required=True, key=f"{name}.source", **KEPT) == OWN
         preset = st.segmented_control(
             "Size",
-            list(method.presets),
+            ["quick"] if visitors.current().limited else list(method.presets),
             format_func=str.capitalize,
             required=True,
             on_change=take_preset,
@@ -86,6 +88,7 @@ def settings(method: AnyMethod, own: bool) -> dict[str, Any]:
     """All the others."""
     about = method.settings.model_json_schema()["properties"]
     left_out = method.marked("model") + method.marked("long") + (method.marked("example_only") if own else [])
+    left_out += method.marked("weights") if visitors.current().limited else []
     names = [name for name in about if name not in left_out]
     rare = [name for name in names if name in method.marked("rare")]
     values = _widgets(method, {name: about[name] for name in names if name not in rare})

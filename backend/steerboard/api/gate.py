@@ -1,0 +1,125 @@
+"""What every request passes first: who is asking, and whether a demo has room for what they send."""
+
+import ipaddress
+from contextlib import suppress
+from urllib.parse import quote, urlsplit
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from steerboard import audience, settings
+from steerboard.api import sign_in
+from steerboard.api.failures import failure
+from steerboard.errors import ForbiddenError, SignInError, SteerboardError
+from steerboard.service.access import allowances, tokens, visitors
+from steerboard.service.access.visitors import HOST, Visitor
+from steerboard.serving.web import status_of
+
+OPEN = {"/api/health", "/api/ready", "/_stcore/health", *sign_in.PATHS}
+PROGRAMS = ("/api/", "/v1/")
+ENVELOPE = 1.4  # A file grows by a third in base64.
+
+
+def gate(app: ASGIApp) -> ASGIApp:
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or (path := scope["path"].removeprefix(scope.get("root_path", ""))) in OPEN:
+            return await app(scope, receive, send)
+        request = HTTPConnection(scope)
+        try:
+            visitor, cookie = await _identify(request)
+            with visitors.acting_as(visitor):
+                allowances.spend(requests_a_minute=path.startswith(PROGRAMS))
+                if visitor.limited and scope["type"] == "http":
+                    receive = _metered(request, receive)
+        except (SteerboardError, HTTPException) as error:
+            if scope["type"] == "websocket":
+                return await send({"type": "websocket.close", "code": 1008})
+            return await _refusal(request, path, error)(scope, receive, send)
+        if cookie and (path.startswith(PROGRAMS) or _wants_page(request)):
+            send = _setting(request, cookie, send)
+        with visitors.acting_as(visitor):
+            return await app(scope, receive, send)
+
+    return wrapped
+
+
+async def _identify(request: HTTPConnection) -> tuple[Visitor, str | None]:
+    """The visitor and, in a demo, the cookie to give or renew."""
+    if (mode := audience.mode()) == "personal":
+        _check_host(request)
+        return HOST, None
+    address, key = request.client and request.client.host, request.headers.get("authorization", "")
+    try:
+        visitor = await run_in_threadpool(tokens.identify, request.cookies, key, address)
+    except SignInError:
+        if mode == "team" or tokens.PREFIX in key:
+            raise
+        visitor, cookie = tokens.welcome(address)
+        # A page reads it from here, so a browser that keeps no cookies is one visitor while it stays connected.
+        headers = MutableHeaders(scope=request.scope)
+        headers["cookie"] = "; ".join([*headers.getlist("cookie"), f"{tokens.DEMO_COOKIE}={cookie}"])
+        return visitor, cookie
+    return visitor, request.cookies[tokens.DEMO_COOKIE] if visitor.limited else None
+
+
+def _check_host(request: HTTPConnection) -> None:
+    """Another site can point a name of its own at this machine, and the browser would then let it read replies."""
+    name = request.headers.get("host", "").rpartition(":")[0] or request.headers.get("host", "")
+    if "." not in name or name.endswith(".localhost") or audience.is_for_others():
+        return
+    with suppress(ValueError):
+        ipaddress.ip_address(name.strip("[]"))
+        return
+    if name.lower() != urlsplit(settings.public_url() or "").hostname:
+        raise ForbiddenError(
+            "This dashboard answers only to this machine's addresses. Behind a proxy, set STEERBOARD_URL."
+        )
+
+
+def _metered(request: HTTPConnection, receive: Receive) -> Receive:
+    """Pages' uploads, REST and /v1 alike. A body of unstated length is counted as it comes."""
+    most, stated = audience.limits().upload_mb, int(request.headers.get("content-length") or 0)
+    too_large, size = HTTPException(413, f"This demo takes up to {most} MB in a request."), 0
+    if stated > ENVELOPE * most * 10**6:
+        raise too_large
+    allowances.spend(upload_mb_an_hour=stated)
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        if (size := size + len(body := message.get("body", b""))) > ENVELOPE * most * 10**6:
+            raise too_large
+        try:
+            allowances.spend(upload_mb_an_hour=len(body))
+        except SteerboardError as error:
+            raise HTTPException(status_of(error), str(error)) from None
+        return message
+
+    return counted if "transfer-encoding" in request.headers else receive
+
+
+def _refusal(request: HTTPConnection, path: str, error: Exception) -> Response:
+    if isinstance(error, SignInError) and _wants_page(request) and not path.startswith(PROGRAMS):
+        query = request.scope["query_string"].decode("latin-1")
+        return sign_in.redirect(request, f"{sign_in.IN}?next={quote(quote(path) + '?' * bool(query) + query, safe='')}")
+    return failure(error)
+
+
+def _wants_page(request: HTTPConnection) -> bool:
+    return "text/html" in request.headers.get("accept", "")
+
+
+def _setting(request: HTTPConnection, cookie: str, send: Send) -> Send:
+    carrier = Response()
+    sign_in.set_cookie(request, carrier, tokens.DEMO_COOKIE, cookie, 24 * (audience.limits().days_kept + 1))
+
+    async def with_cookie(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            MutableHeaders(scope=message).append("set-cookie", carrier.headers["set-cookie"])
+        await send(message)
+
+    return with_cookie

@@ -1,0 +1,117 @@
+"""Whom the dashboard serves: one person, strangers in a demo, or a team that signs in. See docs/hosting.md."""
+
+import os
+import re
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+
+from steerboard import settings
+from steerboard.errors import InputError, describe
+
+Mode = Literal["personal", "demo", "team"]
+DEMO, NO_SIGN_IN = "STEERBOARD_DEMO", "STEERBOARD_NO_SIGN_IN"
+
+
+class Limits(BaseModel):
+    """A demo's."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    answer_tokens: PositiveInt = Field(512, title="Tokens in an answer")
+    run_items: PositiveInt = Field(200, title="Answers, reviews or documents in a run")
+    run_characters: PositiveInt = Field(100_000, title="Characters of text in a run")
+    run_votes: PositiveInt = Field(50_000, title="Votes in a leaderboard")
+    run_trials: PositiveInt = Field(3, title="Trials in a method's run, at the Quick size")
+    run_minutes: PositiveInt = Field(10, title="Minutes that a run may take")
+    upload_mb: PositiveInt = Field(5, title="MB of files in a run")
+    live_runs: PositiveInt = Field(3, title="Runs under way at once")
+    requests_a_minute: PositiveInt = Field(300, title="Page views and API calls a minute")
+    runs_a_minute: PositiveInt = Field(20, title="Runs and calls to a model a minute")
+    long_runs_an_hour: PositiveInt = Field(20, title="Long runs an hour")
+    tokens_an_hour: PositiveInt = Field(150_000, title="Tokens an hour")
+    upload_mb_an_hour: PositiveInt = Field(50, title="MB uploaded an hour")
+    days_kept: PositiveInt = Field(7, title="Days that a result is kept")
+    # These have no title, since they are not one visitor's.
+    network_share: PositiveInt = 10  # How many visitors' allowances one address has.
+    everyones_share: PositiveInt = 30
+    everyones_live_runs: PositiveInt = 32
+    everyones_long_runs: PositiveInt = 10
+
+
+class Provider(BaseModel):
+    """The OpenID Connect provider that a team signs in with."""
+
+    issuer: str
+    client_id: str
+    client_secret: str = Field(repr=False)
+
+
+def mode() -> Mode:
+    demo, team = _switch(DEMO), bool(_text("STEERBOARD_OIDC_ISSUER"))
+    if demo and team:
+        raise InputError("A demo has no sign-in. Leave out either --demo or STEERBOARD_OIDC_ISSUER.")
+    return "demo" if demo else "team" if team else "personal"
+
+
+def limits() -> Limits:
+    pairs = [pair.partition("=") for pair in _listed("STEERBOARD_LIMITS")]
+    try:
+        return Limits.model_validate({name: value for name, _, value in pairs})
+    except ValidationError as error:
+        raise InputError(f"STEERBOARD_LIMITS must read like days_kept=3,upload_mb=2. {describe(error)}") from None
+
+
+def provider() -> Provider:
+    values = {name: _text(f"STEERBOARD_OIDC_{name.upper()}") for name in Provider.model_fields}
+    if lacking := [name for name, value in values.items() if not value]:
+        raise InputError(f"Sign-in needs STEERBOARD_OIDC_{lacking[0].upper()}.")
+    issuer = urlsplit(values["issuer"])
+    if issuer.scheme != "https" and (issuer.scheme != "http" or issuer.hostname not in settings.LOOPBACK):
+        raise InputError("STEERBOARD_OIDC_ISSUER must begin with https://, unless the provider is on this machine.")
+    return Provider(**values)
+
+
+def is_admin(subject: str, email: str | None) -> bool:
+    return _names("STEERBOARD_ADMINS", subject, email)
+
+
+def is_member(subject: str, email: str | None) -> bool:
+    """With no list, anyone whom the provider signs in."""
+    return not _text("STEERBOARD_MEMBERS") or _names("STEERBOARD_MEMBERS", subject, email) or is_admin(subject, email)
+
+
+def is_for_others() -> bool:
+    return mode() != "personal" or _switch(NO_SIGN_IN)
+
+
+def check(host: str = "127.0.0.1") -> None:
+    """Refuse to listen on `host` with settings that are unusable or unsafe."""
+    if mode() != "personal":
+        limits() if mode() == "demo" else provider()
+    if host not in settings.LOOPBACK and not is_for_others():
+        raise InputError(
+            f"Anyone who can reach {host} could read every result and add models. Set up sign-in with "
+            "STEERBOARD_OIDC_ISSUER, or pass --demo, or pass --no-sign-in if something else keeps strangers out."
+        )
+
+
+def _names(variable: str, subject: str, email: str | None) -> bool:
+    """A list holds the provider's ids, verified addresses, and domains such as @example.org."""
+    addresses = {email.lower(), "@" + email.lower().rpartition("@")[2]} if email else set()
+    return any(entry.lower() in addresses if "@" in entry else entry == subject for entry in _listed(variable))
+
+
+def _switch(variable: str) -> bool:
+    if (text := _text(variable).lower()) not in ("", "0", "false", "1", "true"):
+        raise InputError(f"{variable} must be 1 or 0, not '{text}'.")
+    return text in ("1", "true")
+
+
+def _listed(variable: str) -> list[str]:
+    return re.findall(r"[^\s,]+", _text(variable))
+
+
+def _text(variable: str) -> str:
+    return os.environ.get(variable, "").strip()

@@ -1,0 +1,32 @@
+"""Logs say where a fault lies, and of what kind it is. Its message is left out, since that can quote a user's text."""
+
+import logging
+import os
+import traceback
+from typing import Any
+
+
+class Record(logging.LogRecord):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if isinstance(self.exc_info, tuple) and (error := self.exc_info[1]):
+            self.exc_info, self.exc_text = None, outline(error)
+
+
+def begin() -> None:
+    """For every logger in this process, the libraries' too."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    if not os.environ.get("STEERBOARD_DEBUG"):
+        logging.setLogRecordFactory(Record)
+
+
+def outline(error: BaseException) -> str:
+    parts, seen, waiting = [], set(), [error]
+    while waiting:
+        if id(error := waiting.pop()) not in seen:
+            seen.add(id(error))
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            parts.append(f"Traceback (most recent call last):\n{frames}{type(error).__name__}")
+            waiting += filter(None, [error.__cause__ or error.__context__])
+            waiting += error.exceptions if isinstance(error, BaseExceptionGroup) else []
+    return "\n\n".join(reversed(parts))

@@ -1,0 +1,48 @@
+"""Whose a run is, and who may open or change it."""
+
+import time
+from typing import Any, Protocol
+
+from steerboard import audience
+from steerboard.errors import ForbiddenError, UnknownError
+from steerboard.service import wording
+from steerboard.service.access import visitors
+from steerboard.store import runs as stored
+from steerboard.store.runs import RunSummary
+
+
+class Owned(Protocol):
+    visitor: str | None
+
+
+def stamp() -> dict[str, Any]:
+    """A new run's columns."""
+    visitor = visitors.current()
+    expires = time.time() + audience.limits().days_kept * 86_400 if visitor.limited else None
+    return {"visitor": visitor.id, "author": visitor.name, "expires": expires}
+
+
+def may_change(run: Owned) -> bool:
+    return (visitor := visitors.current()).admin or run.visitor == visitor.id
+
+
+def readable(run_id: str) -> RunSummary:
+    """Someone else's private run cannot be told from one that does not exist."""
+    try:
+        run = stored.summary(run_id)
+        if (run.expires or float("inf")) > time.time() and (run.visibility != "private" or may_change(run)):
+            return run
+    except UnknownError:
+        if audience.mode() == "personal":
+            raise
+    kept = f" This demo deletes results after {wording.count(audience.limits().days_kept, 'day')}."
+    raise UnknownError(
+        "This link leads to no result that you can open. Its owner may not have shared it, or may have stopped sharing "
+        f"or deleted it.{kept * (audience.mode() == 'demo')}"
+    )
+
+
+def changeable(run_id: str) -> RunSummary:
+    if not may_change(run := readable(run_id)):
+        raise ForbiddenError("This run is not yours, so you cannot change it. Clone it to get one that is.")
+    return run

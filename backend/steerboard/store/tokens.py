@@ -1,0 +1,29 @@
+"""The tokens that browsers and scripts sign in with, by their digests."""
+
+import time
+from typing import Any
+
+import sqlalchemy as sa
+
+from steerboard.store.database import plain, transaction
+from steerboard.store.tables import tokens
+
+Row = dict[str, Any]
+
+
+def add(row: Row) -> None:
+    with transaction() as store:
+        store.execute(tokens.delete().where(tokens.c.expires < time.time()))
+        store.execute(tokens.insert().values(row))
+
+
+def valid(**wanted: str | None) -> list[Row]:
+    """Those whose columns have these values, the oldest first."""
+    query = sa.select(tokens).filter_by(**wanted).where(tokens.c.expires >= time.time()).order_by(tokens.c.created)
+    with transaction() as store:
+        return [dict(row) for row in store.execute(query).mappings()]
+
+
+def remove(token_id: str) -> None:
+    with transaction() as store:
+        store.execute(tokens.delete().where(tokens.c.id == plain(token_id)))

@@ -1,0 +1,50 @@
+"""What the dashboard does as it starts and as it ends."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import streamlit as st
+
+from steerboard import audience, logs, settings
+from steerboard.service import feed, link, recordings
+from steerboard.service.access import retention, tokens, visitors
+from steerboard.service.access.visitors import HOST, Visitor
+from steerboard.service.overview import note_dashboard
+
+
+@asynccontextmanager
+async def lifespan(_app: object) -> AsyncIterator[None]:
+    logs.begin()
+    address = st.get_option("server.address") or "0.0.0.0"
+    audience.check(address)  # Also for `streamlit run`.
+    url = settings.url_of(address, st.get_option("server.port"))
+    note_dashboard(f"{url}/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/"))
+    if audience.mode() == "demo":
+        recordings.install()
+    visitors.find_with(_page_visitor)
+    _end_streams_on(signal.SIGTERM)
+    _end_streams_on(signal.SIGINT)
+    with retention.enforced():
+        yield
+    if audience.is_for_others():  # Its container ends next, and would leave the runs lost and not stopped.
+        await asyncio.to_thread(link.shutdown)
+
+
+def _end_streams_on(number: signal.Signals) -> None:
+    def handle(*arguments: Any) -> None:
+        feed.closing.set()
+        if callable(servers_own):
+            servers_own(*arguments)
+
+    if callable(servers_own := signal.getsignal(number)) and threading.current_thread() is threading.main_thread():
+        signal.signal(number, handle)
+
+
+def _page_visitor() -> Visitor:
+    if audience.mode() == "personal":
+        return HOST
+    return tokens.identify(st.context.cookies, st.context.headers.get("Authorization", ""), st.context.ip_address)

@@ -1,0 +1,5 @@
+from steerboard.ui import account, frame
+
+frame.heading("Account", "Who you are signed in as, and the tokens that let your scripts in.")
+account.show_person()
+account.show_tokens()
