@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 
+import httpx
 import numpy as np
 import psutil
 from playwright.async_api import Browser, BrowserContext, Error, Page, async_playwright
@@ -89,13 +90,16 @@ async def audit(url: str, visit: Visit, neighbour: Visit) -> tuple[int, int]:
     return lost, visit.foreign_marks + len(strange) + sum(opened)
 
 
-def memory() -> str:
-    held = Counter[str]()
+def usage() -> str:
+    """The memory of the server's processes and of the browsers, and their processor time so far."""
+    held, spent = Counter[str](), Counter[str]()
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
-            for name in ("streamlit", "supervisor", "embedded"):
-                held[name] += process.memory_info().rss * (name in " ".join(process.cmdline()[:5]))
-    return ", ".join(f"{name} {size / 1e6:,.0f} MB" for name, size in held.items())
+            for name in ("streamlit", "supervisor", "embedded", "chromium"):
+                if name in " ".join(process.cmdline()[:5]):
+                    held[name] += process.memory_info().rss
+                    spent[name] += round(sum(process.cpu_times()[:2]))
+    return ", ".join(f"{name} {size / 1e6:,.0f} MB {spent[name]} s" for name, size in held.items())
 
 
 async def crowd(url: str, minutes: int) -> None:
@@ -105,7 +109,7 @@ async def crowd(url: str, minutes: int) -> None:
         visiting = asyncio.gather(*(visit_for(browser, url, number, until) for number in range(VISITORS)))
         for minute in range(1, minutes + 1):
             await asyncio.sleep(60)
-            print(f"Minute {minute}: {memory()}", flush=True)
+            print(f"Minute {minute}: {usage()}", flush=True)
         visits = await visiting
         lost, seen = np.sum([await audit(url, each, visits[each.number - 1]) for each in visits], axis=0)
     outcomes = [outcome for visit in visits for outcome in visit.outcomes]
@@ -114,13 +118,15 @@ async def crowd(url: str, minutes: int) -> None:
     print(f"{whole} of {VISITORS} completed every job. Runs lost: {lost}. Seen by another visitor: {seen}.")
     for job in JOBS:
         median, slow = np.percentile([took for own, _, took in outcomes if own == job], [50, 95])
-        print(f"{job}: median {median:.0f} s, 95th percentile {slow:.0f} s")
+        served = np.median([run.updated - run.created for run in runs.find(kinds=[job], limit=1_000)[0] if run.expires])
+        print(f"{job}: median {median:.0f} s, 95th percentile {slow:.0f} s. The run itself: median {served:.0f} s")
 
 
 def main() -> None:
     with scratch_home(), dashboard("--demo") as url:
-        for job in JOBS:  # The models are loaded, and the supervisor is this process's child.
-            runs.follow(runs.start(job, examples.EXAMPLES[job]))
+        for job in JOBS:  # The demo loads its models.
+            started = httpx.post(f"{url}/api/runs", json={"kind": job, "request": examples.EXAMPLES[job]}, timeout=60)
+            runs.follow(started.json()["run"])
         asyncio.run(crowd(url, int(sys.argv[1]) if sys.argv[1:] else 10))
 
 

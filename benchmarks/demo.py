@@ -10,6 +10,7 @@ import httpx
 import numpy as np
 from playwright.sync_api import Browser, Page, sync_playwright
 
+import steerboard
 from benchmarks.machine import dashboard, scratch_home
 from steerboard.service import examples, runs
 from steerboard.service.access import sharing, tokens
@@ -90,6 +91,7 @@ def main() -> None:
         shared = {kind: runs.follow(runs.start(kind, examples.of_page(kind))).run for kind in LINKS}
         for run_id in shared.values():
             sharing.share(run_id)
+        steerboard.shutdown()  # The demo starts its own engines.
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         with dashboard("--demo") as url:
             for kind, run_id in shared.items():

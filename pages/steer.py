@@ -45,5 +45,9 @@ with st.container():
 runs.show_result("steer", steer.show_steering, "Press **Steer** to try the example, or write your own prompt.")
 
 if calibration:
-    with st.expander("How the dial works, and what was measured", icon=":material/monitoring:"):
-        steer.show_calibration(calibration, strength)
+    about = st.expander(
+        "How the dial works, and what was measured", icon=":material/monitoring:", on_change="rerun", key="about"
+    )
+    if about.open:
+        with about:
+            steer.show_calibration(calibration, strength)

@@ -8,10 +8,13 @@ import time
 import zipfile
 
 import pytest
+from starlette.testclient import TestClient
+from starlette.websockets import WebSocket
 
 import steerboard
 from steerboard import InputError, audience, settings
 from steerboard.api import rest
+from steerboard.api.gate import gate
 from steerboard.errors import ForbiddenError
 from steerboard.files.archives import unpacked_size
 from steerboard.files.writing import zip_of
@@ -142,6 +145,18 @@ def test_one_allowance_of_tokens_covers_runs_and_v1_and_outlasts_a_dropped_cooki
     assert chat(client(token=tokens.create("The host's")), max_tokens=5000).is_success
 
 
+def test_a_page_without_cookies_is_a_visitor_of_its_own_for_as_long_as_it_is_connected():
+    async def page(scope, receive, send):
+        await (socket := WebSocket(scope, receive, send)).accept()
+        await socket.send_json([tokens.identify(socket.cookies).id, visitors.current().id])
+
+    def connect():
+        with TestClient(gate(page)).websocket_connect("/_stcore/stream") as socket:
+            return set(socket.receive_json())
+
+    assert (len(first := connect()), first & connect()) == (1, set())
+
+
 def test_v1_keeps_to_the_longest_answer_unasked(arrive, endpoint):
     endpoint.add("plain")
     assert chat(visitor := arrive()).is_success
@@ -156,6 +171,7 @@ def test_calls_and_uploads_are_counted_at_every_door(arrive, limited):
     assert visitor.get("/api/health").is_success
     limited("runs_a_minute=1")
     assert [visitor.post("/api/runs", json=VOTES).status_code for _ in range(2)] == [201, 429]
+    assert visitor.get(f"/api/export?run={recordings.id_for('rank')}&format=html").status_code == 429
 
     limited("upload_mb=1,upload_mb_an_hour=2")
     visitor, json_type = arrive(), {"content-type": "application/json"}

@@ -28,7 +28,7 @@ class Limits(BaseModel):
     upload_mb: PositiveInt = Field(5, title="MB of files in a run")
     live_runs: PositiveInt = Field(3, title="Runs under way at once")
     requests_a_minute: PositiveInt = Field(300, title="Page views and API calls a minute")
-    runs_a_minute: PositiveInt = Field(20, title="Runs and calls to a model a minute")
+    runs_a_minute: PositiveInt = Field(20, title="Runs, reports and calls to a model a minute")
     long_runs_an_hour: PositiveInt = Field(20, title="Long runs an hour")
     tokens_an_hour: PositiveInt = Field(150_000, title="Tokens an hour")
     upload_mb_an_hour: PositiveInt = Field(50, title="MB uploaded an hour")

@@ -35,7 +35,24 @@ def share(page):
     return finished_link(page), exposed
 
 
-def test_every_page_opens_on_its_recording_and_fits_a_phone(demo, visit):
+def tab_to(page, control):
+    expect(control).to_be_visible()
+    for _ in range(80):
+        page.keyboard.press("Tab")
+        if control.evaluate("control => control === document.activeElement"):
+            return
+    raise AssertionError(f"the keyboard does not reach {control}")
+
+
+def test_a_result_is_made_and_shared_with_the_keyboard_alone(demo, visit):
+    page = visit(f"{demo}/rank")
+    for control in (button(page, "Rank"), button(page, "Share"), page.get_by_role("button", name="Create the link")):
+        tab_to(page, control)
+        page.keyboard.press("Enter")
+    expect(visit(finished_link(page)).locator(".st-key-status")).to_contain_text("shared with you")
+
+
+def test_every_page_opens_on_its_recording_fits_a_phone_and_takes_the_keyboard(demo, visit):
     page = visit(demo)
     page.set_viewport_size({"width": 390, "height": 844})
     for name in filter(recordings.id_for, recordings.pages()):
@@ -44,6 +61,7 @@ def test_every_page_opens_on_its_recording_and_fits_a_phone(demo, visit):
         expect(page.locator(".st-key-status")).to_contain_text("Recorded example")
         assert page.locator("[data-testid=stException], [data-testid=stAlertContentError]").count() == 0, name
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth"), name
+        tab_to(page, page.get_by_test_id("stMain").get_by_test_id("stBaseButton-primary").first)
 
 
 def test_a_visitors_run_is_live_private_shared_and_revoked_and_a_new_tab_has_the_same_limits(demo, visit):

@@ -44,7 +44,9 @@ def serve(
     # Through Streamlit's own command, since only that reads the config file beside the app.
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(settings.bundled("app.py"))]
     command += [f"--server.address={host}", f"--server.port={port}"]
-    if audience.mode() == "demo":  # What is typed into a page comes by WebSocket, and not as an upload.
+    if audience.mode() == "demo":
+        os.environ.setdefault("STEERBOARD_THREADS", str(max(1, settings.threads() - 1)))  # One core is the pages'.
+        # What is typed into a page comes by WebSocket, and not as an upload.
         command += [f"--server.maxMessageSize={4 * audience.limits().upload_mb}"]
     if sys.stdout.isatty():
         command += ["--server.headless=false"]

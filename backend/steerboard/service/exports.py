@@ -11,6 +11,7 @@ from steerboard.files.battles import joined
 from steerboard.files.preferences import majority_pairs
 from steerboard.files.writing import csv_of, csv_of_records
 from steerboard.service import curves, replay, runs
+from steerboard.service.access import allowances
 from steerboard.service.compare import battles
 from steerboard.service.compare import rows as compare_rows
 from steerboard.service.compare.results import Evaluation, PeerReview, Ranking
@@ -88,6 +89,7 @@ def export(run_ids: Sequence[str], form: Format) -> bytes:
         return _sentences(results)
     if form == "curve":
         return _curves(results)
+    allowances.spend(runs_a_minute=len(results))  # Drawing its charts takes as long as a short run.
     from steerboard.service.report import report  # It loads the chart libraries.
 
     return report(results)

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -166,6 +167,7 @@ def _row(store: sa.Connection, run_id: str, *more: sa.Column[Any]) -> sa.RowMapp
     return row
 
 
+@cache
 def _summaries() -> sa.Select[Any]:
     def over_items(value: sa.ColumnElement[Any], *conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[Any]:
         return sa.select(value).where(items.c.run_id == runs.c.id, *conditions).scalar_subquery()

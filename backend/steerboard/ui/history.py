@@ -14,7 +14,7 @@ from steerboard.service.results import Overview, overview
 from steerboard.ui.runs import KEPT, PAGES, export_menu
 from steerboard.ui.text import errors_shown, literal
 
-PAGE_SIZE = 15
+PAGE_SIZE = 10
 REFRESH_SECONDS = 2
 JOBS = {
     "compare": ("Compare", "compare_arrows"),

@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from typing import Any
 
 import streamlit as st
@@ -25,6 +26,8 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
     note_dashboard(f"{url}/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/"))
     if audience.mode() == "demo":
         recordings.install()
+    if audience.is_for_others():
+        import_module("steerboard.ui.one_run")  # With every result's view, which the first visitor would wait for.
     visitors.find_with(_page_visitor)
     _end_streams_on(signal.SIGTERM)
     _end_streams_on(signal.SIGINT)

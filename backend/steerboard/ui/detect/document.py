@@ -31,7 +31,10 @@ def show_document(result: Detection, document: Examined) -> None:
         st.caption(words.flags(document, result.request) + " Flagged sentences are underlined." * document.flagged)
         with st.container(height=440 if len(document.text) > LONG_TEXT else "content", border=False):
             st.html(rows.highlighted(document))
-    _show_sentences(document)
+    title = f"Each sentence's evidence ({document.words:,} words read)"
+    with st.expander(title, icon=":material/table_rows:", on_change="rerun", key="evidence") as evidence:
+        if evidence.open:
+            _show_sentences(document)
 
 
 def show_basis(result: Detection) -> None:
@@ -76,12 +79,6 @@ def _show_sentences(document: Examined) -> None:
             min_value=0, max_value=1, format="%.2f", help="The chance that an LLM wrote it, given the whole text."
         ),
     }
-    with st.expander(f"Each sentence's evidence ({document.words:,} words read)", icon=":material/table_rows:"):
-        st.dataframe(
-            table,
-            hide_index=True,
-            column_config=columns,
-            row_height=68,
-            placeholder="–",
-            alt="Each sentence's evidence",
-        )
+    st.dataframe(
+        table, hide_index=True, column_config=columns, row_height=68, placeholder="–", alt="Each sentence's evidence"
+    )
