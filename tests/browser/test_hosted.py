@@ -37,7 +37,7 @@ def share(page):
 
 def tab_to(page, control):
     expect(control).to_be_visible()
-    for _ in range(80):
+    for _ in range(150):
         page.keyboard.press("Tab")
         if control.evaluate("control => control === document.activeElement"):
             return
@@ -50,6 +50,13 @@ def test_a_result_is_made_and_shared_with_the_keyboard_alone(demo, visit):
         tab_to(page, control)
         page.keyboard.press("Enter")
     expect(visit(finished_link(page)).locator(".st-key-status")).to_contain_text("shared with you")
+
+
+def test_a_leaderboards_cell_opens_its_battles_beneath_it(demo, visit):
+    page = visit(f"{demo}/rank")
+    page.get_by_role("region", name="The leaderboard").click(position={"x": 200, "y": 52})
+    expect(page.locator(".st-key-behind")).to_contain_text(re.compile(r"1 to 5 of \d+ battles"))
+    assert page.get_by_role("dialog").count() == 0
 
 
 def test_every_page_opens_on_its_recording_fits_a_phone_and_takes_the_keyboard(demo, visit):

@@ -6,7 +6,7 @@ import json
 import re
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 from zipfile import ZIP_DEFLATED
 
 from steerboard.errors import InputError, SteerboardError, StoreError
@@ -96,10 +96,10 @@ def id_for(page: str) -> str | None:
     return hashlib.sha256(path.read_bytes()).hexdigest()[:20] if path.is_file() else None
 
 
-def own_evaluation() -> str:
-    """A visitor's copy of the recorded one, to vote on."""
+def own_evaluation(recorded: str) -> str:
+    """A visitor's copy, to vote on."""
     allowances.spend(runs_a_minute=1)
-    run, run_id = stored.load(cast(str, id_for("evaluate"))), stored.new_id()
+    run, run_id = stored.load(owners.readable(recorded).id), stored.new_id()
     columns = run.model_dump(include=COLUMNS - {"created", "updated"}) | {"name": COPY}
     queue.create(run_id, columns | owners.stamp(), [item | {"origin": "reused"} for item in run.items], [])
     return run_id

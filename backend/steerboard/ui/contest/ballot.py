@@ -40,7 +40,7 @@ def take_up(run_id: str) -> None:
     """A recording is everyone's, so a visitor votes on a copy of it."""
     if runs.summary(run_id).visibility == "recorded":
         copies = runs.find(recordings.COPY, kinds=["evaluate"], limit=1)[0]
-        run_id = copies[0].id if copies else recordings.own_evaluation()
+        run_id = copies[0].id if copies else recordings.own_evaluation(run_id)
     st.session_state["vote.evaluation"] = st.session_state["vote.linked"] = run_id
 
 

@@ -56,16 +56,16 @@ def show_leaderboard(result: Ranking) -> None:
 
     costs = figures.ratings_against_costs(board)
     tabs = {
-        "Ratings": partial(_show_ratings, board, owner, open_battles),
+        "Ratings": partial(_show_ratings, result, board, category, owner, open_battles),
         "Win matrix": partial(_show_matrix, result, board, category, owner, open_battles),
-        "By category": partial(_show_categories, result, owner, open_battles) if result.categories else None,
+        "By category": partial(_show_categories, result, owner) if result.categories else None,
         "Speed and cost": partial(_show_costs, costs, owner, open_battles),
         "Battles": partial(browse, result, category, f"{result.run}.battles", {}),
     }
     tabbed(tabs, "rank.tab")
     st.caption(literal(words.ranking_basis(result, board)))
     if picked := state.pop("rank.picked", None):
-        _show_behind(result, picked, owner)
+        st.dialog("The battles behind it", width="large")(_show_picked)(result, picked, owner)
 
 
 def _offer_changes(result: Ranking) -> None:
@@ -95,14 +95,18 @@ def _offer_changes(result: Ranking) -> None:
         start_elsewhere("rank", settings)
 
 
-def _show_ratings(board: Board, owner: str, open_battles: Picked) -> None:
-    def picked(row: int, column: str) -> None:
-        open_battles({"model": board.models[row].model, "outcome": column if column in OUTCOMES else None})
+def _show_ratings(result: Ranking, board: Board, category: str | None, owner: str, open_battles: Picked) -> None:
+    def picked(row: int, column: str) -> dict[str, Any]:
+        return {
+            "category": category,
+            "model": board.models[row].model,
+            "outcome": column if column in OUTCOMES else None,
+        }
 
     charts = figures.ratings(board)
     for figure in charts if len(board.models) <= figures.IN_MATRIX else []:
         show_figure(figure, owner, open_battles)
-    _pickable_table(rows.standing_table(board), "The leaderboard", f"{owner}.table", picked)
+    _pickable_table(result, rows.standing_table(board), "The leaderboard", f"{owner}.{category}.table", picked)
     st.caption(HINT)
     for figure in charts if len(board.models) > figures.IN_MATRIX else []:
         show_figure(figure, owner, open_battles)
@@ -120,15 +124,13 @@ def _show_matrix(result: Ranking, board: Board, category: str | None, owner: str
         st.caption(HINT)
 
 
-def _show_categories(result: Ranking, owner: str, open_battles: Picked) -> None:
+def _show_categories(result: Ranking, owner: str) -> None:
     table = rows.ratings_by_category(result)
 
-    def picked(row: int, column: str) -> None:
-        open_battles(
-            {"model": result.models[row].model, "category": [None, *result.categories][list(table).index(column)]}
-        )
+    def picked(row: int, column: str) -> dict[str, Any]:
+        return {"model": result.models[row].model, "category": [None, *result.categories][list(table).index(column)]}
 
-    _pickable_table(table, "Ranks and ratings by category", f"{owner}.categories", picked)
+    _pickable_table(result, table, "Ranks and ratings by category", f"{owner}.categories", picked)
     st.caption(f"Each category is ranked by itself, so compare down a column and not across. {HINT}")
 
 
@@ -144,23 +146,26 @@ def _show_costs(charts: list[Figure], owner: str, open_battles: Picked) -> None:
         )
 
 
-def _pickable_table(table: pd.DataFrame, alt: str, key: str, picked: Callable[[int, str], None]) -> None:
-    def note() -> None:
-        for row, column in st.session_state[key].selection.cells:
-            picked(row, column)
-
+def _pickable_table(
+    result: Ranking, table: pd.DataFrame, alt: str, key: str, picked: Callable[[int, str], dict[str, Any]]
+) -> None:
+    """Its battles open beneath it. The Tab key picks cells too, so a dialog would bar a keyboard's way."""
     show_table(
         table,
         alt,
         key=key,
-        on_select=note,
+        on_select="rerun",
         selection_mode="single-cell",
         column_config={"Rating": st.column_config.NumberColumn(format="%d")},
     )
+    with st.container():
+        for row, column in st.session_state[key]["selection"]["cells"]:
+            with st.container(border=True, key="behind"):
+                st.markdown("**The battles behind it**")
+                _show_picked(result, pick := picked(row, column), f"{key}.{hash(str(pick))}")
 
 
-@st.dialog("The battles behind it", width="large")
-def _show_behind(result: Ranking, picked: dict[str, Any], owner: str) -> None:
+def _show_picked(result: Ranking, picked: dict[str, Any], owner: str) -> None:
     if picked["category"]:
         st.caption(literal(f"In the category {picked['category']}."))
     browse(result, picked["category"], f"{owner}.behind", picked)
