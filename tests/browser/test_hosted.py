@@ -69,6 +69,8 @@ def test_every_page_opens_on_its_recording_fits_a_phone_and_takes_the_keyboard(d
         assert page.locator("[data-testid=stException], [data-testid=stAlertContentError]").count() == 0, name
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth"), name
         tab_to(page, page.get_by_test_id("stMain").get_by_test_id("stBaseButton-primary").first)
+    page.goto(f"{demo}/detect?run={recordings.id_for('detect')}")
+    expect(page.get_by_text("Share of the text")).to_be_in_viewport()
 
 
 def test_a_visitors_run_is_live_private_shared_and_revoked_and_a_new_tab_has_the_same_limits(demo, visit):

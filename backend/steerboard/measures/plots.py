@@ -3,6 +3,7 @@
 While a specification stays the same and only its rows change, the browser keeps the reader's zoom and selection.
 """
 
+import re
 from functools import cache
 from typing import Any
 
@@ -37,7 +38,7 @@ def curves(
         "y:Q",
         title=y_title,
         scale=alt.Scale(zero=False, padding=12),
-        axis=alt.Axis(format=y_format, tickCount=6, minExtent=45),
+        axis=alt.Axis(format=_for_ticks(y_format), tickCount=6, minExtent=45),
     )
     colour = alt.Color(
         "line:N", scale=alt.Scale(range=colours), sort=IN_ORDER, legend=WIDE_LEGEND if overlaid else LEGEND
@@ -71,11 +72,11 @@ def curves(
 
 
 @cache
-def scores(title: str, value_format: str, count: int, runs: int) -> Spec:
+def scores(title: str, value_format: str, count: int, runs: int, *, signed: bool = True) -> Spec:
     """Rows: name, run, order, value, low, high, and the value in words: short, and stated with its interval."""
-    # The scale runs on to make room for the figures, but a share ends at 100%.
-    labels = "datum.value > 1 ? '' : datum.label" if value_format.endswith("%") else "datum.label"
-    axis = alt.Axis(format=value_format, tickCount=6, labelExpr=labels)
+    # The scale runs on to make room for the figures, but a share ends at 100%, and most measures at 0.
+    beyond = ["false", *["datum.value > 1"] * value_format.endswith("%"), *["datum.value < 0"] * (not signed)]
+    axis = alt.Axis(format=_for_ticks(value_format), tickCount=6, labelExpr=f"{' || '.join(beyond)} ? '' : datum.label")
     base = alt.Chart().encode(
         y=alt.Y("name:N", title=None, sort=IN_ORDER, axis=alt.Axis(labelLimit=200, grid=True, labelOverlap=False))
     )
@@ -101,7 +102,9 @@ def scores(title: str, value_format: str, count: int, runs: int) -> Spec:
 def sweep(setting: str, title: str, value_format: str, *, log_x: bool) -> Spec:
     """Rows: name, order, x, value, low, high, and stated."""
     x = alt.X("x:Q", title=setting, scale=_x_scale(log_x))
-    y = alt.Y("value:Q", title=title, scale=alt.Scale(zero=False, padding=12), axis=alt.Axis(format=value_format))
+    y = alt.Y(
+        "value:Q", title=title, scale=alt.Scale(zero=False, padding=12), axis=alt.Axis(format=_for_ticks(value_format))
+    )
     colour = alt.Color("name:N", scale=alt.Scale(range=COLOURS), sort=IN_ORDER, legend=LEGEND)
     base = alt.Chart().encode(x=x, color=colour)
     tips = [
@@ -153,6 +156,11 @@ def trade_off() -> Spec:
         dots.transform_calculate(height="-datum.order").add_params(picked),
     ]
     return bare(alt.LayerChart(layer=layers, height=440))
+
+
+def _for_ticks(value_format: str) -> str:
+    """With no precision stated, an axis takes just enough to tell its ticks apart."""
+    return re.sub(r"\.\d+(?=[%f]$)", "", value_format)
 
 
 def _x_scale(log: bool) -> alt.Scale:

@@ -60,7 +60,10 @@ def looks_of(charts: Sequence[Sequence[str]]) -> dict[str, int]:
 def score_figure(measure: Measure, by_run: Mapping[str, Sequence[Score]]) -> Figure:
     named = [(run, score) for run, scores in by_run.items() for score in scores]
     rows = [{"run": run, "order": n, **_score_row(score, measure)} for n, (run, score) in enumerate(named)]
-    spec = plots.scores(measure.title, measure.format, len({score.name for _, score in named}), len(by_run))
+    signed = any((end or 0) < 0 for _, score in named for end in (score.value, *(score.interval or ())))
+    spec = plots.scores(
+        measure.title, measure.format, len({score.name for _, score in named}), len(by_run), signed=signed
+    )
     return Figure("scores", f"{measure.title}, beside the baselines", measure.meaning, _frame(rows), spec)
 
 

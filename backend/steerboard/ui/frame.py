@@ -19,6 +19,7 @@ def show(page: StreamlitPage) -> None:
     st.set_page_config(f"{page.title} · Steerboard", HERE / "icon.svg", layout="wide", initial_sidebar_state=230)
     st.logo(HERE / "logo.svg", icon_image=HERE / "icon.svg", size="large")
     st.html(HERE / "styles.css")
+    came_by_link = "page" not in st.session_state and "run" in st.query_params
     st.session_state["arrived"] = st.session_state.get("page") != page.url_path
     st.session_state["page"] = page.url_path
     with st.container(horizontal_alignment="center"), st.container(width=1280), errors_shown():
@@ -31,6 +32,8 @@ def show(page: StreamlitPage) -> None:
         else:
             allowances.spend(requests_a_minute=st.session_state["arrived"])
             page.run()
+    if came_by_link:
+        st.html(HERE / "to_result.html", unsafe_allow_javascript=True)
 
 
 def heading(title: str, purpose: str) -> None:
