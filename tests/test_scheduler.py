@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from steerboard import EngineError
+from steerboard.serving.embedded.attention import GROWTH
 from steerboard.serving.embedded.features import read_prompt, score_sentences
 from steerboard.serving.embedded.generation import generate
 from steerboard.serving.embedded.passage import Adapter, Passage, Span
@@ -133,6 +134,18 @@ def test_a_half_read_prompt_may_borrow_a_beginning_and_then_get_company(tuned):
     tuned.read([Span(Passage([40], 0), 1), Span(half, 10)])
     tuned.read([Span(alone, 30)])
     torch.testing.assert_close(half.states, alone.states, atol=1e-4, rtol=1e-4)
+
+
+def test_kept_caches_stay_within_their_room_however_short_the_requests(tuned):
+    prefixes, texts = Prefixes(), [[first, 30, 31] for first in range(40, 45)]
+    for tokens in texts:
+        tuned.read([Span(passage := Passage(tokens, 2), 3)])
+        prefixes.keep(passage)
+    prefixes.shrink(2 * (3 + GROWTH))
+    again = [Passage(tokens, 2) for tokens in texts]
+    for passage in again:
+        prefixes.lend(passage)
+    assert [passage.read for passage in again] == [0, 0, 0, 2, 2]
 
 
 def test_a_first_token_goes_ahead_of_all_batch_work():

@@ -32,8 +32,13 @@ class Prefixes:
             passage.read, passage.cache = length, {layer: cache[:, :, :length] for layer, cache in lender.cache.items()}
 
     def shrink(self, tokens: int) -> None:
-        while self._kept and sum(kept.read for kept in self._kept) > tokens:
+        while self._kept and sum(map(_capacity, self._kept)) > tokens:
             self._kept.popleft()
+
+
+def _capacity(kept: Passage) -> int:
+    """In tokens. A cache has room to grow, which for a short request is most of it."""
+    return max((int(cache.shape[2]) for cache in kept.cache.values()), default=0)
 
 
 def _shared_length(kept: Passage, new: Passage) -> int:

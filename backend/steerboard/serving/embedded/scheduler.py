@@ -117,7 +117,8 @@ class Scheduler:
             self._tasks.remove(task)
             if task.passage and self._reader.batches:
                 self._prefixes.keep(task.passage)
-        self._prefixes.shrink(self._room - sum(task.passage.read for task in self._tasks if task.passage))
+        begun = [task.passage for task in self._tasks if task.passage and task.passage.read]
+        self._prefixes.shrink(self._room - sum(len(passage.tokens) + GROWTH for passage in begun))
         if over and time.monotonic() - self._tidied > TIDY_SECONDS:
             return_freed_memory()
             self._tidied = time.monotonic()
