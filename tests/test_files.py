@@ -69,6 +69,14 @@ def test_every_format_reads_alike(tmp_path, name, packed):
     assert read_table(path, ["text"], ["id"]) == ROWS
 
 
+@pytest.mark.parametrize("columns", [["chosen", "rejected"], ["input"]])
+def test_a_lone_record_keeps_its_conversations_whole_unless_turns_are_asked_for(tmp_path, columns):
+    turns = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    path = write(tmp_path, json.dumps(dict.fromkeys(columns, turns)), "one.jsonl")
+    assert read_table(path, columns) == [dict.fromkeys(columns, json.dumps(turns))]
+    assert read_table(write(tmp_path, json.dumps({"messages": turns}), "chat.json"), ["role", "content"]) == turns
+
+
 @pytest.mark.parametrize(
     "content",
     [

@@ -25,6 +25,7 @@ HEADER_WITHIN = 20  # Rows that are not blank. A title and notes may stand above
 SNIFFED = 500_000  # Characters in which to look for the separator.
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"  # It is in no text: a table of one column has no separator, and its commas are text.
+TURN = ("role", "content")
 FENCE = re.compile(r"\A\s*```\w*\r?\n(.*)```\s*\Z", re.DOTALL)  # Around a table that was copied from a chat.
 
 csv.field_size_limit(MAX_BYTES)
@@ -54,7 +55,7 @@ def grids(name: str, content: bytes, is_header: IsHeader) -> Iterator[Grid]:
         text = FENCE.sub(r"\1", as_text(name, content))
         check_size(name, rows=max(text.count("\n"), text.count("\r")))
         if suffix(name) in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
-            yield Grid(_limited(name, _json(name, text)), headed=True)
+            yield Grid(_limited(name, _json(name, text, is_header)), headed=True)
         else:
             separator, spaced = _dialect(text, is_header)
             if '"' not in text:  # Then the count is sure without reading on.
@@ -168,15 +169,16 @@ def json_values(name: str, text: str) -> list[tuple[int, Any]]:
     return values
 
 
-def _json(name: str, text: str) -> Iterator[Row]:
+def _json(name: str, text: str, is_header: IsHeader) -> Iterator[Row]:
     try:
-        values = json_values(name, text)
-        yield from record_rows(name, enumerate(_listed(values[0][1]), start=1) if len(values) == 1 else values)
+        if len(values := json_values(name, text)) == 1:
+            values = list(enumerate(_listed(values[0][1], is_header), start=1))
+        yield from record_rows(name, values)
     except RecursionError:
         raise InputError(f"{name} is nested too deeply to be a table.") from None
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: Any, is_header: IsHeader) -> list[Any]:
     """The records of one JSON value: a list, a wrapper around one, or pandas' layouts by column and split."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
@@ -184,6 +186,8 @@ def _listed(value: Any) -> list[Any]:
         names = [_text(name) for name in value["columns"]]
         return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in value["data"]]
     lists = [part for part in value.values() if isinstance(part, list)]
+    if any(map(_is_conversation, lists)) and not is_header(TURN):  # Its turns are one cell, and not the rows.
+        return [value]
     if len(wrapped := [part for part in lists if part and isinstance(part[0], dict)]) == 1:
         return wrapped[0]
     if len(lists) == len(value) and len({len(part) for part in lists}) == 1:
@@ -192,6 +196,10 @@ def _listed(value: Any) -> list[Any]:
         keys = dict.fromkeys(key for part in value.values() for key in part)
         return [{name: part.get(key) for name, part in value.items()} for key in keys]
     return [value]
+
+
+def _is_conversation(part: list[Any]) -> bool:
+    return bool(part) and isinstance(part[0], dict) and part[0].keys() == set(TURN)
 
 
 def record_rows(name: str, records: Iterable[tuple[int, Any]]) -> Iterator[Row]:
