@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -70,6 +72,14 @@ def test_an_interrupted_run_says_so_and_resumes_without_redoing_or_doubling(vict
     runs.follow(run)
     assert_whole(run)
     assert sorted({int(line.split()[1]) for line in diary.read_text().splitlines()}) == list(range(kept, 12))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems choose for themselves")
+def test_short_of_memory_the_system_would_kill_a_worker_before_the_process_that_holds_the_engines():
+    [worker] = workers(run := under_way(count(**ENDLESS)))
+    first, later = (int(Path(f"/proc/{each.pid}/oom_score").read_text()) for each in (worker, supervisor()))
+    runs.stop(run)
+    assert first > later + 600  # As if it held nearly all of the memory.
 
 
 def test_the_queue_goes_on_after_its_supervisor_is_killed():

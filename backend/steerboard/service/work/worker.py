@@ -7,7 +7,9 @@ import re
 import socket
 import sys
 import threading
+from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 from typing import NoReturn
 
 from pydantic import BaseModel
@@ -70,8 +72,15 @@ def _end_with_supervisor() -> None:
     os._exit(1)
 
 
+def _be_killed_first() -> None:
+    """Short of memory, Linux would kill the largest process, which may be an engine that others are using."""
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
 def main() -> NoReturn:
     logs.begin()
+    _be_killed_first()
     orders = Orders.model_validate_json(base64.b64decode(os.environ.pop(ORDERS_VARIABLE)))
     os.environ.update(orders.variables)
     report = os.fdopen(os.dup(1), "w", encoding="utf-8")
