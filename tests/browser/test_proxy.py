@@ -13,6 +13,7 @@ from tests.support.processes import ROOT
 from tests.test_multiview import tables
 
 pytestmark = pytest.mark.slow
+FETCHED = "performance.getEntriesByType('resource').map(each => each.toJSON())"
 
 
 def test_an_upload_runs_and_its_link_opens_under_a_sub_path(site, visit, tmp_path):
@@ -28,6 +29,13 @@ def test_an_upload_runs_and_its_link_opens_under_a_sub_path(site, visit, tmp_pat
 
         page = visit(link)
         expect(result(page).get_by_test_id("stVegaLiteChart").first).to_be_visible()
+        scripts = [each for each in page.evaluate(FETCHED) if each["name"].endswith(".js")]
+        assert sum(each["encodedBodySize"] for each in scripts) < sum(each["decodedBodySize"] for each in scripts) / 2
+        assert not [each for each in scripts if "SyntaxHighlighter" in each["name"]]
+        page.context.grant_permissions(["clipboard-read"])
+        button(page, "Copy link").click()
+        expect(button(page, "Copied")).to_be_visible()
+        assert page.evaluate("navigator.clipboard.readText()") == link
         assert (
             "predicted"
             in downloaded(page, page.locator(".st-key-downloads").get_by_role("button", name="Predictions")).read_text()

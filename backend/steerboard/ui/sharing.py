@@ -1,6 +1,9 @@
 """A run's link: whether it is recorded or live, who can open it, and until when."""
 
 from collections.abc import Callable
+from html import escape
+from pathlib import Path
+from string import Template
 
 import streamlit as st
 
@@ -9,6 +12,9 @@ from steerboard.service import progress, recordings
 from steerboard.service.access import owners, sharing
 from steerboard.service.results import MethodResult, Overview
 from steerboard.ui.text import errors_shown, literal
+
+# st.code would make each new visitor's browser load 1.5 MB of syntax highlighting before the result.
+LINK = Template(Path(__file__).with_name("link.html").read_text("utf-8"))
 
 
 def show_origin(run: Overview) -> None:
@@ -35,7 +41,8 @@ def show_link(run: Overview, beside: Callable[[], None] = lambda: None) -> None:
         if chooses and run.visibility == "private":
             _offer_to_share(run)
         else:
-            st.code(f"{st.context.url or ''}?run={run.run}", language=None)
+            link = escape(f"{st.context.url or ''}?run={run.run}")
+            st.html(LINK.substitute(link=link), unsafe_allow_javascript=True)
             if chooses and st.button("Stop sharing", icon=":material/link_off:"):
                 _share(run, shared=False)
         beside()
