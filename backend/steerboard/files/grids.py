@@ -171,9 +171,9 @@ def json_values(name: str, text: str) -> list[tuple[int, Any]]:
 
 def _json(name: str, text: str, is_header: IsHeader) -> Iterator[Row]:
     try:
-        if len(values := json_values(name, text)) == 1:
-            values = list(enumerate(_listed(values[0][1], is_header), start=1))
-        yield from record_rows(name, values)
+        values = json_values(name, text)
+        records = enumerate(_listed(values[0][1], is_header), start=1) if len(values) == 1 else values
+        yield from record_rows(name, records)
     except RecursionError:
         raise InputError(f"{name} is nested too deeply to be a table.") from None
 
