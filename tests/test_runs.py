@@ -77,9 +77,11 @@ def test_an_interrupted_run_says_so_and_resumes_without_redoing_or_doubling(vict
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems choose for themselves")
 def test_short_of_memory_the_system_would_kill_a_worker_before_the_process_that_holds_the_engines():
     [worker] = workers(run := under_way(count(**ENDLESS)))
-    first, later = (int(Path(f"/proc/{each.pid}/oom_score").read_text()) for each in (worker, supervisor()))
+    first, later, usual = (
+        int(Path(f"/proc/{each.pid}/oom_score_adj").read_text()) for each in (worker, supervisor(), psutil.Process())
+    )
     runs.stop(run)
-    assert first > later + 600  # As if it held nearly all of the memory.
+    assert (first, later) == (1000, usual)
 
 
 def test_the_queue_goes_on_after_its_supervisor_is_killed():
