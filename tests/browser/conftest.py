@@ -30,7 +30,7 @@ def visit(browser):
     contexts = []
 
     def open_page(url):
-        contexts.append(browser.new_context(viewport={"width": 1400, "height": 1100}, reduced_motion="reduce"))
+        contexts.append(browser.new_context(viewport={"width": 1400, "height": 1100}))
         page = contexts[-1].new_page()
         page.add_init_script(KEEP_SOCKET)
         page.goto(url)
