@@ -7,6 +7,7 @@ import re
 
 import pytest
 from playwright.sync_api import expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from steerboard.service import runs
 from tests.support.browser import button, choose, finished_link, go_to, unfolded
@@ -63,6 +64,16 @@ def test_from_the_catalogue_through_the_example_to_a_sweep(site, visit):
     expect(result(page)).to_contain_text(re.compile(r"balance cost ranged from \d+ \(95% interval .* at people 10"))
     page.get_by_text("Sweep a setting").click()
     expect(page.get_by_label("Values to try")).to_have_value("10, 40")
+
+
+def test_a_large_element_is_never_left_to_a_reference_which_could_blank_a_live_page(site, visit):
+    page, sent = visit("about:blank"), []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: sent.append(frame)))
+    page.goto(f"{site}/isorropia")
+    button(page, "Run").click()
+    finished_link(page)
+    large = [ForwardMsg.FromString(frame) for frame in sent if len(frame) > 11_000]  # Its default caches from 10 kB.
+    assert {message.metadata.cacheable for message in large if message.HasField("delta")} == {False}
 
 
 def test_a_workbook_is_previewed_mapped_paired_and_kept_while_the_analyst_is_away(site, visit):
