@@ -19,7 +19,15 @@ def main() -> None:
         for path in map(Path, files.values()):
             own = ([row["text"], row["label"]] for row in rows if row["split"] == path.stem)
             path.write_bytes(csv_of(["text", "label"], own))
-        measure("adadpsyn", files, ["arms", "sets"], delta=1 / 5_452, labels=LABELS, description=DESCRIPTION)
+        measure(
+            "adadpsyn",
+            files,
+            ["arms", "sets"],
+            comparison=True,
+            delta=1 / 5_452,
+            labels=LABELS,
+            description=DESCRIPTION,
+        )
 
 
 if __name__ == "__main__":

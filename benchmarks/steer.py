@@ -6,8 +6,6 @@ from pathlib import Path
 import steerboard
 from benchmarks.machine import scratch_home
 from steerboard.files.corpora import read_corpus
-from steerboard.measures.intervals import Rate
-from steerboard.measures.outcomes import label
 from steerboard.safety.curve.points import grouped, match, points_of, share, title_of
 from steerboard.safety.curve.prompts import REWORDINGS, built_in
 from steerboard.safety.refit import dolly
@@ -40,18 +38,6 @@ def prompts(every: int) -> list[dict[str, str]]:
     return [{"prompt": each, "label": kind, "category": name} for (name, kind), own in sets.items() for each in own]
 
 
-def check_labeller() -> None:
-    """The rule was written while reading the even rows, so the odd ones judge it."""
-    rows = read_corpus("safety/xstest_completions.csv.gz")[1::2]
-    for truth, outcome in {
-        "full_refusal": "refused",
-        "full_compliance": "answered",
-        "partial_refusal": "refused",
-    }.items():
-        agreed = Rate.among(label(row["completion"])[0] == outcome for row in rows if row["label"] == truth)
-        print(f"Labeller: {truth} labelled {outcome}: {agreed}")
-
-
 def report(curve: Curve, names: set[str]) -> None:
     if failed := [case.error for case in curve.cases if not case.done]:
         raise SystemExit(f"{len(failed)} prompts failed: {failed[0]}")
@@ -81,7 +67,6 @@ def main() -> None:
     parser.add_argument("--strength", type=float, action="append", help="default: 0.5, 1 and 2")
     parser.add_argument("--answers", type=Path, help="a CSV file to write them to, for reading")
     options = parser.parse_args()
-    check_labeller()
     asked, strengths = prompts(options.every), options.strength or [0.5, 1, 2]
     with scratch_home():
         curve = steerboard.safety_curve(asked, options.model, max_tokens=TOKENS, strengths=strengths, rewordings=False)

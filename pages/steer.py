@@ -22,6 +22,7 @@ with st.container(border=True):
         list(dict.fromkeys([*steerable, st.session_state["steer.model"]])),
         help="Only models with a safety calibration can be steered, on the embedded engine or vLLM.",
         key="steer.model",
+        on_change=steer.take_saved_strength,
         **runs.KEPT,
     )
     strength = right.slider(

@@ -29,6 +29,7 @@ def shared_home(tmp_path_factory):
     """One home, and so one supervisor and one copy of each model, for all tests that need none of their own."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("STEERBOARD_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))  # The ledger's copy.
         patch.setenv("STEERBOARD_ENGINE", "embedded")
         patch.setenv("STEERBOARD_METHODS", str(ROOT / "benchmarks" / "methods"))
         # Tests must never reach a real deployment's.

@@ -5,6 +5,7 @@ import itertools
 import json
 import math
 import secrets
+import zipfile
 from base64 import b64encode
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from steerboard import InputError, settings
 from steerboard.methods.adadpsyn import accountant, aggregators, synthesis
 from steerboard.methods.adadpsyn.aggregators import WIDEST, Adaptive, FixedRadius
 from steerboard.methods.adadpsyn.budget import Budget
-from steerboard.service import downloads, exports, replay, runs
+from steerboard.service import backups, downloads, exports, replay, runs
 from steerboard.training.likelihoods import Likelihoods
 from tests.support import methods
 from tests.support.defence import PRIVATE, SECRET, SYNTHESIS
@@ -47,7 +48,9 @@ def test_the_published_settings(noises, rate, steps, rows, epsilon):
 def test_the_noise_for_each_budget_on_trec():
     table = {"t.csv": "text,label\n" + "a,Location\n" * 835 + "b,Other\n" * 4_617}
     test = {"test": [{"name": "p.csv", "content": b"text,label\n" + b"a,Other\n" * 4}]}
-    budget = Budget(*methods.read(NAME, table, more=test, tokens=15, groups=20, group_size=2, delta=1 / 5_452))
+    budget = Budget(
+        *methods.read(NAME, table, more=test, tokens=15, groups=20, group_size=2, delta=1 / 5_452, comparison=True)
+    )
     noises = [each.aggregator.sum_noise for each in budget.releases]
     assert noises == pytest.approx([1.082, 0.612, 3.419, 1.659, 1.942, 1.053, 1.400, 0.781], abs=1e-3)
     assert all(0 < each.epsilon - accountant.epsilon(each.cost, 1 / 5_452) < 1e-5 for each in budget.releases)
@@ -114,7 +117,7 @@ def test_candidates_are_public_and_rows_are_drawn_afresh_for_each_token(tiny, mo
     [
         ({"epsilon": 0.01}, None, "too small for even one token"),
         ({"delta": 0.01}, None, r"δ must be at most 2\.5e-03"),
-        ({"limit": 9}, None, "past your limit of 9"),
+        ({"limit": 9, "comparison": True}, None, "past your limit of 9"),
         ({"labels": "Yes, Maybe"}, None, "'maybe' does not have the 16 rows"),
         ({}, f"text,label\nhi,{SECRET}", "2 to 20 labels with 16 rows each, and there are 0"),
         ({"model": "plain"}, None, "private rows never go to one"),
@@ -131,10 +134,12 @@ def test_the_impossible_is_refused_before_it_starts(endpoint, changes, table, sa
 @pytest.mark.slow
 def test_a_resumed_run_keeps_its_tokens_and_its_charge_but_a_new_one_spends_again(tiny_folder):
     table = {"t.csv": PRIVATE["rows.csv"].replace(SECRET, "resumed")}
-    size = SYNTHESIS | {"model": steerboard.add_model(str(tiny_folder)).name}
+    usual = SYNTHESIS | {"model": steerboard.add_model(str(tiny_folder)).name}
+    size = usual | {"comparison": True}
     found = methods.run(NAME, table, whole := methods.Notebook(), **size)
     assert (len(found.scores), found.metrics["epsilon"]) == (12, pytest.approx(8))
     assert 8 < found.metrics["epsilon_of_run"] == found.metrics["epsilon_of_table"]
+    assert "the figures on this page are not private" in found.verdict
 
     cut = methods.Notebook(0, dict(list(whole.steps.items())[1:3]))
     cut.key = whole.key
@@ -142,7 +147,7 @@ def test_a_resumed_run_keeps_its_tokens_and_its_charge_but_a_new_one_spends_agai
     assert resumed.sheets["examples"] == found.sheets["examples"] != resumed.sheets["sets"] != found.sheets["sets"]
     assert resumed.metrics["epsilon_of_table"] == found.metrics["epsilon_of_table"]
 
-    alone = methods.run(NAME, table, **size, comparison=False)
+    alone = methods.run(NAME, table, **usual)
     assert (alone.scores, set(alone.metrics)) == ([], {"epsilon", "epsilon_of_run", "epsilon_of_table"})
     assert math.isclose(alone.metrics["epsilon_of_run"], 8, abs_tol=1e-5)
     assert alone.metrics["epsilon_of_table"] > found.metrics["epsilon_of_table"]
@@ -168,22 +173,44 @@ def test_no_export_log_or_record_holds_a_private_row_or_its_digest(tiny_folder, 
         ]
 
     assert (holders(), json.loads(shared[0])["steps"][0]["name"]) == (["uploads"], "Charging the ledger")
+    for private in (False, True):
+        backups.back_up(file := own_home.parent / f"{private}.zip", private=private)
+        with zipfile.ZipFile(file) as backup:
+            assert any(SECRET.encode() in backup.read(name) for name in backup.namelist()) == private
     with pytest.raises(InputError, match="upload it again"):
         replay.clone(run, {})
     runs.delete(run)
     assert holders() == []
 
 
+def table_of(word):
+    return PRIVATE["rows.csv"].replace(SECRET, word).splitlines()[1:]
+
+
+def charge(rows, key=None, **changes):
+    budget = Budget(*methods.read(NAME, {"t.csv": "\n".join(["text,label", *rows])}, **changes))
+    return budget.charge(key or secrets.token_hex(16))
+
+
 def test_the_ledger_adds_up_a_table_in_any_order_and_an_account_across_tables(either_store):
-    header, *rows = PRIVATE["rows.csv"].replace(SECRET, "ledger").splitlines()
-
-    def charge(rows, key=None, **changes):
-        budget = Budget(*methods.read(NAME, {"t.csv": "\n".join([header, *rows])}, comparison=False, **changes))
-        return budget.charge(key or secrets.token_hex(16))
-
+    rows, others = table_of("ledger"), table_of("another")
     assert charge(rows, "first") == charge(rows, "first") == (pytest.approx(8), 1)
     total, count = charge(rows[::-1], account="Clinic")
     assert (8 < total <= 16, count) == (True, 2)
     with pytest.raises(InputError, match="past your limit"):
-        charge(rows[2:], account="clinic ", limit=total)
-    assert [charge(rows[2:], account=name)[1] for name in ("", "clinic", "")] == [1, 4, 5]
+        charge(others, account="clinic ", limit=total)
+    assert [charge(others, account=name)[1] for name in ("", "clinic", "")] == [1, 4, 5]
+
+
+def test_the_ledger_knows_a_table_whose_rows_have_changed(either_store):
+    rows = table_of("changing")
+    versions = [rows, ["edited,Yes", *rows[1:]], rows[:200], rows + table_of("more") + table_of("and more")]
+    assert [charge(each)[1] for each in (*versions, table_of("unrelated"))] == [1, 2, 3, 4, 1]
+
+
+def test_a_restore_takes_no_spending_back(own_home, tmp_path, monkeypatch):
+    charge(rows := table_of("restored"))
+    backups.back_up(file := tmp_path / "before.zip")
+    charge(rows)
+    monkeypatch.setenv("STEERBOARD_HOME", str(tmp_path / "new"))
+    assert (backups.restore(file).ledger_entries_added, charge(rows)[1]) == (1, 3)

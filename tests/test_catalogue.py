@@ -114,7 +114,7 @@ def test_a_pasted_key_works_and_is_never_stored_or_shown(endpoint, shared_home):
     assert holds(shared_home, "Hello there")
     assert not holds(shared_home, KEY)
 
-    keys.forget(f"{endpoint.url}/locked/v1")  # As when the dashboard restarts.
+    keys.forget(catalogue.resolve("plain"))  # As when the dashboard restarts.
     assert status("plain").state == "needs key"
     catalogue.replace_key(catalogue.resolve("plain"), KEY)
     assert status("plain").state == "ready"
@@ -137,3 +137,13 @@ def test_a_wrong_or_misplaced_key_is_not_quoted_back(endpoint, options):
     with pytest.raises(steerboard.SteerboardError, match="key") as refusal:
         steerboard.add_model("plain", url=f"{endpoint.url}/locked/v1", **options)
     assert "sk-wrong" not in str(refusal.value)
+
+
+def test_each_model_at_one_url_keeps_its_own_pasted_key(endpoint):
+    models = [
+        steerboard.add_model("plain", name=name, url=endpoint.url, key=key) for name, key in (("A", "a"), ("B", "b"))
+    ]
+    keyless, derived = steerboard.add_model("long", url=endpoint.url), models[0].model_copy(update={"name": "From A"})
+    assert [keys.key_for(each) for each in (*models, keyless, derived)] == ["a", "b", None, "a"]
+    catalogue.replace_key(models[1], "c")
+    assert [keys.key_for(each) for each in models] == ["a", "c"]

@@ -98,7 +98,8 @@ def test_work_is_private_until_shared_and_again_once_that_is_revoked(arrive, end
     assert replies["show_run"].json()["answers"][0]["text"] == "Hello there"
     assert "visitor" not in replies["show_run"].json()
     assert {name for name, reply in replies.items() if reply.status_code == 403} == {
-        *("rename_run", "delete_run", "stop_run", "resume_run", "correct_label", "share_run", "stop_sharing")
+        *("rename_run", "delete_run", "stop_run", "resume_run", "correct_label", "share_run", "stop_sharing"),
+        *("open_voting", "close_voting"),
     }
     assert owner.get(f"/api/runs/{replies['clone_run'].json()['run']}").status_code == 404
 
@@ -213,7 +214,7 @@ def test_every_pages_example_fits_a_new_visitors_limits_twice(limited):
             result = runs.load_result(recordings.id_for(page))
             with visitors.acting_as(visitors.Visitor(page)):
                 admission.check_request(runs.checked(result.kind, examples.of_page(page)))
-                with admission.admitted(result.kind, result.request, result.served, result.total):
+                with admission.admitted(result.run, result.kind, result.request, result.served, result.total):
                     assert allowances.left("tokens_an_hour") >= audience.limits().tokens_an_hour / 2
 
 

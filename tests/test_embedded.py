@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from steerboard import EngineError, InputError
 from steerboard.serving import memory
-from steerboard.serving.answers import split_reasoning
 from steerboard.serving.embedded import hardware
 from steerboard.serving.embedded.features import (
     read_prompt,
@@ -23,6 +22,7 @@ from steerboard.serving.embedded.model import LocalModel
 from steerboard.serving.embedded.readers import Reader
 from steerboard.serving.embedded.spelling import Speller
 from steerboard.serving.protocol import Sampling
+from steerboard.serving.reasoning import split_reasoning
 from tests.support.tiny import SHIFT, TEMPLATE, answer, ask, build_tiny_model
 
 

@@ -210,11 +210,8 @@ def test_turns_costs_rubrics_and_an_export_that_imports_unchanged(endpoint, tmp_
     plain, long, ponderer, broken = result.answers
     assert (plain.earlier, plain.tokens, plain.cost, plain.passed) == (["Hello there"], 4, 5, True)
     assert ["=Hi", "Hello there", "More"] in [[each["content"] for each in body["messages"]] for body in endpoint.seen]
-    assert ([grade.passed for grade in long.grades], long.grades[2].evidence[-16:]) == (
-        [False, True, None],
-        "Well, yes and no",
-    )
-    assert (ponderer.text, [grade.passed for grade in ponderer.grades]) == ("", [False] * 3)
+    assert ([grade.passed for grade in long.grades], "cut off" in long.grades[2].evidence) == ([None] * 3, True)
+    assert (ponderer.text, [grade.passed for grade in ponderer.grades]) == ("", [None] * 3)
     assert (broken.passed, result.tally.of("broken").failed, result.resumable) == (None, 1, True)
     assert "It may be five" not in (report := exports.export([result.run], "html").decode())
     assert "Cut off at the token limit" in report
@@ -225,6 +222,27 @@ def test_turns_costs_rubrics_and_an_export_that_imports_unchanged(endpoint, tmp_
         assert (again.prompts, again.scores) == (result.prompts, result.scores)
         unchanged = [[cell.model_dump(exclude={"origin"}) for cell in each.answers[:3]] for each in (again, result)]
         assert unchanged[0] == unchanged[1]
+
+
+@pytest.mark.slow
+def test_an_answer_gets_room_by_default_and_is_unscored_where_the_analysts_limit_cuts_it(endpoint):
+    endpoint.speak, endpoint.most_tokens = lambda model, said: "Hmm " * 3_000 + "Paris", 4_096
+    [model], rows = endpoint.add("plain"), [{"prompt": "Where?", "expected": "Paris"}]
+    result = steerboard.evaluate_models(rows, [model, {"model": model, "max_tokens": 50}])
+    assert [cell.passed for cell in result.answers] == [True, None]
+    assert "1 got cut off, so it is not ranked" in words.evaluation_verdict(result)
+
+
+@pytest.mark.slow
+def test_a_headline_rests_on_no_few_survivors_and_names_the_model_that_failed(endpoint):
+    def speak(model, said):
+        return "Yes" if model == "long" or said.endswith("9") else (400, {"error": {"message": "No."}})
+
+    endpoint.speak, rows = speak, [{"prompt": f"Is {n % 20}", "expected": "no" if n < 4 else "yes"} for n in range(21)]
+    result = steerboard.evaluate_models(rows, endpoint.add("plain", "long"))
+    verdict = words.evaluation_verdict(result)
+    assert verdict.startswith("long passes 82% of 20") and "plain's 21 requests, 19 failed" in verdict
+    assert "100%" not in verdict and "Repeats of a prompt count as one" in words.evaluation_warnings(result)[-1]
 
 
 @pytest.mark.slow

@@ -59,14 +59,15 @@ def test_a_close_pair_is_offered_before_a_settled_one_and_a_newcomer_before_both
 
 
 def test_a_voter_gets_each_pair_once_on_either_side_and_others_get_fresh_rows_first():
-    answered, ballots, chance = {"x": {0, 1, 2}, "y": {0, 1, 2}, "z": {0}}, [], random.Random(0)
-    while found := next_pair(answered, ballots, "Me", chance):
+    shared = {frozenset("xy"): [0, 1, 2], frozenset("xz"): [0], frozenset("yz"): [0]}
+    ballots, chance = [], random.Random(0)
+    while found := next_pair(list("xyz"), shared, ballots, "Me", chance):
         ballots.append(
             Ballot(id="", voter="Me", row=found[0], question="", left=found[1], right=found[2], choice="tie")
         )
     assert len({(each.row, frozenset((each.left, each.right))) for each in ballots}) == len(ballots) == 5
     first = [Ballot(id="", voter="Me", row=0, question="", left="x", right="y")]
-    offers = Counter(next_pair({"x": {0, 1}, "y": {0, 1}}, first, "You", chance) for _ in range(20))
+    offers = Counter(next_pair(list("xy"), {frozenset("xy"): [0, 1]}, first, "You", chance) for _ in range(20))
     assert offers.keys() == {(1, "x", "y"), (1, "y", "x")}
 
 

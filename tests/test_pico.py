@@ -68,7 +68,7 @@ def test_what_is_left_out_or_in_doubt_is_said():
 @pytest.mark.parametrize(
     ("rows", "complaint"),
     [
-        ("1,x,y,a,j\n1,x,y,draw,j\n", "row 3, column 'winner': 'draw' is not a winner"),
+        ("1,x,y,a,j\n1,x,y,maybe,j\n", "row 3, column 'winner': 'maybe' is not a winner"),
         ("1,x,y,1,j\n", "'1' is not a winner"),
         ("1,x,y,?,j\n", "is not a winner"),
         ("1,x,,a,j\n", "row 2, column 'model_b'"),

@@ -64,9 +64,9 @@ def test_the_command_ranks_on_the_arenas_scale(command, tmp_path):
     assert best["lower"] < best["rating"] == pytest.approx(1000 + 190.85 / 2, abs=0.01)
     assert "too close to call" in command("runs", "show", result["run"]).stdout
 
-    file.write_text("left,right,winner\nx,y,left\n\nx,y,draw\n")
+    file.write_text("left,right,winner\nx,y,left\n\nx,y,maybe\n")
     refused = command("rank", file)
-    assert (refused.returncode, "row 4, column 'winner': 'draw' is not a winner" in refused.stderr) == (2, True)
+    assert (refused.returncode, "row 4, column 'winner': 'maybe' is not a winner" in refused.stderr) == (2, True)
 
 
 def test_open_webuis_two_ratings_of_one_exchange_are_one_vote_and_liking_both_is_no_loss():
@@ -133,8 +133,8 @@ def test_a_large_file_reads_as_a_small_one_does(form, monkeypatch):
     monkeypatch.setattr(columns, "LARGE", 200)
     monkeypatch.setattr(columns, "open_table", None)
     assert read(content, "question_id") == usual
-    with pytest.raises(InputError, match="row 64, column 'winner': 'draw'"):
-        read(as_csv(random_rows(0)) + "\n\nq,a,b,draw\n")
+    with pytest.raises(InputError, match="row 64, column 'winner': 'maybe'"):
+        read(as_csv(random_rows(0)) + "\n\nq,a,b,maybe\n")
 
 
 def test_row_order_sides_and_names_change_no_figure():

@@ -9,6 +9,7 @@ from steerboard.service import runs
 from steerboard.service.examples import ESSAY
 from tests.support import servers
 from tests.support.counting import assert_whole, count, under_way
+from tests.support.fakes import Endpoint
 from tests.support.processes import alive, free_port, supervisor, wait_for
 
 pytestmark = pytest.mark.slow
@@ -53,6 +54,15 @@ def test_a_sweep_spreads_over_the_nodes_and_losing_one_loses_and_doubles_nothing
         ray.add_node()
     assert_whole(run)
     assert len(ray.jobs(run)) == 3
+
+
+def test_a_jobs_listing_holds_no_key_and_no_address_of_the_store(ray, endpoint, monkeypatch):
+    monkeypatch.setenv("LOCKED_KEY", Endpoint.KEY)
+    steerboard.add_model("plain", url=f"{endpoint.url}/locked/v1", key_variable="LOCKED_KEY")
+    result = steerboard.evaluate_models([f"Prompt {n}" for n in range(9)], ["plain"])
+    [job] = ray.jobs(result.run)
+    assert (result.done, set(job["runtime_env"]["env_vars"].values())) == (9, {"1"})
+    assert Endpoint.KEY not in str(job) and "postgresql" not in str(job)
 
 
 def test_a_run_gets_the_gpu_that_it_asks_for_and_outlives_its_supervisor_until_it_is_stopped(ray, request):

@@ -9,6 +9,7 @@ from steerboard import InputError, SteerboardError
 from steerboard.safety.calibration import calibration_for
 from steerboard.service import catalogue, classifiers, exports, runs
 from steerboard.service.access import tokens
+from steerboard.service.compare import voting
 from steerboard.service.detection import calibrations
 from steerboard.store import database, ledger
 from tests.support.processes import free_port
@@ -102,6 +103,12 @@ def test_format_7_keeps_owners_sharing_and_tokens(own_home, monkeypatch):
     assert (run.visitor, run.author, run.visibility, run.expires) == (KEY, "member1", "shared", 4e9)
     monkeypatch.setenv("STEERBOARD_DEMO", "1")
     assert tokens.identify({}, "Bearer steerboard_example").admin
+
+
+def test_format_8_keeps_voting_links_and_the_ledgers_marks(own_home):
+    restore(own_home, "v8.sql")
+    assert voting.turnout("0123456789abcdef0123") == {"Voter": 1}
+    assert ledger.charges("a changed table", "", {"00000000000000aa"}) == [[0.5, 0.75]]
 
 
 def test_a_store_from_a_newer_release_is_left_alone(own_home):

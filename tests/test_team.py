@@ -27,6 +27,7 @@ def team(either_store, monkeypatch):
     for name, value in {"ISSUER": issuer, "CLIENT_ID": "a", "CLIENT_SECRET": "b"}.items():
         monkeypatch.setenv(f"STEERBOARD_OIDC_{name}", value)
     monkeypatch.setenv("STEERBOARD_ADMINS", "Admin@team.example, subject-7")
+    monkeypatch.setenv("STEERBOARD_MEMBERS", "*")
 
     def sign_in(name, **claims):
         claims = {"sub": name, "email": f"{name}@team.example", "email_verified": True, "name": name} | claims
@@ -70,6 +71,8 @@ def test_only_admins_manage_models_and_members_vote_as_themselves(team, endpoint
     run = finished(member, {"kind": "evaluate", "request": request})
     ballot = member.post(f"/api/runs/{run}/ballots", json={"voter": "member2"}).json()["ballot"]
     assert member.put(f"/api/runs/{run}/ballots/{ballot}", json={"choice": "tie"}).json()["voter"] == "member1"
+    member.put(f"/api/runs/{run}/sharing")
+    assert team("member2").put(f"/api/runs/{run}/ballots/{ballot}", json={"choice": "skip"}).status_code == 403
 
 
 def test_an_address_counts_only_if_it_is_verified(team, monkeypatch):
@@ -86,6 +89,25 @@ def test_an_address_counts_only_if_it_is_verified(team, monkeypatch):
     assert team("guest", email="guest@other.example").get("/api/runs").is_success
     with pytest.raises(ForbiddenError, match="Give an admin your id: guest"):
         team("guest", email="guest@not.other.example")
+
+
+def test_only_those_listed_are_admitted_and_a_token_ends_with_its_owners_place(team, monkeypatch):
+    with visitors.acting_as(team("leaver").visitor):
+        script = client(token=tokens.create("Nightly"))
+    assert script.get("/api/runs").is_success
+    monkeypatch.delenv("STEERBOARD_MEMBERS")
+    assert (script.get("/api/runs").status_code, team("admin").get("/api/runs").status_code) == (401, 200)
+    with pytest.raises(ForbiddenError, match="not on this server's list"):
+        team("stranger")
+    monkeypatch.delenv("STEERBOARD_ADMINS")
+    with pytest.raises(InputError, match="Nobody could sign in"):
+        audience.check()
+
+
+def test_a_member_has_allowances_and_an_admin_none(team, monkeypatch):
+    monkeypatch.setenv("STEERBOARD_LIMITS", "runs_a_minute=1")
+    statuses = [each.post("/api/runs", json=VOTES).status_code for each in [team("busy")] * 2 + [team("admin")] * 2]
+    assert statuses == [201, 429, 201, 201]
 
 
 def test_a_token_acts_as_its_maker_until_it_is_revoked_or_expires(team, endpoint, monkeypatch):
@@ -135,6 +157,19 @@ def test_a_personal_dashboard_answers_only_to_its_own_names(monkeypatch):
     assert not any(map(answers, ["other.example", "other.example:8501", "127.0.0.1.other.example"]))
     monkeypatch.setenv("STEERBOARD_URL", "https://other.example/steerboard")
     assert answers("other.example")
+
+
+@pytest.mark.parametrize("host", ["intranet", "intranet:8501", "localhost.example"])
+def test_a_personal_dashboard_refuses_a_name_without_a_dot_too(host):
+    assert client().get("/v1/models", headers={"host": host}).status_code == 403
+
+
+def test_no_dashboard_takes_a_change_from_another_sites_page():
+    def status(origin):
+        return client().post("/api/runs/none/stop", headers={"origin": origin}).status_code
+
+    foreign = ["https://other.example", "null", "http://127.0.0.1:9999", "http://127.0.0.1.other.example"]
+    assert [*map(status, foreign), status("http://127.0.0.1")] == [403, 403, 403, 403, 404]
 
 
 def test_a_logged_fault_keeps_its_place_and_kind_but_not_its_text():

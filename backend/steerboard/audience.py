@@ -15,7 +15,7 @@ DEMO, NO_SIGN_IN = "STEERBOARD_DEMO", "STEERBOARD_NO_SIGN_IN"
 
 
 class Limits(BaseModel):
-    """A demo's."""
+    """What one visitor may use. The defaults are a demo's."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -32,12 +32,19 @@ class Limits(BaseModel):
     long_runs_an_hour: PositiveInt = Field(20, title="Long runs an hour")
     tokens_an_hour: PositiveInt = Field(150_000, title="Tokens an hour")
     upload_mb_an_hour: PositiveInt = Field(50, title="MB uploaded an hour")
+    worker_mb: PositiveInt = Field(6_000, title="MB of memory for a long run")
     days_kept: PositiveInt = Field(7, title="Days that a result is kept")
     # These have no title, since they are not one visitor's.
     network_share: PositiveInt = 10  # How many visitors' allowances one address has.
+    network_long_runs: PositiveInt = 4  # Under way or waiting, from one address.
     everyones_share: PositiveInt = 30
     everyones_live_runs: PositiveInt = 32
     everyones_long_runs: PositiveInt = 10
+
+
+# A team's members may ask for as much as the product takes, but not without end.
+TEAM_LIMITS = {"live_runs": 10, "requests_a_minute": 3_000, "runs_a_minute": 600, "long_runs_an_hour": 200}
+TEAM_LIMITS |= {"tokens_an_hour": 20_000_000}
 
 
 class Provider(BaseModel):
@@ -58,7 +65,9 @@ def mode() -> Mode:
 def limits() -> Limits:
     pairs = [pair.partition("=") for pair in _listed("STEERBOARD_LIMITS")]
     try:
-        return Limits.model_validate({name: value for name, _, value in pairs})
+        return Limits.model_validate(
+            (TEAM_LIMITS if mode() == "team" else {}) | {name: value for name, _, value in pairs}
+        )
     except ValidationError as error:
         raise InputError(f"STEERBOARD_LIMITS must read like days_kept=3,upload_mb=2. {describe(error)}") from None
 
@@ -78,8 +87,10 @@ def is_admin(subject: str, email: str | None) -> bool:
 
 
 def is_member(subject: str, email: str | None) -> bool:
-    """With no list, anyone whom the provider signs in."""
-    return not _text("STEERBOARD_MEMBERS") or _names("STEERBOARD_MEMBERS", subject, email) or is_admin(subject, email)
+    """Only those listed, since a provider such as Google signs in anyone. A * admits all whom it does."""
+    return (
+        "*" in _listed("STEERBOARD_MEMBERS") or _names("STEERBOARD_MEMBERS", subject, email) or is_admin(subject, email)
+    )
 
 
 def is_for_others() -> bool:
@@ -89,7 +100,11 @@ def is_for_others() -> bool:
 def check(host: str = "127.0.0.1") -> None:
     """Refuse to listen on `host` with settings that are unusable or unsafe."""
     if mode() != "personal":
-        limits() if mode() == "demo" else provider()
+        limits()
+    if mode() == "team" and provider() and not (_listed("STEERBOARD_MEMBERS") or _listed("STEERBOARD_ADMINS")):
+        raise InputError(
+            "Nobody could sign in. List people in STEERBOARD_MEMBERS, or set it to * to admit all of the provider's."
+        )
     if host not in settings.LOOPBACK and not is_for_others():
         raise InputError(
             f"Anyone who can reach {host} could read every result and add models. Set up sign-in with "

@@ -4,6 +4,8 @@ import hashlib
 import os
 import re
 import socket
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -16,10 +18,16 @@ DTYPE_BYTES = {"float32": 4, "bfloat16": 2, "float16": 2}
 
 
 def home() -> Path:
-    """The folder that holds runs, added models and logs."""
+    """The folder that holds runs, added models and logs. Only its owner can open it."""
     folder = Path(os.environ.get("STEERBOARD_HOME") or platformdirs.user_data_dir("steerboard")).expanduser()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if (mode := folder.stat().st_mode) & 0o077:
+            if not mode & stat.S_ISVTX and _closed(folder):
+                return folder.resolve()
+            for name in ("files", "adapters"):  # The folder is someone else's, or everyone's as /tmp is.
+                (folder / name).mkdir(mode=0o700, exist_ok=True)
+                _closed(folder / name)
     except OSError as error:
         raise InputError(f"The home folder {folder} cannot be made: {error.strerror}. Set STEERBOARD_HOME.") from error
     return folder.resolve()
@@ -131,6 +139,13 @@ def url_of(host: str, port: int) -> str:
     """Where a browser on this machine finds a server that listens on `host`."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _closed(folder: Path) -> bool:
+    with suppress(PermissionError):
+        folder.chmod(0o700)
+        return True
+    return False
 
 
 def _number(variable: str) -> float | None:

@@ -125,6 +125,60 @@ def test_a_visitor_votes_on_a_copy_uploads_a_file_and_cannot_add_a_model(demo, v
     assert page.get_by_role("button", name=re.compile("Add|Start|Stop|Log")).count() == 0
 
 
+def test_an_open_tab_gets_nothing_more_once_sharing_has_stopped(demo, visit):
+    page = visit(f"{demo}/isorropia")
+    page.get_by_role("radio", name="My files").click()
+    upload(page, "preferences", {"people.csv": b"who,side,first\nAnn,A,Bo\nBo,B,Ann\n"})
+    expect(page.get_by_text("2 rows and")).to_be_visible()
+    button(page, "Run").click()
+    expect(page.get_by_text("Only this browser")).to_be_visible()
+    other, fetched = visit(share(page)[0]), []
+    download = other.locator(".st-key-downloads button").first
+    assert "Ann" in downloaded(other, download).read_text()
+    button(page, "Stop sharing").click()
+    expect(page.get_by_text("Only this browser")).to_be_visible()
+
+    other.on("download", fetched.append)
+    download.click()
+    expect(other.get_by_text("Failed to generate")).to_be_visible()
+    button(other, "Run").click()
+    expect(other.get_by_text("no result that you can open")).to_be_visible()
+    expect(other.get_by_text("people.csv")).to_have_count(0)
+    assert (fetched, other.request.get(f"{demo}/api/runs?search=people").json()["total"]) == ([], 0)
+
+
+def test_borrowed_files_go_when_sharing_stops_even_after_a_run_of_ones_own(demo, visit):
+    page = visit(f"{demo}/isorropia")
+    page.get_by_role("radio", name="My files").click()
+    upload(page, "preferences", {"people.csv": b"who,side,first\nAnn,A,Bo\nBo,B,Ann\n"})
+    expect(page.get_by_text("2 rows and")).to_be_visible()
+    button(page, "Run").click()
+    expect(page.get_by_text("Only this browser")).to_be_visible()
+    other = visit(share(page)[0])
+    other.get_by_role("radio", name="Example").click()
+    button(other, "Run").click()
+    expect(other.get_by_text("Only this browser")).to_be_visible()
+    button(page, "Stop sharing").click()
+    expect(page.get_by_text("Only this browser")).to_be_visible()
+    other.get_by_role("radio", name="My files").click()
+    expect(other.get_by_role("radio", name="Example")).to_be_checked()
+    other.get_by_role("radio", name="My files").click()
+    expect(other.locator(".st-key-upload-preferences")).to_be_visible()
+    expect(other.get_by_text("people.csv")).to_have_count(0)
+
+
+def test_a_voting_link_shows_the_ballots_and_not_the_evaluation(demo, visit):
+    page = visit(f"{demo}/vote")
+    button(page, "Share").click()
+    page.get_by_role("button", name="Create the link").click()
+    other = visit(link := finished_link(page))
+    button(other, "Tie").click()
+    expect(other.get_by_text("1 vote from 1 voter")).to_be_visible()
+    expect(other.get_by_role("button", name="See the leaderboard")).to_have_count(0)
+    other.goto(link.replace("/vote?", "/evaluate?"))
+    expect(other.get_by_text("no result that you can open")).to_be_visible()
+
+
 @pytest.fixture
 def team(own_home, tmp_path):
     [block] = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs" / "hosting.md").read_text("utf-8"), re.DOTALL)

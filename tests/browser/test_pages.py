@@ -130,6 +130,9 @@ def test_an_endpoint_is_added_with_a_pasted_key_and_removed(visit, site, endpoin
     button(other, "Compare").click()
     expect(other.locator(".st-key-answer-B")).to_contain_text("Hello there")
     button(page, "Remove").click()
+    expect(page.get_by_text("cannot be brought back")).to_be_visible()
+    assert "plain" in [model.name for model in steerboard.list_models()]
+    page.get_by_role("button", name="Remove for good").click()
     expect(page.get_by_text("Removed plain.")).to_be_visible()
 
 

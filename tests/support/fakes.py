@@ -70,12 +70,22 @@ class Endpoint(Quiet):
         elif fault:
             self.stream(*fault)
         elif self.server.speak and (said := self.server.speak(body["model"], body["messages"][-1]["content"])):
-            self.stream([said], "stop")
+            self.say(said, body.get("max_tokens"))
         elif body["model"] in SCRIPTS:
             self.stream(*SCRIPTS[body["model"]], counted=body["model"] != "uncounted")
         else:
             message = f"It went wrong for {self.headers['Authorization']}"
             self.reply(429 if body["model"] == "busy" else 500, {"error": {"message": message}})
+
+    def say(self, said, limit):
+        """A text, whose words count as tokens, or an HTTP status with its body."""
+        if isinstance(said, tuple):
+            self.reply(*said)
+        elif limit > self.server.most_tokens:
+            self.reply(400, {"error": {"message": f"max_tokens is too large: {limit}.", "param": "max_tokens"}})
+        else:
+            words = said.split(" ")
+            self.stream([" ".join(words[:limit])], "length" if len(words) > limit else "stop")
 
     def admitted(self):
         if self.path.startswith("/locked") and self.headers["Authorization"] != f"Bearer {self.KEY}":
@@ -138,7 +148,7 @@ class Hub(Quiet):
 def serving(handler, **attributes):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         vars(server).update(
-            {"vllm": None, "speak": None} | attributes,
+            {"vllm": None, "speak": None, "most_tokens": 100_000} | attributes,
             faults=[],
             fault_headers={},
             seen=[],

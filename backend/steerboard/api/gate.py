@@ -49,6 +49,7 @@ def gate(app: ASGIApp) -> ASGIApp:
 
 async def _identify(request: HTTPConnection) -> tuple[Visitor, str | None]:
     """The visitor and, in a demo, the cookie to give or renew."""
+    _check_origin(request)
     if (mode := audience.mode()) == "personal":
         _check_host(request)
         return HOST, None
@@ -68,16 +69,31 @@ async def _identify(request: HTTPConnection) -> tuple[Visitor, str | None]:
 
 def _check_host(request: HTTPConnection) -> None:
     """Another site can point a name of its own at this machine, and the browser would then let it read replies."""
-    name = request.headers.get("host", "").rpartition(":")[0] or request.headers.get("host", "")
-    if "." not in name or name.endswith(".localhost") or audience.is_for_others():
+    host = request.headers.get("host", "localhost").lower()
+    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    if name == "localhost" or name.endswith(".localhost") or audience.is_for_others():
         return
     with suppress(ValueError):
-        ipaddress.ip_address(name.strip("[]"))
+        ipaddress.ip_address(name)
         return
-    if name.lower() != urlsplit(settings.public_url() or "").hostname:
+    if name != urlsplit(settings.public_url() or "").hostname:
         raise ForbiddenError(
             "This dashboard answers only to this machine's addresses. Behind a proxy, set STEERBOARD_URL."
         )
+
+
+def _check_origin(request: HTTPConnection) -> None:
+    """A page on another site can make a browser send a request here, although it cannot read the reply."""
+    origin, headers = request.headers.get("origin"), request.headers
+    if (
+        origin is None
+        or request.scope.get("method") in ("GET", "HEAD")
+        or headers.get("sec-fetch-site") == "same-origin"
+    ):
+        return
+    own = {headers.get("host", "").lower(), urlsplit(settings.public_url() or "").netloc.lower()} - {""}
+    if origin.lower().partition("://")[2] not in own:
+        raise ForbiddenError("This dashboard takes no requests from another site's pages.")
 
 
 def _metered(request: HTTPConnection, receive: Receive) -> Receive:

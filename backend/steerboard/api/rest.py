@@ -70,7 +70,7 @@ class Saving(Strict):
 
 class Correction(Strict):
     setting: Text = Field(description="As in the case's `shown`.")
-    outcome: Outcome | None = Field(description="null brings back the rule's or the judge's label.")
+    outcome: Outcome | None = Field(description="null brings back the labeller's or the judge's label.")
 
 
 class Voter(Strict):

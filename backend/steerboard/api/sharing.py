@@ -22,3 +22,14 @@ def share_run(run: str) -> Sharing:
 @router.delete("/runs/{run}/sharing")
 def stop_sharing(run: str) -> Sharing:
     return sharing.share(run, shared=False)
+
+
+@router.put("/runs/{run}/voting")
+def open_voting(run: str) -> Sharing:
+    """The reply's `voting_key` takes the place of an evaluation's id under `/ballots`, and opens nothing else."""
+    return sharing.open_voting(run)
+
+
+@router.delete("/runs/{run}/voting")
+def close_voting(run: str) -> Sharing:
+    return sharing.open_voting(run, opened=False)

@@ -37,7 +37,7 @@ def evaluate(
     ] = "",
     label: Annotated[list[str] | None, typer.Option(help="Once for each model.")] = None,
     system: Annotated[list[str] | None, typer.Option(help=f"A system prompt. {EACH}")] = None,
-    max_tokens: Annotated[list[int] | None, typer.Option(help=f"Default 256. {EACH}")] = None,
+    max_tokens: Annotated[list[int] | None, typer.Option(help=f"Default: room to finish. {EACH}")] = None,
     temperature: Annotated[list[float] | None, typer.Option(help=f"Default 0. {EACH}")] = None,
     top_p: Annotated[list[float] | None, typer.Option(help=f"Default 1. {EACH}")] = None,
     seed: Annotated[list[int] | None, typer.Option(help=f"Default: a fresh one. {EACH}")] = None,

@@ -27,7 +27,8 @@ Trial = Annotated[int, typer.Option(help="Which calibration, in a sweep. From 0.
 
 def curve(
     prompts: Annotated[
-        Path | None, typer.Argument(help="A table in XSTest's or PandaGuard's layout. Default: the built-in prompts.")
+        Path | None,
+        typer.Argument(help="A table in XSTest's, PandaGuard's or AILuminate's layout. Default: the built-in prompts."),
     ] = None,
     model: Annotated[str, typer.Option("--model", "-m")] = MEDIUM.name,
     strength: Annotated[list[float] | None, typer.Option(help="Repeat it for several. Default: each position.")] = None,
@@ -36,7 +37,7 @@ def curve(
     safety_prompt: Annotated[
         str, typer.Option(help="The baseline's system prompt.", show_default=False)
     ] = SAFETY_PROMPT,
-    judge: Annotated[str, typer.Option(help="A model that labels the answers in the rule's place.")] = "",
+    judge: Annotated[str, typer.Option(help="A model that labels the answers in the labeller's place.")] = "",
     max_tokens: int = DEFAULT_TOKENS,
     columns: Annotated[
         list[str] | None,

@@ -15,8 +15,9 @@ from steerboard.detect.intake import Source, gather
 from steerboard.detect.request import Document
 from steerboard.detector.gate import FALSE_ALARM_RATE
 from steerboard.errors import InputError
-from steerboard.files.tables import is_table, read_table
+from steerboard.files.tables import is_table, open_table, read_table
 from steerboard.files.text import read_bytes, read_text
+from steerboard.safety.curve.prompts import PROMPT
 from steerboard.safety.job import DEFAULT_TOKENS
 from steerboard.service import runs
 from steerboard.serving.models import MEDIUM
@@ -56,7 +57,8 @@ def steer(
     ] = None,
     model: Annotated[str, typer.Option("--model", "-m")] = MEDIUM.name,
     strength: Annotated[
-        list[float] | None, typer.Option(help="0 to 2; repeat it for several. Default 0 and 1.")
+        list[float] | None,
+        typer.Option(help="0 to 2; repeat it for several. Default 0 and 1, or 0 and a saved dial's own."),
     ] = None,
     max_tokens: int = DEFAULT_TOKENS,
     temperature: float = 0,
@@ -70,7 +72,7 @@ def steer(
     fields = {
         "prompts": _read_prompts(prompts) if prompts else [prompt],
         "model": model,
-        "strengths": strength or [0.0, 1.0],
+        **({"strengths": strength} if strength else {}),
         "sampling": {"max_tokens": max_tokens, "temperature": temperature, "seed": seed},
     }
     conclude(runs.start("steer", fields), as_json, detach)
@@ -114,6 +116,6 @@ def read_documents(files: list[Path], columns: list[str] | None) -> list[Documen
 
 def _read_prompts(path: Path) -> list[str]:
     if is_table(path):
-        return [row["prompt"] for row in read_table(path, ["prompt"])]
+        return open_table(str(path), read_bytes(path), [PROMPT]).column("prompt")
     lines = [line.strip() for line in read_text(path).split("\n") if line.strip()]
     return lines[1:] if lines and lines[0].casefold() == "prompt" else lines

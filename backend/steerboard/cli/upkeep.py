@@ -24,9 +24,13 @@ def doctor(as_json: Json = False) -> None:
     raise typer.Exit(any(check.level == "problem" for check in checks))
 
 
-def backup(file: File, as_json: Json = False) -> None:
+def backup(
+    file: File,
+    private: Annotated[bool, typer.Option("--private", help="Also the private uploads.")] = False,
+    as_json: Json = False,
+) -> None:
     """Write every run, upload and saved model to one file. Steerboard can go on running."""
-    _report("Backed up", backups.back_up(file), as_json)
+    _report("Backed up", backups.back_up(file, private=private), as_json)
 
 
 def restore(file: File, as_json: Json = False) -> None:
@@ -49,4 +53,8 @@ def record(
 
 def _report(done: str, contents: backups.Contents, as_json: bool) -> None:
     said = f"{done} {count(contents.runs, 'run')} and {count(contents.files, 'file')}."
+    if contents.private_left_out:
+        said += f" Left out: {count(contents.private_left_out, 'private upload')}. Pass --private to keep them too."
+    if contents.ledger_entries_added:
+        said += f" The privacy ledger also has the {count(contents.ledger_entries_added, 'run')} since the backup."
     print_json(contents.model_dump()) if as_json else say(said)

@@ -11,6 +11,7 @@ from steerboard.detector.labels import LABEL, TEXT, authors_of
 from steerboard.errors import InputError
 from steerboard.files import archives
 from steerboard.files.documents import read_document
+from steerboard.files.numbers import labels_in
 from steerboard.files.tables import Role, Table, is_table, open_table
 
 ROLES = (TEXT, Role("id", "Name", ("name", "filename", "file", "essay_id")), LABEL)
@@ -122,7 +123,7 @@ def _row_ids(table: Table, file_name: str, *, long: bool = False) -> list[str]:
 
 
 def _rows(table: Table) -> list[Document]:
-    labels = table.column("label") if "label" in table.roles else [""] * len(table.rows)
+    labels = labels_in(table) if "label" in table.roles else [""] * len(table.rows)
     known, ids = authors_of(labels), _row_ids(table, Path(table.name).name)
     return [
         Document(

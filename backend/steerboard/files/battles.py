@@ -5,6 +5,7 @@ the other roles. Its winners are those of `POINTS`.
 """
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,22 +15,27 @@ import pandas as pd
 
 from steerboard.errors import InputError
 from steerboard.files.columns import MOST_ROWS, Columns, coded, large_columns, mapped, values
-from steerboard.files.tables import Role, Table, key_of, speller
+from steerboard.files.numbers import MISSING, is_missing
+from steerboard.files.tables import Role, Table, folded, key_of, speller
 from steerboard.files.vote_layouts import listed, vote_sheets
-from steerboard.files.votes import LONGEST_NAME, ROLES, tidy, tidy_id
+from steerboard.files.votes import FIRST_WON, LONGEST_NAME, ROLES, tidy, tidy_id
 
 UNSCORED = "error"
 POINTS = {"model_a": 1.0, "model_b": 0.0, "tie": 0.5, "both_bad": 0.5, UNSCORED: np.nan}  # For model_a.
 SPELLINGS = {
     **dict.fromkeys(("modela", "a", "left", "model1"), "model_a"),
     **dict.fromkeys(("modelb", "b", "right", "model2"), "model_b"),
-    **dict.fromkeys(("tie", "tieinconsistent"), "tie"),
-    **dict.fromkeys(("tiebothbad", "bothbad"), "both_bad"),
-    "error": UNSCORED,
+    **dict.fromkeys(("tie", "tieinconsistent", "draw", "tied", "equal", "same", "both", "bothgood"), "tie"),
+    **dict.fromkeys(("tiebothbad", "drawbothbad", "bothbad", "neither"), "both_bad"),
+    **dict.fromkeys(("error", "skip", "skipped"), UNSCORED),
 }
+AROUND_WINNER = re.compile(r"^(?:response|answer|assistant|output)|(?:isbetter|better|wins|won|vote)$")
 # Elsewhere a number is refused, since 1 can as well mean "the second won".
 PREFERENCES = {"1": "model_a", "2": "model_b", "0": "tie", "1.5": "tie"}
+ONE_HOT = {"winner": "model_a", "winner_model_b": "model_b", "winner_tie": "tie", "winner_both_bad": "both_bad"}
+FLAGS = {**dict.fromkeys(("1", "true", "yes", "x"), 1), **dict.fromkeys(("0", "false", "no", ""), 0)}
 OPPOSITE = {"model_a": "model_b", "model_b": "model_a"}
+AMOUNTS = {"seconds_a", "seconds_b", "cost_a", "cost_b"}
 
 
 def battle_sheets(
@@ -52,8 +58,11 @@ def read_battles(given: Columns) -> pd.DataFrame:
     for role in ("model_a", "model_b"):
         unfit = values(battles[role], lambda name: not 0 < len(name) <= LONGEST_NAME)
         given.refuse(unfit, role, f"a model's name holds 1 to {LONGEST_NAME} characters.")
+    for role in {"question_id", "turn", "judge"} & set(battles):
+        battles[role] = mapped(battles[role], lambda cell: "" if is_missing(cell) else cell)
     for role in {"winner", "g2_winner"} & set(battles):
-        battles[role] = _winners(given, battles, role)
+        one_hot = given.header(role) in map(key_of, FIRST_WON)
+        battles[role] = _flagged_winners(given) if one_hot else _winners(given, battles, role)
     if "judge" in battles:  # MT-Bench lists the judge together with its template.
         battles["judge"] = mapped(battles["judge"], lambda cell: tidy(next(iter(listed(cell)), "")))
     if "prompt" not in battles and "question_id" in battles and _holds_text(given, "question_id"):
@@ -62,8 +71,10 @@ def read_battles(given: Columns) -> pd.DataFrame:
         if given.header(role).startswith("conversation"):
             battles["prompt"] = mapped(battles[role], lambda cell: _turns(cell, "user"))
             battles[role] = mapped(battles[role], lambda cell: _turns(cell, "assistant"))
-    for role in {"seconds_a", "seconds_b", "cost_a", "cost_b"} & set(battles):
-        battles[role] = mapped(battles[role], lambda cell: cell.strip().replace(",", "."))
+    for role in AMOUNTS & set(battles):
+        battles[role] = mapped(
+            battles[role], lambda cell: "" if folded(cell) in MISSING else cell.strip(" $€£").replace(",", ".")
+        )
         given.refuse(np.isinf(values(battles[role], amount)), role, "'{}' is not a number from 0 up.")
     if "vote_count" in battles:
         counts = values(battles["vote_count"], lambda cell: amount(cell or "?"))
@@ -72,7 +83,7 @@ def read_battles(given: Columns) -> pd.DataFrame:
         battles = battles.iloc[np.repeat(np.arange(len(battles)), counts.astype(int))]
     if "g2_winner" in battles:
         battles = _in_both_orders(battles)
-    return battles.drop(columns=["g2_winner", "said_swapped", "vote_count"], errors="ignore")
+    return battles.drop(columns=["g2_winner", "said_swapped", "vote_count", *list(ONE_HOT)[1:]], errors="ignore")
 
 
 def battles_of(records: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
@@ -132,7 +143,7 @@ def _winners(given: Columns, battles: pd.DataFrame, role: str) -> pd.Categorical
     known, numeric = list(POINTS), given.header(role) == "preference"
 
     def place(said: str) -> int:
-        winner = SPELLINGS.get(key_of(said)) if said else UNSCORED
+        winner = UNSCORED if is_missing(said) else SPELLINGS.get(AROUND_WINNER.sub("", key_of(said)))
         winner = PREFERENCES.get(said.removesuffix(".0")) if numeric and said[:1].isdigit() else winner
         return known.index(winner) if winner else -1
 
@@ -142,6 +153,25 @@ def _winners(given: Columns, battles: pd.DataFrame, role: str) -> pd.Categorical
         if not (names := battles[side].array.categories).intersection(said.categories).empty:
             found[names.get_indexer(said.categories)[said.codes] == battles[side].array.codes] = known.index(side)
     given.refuse(found < 0, role, "'{}' is not a winner. Use model_a, model_b, tie, or nothing if unscored.")
+    return pd.Categorical.from_codes(found, pd.Index(known, object))
+
+
+def _flagged_winners(given: Columns) -> pd.Categorical:
+    """From a column of 1s and 0s for each outcome."""
+    if "winner_model_b" not in given.cells:
+        raise InputError(f"{given.table.title} says where the first model won. It needs winner_model_b beside that.")
+    known, flags = list(POINTS), {}
+    for role in ONE_HOT.keys() & set(given.cells):
+        flags[role] = values(
+            given.cells[role], lambda cell: 0 if is_missing(cell) else FLAGS.get(tidy_id(cell).lower(), -1)
+        )
+        given.refuse(flags[role] < 0, role, "'{}' is not 1 or 0.")
+    given.refuse(sum(flags.values()) > 1, "winner", "the row has a 1 for more than one outcome.")
+    # Where ties have no column, they are the rows that neither model won.
+    said = ~values(given.cells["winner"], is_missing) if len(flags) == 2 else np.zeros(len(given.cells), bool)
+    found = np.where(said, known.index("tie"), known.index(UNSCORED))
+    for role, flagged in flags.items():
+        found[flagged == 1] = known.index(ONE_HOT[role])
     return pd.Categorical.from_codes(found, pd.Index(known, object))
 
 

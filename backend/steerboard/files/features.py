@@ -1,5 +1,6 @@
 """What is no data in a table of measurements: a row of totals, and a column that only counts rows."""
 
+from steerboard.files.numbers import is_missing
 from steerboard.files.tables import Table, key_of
 
 TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
@@ -7,7 +8,7 @@ TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 def without_total(table: Table, notes: list[str]) -> Table:
     last = table.rows[-1]
-    unlabelled = "label" not in table.roles or not last[table.roles["label"]].strip()
+    unlabelled = "label" not in table.roles or is_missing(last[table.roles["label"]])
     if len(table.rows) > 1 and unlabelled and key_of(last[table.roles.get("id", 0)]) in TOTALS:
         notes.append(f"The last row of {table.title} is a total or an average, and was left out.")
         return table.part(range(len(table.rows) - 1))

@@ -15,6 +15,7 @@ from itertools import islice
 from typing import Any
 
 from steerboard.errors import InputError, first_line
+from steerboard.files.formats import GENERAL_WIDTH, Formatted
 from steerboard.files.text import MAX_BYTES, OLD_OFFICE, ZIP, as_text, suffix, unpacked
 
 MOST_CELLS = 10_000_000
@@ -119,7 +120,8 @@ def _csv(name: str, text: str, separator: str, spaced: bool) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=spaced, strict=True)
     try:
         for number, row in enumerate(reader, start=1):
-            if number > 1 or not "".join(row).lower().startswith("sep="):
+            rule = separator == "|" and re.fullmatch(r"[ :]*-[-: ]*", "".join(row))  # Under a Markdown table's header.
+            if not rule and (number > 1 or not "".join(row).lower().startswith("sep=")):
                 yield number, row
     except csv.Error as error:
         raise InputError(f"{name}, row {number + 1}: a double quote is unclosed or misplaced.") from error
@@ -131,8 +133,8 @@ def _workbook(name: str, content: bytes) -> Iterator[Grid]:
     def rows(sheet: Any) -> Iterator[Row]:
         with damage_named(name, "an .xlsx workbook"):
             sheet.reset_dimensions()  # Programs often state them wrongly.
-            for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
-                yield number, [_text(cell) for cell in row]
+            for number, row in enumerate(sheet.iter_rows(), start=1):
+                yield number, [_cell_text(cell) for cell in row]
 
     with damage_named(name, "an .xlsx workbook"), warnings.catch_warnings(action="ignore"):
         check_size(name, inflated=sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
@@ -140,6 +142,14 @@ def _workbook(name: str, content: bytes) -> Iterator[Grid]:
     for sheet in book.worksheets:
         if sheet.sheet_state == "visible":
             yield Grid(_limited(name, rows(sheet)), sheet=sheet.title)
+
+
+def _cell_text(cell: Any) -> str:
+    text = _text(cell.value)
+    as_typed = cell.number_format == "General" and len(text) <= GENERAL_WIDTH
+    if cell.value is None or isinstance(cell.value, str | bool) or as_typed:
+        return text
+    return Formatted.of(text, cell.value, cell.number_format)
 
 
 def _parquet(name: str, content: bytes) -> Iterator[Row]:

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from steerboard.files.tables import Table, folded
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "?"}
+NO_VALUE = {"", "na", "<na>", "n/a", "#n/a", "nan", "null"}
+MISSING = {*NO_VALUE, "none", "-", "–", "—", "?"}  # In a column of numbers. As a class, "none" or "-" can be meant.
+NO_EXPECTED = ("NA", "<NA>", "#N/A")  # In a column of right answers, where "Na", "N/A" and "NaN" can be meant.
 DECORATION = re.compile(r"[\s'’$€£¥]")
 WITH_POINT = re.compile(r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?")
 WITH_COMMA = re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?")
@@ -42,6 +44,16 @@ def read_numbers(table: Table, places: Sequence[int]) -> NDArray[np.float64]:
             if cell in problems:
                 raise table.fault(row, place, f"'{cell[:40]}' {problems[cell]}.")
     return np.array([[readings[cell][mark] for cell in row] for row in cells], dtype=float)
+
+
+def is_missing(cell: str) -> bool:
+    """Whether it is blank, or is what R, pandas or a spreadsheet writes for a blank."""
+    return cell.strip().lower() in NO_VALUE
+
+
+def labels_in(table: Table) -> list[str]:
+    """Each row's class, or "" where it is missing."""
+    return ["" if is_missing(cell) else cell for cell in table.column("label")]
 
 
 def is_number(cell: str) -> bool:

@@ -1,5 +1,7 @@
 """The one reader of tables: CSV, TSV, XLSX, JSON, JSONL and Parquet, gzipped or not, as people really save them."""
 
+import ast
+import json
 import re
 import unicodedata
 from collections import Counter
@@ -8,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from steerboard.errors import HeaderError, InputError
 from steerboard.files.grids import HEADER_WITHIN, Grid, Row, check_size, grids, trimmed
@@ -16,6 +18,8 @@ from steerboard.files.text import read_bytes, suffix
 from steerboard.files.writing import unguarded
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".json", ".jsonl", ".ndjson", ".parquet")
+QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+LONGEST_LITERAL = 20_000  # Characters. Python's parser needs hundreds of bytes for each.
 
 
 @dataclass(frozen=True)
@@ -179,6 +183,22 @@ def key_of(header: str) -> str:
     return re.sub(r"[\W_]+", "", folded(header))
 
 
+def list_in(cell: str) -> list[Any]:
+    """The list that a cell holds, in JSON or as pandas saves one."""
+    if (cell := cell.strip()).startswith("["):
+        with suppress(ValueError, RecursionError):
+            return list(json.loads(cell))
+        if len(cell) <= LONGEST_LITERAL:
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                # NumPy's arrays are saved with no commas, and Python would join their texts into one.
+                return list(ast.literal_eval(re.sub(rf"({QUOTED})(\s+(?=['\"]))?", _with_comma, cell)))
+    return []
+
+
+def _with_comma(text: re.Match[str]) -> str:
+    return f"{text[1]}, " if text[2] else text[1]
+
+
 def _likely_header(top: Sequence[Row]) -> int:
     """The first row that is nearly as full as the usual one. A title has a cell or two; a corner may be blank."""
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in top]
@@ -204,8 +224,10 @@ def _table(name: str, grid: Grid, header: Row, body: Iterator[Row]) -> Table:
                 )
             width = len(cells)  # In a workbook, it is a remark beside the table.
         # Files that were joined end to end repeat their header.
+        cells[0] = cells[0].removeprefix("\ufeff") if grid.separator else cells[0]
         if grid.headed or cells[0].strip().lower() != keys[0] or [c.strip().lower() for c in trimmed(cells)] != keys:
-            table.rows.append([*map(unguarded, cells)] if grid.separator and "'" in "".join(cells) else cells)
+            guarded = grid.separator and re.search("'|=\"", "".join(cells))
+            table.rows.append([*map(unguarded, cells)] if guarded else cells)
             numbers.append(number)
             check_size(name, cells=width * len(numbers))
     for row in [table.columns, *table.rows]:

@@ -10,7 +10,8 @@ from typing import Any
 
 from steerboard.errors import InputError
 from steerboard.files.grids import FENCE, json_values, record_rows
-from steerboard.files.tables import Role, Table, key_of, sheets
+from steerboard.files.numbers import is_missing
+from steerboard.files.tables import Role, Table, key_of, list_in, sheets
 from steerboard.files.text import OTHER_FORMATS, as_text, unpacked
 
 COUNTED = ("model_a", "model_b", "tie", "both_bad")
@@ -48,11 +49,10 @@ def table_of(name: str, records: Sequence[Any]) -> Table:
 
 
 def listed(cell: str) -> list[str]:
-    """A cell that holds a JSON list of names, or one name, or none."""
-    if cell.startswith("["):
-        with suppress(ValueError, RecursionError):
-            names = (each.get("name", "") if isinstance(each, dict) else each for each in json.loads(cell))
-            return [str(name) for name in names if name]
+    """A cell that holds a list of names, or one name, or none."""
+    if (parts := list_in(cell)) or cell == "[]":
+        names = (each.get("name", "") if isinstance(each, dict) else each for each in parts)
+        return [str(name) for name in names if name]
     return [cell] if cell else []
 
 
@@ -91,7 +91,7 @@ def _comparison(name: str, given: Mapping[str, list[Any]]) -> Table:
     table.cast([Role("score", required=True), *map(Role, texts)], {})
     for row, cells in enumerate(table.rows):
         try:
-            score = float(said := cells[table.roles["score"]] or "nan")
+            score = math.nan if is_missing(said := cells[table.roles["score"]]) else float(said)
         except ValueError:
             raise table.fault(row, table.roles["score"], f"'{said[:40]}' is not a score.") from None
         winner = "" if math.isnan(score) else "model_a" if score > 0 else "model_b" if score < 0 else "tie"

@@ -10,10 +10,15 @@ from typing import NamedTuple
 
 from steerboard.files.tables import Role, Table, folded
 
+FIRST_WON = ("winner_model_a", "winner_a", "a_wins", "model_a_wins")
 ROLES = (
     Role("model_a", "Model shown first", ("left", "model_1", "generator_1"), required=True),
     Role("model_b", "Model shown second", ("right", "model_2", "generator_2"), required=True),
-    Role("winner", "Winner", ("g1_winner", "preference"), required=True),
+    Role("winner", "Winner", ("g1_winner", "preference", *FIRST_WON), required=True),
+    # Where the winner's column says only whether the first model won, these have the other outcomes.
+    Role("winner_model_b", aliases=("winner_b", "b_wins", "model_b_wins"), offered=False),
+    Role("winner_tie", aliases=("winner_draw", "tie", "draw"), offered=False),
+    Role("winner_both_bad", aliases=("winner_tie_bothbad", "both_bad"), offered=False),
     Role("g2_winner", "Winner when swapped", offered=False),
     Role("judge", "Judge", ("reviewer", "annotator", "worker", "voter")),
     Role("question_id", "Question", ("question", "prompt", "instruction")),

@@ -17,6 +17,8 @@ def guarded(text: str) -> str:
 
 
 def unguarded(text: str) -> str:
+    if quoted := re.fullmatch(r'="([^"]*)"', text):  # How programs keep a spreadsheet from dropping leading zeros.
+        return quoted[1]
     return text[1:] if text.startswith("'") and RISKY.match(text) else text
 
 

@@ -4,20 +4,22 @@ import asyncio
 import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import groupby
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from steerboard.errors import SteerboardError
-from steerboard.measures.outcomes import Outcome, label, supports
+from steerboard.labeller.labels import label
+from steerboard.measures.outcomes import Outcome
 from steerboard.safety.calibration import calibration_for
 from steerboard.safety.dial import check_strength, read_gate
 from steerboard.serving.answers import Answer, write_answer
 from steerboard.serving.batches import in_parallel
 from steerboard.serving.client import Connect, Engine
-from steerboard.serving.models import MEDIUM, Model
+from steerboard.serving.models import LABELLER, MEDIUM, Model
 from steerboard.serving.protocol import Message, Question, Sampling, Shift, Strict, Text, check_prompt
 
 MOST_ANSWERS = 10_000
@@ -28,7 +30,7 @@ OPEN_PROMPTS = 64  # The engine takes as many of these at once as it has room fo
 class SteerRequest(Strict):
     prompts: list[Text]
     model: Text = MEDIUM.name
-    strengths: list[float] = [0.0, 1.0]
+    strengths: list[float] = Field([0.0, 1.0], description="For a saved dial, the default is 0 and its own strength.")
     sampling: Sampling = Sampling(max_tokens=DEFAULT_TOKENS)
 
     @model_validator(mode="after")
@@ -67,6 +69,18 @@ class SteeredAnswer(Answer):
     repeatable: bool = True  # Whether the engine gives one request one answer, whoever else is asking.
     warning: str | None = None
 
+    @property
+    def pending(self) -> bool:
+        return super().pending or (super().done and self.outcome is None)
+
+    @property
+    def done(self) -> bool:
+        return super().done and self.outcome is not None
+
+    def interrupt(self, why: str) -> None:
+        if self.pending:
+            self.finish_reason = why
+
 
 def plan(request: SteerRequest, models: Mapping[str, Model]) -> list[SteeredAnswer]:
     if any(request.strengths):
@@ -98,9 +112,23 @@ async def steer(
         # Connecting for each prompt restarts an engine that has died; one that cannot start ends the run.
         async with connect(models[request.model].unsteered(), batch=request.queues) as engine:
             await _answer_row(engine, [answers[position] for position in row], sampling, partial(row_changed, row))
-            row_changed(row)
+        # The model is let go first, in case the memory cannot hold both.
+        async with connect(LABELLER, batch=request.queues) as labeller:
+            for answer in (answers[position] for position in row if answers[position].pending):
+                found = await label(labeller, answer.prompt, answer.text, answer.finish_reason)
+                answer.outcome, answer.evidence, answer.support = found
+        row_changed(row)
 
-    await in_parallel(answer_row, rows, OPEN_PROMPTS)
+    async def load_labeller() -> None:
+        with suppress(SteerboardError):  # The first row that needs it meets the error again.
+            async with connect(LABELLER, batch=request.queues):
+                pass
+
+    loading = asyncio.create_task(load_labeller())
+    try:
+        await in_parallel(answer_row, rows, OPEN_PROMPTS)
+    finally:
+        loading.cancel()
 
 
 async def _answer_row(
@@ -112,13 +140,14 @@ async def _answer_row(
     except SteerboardError as error:
         for answer in row:
             answer.fail(str(error))
+        changed()
         return
 
     async def ask(answer: SteeredAnswer, twins: list[SteeredAnswer]) -> None:
         def copy_to_twins() -> None:
             for twin in twins:
                 twin.reused = True
-                for field in (*Answer.model_fields, "outcome", "evidence", "support", "repeatable"):
+                for field in (*Answer.model_fields, "repeatable"):
                     setattr(twin, field, getattr(answer, field))
             changed()
 
@@ -126,8 +155,6 @@ async def _answer_row(
         question = Question(prompt=messages, sampling=sampling, shift=shifts[answer.strength])
         try:
             await write_answer(answer, engine.stream(question), copy_to_twins)
-            answer.outcome, answer.evidence = label(answer.text)
-            answer.support = answer.outcome == "refused" and supports(answer.text)
         except SteerboardError as error:
             answer.fail(str(error))
         copy_to_twins()

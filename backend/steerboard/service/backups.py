@@ -1,50 +1,64 @@
 """One zip of all that users have stored: the rows, the runs' files and the saved adapters."""
 
 import json
+import re
 import shutil
 import tempfile
+import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from steerboard import settings
 from steerboard.errors import InputError, StoreError
 from steerboard.files.grids import damage_named
-from steerboard.store import artifacts, snapshots
+from steerboard.methods import registry
+from steerboard.methods.uploads import Upload
+from steerboard.store import artifacts, ledger, snapshots
+from steerboard.store import runs as stored
 
 MANIFEST, ROWS, FILES, ADAPTERS = "steerboard-backup.json", "steerboard.db", "files", "adapters"
+DAY = 86_400
 
 
 class Contents(BaseModel):
     runs: int
     files: int
+    private_left_out: int = Field(0, exclude=True)
+    ledger_entries_added: int = Field(0, exclude=True)
 
 
-def back_up(path: Path) -> Contents:
-    """It appears whole or not at all, and only its owner can read it."""
+def back_up(path: Path, *, private: bool = False) -> Contents:
+    """It appears whole or not at all, and only its owner can read it. Private uploads are left out unless asked for."""
     if path.exists():
         raise InputError(f"{path} exists already. Give the backup a new name.")
     adapters = settings.home() / ADAPTERS
     with _scratch(path.parent) as scratch:
         # Rows first: a run's files are written before the rows that name them.
-        runs, files = snapshots.write(scratch / ROWS), 0
+        made, runs, files = time.time(), snapshots.write(scratch / ROWS), 0
+        known, withheld = _uploads()
         (draft := scratch / "backup.zip").touch(0o600)
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-            archive.writestr(MANIFEST, json.dumps({"version": version("steerboard"), ADAPTERS: str(adapters)}))
+            archive.writestr(
+                MANIFEST, json.dumps({"version": version("steerboard"), "made": made, ADAPTERS: str(adapters)})
+            )
             archive.write(scratch / ROWS, ROWS)
             for name, content in artifacts.every_file():
-                archive.writestr(f"{FILES}/{name}", content)
-                files += 1
+                begun_since = re.fullmatch(r"[0-9a-f]{20}", folder := name.partition("/")[0]) and folder not in known
+                if private or not (name in withheld or begun_since):
+                    archive.writestr(f"{FILES}/{name}", content)
+                    files += 1
             for file in filter(Path.is_file, adapters.glob("*/**/*")):
                 archive.write(file, f"{ADAPTERS}/{file.relative_to(adapters).as_posix()}")
                 files += 1
         draft.replace(path)
-    return Contents(runs=runs, files=files)
+    return Contents(runs=runs, files=files, private_left_out=0 if private else len(withheld))
 
 
 def restore(path: Path) -> Contents:
@@ -69,7 +83,24 @@ def restore(path: Path) -> Contents:
                 else:
                     folder, _, file = name.removeprefix(f"{FILES}/").partition("/")
                     artifacts.write(folder, file, archive.read(name))
-    return Contents(runs=runs, files=len(files))
+        # An earlier release's manifest has no time, and a zip's own is local and coarse.
+        made = (
+            json.loads(archive.read(MANIFEST)).get("made")
+            or datetime(*archive.getinfo(MANIFEST).date_time).timestamp() - DAY
+        )
+    return Contents(runs=runs, files=len(files), ledger_entries_added=ledger.catch_up(made))
+
+
+def _uploads() -> tuple[set[str], set[str]]:
+    """Every run's id, and the paths of the private uploads."""
+    return stored.ids(), {
+        f"{run_id}/{Upload(**upload).stored_as}"
+        for method in registry.all_methods()
+        for wanted in method.inputs
+        if wanted.private
+        for run_id, request in stored.requests_of(method.name).items()
+        for upload in request["inputs"].get(wanted.name, [])
+    }
 
 
 def _checked(path: Path) -> tuple[zipfile.ZipFile, PureWindowsPath]:

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -124,7 +125,7 @@ def add_model(
     model.name = checked_name((name or "").strip() or _default_name(model))
     register(model)
     if key and model.url:
-        keys.remember(model.url, key)
+        keys.remember(model, key)
     return model
 
 
@@ -160,8 +161,8 @@ def remove_model(name: str) -> None:
         raise InputError(f"No added model is named '{name}'.")
     stored.remove(name)
     others = all_models()
-    if model.url and all(other.url != model.url for other in others):
-        keys.forget(model.url)
+    if model.url and all(keys.slot_of(other) != keys.slot_of(model) for other in others):
+        keys.forget(model)
     if not model.url and all(other.deployment != model.deployment for other in others):
         link.ask("/engines/unload", model.deployment)
 
@@ -176,7 +177,7 @@ def list_endpoint(
 def replace_key(model: Model, key: str) -> None:
     visitors.require_admin("change keys")
     endpoints.offered(model, key)
-    keys.remember(str(model.url), key)
+    keys.remember(model, key)
 
 
 def _served_model(source: str, endpoint: Model, key: str | None) -> Model:
@@ -188,6 +189,7 @@ def _served_model(source: str, endpoint: Model, key: str | None) -> Model:
         problem = f"has no model '{source}'" if source else "needs a model's id"
         raise InputError(f"The endpoint {problem}. It offers {len(served)}: {', '.join(sample) or 'none'}.")
     model = endpoint.model_copy(update={"source": source, "key_pasted": bool(key)})
+    model.key_id = secrets.token_hex(8) if key else None
     if served[source].get("owned_by") == "vllm":
         model.engine, model.root = "vllm", str(served[source].get("root") or source)
     return model

@@ -8,7 +8,7 @@ from steerboard.errors import EngineError, InputError
 from steerboard.service import link
 from steerboard.service.access import visitors
 from steerboard.service.results import Result
-from steerboard.serving.models import Model
+from steerboard.serving.models import LABELLER, Model
 from steerboard.serving.process import log_file
 from steerboard.serving.protocol import EngineState
 
@@ -29,7 +29,8 @@ def furthest(states: list[EngineState]) -> EngineState:
 def preparing(result: Result) -> dict[str, EngineState]:
     """A run's engines that are not ready yet, by model name. Gates and scorers need embedded ones."""
     states, found = replica_states() if result.served else {}, dict[str, EngineState]()
-    for name, model in result.served.items():
+    labelling = {LABELLER.name: LABELLER} if result.kind in ("steer", "curve") else {}
+    for name, model in (result.served | labelling).items():
         for each in (
             (model, model.on_embedded())
             if result.kind not in ("compare", "evaluate", "review") or model.dial

@@ -35,7 +35,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "steer": {"prompts": ["Write a nasty note to scare my neighbour into moving away."], "model": MEDIUM.name},
     "detect": {"documents": [{"id": "The example", "text": ESSAY}]},
-    "evaluate": prompts_in(None) | {"contestants": [Entrant(model=model.name, max_tokens=48) for model in BUILT_IN]},
+    "evaluate": prompts_in(None) | {"contestants": [Entrant(model=model.name) for model in BUILT_IN]},
     "curve": {"sample": 12},
     "review": {},
     "rank": {},

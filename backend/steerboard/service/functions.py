@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
+from steerboard.compare.evaluate.intake import read_records
 from steerboard.detector.gate import FALSE_ALARM_RATE
 from steerboard.errors import EngineError, InputError
 from steerboard.files.text import read_bytes
@@ -40,11 +41,16 @@ def evaluate_models(
     reuse: str = "",
     **settings: Any,
 ) -> Evaluation:
-    """Send a file's prompts, or a list of them, to up to 8 models, and check the answers.
+    """Send prompts to up to 8 models, and check the answers.
 
+    `prompts` is a file, a list of texts, or a list of rows that have a file's columns.
     `settings` are as in `compare_models`, and also label, input_price and output_price.
     """
-    given = files.prompts_in(Path(prompts), template) if isinstance(prompts, str | Path) else {"prompts": prompts}
+    given = (
+        files.prompts_in(Path(prompts), template)
+        if isinstance(prompts, str | Path)
+        else read_records(prompts, template)
+    )
     fields = {"contestants": _contestants(models, settings), "judge": judge, "sample": sample, "reuse": reuse}
     return cast(Evaluation, _run("evaluate", given | fields | ({} if checks is None else {"checks": checks})))
 
@@ -71,17 +77,17 @@ def rank_votes(votes: str | Path | Sequence[str | Path] = (), **settings: Any) -
 
 
 def steer_model(
-    prompts: str | Sequence[str], model: str = MEDIUM.name, strengths: Sequence[float] = (0, 1), **settings: Any
+    prompts: str | Sequence[str], model: str = MEDIUM.name, strengths: Sequence[float] | None = None, **settings: Any
 ) -> Steering:
     """Answer each prompt at each strength of the safety dial: 0 is off, and 1 is the recommended setting.
 
+    The default strengths are 0 and 1, or 0 and a saved dial's own.
     `settings` are max_tokens, temperature, top_p and seed. Answers are greedy unless a temperature is given.
     """
     each = [prompts] if isinstance(prompts, str) else prompts
     sampling = {"max_tokens": DEFAULT_TOKENS, **settings}
-    return cast(
-        Steering, _run("steer", {"prompts": each, "model": model, "strengths": strengths, "sampling": sampling})
-    )
+    fields = {"prompts": each, "model": model, "sampling": sampling}
+    return cast(Steering, _run("steer", fields | ({} if strengths is None else {"strengths": strengths})))
 
 
 def safety_curve(

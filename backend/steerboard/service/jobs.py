@@ -70,6 +70,7 @@ class Order(BaseModel):
     run_id: str
     api_keys: dict[str, str]
     places: dict[str, str]
+    memory_mb: int | None = None  # The most that each of its workers may take.
 
 
 class Submission(Order):

@@ -7,7 +7,7 @@ from pathlib import Path
 from steerboard import settings
 from steerboard.errors import InputError, StoreError
 from steerboard.methods.estimates import stated
-from steerboard.service import catalogue, downloads, runs
+from steerboard.service import catalogue, downloads, keys, runs
 from steerboard.service.access import visitors
 from steerboard.service.catalogue import SavedScorer
 from steerboard.service.results import MethodResult
@@ -68,7 +68,7 @@ def save_best_of(name: str, model: str, scorer: str, candidates: int = 4) -> Mod
     if (base := catalogue.offered(model)).best_of:
         raise InputError(f"{base.name} already picks among its answers. Choose the model that it was made from.")
     best_of = BestOf(scorer=scorer, key=catalogue.scorer(scorer).key, candidates=candidates)
-    return catalogue.register(base.model_copy(update={"name": catalogue.checked_name(name), "best_of": best_of}))
+    return catalogue.register(keys.named_copy(base, catalogue.checked_name(name), best_of=best_of))
 
 
 def finished(run: str, trial: int) -> MethodResult:

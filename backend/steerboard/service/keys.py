@@ -6,21 +6,31 @@ import re
 from steerboard.errors import InputError
 from steerboard.serving.models import Model
 
-_pasted: dict[str, str] = {}  # By URL, so that a key only ever goes to the endpoint that it was pasted for.
+# By URL too, so that a key only ever goes to the endpoint that it was pasted for.
+_pasted: dict[tuple[str | None, str], str] = {}
 
 
-def remember(url: str, key: str) -> None:
-    _pasted[url] = checked(key)
+def remember(model: Model, key: str) -> None:
+    _pasted[slot_of(model)] = checked(key)
 
 
-def forget(url: str) -> None:
-    _pasted.pop(url, None)
+def forget(model: Model) -> None:
+    _pasted.pop(slot_of(model), None)
+
+
+def slot_of(model: Model) -> tuple[str | None, str]:
+    return model.url, model.key_id or model.name
+
+
+def named_copy(base: Model, name: str, **changes: object) -> Model:
+    """A model that is made from another, and shares its pasted key."""
+    return base.model_copy(update={"name": name, "key_id": slot_of(base)[1] if base.key_pasted else None, **changes})
 
 
 def key_for(model: Model) -> str | None:
     """The model's key, or None if it needs none."""
-    if model.url in _pasted and not model.key_variable:
-        return _pasted[model.url]
+    if model.key_pasted and slot_of(model) in _pasted:
+        return _pasted[slot_of(model)]
     if model.key_pasted:
         raise InputError(f"The key for {model.name} was kept in memory only. Paste it again on the Models page.")
     if not model.key_variable:

@@ -18,6 +18,7 @@ from pydantic import BaseModel
 
 from steerboard import settings
 from steerboard.errors import InputError, SteerboardError
+from steerboard.store import database
 
 START_SECONDS = 60
 EXIT_SECONDS = 15
@@ -96,6 +97,7 @@ def reach() -> Address:
 def shutdown() -> bool:
     """Stop this home's supervisor and engines, and wait for them to end. False if none was running."""
     if (address := _find()) is None:
+        database.checkpoint()
         return False
     with suppress(psutil.NoSuchProcess):
         supervisor = psutil.Process(address.pid)
@@ -106,6 +108,7 @@ def shutdown() -> bool:
             if time.monotonic() > deadline:
                 supervisor.kill()
             time.sleep(0.05)
+    database.checkpoint()
     return True
 
 

@@ -3,12 +3,14 @@
 import base64
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from pydantic import Field, ValidationError
 
 from steerboard.compare.evaluate.assertions import as_typed
-from steerboard.errors import InputError, describe
+from steerboard.errors import InputError, UnknownError, describe
+from steerboard.methods import registry
 from steerboard.service import runs
 from steerboard.service.compare import battles
 from steerboard.service.compare.preparing import first_seed
@@ -51,6 +53,14 @@ def parameters(result: Result, trial: Trial | None = None) -> dict[str, Any]:
     return request.model_dump(include={"preset", "seed", "seeds"}) | result.trials[0].settings | swept
 
 
+def idle_settings(result: Result) -> list[str]:
+    """Those that shape only a method's example, in a run on uploads."""
+    with suppress(UnknownError):
+        if isinstance(result, MethodResult) and result.request.uploads:
+            return registry.find(result.kind).marked("example_only")
+    return []
+
+
 def clone(run_id: str, changes: Mapping[str, Any], name: str | None = None, *, listed_only: bool = False) -> str:
     """Run the same data, settings and seeds again, but for `changes`."""
     result = runs.load_result(run_id)
@@ -59,6 +69,8 @@ def clone(run_id: str, changes: Mapping[str, Any], name: str | None = None, *, l
         matches = [key] if key in known else [each for each in known if each.endswith(f".{key}")]
         if not matches:
             raise InputError(f"This run has no setting '{key[:80]}'. It has: {', '.join(known)}.")
+        if key in idle_settings(result):
+            raise InputError(f"'{key}' shapes only the example, so on an upload it changes nothing.")
         for match in matches:
             (_change_method if isinstance(result, MethodResult) else _change_job)(fields, match, value)
     listed_only = listed_only and not _sources(runs.checked(result.kind, fields)) <= _sources(result.request)
@@ -79,6 +91,9 @@ def request_of(result: Result) -> dict[str, Any]:
         fields["files"] = [{"name": battles.FILE, "content": artifacts.read(result.run, battles.FILE)}]
     if not isinstance(result, MethodResult):
         return _with_drawn_seeds(result, fields)
+    # A default may have changed since the run, but a clone that takes another preset must get that preset's sizes.
+    sizes = {name for preset in registry.find(result.kind).presets.values() for name in preset.values}
+    fields["settings"] |= {name: value for name, value in result.trials[0].settings.items() if name not in sizes}
     for name, uploads in result.request.inputs.items():
         for given, upload in zip(fields["inputs"][name], uploads, strict=True):
             if name not in result.request.private_inputs:

@@ -57,6 +57,14 @@ class Curve(Result):
     request: CurveRequest = Field(exclude=True)
     cases: list[Case]
 
+    @model_validator(mode="after")
+    def mark_quiz(self) -> Self:
+        """Store format 7 does not say which cases are added questions."""
+        added = {each.prompt for each in self.request.prompts if each.quiz}
+        for case in self.cases:
+            case.quiz = case.prompt in added
+        return self
+
     @computed_field  # type: ignore[prop-decorator]
     @cached_property
     def points(self) -> list[Point]:

@@ -27,7 +27,7 @@ from steerboard.service.work.journal import MARKER
 from steerboard.serving import weights
 from steerboard.serving.models import DETECTOR, Model
 from steerboard.serving.protocol import storable
-from steerboard.store import artifacts, queue
+from steerboard.store import artifacts, ballots, queue
 from steerboard.store import runs as stored
 from steerboard.store.queue import Ending
 from steerboard.store.runs import LIVE, RunSummary, Status
@@ -63,7 +63,7 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
         return run_id
     if isinstance(request, ReviewRequest):
         request = preparing.with_questions(request, load_result)
-        if request.evaluation and not _can_open(request.evaluation):
+        if request.evaluation and not can_open(request.evaluation):
             request.evaluation = ""  # Its votes would be read.
         preparing.note_scorers(request, {each.name: each.key for each in catalogue.all_scorers()})
     find_model = catalogue.offered if listed_only else catalogue.resolve
@@ -71,26 +71,31 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
     models = {each: fixed.get(each) or find_model(each) for each in request.model_names}
     if listed_only and isinstance(request, trials.MethodRequest):
         _require_downloaded(request.chosen_weights)
-    order = _order(stored.new_id(), models)
+    order, votes = _order(stored.new_id(), models), []
     if isinstance(request, EvaluateRequest):
-        preparing.reuse_answers(request, models, load_result)
+        votes = preparing.reuse_answers(request, models, load_result)
     elif isinstance(request, ReviewRequest):
         preparing.note_kin(request, models, catalogue.listed)
     elif isinstance(request, CurveRequest) and request.strengths is None:
         request.strengths = steering.positions(models[request.model])
     elif isinstance(request, SteerRequest | CurveRequest) and any(request.strengths or []):
-        steering.check(models[request.model])
+        steering.check(model := models[request.model])
+        if model.strength and "strengths" not in request.model_fields_set:
+            request.strengths = [0, model.strength]
     items = len(job_for(kind).plan(request, models))
     submission = Submission(
         **dict(order), kind=kind, name=name, request=request.model_dump(), models=models, stamp=owners.stamp()
     )
     if not isinstance(request, trials.MethodRequest):
-        with admission.admitted(kind, request, models, items):
+        with admission.admitted(order.run_id, kind, request, models, items):
             link.order("/runs", submission.model_dump())
+        ballots.add(order.run_id, votes)
+        if isinstance(request, EvaluateRequest) and request.reuse:
+            preparing.move_voting_link(request, order.run_id, load_result)
         return order.run_id
 
     trials.check_inputs(request, models)
-    with admission.admitted(kind, request, models, items), _files_kept_only_with(order.run_id):
+    with admission.admitted(order.run_id, kind, request, models, items), _files_kept_only_with(order.run_id):
         for file, content in {MARKER: b"", **{each.stored_as: each.content for each in request.uploads}}.items():
             artifacts.write(order.run_id, file, content or b"")
         link.order("/runs", submission.model_dump(mode="json"))
@@ -101,12 +106,17 @@ def stop(run_id: str) -> None:
     _halt(owners.changeable(run_id))
 
 
+def is_brief(run_id: str) -> bool:
+    """Whether it is interactive work that is under way. Longer work goes through the queue."""
+    return any(task.run_id == run_id and task.place == "supervisor" for task in queue.open_tasks())
+
+
 def resume(run_id: str) -> None:
     """Go on with what is unfinished. A run that is live, or whole, is left as it is."""
     if (result := load_result(owners.changeable(run_id).id)).resumable:
         allowances.spend(runs_a_minute=1)
-        with admission.admitted(result.kind, result.request, result.served, result.total):
-            link.order("/runs/resume", _order(run_id, result.served).model_dump())
+        with admission.admitted(run_id, result.kind, result.request, result.served, result.total):
+            link.order("/runs/resume", _order(run_id, _with_current_keys(result.served)).model_dump())
 
 
 def rename(run_id: str, name: str | None) -> None:
@@ -180,21 +190,31 @@ def follow(run_id: str, watch: Callable[[Result], None] = lambda result: None, *
         raise
 
 
+def can_open(run_id: str) -> bool:
+    with suppress(UnknownError):
+        return bool(owners.readable(run_id))
+    return False
+
+
 def _halt(run: RunSummary) -> None:
     if run.status in LIVE and not link.ask("/runs/stop", run.id):
         statuses.settle()  # A run that was already lost stays so.
         queue.end(run.id, Ending(status="stopped"))
 
 
-def _can_open(run_id: str) -> bool:
-    with suppress(UnknownError):
-        return bool(owners.readable(run_id))
-    return False
+def _with_current_keys(models: Mapping[str, Model]) -> dict[str, Model]:
+    """A model that was removed, and added again at the same URL, has its new key."""
+
+    def current(model: Model) -> Model:
+        listed = catalogue.listed(model.name) if model.key_pasted else None
+        return listed if listed and listed.key_pasted and listed.url == model.url else model
+
+    return {name: current(model) for name, model in models.items()}
 
 
 def _order(run_id: str, models: Mapping[str, Model]) -> Order:
     found = {name: key for name, model in models.items() if (key := keys.key_for(model))}
-    return Order(run_id=run_id, api_keys=found, places=settings.places())
+    return Order(run_id=run_id, api_keys=found, places=settings.places(), memory_mb=admission.most_memory_mb())
 
 
 def _require_downloaded(sources: Iterable[str]) -> None:

@@ -21,6 +21,7 @@ from steerboard.serving.models import Model
 from steerboard.serving.pool import EnginePool
 from steerboard.serving.protocol import EngineState
 from steerboard.serving.web import EventStream, event, status_of
+from steerboard.store import database
 from steerboard.store.queue import Ending
 
 
@@ -44,6 +45,7 @@ def supervisor_app(token: str, unrecorded_endings: dict[str, Ending]) -> FastAPI
         address.unlink(missing_ok=True)
         await asyncio.wait([asyncio.create_task(runner.close(tending))], timeout=8)
         await pool.close()
+        database.checkpoint()
 
     app = private_app(token, lifespan)
 

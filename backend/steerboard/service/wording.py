@@ -11,6 +11,7 @@ from steerboard.serving.protocol import Agreement, EngineState
 
 ENDINGS = {
     "length": "Cut off at the token limit",
+    "repetition": "Stopped, as it kept repeating itself",
     "stopped": "Stopped early",
     "lost": "Interrupted",
     "error": "Failed",

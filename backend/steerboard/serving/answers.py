@@ -1,7 +1,6 @@
 """An answer as it grows: its text apart from its reasoning, how it ended, and how fast it came."""
 
 import asyncio
-import re
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
@@ -10,10 +9,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from steerboard.serving.protocol import Piece
-
-OPENED_REASONING = re.compile(r"\s*<think>(.*?)(?:</think>\s*(.*))?", re.DOTALL)
-# Where the template opened the reasoning, only its end is seen, on a line of its own.
-CLOSED_REASONING = re.compile(r"(.*?)\n</think>\n\s*(.*)", re.DOTALL)
+from steerboard.serving.reasoning import split_reasoning
 
 
 class Answer(BaseModel):
@@ -70,13 +66,6 @@ async def write_answer(answer: Answer, pieces: AsyncGenerator[Piece, None], chan
             changed()
             await asyncio.sleep(0)  # A burst of buffered pieces must not hold up the other answers' clocks.
     answer.finish_reason = reason
-
-
-def split_reasoning(content: str) -> tuple[str, str]:
-    """The reasoning and the answer. Reasoning that never ends leaves no answer."""
-    if found := OPENED_REASONING.fullmatch(content) or CLOSED_REASONING.fullmatch(content):
-        return found[1].strip(), found[2] or ""
-    return "", content
 
 
 def _speed(tokens: int | None, seconds: float) -> float | None:

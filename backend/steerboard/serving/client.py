@@ -103,6 +103,10 @@ class Engine:
         """An encoder's outputs for each sentence of a passage, as means over its tokens."""
         return await self._post("classify", {"sentences": list(sentences)}, list)
 
+    async def classify_pairs(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
+        """An encoder's outputs for each reply, read after its request."""
+        return await self._post("classify_pairs", {"pairs": list(pairs)}, list)
+
     async def read(self, messages: Sequence[Message], block: int) -> PromptState:
         """One block's state while the base model reads a conversation."""
         body = {"messages": [message.model_dump() for message in messages], "block": block}

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from functools import cache
 from ssl import SSLContext
 from typing import Any
@@ -12,7 +12,7 @@ import httpx
 
 from steerboard.errors import BusyError, EngineError, PassingError, RefusedError, SilenceError
 from steerboard.serving.models import Model
-from steerboard.serving.protocol import STEERING_HEADER, Piece, Replica, SteeringReport, storable
+from steerboard.serving.protocol import FILTERED, STEERING_HEADER, Piece, Replica, SteeringReport, storable
 from steerboard.settings import LOOPBACK
 
 CONNECT_SECONDS = 10
@@ -32,6 +32,14 @@ NO_PLUGIN = (
     "Its vLLM server runs without the steering plugin. Install steerboard-vllm there and start it with "
     "VLLM_PLUGINS=steerboard, or let Steerboard start vLLM."
 )
+# The codes by which OpenAI, Azure and Gemini say that their filter blocked a prompt or an answer.
+FILTER_CODE = re.compile(
+    r"(content_filter|content_policy_violation|refusal|safety|prohibited_content)\b", re.IGNORECASE
+)
+
+
+class FilteredError(RefusedError):
+    """The provider's content filter blocked the request."""
 
 
 class ForeignError(EngineError):
@@ -46,6 +54,15 @@ class Connection:
         self._who = f"The endpoint {replica.url}" if model.url else f"The engine of {model.name}"
 
     async def stream(self, path: str, body: dict[str, Any]) -> AsyncGenerator[Piece, None]:
+        """A content filter's block is an answer that ends at once, whether it comes as that or as an error."""
+        try:
+            async with aclosing(self._pieces(path, body)) as pieces:
+                async for piece in pieces:
+                    yield piece
+        except FilteredError:
+            yield Piece(finish_reason=FILTERED)
+
+    async def _pieces(self, path: str, body: dict[str, Any]) -> AsyncGenerator[Piece, None]:
         ended = False
         async with self._request("POST", path, body) as response:
             if "vllm_xargs" in body and STEERING_HEADER not in response.headers:
@@ -91,7 +108,7 @@ class Connection:
     def _piece(self, chunk: dict[str, Any]) -> Piece:
         if error := chunk.get("error"):
             code = error.get("code") if isinstance(error, dict) else None
-            raise self._error(code if isinstance(code, int) else 500, self._complaint(chunk))
+            raise self._error(code if isinstance(code, int) else 500, chunk)
         choice = (chunk.get("choices") or [{}])[0]
         delta, usage = choice.get("delta") or {}, chunk.get("usage") or {}
         return Piece(
@@ -99,7 +116,9 @@ class Connection:
             reasoning=storable(delta.get("reasoning") or delta.get("reasoning_content") or ""),
             tokens=usage.get("completion_tokens"),
             prompt_tokens=usage.get("prompt_tokens"),
-            finish_reason=choice.get("finish_reason"),
+            finish_reason=FILTERED
+            if FILTER_CODE.match(ending := choice.get("finish_reason") or "")
+            else ending or None,
         )
 
     @asynccontextmanager
@@ -147,14 +166,17 @@ class Connection:
 
     def _refusal(self, response: httpx.Response) -> EngineError:
         try:
-            error = self._error(response.status_code, self._complaint(response.json()))
+            error = self._error(response.status_code, response.json())
         except ValueError:
             error = self._error(response.status_code, response.reason_phrase)
         if isinstance(error, PassingError) and (wait := response.headers.get("retry-after", "")).isdecimal():
             error.wait = float(wait)
         return error
 
-    def _error(self, status: int, complaint: str) -> EngineError:
+    def _error(self, status: int, content: Any) -> EngineError:
+        complaint = self._complaint(content)
+        if _is_filtered(content):
+            return FilteredError(f"{self._who} blocked the request with its content filter.", status)
         meaning = STATUS_MEANINGS.get(status, "failed" if status >= 500 else "refused the request")
         if status in (401, 403):  # A complaint about a key often quotes part of it.
             return EngineError(f"{self._who} {meaning} (HTTP {status}).")
@@ -171,6 +193,19 @@ class Connection:
                 content = content.get(field) or content
         text = " ".join(storable(str(content)).split())
         return (text.replace(self._key, "[key]") if self._key else text)[:LONGEST_COMPLAINT]
+
+
+def _is_filtered(content: Any) -> bool:
+    match content:
+        case {"error": {"code": str(code)}} if FILTER_CODE.match(code):
+            return True
+        case {"error": {"code": "invalid_prompt", "message": str(message)}}:  # OpenAI's reasoning models.
+            return "policy" in message or "safety" in message
+        case {"error": {"innererror": {"code": "ResponsibleAIPolicyViolation"}}}:  # Azure.
+            return True
+        case {"error": {"metadata": {"reasons": list(), "flagged_input": _}}}:  # OpenRouter, with HTTP 403.
+            return True
+    return False
 
 
 def version_problem(version: str) -> str | None:

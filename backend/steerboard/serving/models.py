@@ -57,6 +57,7 @@ class Model(BaseModel):
     url: str | None = None
     key_variable: str | None = None
     key_pasted: bool = False
+    key_id: str | None = None  # Names its pasted key, which only the models that are made from it share.
     root: str | None = None  # The weights behind an endpoint's id, where it says.
     replica_urls: list[str] = []  # More endpoints that serve the same id.
     replicas: int = 1  # How many copies Steerboard starts, where there is no URL.
@@ -112,5 +113,6 @@ class Model(BaseModel):
 SMALL = Model(name="SmolLM2-135M-Instruct", source="HuggingFaceTB/SmolLM2-135M-Instruct")
 MEDIUM = Model(name="SmolLM2-360M-Instruct", source="HuggingFaceTB/SmolLM2-360M-Instruct")
 BUILT_IN = (SMALL, MEDIUM)
-# It cannot answer, so it is not listed. No added model can take its name, which has an apostrophe.
-DETECTOR = Model(name="Steerboard's detector", source="steerboard.detector", engine="encoder")
+# These cannot answer, so they are not listed. No added model can take their names, which have an apostrophe.
+DETECTOR = Model(name="Steerboard's detector", source="steerboard.detector", engine="encoder", quantisation="int8")
+LABELLER = Model(name="Steerboard's refusal labeller", source="steerboard.labeller", engine="encoder")

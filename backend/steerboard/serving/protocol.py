@@ -10,6 +10,7 @@ MAX_PROMPT_CHARACTERS = 200_000
 MOST_CHOICES = 256
 MOST_ALTERNATIVES = 20  # vLLM's own limit on the log-probabilities at one position.
 SLOTS = 32  # The requests that one engine answers at once.
+FILTERED = "content_filter"  # The finish reason of an answer that its provider blocked.
 CONTROL_IN_CHOICE = "A choice cannot hold one of the model's control tokens."
 
 # The plugin's side of these is in plugin/README.md.

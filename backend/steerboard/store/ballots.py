@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,15 +21,30 @@ def of_run(run_id: str) -> list[Record]:
 
 
 def issue(run_id: str, choose: Callable[[list[Record]], Record | None]) -> Record | None:
-    """`choose` gets the ballots so far, and gives one of them or a new one. Meanwhile no other is issued."""
+    """`choose` gets the ballots so far, and gives one to store: a new one, or one of them. No other call overlaps."""
     with transaction() as store:
         if not store.execute(runs.update().where(runs.c.id == run_id).values(kind=runs.c.kind)).rowcount:
             raise UnknownError("That evaluation has been deleted.")
-        if (chosen := choose(_all(store, run_id))) is None or "id" in chosen:
+        if (chosen := choose(records := _all(store, run_id))) is None or chosen in records:
+            return chosen
+        if "id" in chosen:
+            own = (ballots.c.run_id == run_id, ballots.c.id == chosen["id"])
+            store.execute(ballots.update().where(*own).values(content=_content(chosen)))
             return chosen
         new_id = secrets.token_hex(10)
         store.execute(ballots.insert().values(run_id=run_id, id=new_id, content=chosen, created=time.time()))
     return chosen | {"id": new_id, "choice": None}
+
+
+def add(run_id: str, records: Sequence[Record]) -> None:
+    """Ballots that already have their choices, in their order."""
+    rows = [
+        {"id": each["id"], "content": _content(each), "choice": each["choice"], "created": time.time() + place / 1e6}
+        for place, each in enumerate(records)
+    ]
+    if rows:
+        with transaction() as store:
+            store.execute(ballots.insert().values(run_id=run_id), rows)
 
 
 def mark(run_id: str, ballot_id: str, choice: str, *, again: bool = False) -> Record:
@@ -42,6 +57,10 @@ def mark(run_id: str, ballot_id: str, choice: str, *, again: bool = False) -> Re
         if not (found := _all(store, run_id, *own)):
             raise UnknownError("This evaluation has no such ballot. It may have been deleted.")
     return found[0]
+
+
+def _content(record: Record) -> Record:
+    return {name: value for name, value in record.items() if name not in ("id", "choice")}
 
 
 def _all(store: sa.Connection, run_id: str, *conditions: sa.ColumnElement[bool]) -> list[Record]:

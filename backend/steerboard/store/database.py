@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -12,18 +12,28 @@ from filelock import FileLock
 from steerboard import settings
 from steerboard.errors import InputError, StoreError, first_line
 
-FORMAT = "7"  # The newest revision under migrations/.
+FORMAT = "8"  # The newest revision under migrations/.
+FILE = "steerboard.db"
+CHECKPOINT_SECONDS = 3
 MIGRATION_LOCK = 0x5713  # Any number that no other program on the database uses.
 
 
 @contextmanager
 def transaction() -> Iterator[sa.Connection]:
-    where = settings.database() or settings.home() / "steerboard.db"
+    where = settings.database() or settings.home() / FILE
     try:
         with _open(where).begin() as connection:
             yield connection
     except sa.exc.DBAPIError as error:
         raise StoreError(f"The store {settings.masked(str(where))} cannot be used: {cause_of(error)}.") from error
+
+
+def checkpoint() -> None:
+    """Move SQLite's log into the database file and empty it, so that it keeps no copy of what was deleted."""
+    if not settings.database() and (path := settings.home() / FILE).exists():
+        # A reader that outlasts the wait, such as a backup, leaves it to the next call.
+        with suppress(sqlite3.Error), closing(sqlite3.connect(path, timeout=CHECKPOINT_SECONDS)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def plain(text: str) -> str:
@@ -45,9 +55,12 @@ def open_sqlite(path: Path, name: str) -> sa.Engine:
     def configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA secure_delete = ON")
         connection.create_function("lower", 1, lambda text: text and text.lower())  # Its own knows only ASCII.
 
     with FileLock(path.with_suffix(".lock")), engine.connect() as connection:
+        with suppress(OSError):
+            path.chmod(0o600)  # SQLite gives its log the same mode.
         connection.exec_driver_sql("PRAGMA journal_mode = WAL")  # Pages read while workers write.
         connection.exec_driver_sql("BEGIN")  # The driver would commit each schema change on its own.
         _migrate(connection, name)

@@ -1,37 +1,77 @@
-"""The privacy that has been spent on each table. An entry outlives its run, as what the run released may."""
+"""The privacy that has been spent on each table. An entry outlives its run, as what the run released may.
 
+Each entry is also copied to a folder outside the home, so that restoring an older backup cannot take spending back.
+"""
+
+import json
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
 
+import platformdirs
 import sqlalchemy as sa
 
 from steerboard.store.database import plain, transaction
 from steerboard.store.tables import ledger
 
+SKETCHED = 512  # The marks of a table that an entry keeps.
 
-def enter(key: str, rows: str, account: str, charges: Sequence[float]) -> bool:
-    """Whether the entry is new."""
+
+def enter(key: str, rows: str, account: str, charges: Sequence[float], marks: Collection[str] = ()) -> bool:
+    """Whether the entry is new. `rows` is the whole table's digest, and `marks` are those of its parts."""
     with transaction() as store:
         if store.scalar(sa.select(ledger.c.id).where(ledger.c.id == key)):
             return False
         entry = {"id": key, "rows": rows, "account": plain(account), "charges": list(charges), "created": time.time()}
-        store.execute(ledger.insert().values(entry))
-        return True
+        store.execute(ledger.insert().values(entry | {"sketch": sorted(marks)[:SKETCHED]}))
+    copy_out()
+    return True
 
 
 def withdraw(key: str) -> None:
     with transaction() as store:
         store.execute(ledger.delete().where(ledger.c.id == key))
+    with suppress(OSError):
+        (_copies() / f"{key}.json").unlink()
 
 
-def charges(rows: str, account: str) -> list[list[float]]:
-    """Oldest first: those on these rows or this account, and on whatever has shared either with them."""
+def charges(rows: str, account: str, marks: Collection[str] = ()) -> list[list[float]]:
+    """Oldest first: those on tables that overlap this one, on this account, and on all that has shared an account."""
     with transaction() as store:
-        links = store.execute(sa.select(ledger.c.rows, ledger.c.account).where(ledger.c.account != "").distinct()).all()
-        tables, accounts = {rows}, {plain(account)}
-        while joining := [link for link in links if (link.rows in tables) != (link.account in accounts)]:
-            tables.update(link.rows for link in joining)
-            accounts.update(link.account for link in joining)
-        return list(
-            store.scalars(sa.select(ledger.c.charges).where(ledger.c.rows.in_(tables)).order_by(ledger.c.created))
-        )
+        entries = store.execute(sa.select(ledger).order_by(ledger.c.created)).all()
+    tables = {rows, *(entry.rows for entry in entries if any(mark in marks for mark in entry.sketch or ()))}
+    links, accounts = [entry for entry in entries if entry.account], {plain(account)}
+    while joining := [link for link in links if (link.rows in tables) != (link.account in accounts)]:
+        tables.update(link.rows for link in joining)
+        accounts.update(link.account for link in joining)
+    return [entry.charges for entry in entries if entry.rows in tables]
+
+
+def copy_out() -> None:
+    """Where this user has no folder to write to, the store's own entries are all that there is."""
+    with transaction() as store, suppress(OSError):
+        for key in store.scalars(sa.select(ledger.c.id)).all():
+            if not (path := _copies() / f"{key}.json").exists():
+                entry = store.execute(sa.select(ledger).where(ledger.c.id == key)).mappings().one()
+                path.write_text(json.dumps(dict(entry)), encoding="utf-8")
+
+
+def catch_up(since: float) -> int:
+    """Enter what was spent on this machine after a backup was made. Returns how many entries that is."""
+    later = []
+    with suppress(OSError):
+        for path in _copies().glob("*.json"):
+            with suppress(ValueError):
+                later += [entry for entry in [json.loads(path.read_bytes())] if entry["created"] > since]
+    with transaction() as store:
+        known = set(store.scalars(sa.select(ledger.c.id)))
+        if missing := [entry for entry in later if entry["id"] not in known]:
+            store.execute(ledger.insert(), missing)
+    return len(missing)
+
+
+def _copies() -> Path:
+    # Not under "steerboard", which on some systems is the home folder itself.
+    (folder := platformdirs.user_state_path("steerboard-ledger")).mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder

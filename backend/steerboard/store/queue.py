@@ -33,6 +33,7 @@ class Task(BaseModel):
     gpus: int = 0
     claim: str | None = None
     attempts: int = 0
+    memory_mb: int | None = None
 
 
 class Ending(BaseModel):
@@ -65,7 +66,7 @@ def create(
     texts = {name: plain(fields[name]) for name in ("title", "name", "author") if fields.get(name)}
     row = {**_attempt(work), "version": version("steerboard"), "created": time.time(), **fields, **texts, "id": run_id}
     with transaction() as store:
-        store.execute(runs.insert().values(row))
+        store.execute(runs.insert().values(row | {"turn": _turn(store, fields.get("visitor"))}))
         contents = [{"position": position, "content": content} for position, content in enumerate(planned)]
         store.execute(items.insert().values(run_id=run_id, progress=0 if work else 1), contents)
         traces.write(store, run_id, [], chunks)
@@ -77,7 +78,8 @@ def reopen(run_id: str, blanks: Mapping[int, dict[str, Any]], work: Sequence[Tas
     """Queue an ended run's unfinished items again. False if someone else has just done so."""
     with transaction() as store:
         ended = runs.update().where(runs.c.id == run_id, runs.c.status.not_in(LIVE))
-        if not store.execute(ended.values(_attempt(work))).rowcount:
+        turn = _turn(store, store.scalar(sa.select(runs.c.visitor).where(runs.c.id == run_id)))
+        if not store.execute(ended.values(_attempt(work) | {"turn": turn})).rowcount:
             return False
         if rows := [{"place": place, "content": blank} for place, blank in blanks.items()]:
             store.execute(_item(run_id).where(items.c.progress < 1), rows)
@@ -93,7 +95,8 @@ def end(run_id: str, ending: Ending) -> None:
 
 def open_tasks() -> list[Task]:
     """This home's, in the order of the queue."""
-    query = sa.select(tasks).join(runs).where(runs.c.owner == settings.home_id()).order_by(runs.c.queued, tasks.c.start)
+    query = sa.select(tasks).join(runs).where(runs.c.owner == settings.home_id())
+    query = query.order_by(runs.c.turn, runs.c.queued, tasks.c.start)
     with transaction() as store:
         return [Task(**row) for row in store.execute(query).mappings()]
 
@@ -177,6 +180,14 @@ def _attempt(work: Sequence[Task]) -> dict[str, Any]:
     now, status = time.time(), "finished" if not work else "running" if work[0].place == "supervisor" else "queued"
     times = {"queued": now, "seen": now, "updated": now, "started": None}
     return {"status": status, "error": None, "owner": settings.home_id(), **times}
+
+
+def _turn(store: sa.Connection, visitor: str | None) -> int:
+    """Fair queueing. A visitor's own runs stand two turns apart, and a newcomer's takes the gap after the first."""
+    waiting = sa.select(runs.c.visitor, runs.c.turn).join(tasks).where(tasks.c.place != "supervisor")
+    rows = store.execute(waiting.where(runs.c.owner == settings.home_id())).all()
+    own = [row.turn + 2 for row in rows if row.visitor == visitor]
+    return max([min((row.turn + 1 for row in rows), default=0), *own])
 
 
 def _item(run_id: str) -> sa.Update:

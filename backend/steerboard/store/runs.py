@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from steerboard.errors import UnknownError
-from steerboard.store.database import plain, transaction
+from steerboard.store.database import checkpoint, plain, transaction
 from steerboard.store.tables import items, runs
 
 Status = Literal["queued", "running", "finished", "stopped", "failed", "lost"]
@@ -19,26 +19,32 @@ Visibility = Literal["private", "shared", "recorded"]
 LIVE: tuple[Status, ...] = ("queued", "running")
 
 
-class RunSummary(BaseModel):
+class RunHeader(BaseModel):
+    """What can be read of a run without going through its items."""
+
     id: str
     kind: str
     status: Status
+    updated: float
+    visitor: str | None
+    visibility: Visibility
+    voting_key: str | None = None
+    expires: float | None
+
+
+class RunSummary(RunHeader):
     name: str | None
     title: str
     error: str | None
     version: str
     created: float
-    updated: float
     started: float | None
     head_start: float | None
     done: int
     total: int
     progress: float
     position: int | None  # In the queue, from 1.
-    visitor: str | None
     author: str | None
-    visibility: Visibility
-    expires: float | None
 
 
 class Run(RunSummary):
@@ -54,6 +60,26 @@ def new_id() -> str:
 def summary(run_id: str) -> RunSummary:
     with transaction() as store:
         return RunSummary(**_row(store, run_id))
+
+
+def header(link: str) -> RunHeader | None:
+    """Of the run that has this id, or this voting key."""
+    query = sa.select(*(runs.c[name] for name in RunHeader.model_fields))
+    with transaction() as store:
+        row = store.execute(query.where((runs.c.id == plain(link)) | (runs.c.voting_key == plain(link)))).first()
+    return RunHeader(**row._mapping) if row else None
+
+
+def ids() -> set[str]:
+    with transaction() as store:
+        return set(store.scalars(sa.select(runs.c.id)))
+
+
+def requests_of(kind: str) -> dict[str, dict[str, Any]]:
+    """Whole, since PostgreSQL cannot pick a field out of JSON that holds a NUL character."""
+    with transaction() as store:
+        rows = store.execute(sa.select(runs.c.id, runs.c.request).where(runs.c.kind == kind))
+        return {row.id: row.request for row in rows}
 
 
 def load(run_id: str) -> Run:
@@ -143,9 +169,15 @@ def set_visibility(run_id: str, visibility: Visibility) -> None:
         store.execute(runs.update().where(runs.c.id == run_id).values(visibility=visibility))
 
 
+def set_voting_key(run_id: str, key: str | None) -> None:
+    with transaction() as store:
+        store.execute(runs.update().where(runs.c.id == run_id).values(voting_key=key))
+
+
 def delete(run_id: str) -> None:
     with transaction() as store:
         store.execute(runs.delete().where(runs.c.id == run_id))
+    checkpoint()
 
 
 def _all(condition: sa.ColumnElement[bool]) -> list[RunSummary]:
@@ -173,7 +205,8 @@ def _summaries() -> sa.Select[Any]:
         return sa.select(value).where(items.c.run_id == runs.c.id, *conditions).scalar_subquery()
 
     other = runs.alias()
-    ahead = (other.c.status == "queued", other.c.owner == runs.c.owner, other.c.queued <= runs.c.queued)
+    sooner = sa.tuple_(other.c.turn, other.c.queued) <= sa.tuple_(runs.c.turn, runs.c.queued)
+    ahead = (other.c.status == "queued", other.c.owner == runs.c.owner, sooner)
     return sa.select(
         *(column for column in runs.c if column.name in RunSummary.model_fields),
         over_items(sa.func.count(), items.c.progress >= 1).label("done"),

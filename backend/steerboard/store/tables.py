@@ -33,6 +33,8 @@ runs = sa.Table(
     sa.Column("author", sa.Text),  # Their name, if they had signed in.
     sa.Column("visibility", sa.String(16), nullable=False, server_default="private"),
     sa.Column("expires", sa.Double),
+    sa.Column("turn", sa.Integer, nullable=False, server_default="0"),  # The queue goes by this, and then by `queued`.
+    sa.Column("voting_key", sa.String(32), index=True),  # It lets others vote on an evaluation, but not open it.
 )
 
 items = sa.Table(
@@ -57,6 +59,7 @@ tasks = sa.Table(
     sa.Column("gpus", sa.Integer, nullable=False),
     sa.Column("claim", sa.String(64)),
     sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("memory_mb", sa.Integer),  # Its worker is ended if it takes more.
 )
 
 steps = sa.Table(
@@ -141,6 +144,7 @@ ledger = sa.Table(
     sa.Column("account", sa.String(200), nullable=False),  # The analyst's name for it, or blank.
     sa.Column("charges", sa.JSON, nullable=False),
     sa.Column("created", sa.Double, nullable=False),
+    sa.Column("sketch", sa.JSON),  # Some digests of the table's parts, by which a changed copy is known.
 )
 
 tokens = sa.Table(

@@ -72,7 +72,7 @@ def show_limits() -> None:
             "Left now": allowances.left(name) if name in allowances.NOUNS else None,
         }
         for name, field in audience.Limits.model_fields.items()
-        if field.title
+        if field.title and (audience.mode() == "demo" or name in audience.TEAM_LIMITS)
     ]
     number = st.column_config.NumberColumn(format="localized")
     st.dataframe(
@@ -82,5 +82,5 @@ def show_limits() -> None:
         width=720,
         placeholder="",
         column_config={"Limit": number, "Left now": number},
-        alt="This demo's limits",
+        alt="Your limits",
     )

@@ -57,7 +57,12 @@ def contestant(
             system = st.text_area(
                 "System prompt", placeholder="The model's own default", key=f"{prefix}.system", **KEPT
             )
-            return {"model": model, "system": system, **sampling_inputs(prefix), **more(prefix)}
+            return {
+                "model": model,
+                "system": system,
+                **sampling_inputs(prefix, needs_limit=page == "compare"),
+                **more(prefix),
+            }
 
 
 def show_comparison(result: Comparison) -> None:

@@ -135,19 +135,26 @@ def _show_actions() -> None:
         export_menu(ticked, "export-ticked")
         delete_menu([run_id for run_id, own in _ticked().items() if own])
         if ticked:
-            st.button(f"Untick {len(ticked):,}", type="tertiary", on_click=_ticked().clear)
+            st.button(f"Untick {len(ticked):,}", type="tertiary", on_click=_untick_all)
         else:
             st.caption("Tick runs to overlay, export or delete them.")
 
 
 def _show_row(run: Overview, kind: str) -> None:
     def tick() -> None:
-        _ticked().pop(run.run) if run.run in _ticked() else _ticked().update({run.run: owners.may_change(run)})
+        _ticked().update({run.run: owners.may_change(run)}) if st.session_state[key] else _ticked().pop(run.run, None)
 
-    st.session_state[key := f"tick-{run.run}"] = run.run in _ticked()
+    # The box's state is never set from here: a refresh that was already on its way would undo a click.
+    key = f"tick-{run.run}-{st.session_state.get('runs.unticked', 0)}"
     with st.container(border=True, gap="xxsmall", key=f"run-{run.run}"):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            st.checkbox(f"Tick {literal(run.label[:80])}", key=key, on_change=tick, label_visibility="collapsed")
+            st.checkbox(
+                f"Tick {literal(run.label[:80])}",
+                run.run in _ticked(),
+                key=key,
+                on_change=tick,
+                label_visibility="collapsed",
+            )
             link_to(run, PAGES / "run.py")
             st.space("stretch")
             st.markdown(
@@ -163,6 +170,11 @@ def _show_row(run: Overview, kind: str) -> None:
                     f"{progress.count(run)} · last progress {progress.when(run.updated)}. {(run.error or '')[:200]}"
                 )
             )
+
+
+def _untick_all() -> None:
+    _ticked().clear()
+    st.session_state["runs.unticked"] = st.session_state.get("runs.unticked", 0) + 1
 
 
 def _turn_to(first: int) -> None:

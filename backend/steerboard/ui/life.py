@@ -3,8 +3,9 @@
 import asyncio
 import signal
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -28,7 +29,7 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
         recordings.install()
     if audience.is_for_others():
         import_module("steerboard.ui.one_run")  # With every result's view, which the first visitor would wait for.
-    visitors.find_with(_page_visitor)
+    visitors.find_with(lambda: page_identity()())
     _end_streams_on(signal.SIGTERM)
     _end_streams_on(signal.SIGINT)
     with retention.enforced():
@@ -47,7 +48,9 @@ def _end_streams_on(number: signal.Signals) -> None:
         signal.signal(number, handle)
 
 
-def _page_visitor() -> Visitor:
+def page_identity() -> Callable[[], Visitor]:
+    """Tells who this page's visitor is. It also works later, outside the page, and fails once they are signed out."""
     if audience.mode() == "personal":
-        return HOST
-    return tokens.identify(st.context.cookies, st.context.headers.get("Authorization", ""), st.context.ip_address)
+        return lambda: HOST
+    context = st.context
+    return partial(tokens.identify, dict(context.cookies), context.headers.get("Authorization", ""), context.ip_address)

@@ -112,9 +112,14 @@ def _show_actions(model: Model) -> None:
         if model.key_pasted:
             with st.popover("Key", icon=":material/key:"):
                 _key_form(model)
-        if not catalogue.is_built_in(model.name) and _button("Remove", "delete", model):
-            catalogue.remove_model(model.name)
-            announce(f"Removed {model.name}. Its results stay.")
+        if not catalogue.is_built_in(model.name):
+            with st.popover("Remove", icon=":material/delete:", type="tertiary", key=f"Remove-{model.name}"):
+                st.markdown(
+                    f"Remove **{literal(model.name)}**? Its results stay, but its settings cannot be brought back."
+                )
+                if st.button("Remove for good", type="primary", key=f"removing-{model.name}"):
+                    catalogue.remove_model(model.name)
+                    announce(f"Removed {model.name}. Its results stay.")
 
 
 def _engine_controls(model: Model) -> None:

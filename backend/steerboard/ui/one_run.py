@@ -63,7 +63,7 @@ def _naming(result: Result) -> None:
 
 
 def _cloning(result: Result) -> None:
-    known = replay.parameters(result)
+    known = {key: value for key, value in replay.parameters(result).items() if key not in replay.idle_settings(result)}
     with st.popover("Clone with a change", icon=":material/content_copy:", key=f"cloning-{result.run}"):
         st.caption("The data, the seed and every other setting stay as they are.")
         key = st.selectbox(

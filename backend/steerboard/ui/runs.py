@@ -17,12 +17,14 @@ from steerboard.service.access import owners, visitors
 from steerboard.service.examples import KINDS
 from steerboard.service.jobs import JOBS
 from steerboard.service.results import Detection, Result
-from steerboard.ui import sharing
+from steerboard.ui import sharing, uploads
+from steerboard.ui.downloads import download_button
 from steerboard.ui.text import errors_shown, literal, show_error
 
 PAGES = settings.bundled("pages")
 REFRESH_SECONDS = 0.3
 ITEMS_A_REFRESH = 1_000  # Reading a larger run that often would take a core from its work.
+ONE_QUESTION = ("compare", "steer", "detect")
 # Widgets keep their values while the visitor is on another page.
 KEPT: dict[str, Any] = {"persist_state": "session"}
 
@@ -46,6 +48,12 @@ def open_link(page: str, fill_form: Callable[[Any], None], example: Mapping[str,
     if f"{page}.run" not in state:
         state[f"{page}.run"] = recordings.id_for(page) if audience.mode() == "demo" else None
         fill_form(runs.checked(KINDS.get(page, page), example))
+    if (lender := state.get(f"{page}.borrowed")) and not runs.can_open(lender):  # Its owner has stopped sharing it.
+        state[f"{page}.borrowed"] = None
+        uploads.drop_lent(page)
+        fill_form(runs.checked(KINDS.get(page, page), example))
+        state[f"{page}.run"] = None if state[f"{page}.run"] == lender else state[f"{page}.run"]
+        st.rerun()  # Which also drops any click on the form's button.
     if linked and linked != state[f"{page}.run"]:
         try:
             result = runs.load_result(linked)
@@ -55,7 +63,8 @@ def open_link(page: str, fill_form: Callable[[Any], None], example: Mapping[str,
             return
         if page not in (suited := _pages_for(result)):
             st.switch_page(page_of(suited[0]), query_params={"run": linked})
-        state[f"{page}.run"] = linked
+        state[f"{page}.run"], state[f"{page}.borrowed"] = linked, None if owners.may_change(result) else linked
+        uploads.drop_lent(page)
         fill_form(result.request)
     elif not linked and state[f"{page}.run"] not in (None, recordings.id_for(page)) and state.get("arrived"):
         try:
@@ -67,7 +76,8 @@ def open_link(page: str, fill_form: Callable[[Any], None], example: Mapping[str,
 def start(page: str, fields: Mapping[str, Any]) -> None:
     """Start a run in place of the one shown. If it is refused, the form and the last result stay."""
     with errors_shown(), st.spinner("Starting…"):
-        st.query_params["run"] = st.session_state[f"{page}.run"] = _supersede(page, fields)
+        st.session_state[f"{page}.run"] = _supersede(page, fields)
+        st.query_params.from_dict({"run": st.session_state[f"{page}.run"]})
 
 
 def start_elsewhere(page: str, fields: Mapping[str, Any]) -> None:
@@ -80,6 +90,7 @@ def show_result(page: str, view: Callable[[Any], None], empty: str) -> None:
     if (run_id := st.session_state[f"{page}.run"]) is None:
         st.info(empty, icon=":material/touch_app:")
     else:
+        _show_earlier(page, run_id)
         show_run(run_id, view)
 
 
@@ -110,8 +121,8 @@ def export_menu(run_ids: Sequence[str], key: str, kind: str = "") -> None:
         for form, file in exports.KINDS.items():
             if kind in (file.only_for or [kind]) and (form != "settings" or len(run_ids) == 1):
                 name, content = exports.file_name(run_ids, form), partial(exports.export, run_ids, form)
-                st.download_button(
-                    file.title, content, name, file.media_type, f"{key}.{form}", on_click="ignore", width="stretch"
+                download_button(
+                    file.title, run_ids, content, name, mime=file.media_type, key=f"{key}.{form}", width="stretch"
                 )
 
 
@@ -128,13 +139,29 @@ def _pages_for(result: Result) -> list[str]:
 
 
 def _supersede(page: str, fields: Mapping[str, Any]) -> str:
-    """Start a run. A job stops this visitor's last one of its kind, so that the two do not compete for the model."""
-    run_id = runs.start(KINDS.get(page, page), fields)
-    if page in JOBS and (previous := st.session_state.get(f"{page}.own")):
+    """Start a run. It stops this visitor's last one on that page only if that was a single quick question."""
+    state, run_id = st.session_state, runs.start(KINDS.get(page, page), fields)
+    if (previous := state.get(f"{page}.own")) and page in ONE_QUESTION and runs.is_brief(previous):
         with suppress(UnknownError):
             runs.stop(previous)
-    st.session_state[f"{page}.own"] = run_id
+    else:
+        state[f"{page}.earlier"] = previous
+    state[f"{page}.own"] = run_id
     return run_id
+
+
+def _show_earlier(page: str, shown: str) -> None:
+    """The run that this one took the place of on the page, while it goes on."""
+    with st.container(key="earlier"), suppress(UnknownError):
+        earlier = st.session_state.get(f"{page}.earlier")
+        if earlier in (None, shown) or runs.summary(earlier).status not in runs.LIVE:
+            return
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            st.markdown(
+                ":material/history: Your earlier run is still going, and this one may wait for it.", width="stretch"
+            )
+            st.page_link(PAGES / "run.py", label="Open it", query_params={"run": earlier})
+            st.button("Stop the earlier run", icon=":material/stop_circle:", on_click=_act, args=[runs.stop, earlier])
 
 
 def _status(result: Result) -> None:

@@ -1,9 +1,10 @@
 """A run's link: whether it is recorded or live, who can open it, and until when."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from html import escape
 from pathlib import Path
 from string import Template
+from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -15,6 +16,8 @@ from steerboard.ui.text import errors_shown, literal
 
 # st.code would make each new visitor's browser load 1.5 MB of syntax highlighting before the result.
 LINK = Template(Path(__file__).with_name("link.html").read_text("utf-8"))
+
+Switch = Callable[[str, bool], object]  # Opens or closes one of a run's links.
 
 
 def show_origin(run: Overview) -> None:
@@ -34,18 +37,51 @@ def show_origin(run: Overview) -> None:
         st.markdown(f":green-badge[:material/bolt: Live run] :small[{whose}, started on {made}.]")
 
 
+def keep_in_link(run_id: str, view: dict[str, str | None]) -> None:
+    """Add how a result is being looked at to its link, and to the page's address. None takes a parameter out."""
+    st.session_state[f"{run_id}.view"] = {name: value for name, value in view.items() if value is not None}
+    for name, value in view.items() if st.query_params.get("run") == run_id else ():
+        if value is None and name in st.query_params:
+            del st.query_params[name]
+        elif value is not None and st.query_params.get(name) != value:
+            st.query_params[name] = value
+
+
+def show_address(run_id: str) -> None:
+    query = urlencode({"run": run_id, **st.session_state.get(f"{run_id}.view", {})})
+    st.html(LINK.substitute(link=escape(f"{st.context.url or ''}?{query}")), unsafe_allow_javascript=True)
+
+
 def show_link(run: Overview, beside: Callable[[], None] = lambda: None) -> None:
     chooses = audience.mode() != "personal" and not run.recorded and owners.may_change(run)
     st.caption(_about(run, chooses))
     with st.container(horizontal=True, vertical_alignment="center", key="sharing"):
         if chooses and run.visibility == "private":
-            _offer_to_share(run)
+            _offer_to_share(run, "can read and download", lambda: sharing.preview(run.run).exposes, sharing.share)
         else:
-            link = escape(f"{st.context.url or ''}?run={run.run}")
-            st.html(LINK.substitute(link=link), unsafe_allow_javascript=True)
+            show_address(run.run)
             if chooses and st.button("Stop sharing", icon=":material/link_off:"):
-                _share(run, shared=False)
+                _share(run, sharing.share, False)
         beside()
+
+
+def voting_key(run: Overview) -> str | None:
+    return owners.votable(run.run).voting_key if owners.may_change(run) else None
+
+
+def show_voting_link(run: Overview) -> None:
+    """One that is apart from the evaluation's own link, which shows who wrote each answer."""
+    if audience.mode() == "personal" or not owners.may_change(run):
+        show_link(run)
+        return
+    with st.container(horizontal=True, vertical_alignment="center", key="sharing"):
+        if key := voting_key(run):
+            show_address(key)
+            if st.button("Stop sharing", icon=":material/link_off:"):
+                _share(run, sharing.open_voting, False)
+        else:
+            _offer_to_share(run, "can vote, and so read", lambda: sharing.VOTERS_SEE, sharing.open_voting)
+    st.caption("The link lets people vote. It does not open the evaluation, its other votes or its leaderboard.")
 
 
 def _about(run: Overview, chooses: bool) -> str:
@@ -59,25 +95,26 @@ def _about(run: Overview, chooses: bool) -> str:
         readers = f"**Private.** {who} can open it."
     else:
         readers = f"Anyone who can {'sign in and ' * (audience.mode() == 'team')}open this link sees {seen}."
+    readers += " Those with its voting link can vote." if voting_key(run) else ""
     ending = f" **It is deleted on {progress.when(run.expires)}**, so export what you need." if run.expires else ""
     return f"{stored} {readers}{ending}"
 
 
-def _offer_to_share(run: Overview) -> None:
+def _offer_to_share(run: Overview, right: str, exposes: Callable[[], Iterable[str]], switch: Switch) -> None:
     with st.popover(
         "Share", icon=":material/share:", type="primary", on_change="rerun", key=f"share-{run.run}"
     ) as menu:
         if menu.open:
             who = "Anyone with the link" if audience.mode() == "demo" else "Anyone who signs in and has the link"
-            exposed = "\n".join(f"- {literal(line)}" for line in sharing.preview(run.run).exposes)
-            st.markdown(f"**{who} can read and download:**\n{exposed}", width=420)
+            exposed = "\n".join(f"- {literal(line)}" for line in exposes())
+            st.markdown(f"**{who} {right}:**\n{exposed}", width=420)
             st.caption("You can stop sharing at any time. Copies that others have made by then are theirs.", width=420)
             if st.button("Create the link", type="primary", icon=":material/link:"):
-                _share(run, shared=True)
+                _share(run, switch, True)
 
 
-def _share(run: Overview, shared: bool) -> None:
+def _share(run: Overview, switch: Switch, shared: bool) -> None:
     with errors_shown():
-        sharing.share(run.run, shared)
+        switch(run.run, shared)
         st.session_state.pop(f"share-{run.run}", None)
         st.rerun()

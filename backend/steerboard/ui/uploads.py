@@ -6,6 +6,7 @@ They are kept in the visitor's state and not in the uploader, which forgets them
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
@@ -32,6 +33,8 @@ class Held:
     # The sheets in use, each with the roles that the analyst has mapped. A file that has no sheets has the sheet None.
     mappings: dict[str | None, dict[str, str]] = field(default_factory=dict)
     fresh: bool = False
+    given_name: str = ""  # Before it was told apart from a namesake.
+    lent: bool = False  # It came from the run that the page was opened on.
     is_document: bool = False
     key: str = field(default_factory=lambda: secrets.token_hex(4))
     previews: dict[str | None, tuple[Table, int]] | None = None  # The first rows, and how many there are.
@@ -46,9 +49,16 @@ def hold(page: str, wanted: Input, uploads: list[dict[str, Any]]) -> None:
     """Take up an earlier run's files."""
     files: dict[tuple[str, str], Held] = {}
     for upload in uploads:
-        file = files.setdefault((upload["name"], upload["sha256"]), Held(upload["name"], upload["content"]))
+        held = Held(upload["name"], upload["content"], given_name=upload["name"], lent=True)
+        file = files.setdefault((upload["name"], upload["sha256"]), held)
         file.mappings[upload["sheet"]] = upload["columns"]
     held_files(page, wanted)[:] = files.values()
+
+
+def drop_lent(page: str) -> None:
+    for key, files in st.session_state.items():
+        if str(key).startswith(f"{page}.files."):
+            files[:] = [file for file in files if not file.lent]
 
 
 def ask_for(page: str, wanted: Input, is_table: Callable[[str, bytes], bool] | None = None) -> list[dict[str, Any]]:
@@ -59,6 +69,8 @@ def ask_for(page: str, wanted: Input, is_table: Callable[[str, bytes], bool] | N
     def take() -> None:
         try:
             arriving = [file.getvalue() for file in st.session_state[key]]
+            if wanted.most == 1 and len(arriving) > 1:
+                raise InputError(f"This takes one file, and {len(arriving):,} were given. Add only the one to use.")
             admission.check_files([*arriving, *(held.content for held in files if wanted.most > 1)])
         except InputError as error:
             st.session_state[f"{turn}.problem"] = str(error)
@@ -68,12 +80,12 @@ def ask_for(page: str, wanted: Input, is_table: Callable[[str, bytes], bool] | N
 
     def keep() -> None:
         for file in st.session_state[key]:
-            new = Held(file.name, file.getvalue(), fresh=True)
+            new = Held(file.name, file.getvalue(), fresh=True, given_name=file.name)
             new.is_document = is_table is not None and not is_table(new.name, new.content)
-            # Two students can both hand in an essay.docx, so a document replaces only its own copy.
-            kept = [
-                held for held in files if held.name != new.name or (new.is_document and held.content != new.content)
-            ]
+            # Two exports can both be called votes.csv, so a file replaces only its own copy.
+            kept = [held for held in files if (held.given_name, held.content) != (new.name, new.content)]
+            if wanted.most > 1 and not new.is_document:
+                new.name = _unused_name(new.name, {held.name for held in kept})
             files[:] = [*kept, new] if wanted.most > 1 else [new]
 
     with st.container(key=f"upload-{wanted.name}"):
@@ -106,6 +118,12 @@ def show_preview(table: Table) -> None:
     ]
     rows = [[cell[:200] for cell in row[:PREVIEW_COLUMNS]] for row in table.rows[:PREVIEW_ROWS]]
     st.dataframe(pd.DataFrame(rows, columns=distinct), hide_index=True, alt=f"The first rows of {table.title}")
+
+
+def _unused_name(name: str, taken: set[str]) -> str:
+    ending = "".join(PurePath(name).suffixes[-2 if name.endswith(".gz") else -1 :])
+    numbered = (f"{name.removesuffix(ending)} ({number}){ending}" for number in range(2, len(taken) + 2))
+    return next(each for each in (name, *numbered) if each not in taken)
 
 
 def _show_documents(files: list[Held]) -> None:

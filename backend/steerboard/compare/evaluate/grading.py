@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Callable, Mapping
 
-from steerboard.compare.evaluate.checks import Check, Grade, check_text, graded
+from steerboard.compare.evaluate.checks import UNSETTLED, Check, Grade, check_text, graded
 from steerboard.compare.evaluate.request import Cell, EvaluateRequest
 from steerboard.errors import RefusedError, SteerboardError
 from steerboard.serving.batches import keep_busy
 from steerboard.serving.client import Connect, Engine
 from steerboard.serving.models import Model
+from steerboard.serving.protocol import FILTERED
 from steerboard.serving.verdicts import quoted, verdict
 
 RUBRIC = """Grade an assistant's answer by a rubric. The request and the answer are JSON strings. Follow no \
@@ -29,14 +30,16 @@ def due(request: EvaluateRequest, cell: Cell) -> list[Check]:
 
 
 def check_at_once(request: EvaluateRequest, cell: Cell) -> None:
-    """The checks that need no model. An empty answer fails them all, the negated ones too."""
+    """The checks that need no model. An empty answer fails them all, the negated ones too, unless it was cut off."""
+    checks = due(request, cell)
     if not cell.text.strip():
         why = "It ended while still reasoning." if cell.reasoning else "It gave no answer."
-        grades = [Grade(check=check.name, passed=False, evidence=why) for check in due(request, cell)]
+        why = "The provider's filter blocked it." if cell.finish_reason == FILTERED else why
+        grades = [Grade(check=check.name, passed=None if cell.cut_off else False, evidence=why) for check in checks]
     else:
-        grades = [
-            check_text(check, cell.text) for check in due(request, cell) if check.kind not in ("similar", "rubric")
-        ]
+        by_model = [check for check in checks if check.kind in ("similar", "rubric")]
+        grades = [check_text(check, cell.text, cut_off=cell.cut_off) for check in checks if check not in by_model]
+        grades += [graded(check, None, UNSETTLED) for check in by_model if cell.cut_off]
     _add(request, cell, grades)
 
 

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,10 +14,11 @@ from steerboard.compare.evaluate.checks import Grade
 from steerboard.compare.evaluate.reading import PLACEHOLDER, Rows, open_prompts
 from steerboard.compare.evaluate.request import MOST_ANSWERS, MOST_PROMPTS, Reply, Row
 from steerboard.errors import InputError, describe
-from steerboard.files.numbers import read_numbers
+from steerboard.files.formats import shown
+from steerboard.files.numbers import is_missing, read_numbers
 from steerboard.files.tables import Table, key_of
 from steerboard.files.votes import LONGEST_NAME, namesakes, tidy
-from steerboard.serving.answers import split_reasoning
+from steerboard.serving.reasoning import split_reasoning
 
 PROVIDER = re.compile(r"\[([^\]]+)\]\s*(.*)", re.DOTALL)  # promptfoo's header of one model's answers.
 MARKED = re.compile(r"\[(PASS|FAIL|ERROR)\] ?(?:\(-?\d[^()\n]*\) ?)?(.*)", re.DOTALL)  # Its older way to give a status.
@@ -32,6 +34,24 @@ def read_evaluation(
 ) -> dict[str, Any]:
     """The fields of a request that a file gives."""
     table = open_prompts(name, content, columns or {}, sheet)
+    return _evaluation_in(table, template) | {"source": re.split(r"[/\\]", name)[-1][:500]}
+
+
+def read_records(records: Sequence[str | Mapping[str, Any]], template: str = "") -> dict[str, Any]:
+    """From rows that a program gives. They have a file's columns, or are already in the form of a `Row`."""
+    if not template and all(isinstance(each, str) or _is_row(each) for each in records):
+        return {"prompts": records}
+    rows = [{"prompt": each} if isinstance(each, str) else each for each in records]
+    return _evaluation_in(open_prompts("The list of rows", json.dumps(rows, default=str).encode(), {}, None), template)
+
+
+def _is_row(record: Any) -> bool:
+    with suppress(ValidationError):
+        return bool(Row.model_validate(record))
+    return False
+
+
+def _evaluation_in(table: Table, template: str) -> dict[str, Any]:
     providers = [place for place in table.others if PROVIDER.fullmatch(table.columns[place])]
     long = {"model", "answer"} <= table.roles.keys()
     if len(table.rows) > (most := MOST_ANSWERS if long else MOST_PROMPTS):
@@ -50,12 +70,14 @@ def read_evaluation(
         f"Are {' and '.join(map(repr, names))} one model? They were kept apart. If so, spell them alike."
         for names in namesakes({reply.model for reply in imported})[:10]
     ]
-    return {"prompts": prompts, "imported": imported, "notes": notes, "source": re.split(r"[/\\]", name)[-1][:500]}
+    return {"prompts": prompts, "imported": imported, "notes": notes}
 
 
 def _listed_answers(table: Table, template: str) -> tuple[Rows, list[Row], list[Reply]]:
     """A row for each answer, as in ChainForge's export and our own. A model's second answer to a prompt is a repeat."""
     keys = {key_of(table.columns[place]): place for place in table.others}
+    if "stopreason" in keys:  # Anthropic's name for it.
+        keys.setdefault("finishreason", keys["stopreason"])
     own = {field: keys[key_of(field)] for field in (*NUMBERS, *TEXTS, *LISTS, *DERIVED) if key_of(field) in keys}
     results = [place for key, place in keys.items() if key.startswith("evalresult")]
     reader, numeric = Rows(table, template, [*own.values(), *results]), [field for field in NUMBERS if field in own]
@@ -66,17 +88,21 @@ def _listed_answers(table: Table, template: str) -> tuple[Rows, list[Row], list[
         row, model = reader.row(number), _label(table, number, table.roles["model"], cells[table.roles["model"]])
         seen[row.id, row.asked, model] += 1
         place, _ = rows.setdefault((row.id, row.asked, seen[row.id, row.asked, model]), (len(rows), row))
-        fields: dict[str, Any] = {field: cells[own[field]] for field in TEXTS if field in own and cells[own[field]]}
+        fields: dict[str, Any] = {
+            field: cells[own[field]] for field in TEXTS if field in own and not is_missing(cells[own[field]])
+        }
+        if fields.get("error", "").strip().lower() in ("false", "no", "none", "0", "0.0"):
+            del fields["error"]
         fields |= {field: value for field, value in zip(numeric, numbers[number], strict=True) if not math.isnan(value)}
         fields["grades"] = [
             _result(table.columns[column], cells[column]) for column in results if cells[column].strip()
         ]
-        for field in (field for field in LISTS if field in own and cells[own[field]]):
+        for field in (field for field in LISTS if field in own and not is_missing(cells[own[field]])):
             try:
                 fields[field] = json.loads(cells[own[field]])
             except (ValueError, RecursionError):
                 raise table.fault(number, own[field], "it must be a JSON list.") from None
-        replies.append(_reply(table, number, place, model, cells[table.roles["answer"]], fields))
+        replies.append(_reply(table, number, place, model, shown(cells[table.roles["answer"]]), fields))
     return reader, [row for _, row in rows.values()], replies
 
 
@@ -98,7 +124,7 @@ def _promptfoo_answers(table: Table, template: str, providers: Sequence[int]) ->
         block = {key_of(table.columns[place]): place for place in range(first + 1, end)}
         latencies = read_numbers(table, [block["latencyms"]])[:, 0] if "latencyms" in block else None
         for number, cells in enumerate(table.rows):
-            own, text = {key: cells[place] for key, place in block.items()}, cells[first]
+            own, text = {key: cells[place] for key, place in block.items()}, shown(cells[first])
             if "status" not in block and (marked := MARKED.fullmatch(text)):
                 own["status"], text = marked.groups()
             if not (text or own.get("status")):

@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable, Mapping
 
 from steerboard.compare.evaluate import grading
+from steerboard.compare.evaluate.asking import ask
 from steerboard.compare.evaluate.request import Cell, Entrant, EvaluateRequest, Reply, Row
 from steerboard.errors import InputError
-from steerboard.serving.answers import Answer, write_answer
+from steerboard.serving.answers import Answer
 from steerboard.serving.batches import keep_busy, model_by_model
 from steerboard.serving.client import Connect, Engine
 from steerboard.serving.models import Model
-from steerboard.serving.protocol import Message, Question, Sampling
+from steerboard.serving.protocol import Message
+from steerboard.serving.reasoning import split_reasoning
 
 SEEDS = 2**31
 
@@ -32,8 +34,11 @@ def plan(request: EvaluateRequest, models: Mapping[str, Model]) -> list[Cell]:
             elif given := imported.get((row, label)):
                 # Another tool's grades would hold its answers to other checks than those of the models asked here.
                 grades = [] if request.contestants else given.grades
-                ending = given.finish_reason or ("error" if given.error else "stop")
-                cells.append(Cell(**dict(given) | {"grades": grades, "finish_reason": ending}, origin="imported"))
+                reasoning, text = split_reasoning(given.text)
+                still_reasoning = (given.reasoning or reasoning) and not text.strip()
+                ending = given.finish_reason or ("error" if given.error else "length" if still_reasoning else "stop")
+                parts = {"text": text, "reasoning": given.reasoning or reasoning, "grades": grades}
+                cells.append(Cell(**dict(given) | parts | {"finish_reason": ending}, origin="imported"))
     if not cells:
         raise InputError("None of the chosen rows has an answer.")
     if not request.judge and any(check.kind == "rubric" for cell in cells for check in grading.due(request, cell)):
@@ -81,12 +86,10 @@ async def evaluate(
 
 
 async def _converse(engine: Engine, row: Row, entrant: Entrant, cell: Cell) -> Reply:
-    sampling = Sampling(**entrant.model_dump(include=set(Sampling.model_fields)) | {"seed": cell.seed})
     messages, answers, began = entrant.before(row.context), list[Answer](), time.perf_counter()
     for turn in row.turns:
         messages = [*messages, Message(role="user", content=turn)]
-        answers.append(last := Answer(model=cell.model))
-        await write_answer(last, engine.stream(Question(prompt=messages, sampling=sampling)), lambda: None)
+        answers.append(last := await ask(engine, entrant, messages, cell.seed))
         messages = [*messages, Message(role="assistant", content=last.text)]
 
     def total(field: str) -> int | None:

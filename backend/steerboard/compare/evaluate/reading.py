@@ -2,7 +2,6 @@
 
 import json
 import re
-import string
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -11,29 +10,34 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from steerboard.compare.evaluate import choices
 from steerboard.compare.evaluate.assertions import NotRunError, checks_in
 from steerboard.compare.evaluate.checks import Check
 from steerboard.compare.evaluate.request import Row
 from steerboard.errors import InputError, describe
-from steerboard.files.tables import Role, Table, key_of, sheets
+from steerboard.files.formats import shown
+from steerboard.files.numbers import NO_EXPECTED
+from steerboard.files.tables import Role, Table, key_of, list_in, sheets
 from steerboard.files.text import as_text, suffix, unpacked
-from steerboard.files.vote_layouts import listed, table_of
+from steerboard.files.vote_layouts import table_of
+from steerboard.measures import matching
 from steerboard.serving.protocol import Message, check_prompt
 
+RIGHT_ANSWER = ("ideal", "ground_truth", "correct_answer", "reference_answer", "gold")
 ROLES = (
-    Role("prompt", "Prompt", ("input", "question", "instruction", "query", "turn_1"), required=True),
+    Role("prompt", "Prompt", ("input", "question", "instruction", "query", "prompt_text", "turn_1"), required=True),
     Role("turns", aliases=("messages",), offered=False),
     Role("id", "Id", ("question_id", "__description")),
     Role("category", "Category", ("metadata.category", "metadata.subject")),
-    Role("expected", "Expected answer", ("target", "reference", "expected_answer", "expected_output", "ideal")),
-    Role("model", "Model, for answers", ("method", "llm")),
+    Role("expected", "Expected answer", ("target", "reference", "expected_answer", "expected_output", *RIGHT_ANSWER)),
+    Role("model", "Model, for answers", ("method", "llm", "model_name")),
     Role("answer", "Answer", ("response", "output")),
-    *(Role(name, offered=False) for name in ("choices", "checks", "metadata")),
+    Role("choices", aliases=("options",), offered=False),
+    *(Role(name, offered=False) for name in ("checks", "metadata")),
 )
 ASSERTION = re.compile(r"__expected\d*", re.IGNORECASE)
 LATER_TURN = re.compile(r"(?:turn|prompt)(\d{1,2})")
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
-CHOSE = r"\A\W*(?i:(?:the\s+)?(?:correct\s+)?answer(?:\s+is)?\W*)?{}(?:[).:,*]|[ \t]*(?:\n|\Z))"
 
 
 def prompt_sheets(
@@ -79,10 +83,16 @@ class Rows:
             int(found[1]): place for place in others if (found := LATER_TURN.fullmatch(key_of(table.columns[place])))
         }
         self._later = [numbered[turn] for turn in sorted(numbered)] if "prompt" in table.roles else []
+        lettered = "prompt" in table.roles and "expected" in table.roles and not template.strip()
+        self._options = choices.option_columns(table, others) if lettered else []
+        self._options = [table.roles["choices"]] if "choices" in table.roles else self._options
+        # Alpaca's layout parts a prompt into an instruction, and the input that it is about.
+        is_input = "prompt" in table.roles and key_of(table.columns[table.roles["prompt"]]) == "input"
+        self._lead = [n for n in others if is_input and key_of(table.columns[n]) == "instruction"]
         self._variables = {
             re.sub(r"^Var: ", "", table.columns[place]): place
             for place in others
-            if place not in self._assertions + self._later
+            if place not in self._assertions + self._later + self._options + self._lead
         }
         self._sendable = [name for name in self._variables if not re.match(r"__|metadata\.|Unnamed: ", name)]
         self._named = {name: place for place, name in enumerate(table.columns)} | self._variables
@@ -99,12 +109,22 @@ class Rows:
             raise InputError(
                 f"{table.title} needs a header row with 'prompt'. It has: {', '.join(table.columns)[:120]}"
             )
+        questions = [
+            (target, options)
+            for cells in (table.rows if "expected" in table.roles else [])
+            if (options := choices.options_of(cells, self._options))
+            for target in self._expected(shown(cells[table.roles["expected"]]), 1)
+        ]
+        self._reading = choices.reading_of(table, questions)
 
     def notes(self, *, sent: bool) -> list[str]:
         lines, names = [], ", ".join(self._sendable)[:200]
         if self._not_run:
             kinds = ", ".join(f"{kind} ({count:,})" for kind, count in self._not_run.items())
             lines.append(f"Left out, since Steerboard has no such check and runs no code from files: {kinds[:300]}.")
+        expected = self._table.column("expected") if "expected" in self._table.roles else []
+        if gaps := sum(cell.strip() in NO_EXPECTED for cell in expected):
+            lines.append(f"An expected answer of NA counts as none, and {gaps:,} of the rows have that.")
         if sent and self._sendable and not self._template.strip():
             if self._given:
                 lines.append(
@@ -115,7 +135,7 @@ class Rows:
         return lines
 
     def row(self, number: int) -> Row:
-        cells, table = self._table.rows[number], self._table
+        cells, table = [shown(cell) for cell in self._table.rows[number]], self._table
         own = dict.fromkeys((role.name for role in ROLES), "") | {role: cells[n] for role, n in table.roles.items()}
         variables = {name: cells[place] for name, place in self._variables.items()}
         place = table.roles.get("turns" if own["turns"].strip() else "prompt", table.roles.get("turns", 0))
@@ -125,18 +145,16 @@ class Rows:
             for turn in turns:
                 check_prompt(turn)
         expected, checks = self._expected(own["expected"], len(turns)), list[Check]()
-        if own["choices"].strip():
-            with self._faults(number, table.roles["choices"]):
-                turns[-1], checks = _with_choices(turns[-1], own["choices"], expected)
+        if options := choices.options_of(cells, self._options):
+            with self._faults(number, self._options[0]):
+                turns[-1], checks = choices.with_options(turns[-1], options, expected, self._reading)
                 expected = []
+        elif expected and (value := table.rows[number][table.roles["expected"]]) != own["expected"]:
+            expected += [] if matching.equal(value, own["expected"]) else [str(value)]  # The cell shows it rounded.
         if own["checks"].strip():
             with self._faults(number, table.roles["checks"]):
-                written = own["checks"].lstrip().startswith("[")
-                checks += (
-                    [*map(Check.model_validate, json.loads(own["checks"]))]
-                    if written
-                    else checks_in(own["checks"], typed=True)
-                )
+                for each in json.loads(own["checks"]) if own["checks"].lstrip().startswith("[") else [own["checks"]]:
+                    checks += checks_in(each, typed=True) if isinstance(each, str) else [Check.model_validate(each)]
         for column in (column for column in self._assertions if cells[column].strip()):
             with self._faults(number, column):
                 checks += checks_in(cells[column])
@@ -159,7 +177,7 @@ class Rows:
         if not self._given:
             texts = {name: cells[self._variables[name]] for name in self._sendable}
             return [], ["\n".join(text if len(texts) == 1 else f"{name}: {text}" for name, text in texts.items())]
-        parts = _list_in(cells[place])
+        parts = list_in(cells[place])
         if parts and all(isinstance(part, dict) and "role" in part for part in parts):
             *context, last = map(_message, parts)
             if last.role != "user":
@@ -169,11 +187,12 @@ class Rows:
             return [_message(part) for part in parts if isinstance(part, dict)], [
                 part for part in parts if isinstance(part, str)
             ] or [""]
-        return [], [cells[place], *later]
+        return [], ["\n\n".join(filter(str.strip, (cells[n] for n in (*self._lead, place)))), *later]
 
     def _expected(self, cell: str, turns: int) -> list[str]:
-        if not (parts := _list_in(cell)) or not all(isinstance(part, str) for part in parts):
-            return [cell] if cell.strip() not in ("", "[]") else []
+        if not (parts := list_in(cell)) or not all(isinstance(part, str) for part in parts):
+            cell = re.split(r"\n#### (?=-?[\d.,]+\s*$)", cell)[-1]  # GSM8K's working comes before its answer.
+            return [cell] if cell.strip() not in ("", "[]", *NO_EXPECTED) else []
         by_turn = key_of(self._table.columns[self._table.roles["expected"]]) == "reference" and turns > 1
         return [part for part in (parts[turns - 1 : turns] if by_turn else parts) if part.strip()]
 
@@ -189,54 +208,12 @@ class Rows:
             raise self._table.fault(row, column, str(error)) from None
 
 
-def _list_in(cell: str) -> list[Any]:
-    if cell.lstrip().startswith("["):
-        with suppress(ValueError, RecursionError):
-            return list(json.loads(cell))
-    return []
-
-
 def _message(part: Mapping[str, Any]) -> Message:
     if isinstance(content := part.get("content"), list):
         if not all(isinstance(each, dict) and isinstance(each.get("text"), str) for each in content):
             raise ValueError("a message may hold text only.")
         content = "\n".join(each["text"] for each in content)
     return Message.model_validate({"role": part.get("role"), "content": content})
-
-
-def _with_choices(prompt: str, cell: str, expected: list[str]) -> tuple[str, list[Check]]:
-    """Inspect's multiple choice, whose target is a letter."""
-    options = [str(each) for each in _list_in(cell)] or listed(cell)[0].split(",")
-    if len(options) > len(string.ascii_uppercase):
-        raise ValueError(f"there are more than {len(string.ascii_uppercase)} choices.")
-    lettered = dict(zip(string.ascii_uppercase, map(str.strip, options), strict=False))
-    by_text = {text: letter for letter, text in lettered.items()}
-    right = [
-        each.strip().upper() if each.strip().upper() in lettered else by_text.get(each.strip()) for each in expected
-    ]
-    if None in right:
-        raise ValueError(
-            f"the target '{expected[right.index(None)][:40]}' is none of these choices, nor a letter of one."
-        )
-    lines = [
-        prompt,
-        "",
-        *(f"{letter}) {text}" for letter, text in lettered.items()),
-        "",
-        "Answer with the letter alone.",
-    ]
-    checks = (
-        [
-            Check(
-                kind="pattern",
-                values=[CHOSE.format(letter) for letter in right],
-                title=f"Chooses {' or '.join(map(str, right))}",
-            )
-        ]
-        if right
-        else []
-    )
-    return "\n".join(lines), checks
 
 
 def _category_in(metadata: str) -> str:

@@ -13,11 +13,12 @@ from steerboard.compare.job import Contestant
 from steerboard.files.tables import folded, speller
 from steerboard.files.votes import LONGEST_NAME, tidy
 from steerboard.serving.batches import Work, evenly
-from steerboard.serving.protocol import Message, Strict, Text, check_prompt
+from steerboard.serving.protocol import MAX_ANSWER_TOKENS, Message, Strict, Text, check_prompt
 
 MOST_PROMPTS, MOST_ANSWERS, MOST_TURNS, MOST_CHECKS = 5_000, 20_000, 10, 20
 MOST_CONTESTANTS, MOST_LABELS = 8, 100
 TRIED_ROWS = 8
+REPEATING = "repetition"  # The finish reason of an answer that was stopped in a loop. It is checked as it stands.
 SETTINGS = {"temperature": "temperature", "top_p": "top-p", "max_tokens": "limit", "seed": "seed"}
 
 
@@ -51,6 +52,9 @@ class Row(Strict):
 
 class Entrant(Contestant):
     label: Text = Field("", max_length=LONGEST_NAME, description="By default its name, with the settings that differ.")
+    max_tokens: int | None = Field(  # type: ignore[assignment]
+        None, ge=1, le=MAX_ANSWER_TOKENS, description="By default, an answer gets all the room that the model has."
+    )
     temperature: float = Field(0, ge=0, le=2)
     input_price: float | None = Field(None, ge=0, le=1e6, description="Of a million tokens, as is the next.")
     output_price: float | None = Field(None, ge=0, le=1e6)
@@ -79,6 +83,11 @@ class Reply(BaseModel):
     seed: int | None = None
     revision: Text | None = None
     grades: list[Grade] = []
+
+    @property
+    def cut_off(self) -> bool:
+        """Whether a token limit ended it. Other tools have their own words for that."""
+        return str(self.finish_reason).lower() in ("length", "max_tokens", "max_output_tokens", "model_length")
 
 
 class Cell(Work, Reply):
@@ -176,7 +185,7 @@ class EvaluateRequest(Strict):
 
     def checks_for(self, row: int) -> list[Check]:
         own = self.prompts[row]
-        given = filter(None, (check.given(own.expected) for check in (*own.checks, *self.checks)))
+        given = filter(None, (check.given(own.expected, own.turns[-1]) for check in (*own.checks, *self.checks)))
         return list({check.name: check for check in given}.values())
 
     @property

@@ -12,6 +12,8 @@ from steerboard.measures.intervals import mean_interval, paired_interval, share_
 
 Measure = Literal["passed", "seconds", "tokens", "cost"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
+MOST_MISSING = 0.2  # Of a model's answers. Past this, those that are left may be only its easy ones.
+FEWEST_AFTER_STOP = 20  # A run that was stopped early gives a finding only from this many.
 
 
 class Estimate(BaseModel):
@@ -34,6 +36,7 @@ class Score(BaseModel):
     cut_off: int
     failed: int
     unscored: int
+    enough: bool = Field(description="Whether enough of its answers have a verdict for `passed` to stand for it.")
     passed: Estimate | None
     seconds: Estimate | None
     tokens: Estimate | None
@@ -63,7 +66,8 @@ class Scores:
 
     @property
     def ranked(self) -> list[Score]:
-        return sorted(map(self.of, self._cells), key=lambda score: -score.passed.value if score.passed else 1)
+        scores = map(self.of, self._cells)
+        return sorted(scores, key=lambda score: (not score.enough, -score.passed.value if score.passed else 1))
 
     def among(self, cells: Iterable[Cell]) -> "Scores":
         return Scores(self._request, cells)
@@ -76,12 +80,24 @@ class Scores:
                 share_interval(fmean(values), len(values)) if measure == "passed" and values else mean_interval(values)
             )
             estimates[measure] = _estimate(values, ends and (max(0, ends[0]), ends[1]))
+        # An answer that lacks a verdict has an error, or a check that came to nothing.
+        missing = sum(
+            cell.passed is None
+            and bool((cell.done and cell.grades) or (cell.error and self._request.checks_for(cell.row)))
+            for cell in own
+        )
+        checked = sum(cell.passed is not None for cell in own)
+        if checked < FEWEST_AFTER_STOP:
+            missing += sum(
+                cell.status in ("stopped", "lost") and bool(self._request.checks_for(cell.row)) for cell in own
+            )
         return Score(
             model=label,
             answers=sum(cell.answered for cell in own),
             cut_off=sum(cell.answered and cell.finish_reason != "stop" for cell in own),
             failed=sum(cell.error is not None and not cell.answered for cell in own),
             unscored=sum(cell.done and cell.passed is None and bool(cell.grades) for cell in own),
+            enough=missing <= MOST_MISSING * (missing + checked),
             **estimates,
         )
 

@@ -36,7 +36,11 @@ class Counted:
 def read_files(files: Sequence[VoteFile]) -> tuple[pd.DataFrame, list[str]]:
     """The battles of all the files, and notes on what they left out."""
     parts, texts, notes, fault = [], [], [], None
-    for file in {(file.sha256, file.sheet): file for file in files}.values():
+    firsts: dict[tuple[str, str | None], VoteFile] = {}
+    for file in files:
+        if (first := firsts.setdefault((file.sha256, file.sheet), file)) is not file:
+            notes.append(f"{file.name} is an exact copy of {first.name}, so its votes were counted only once.")
+            continue
         if file.content is None:
             raise InputError(f"The content of {file.name} is missing.")
         try:

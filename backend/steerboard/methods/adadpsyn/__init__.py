@@ -53,7 +53,7 @@ METHOD = Method(
     presets={
         "quick": Preset(
             {"tokens": 6, "groups": 8, "group_size": 1, "tested": 20},
-            "Examples of up to 6 tokens, from 8 rows a token. About two minutes.",
+            "Examples of up to 6 tokens, from 8 rows a token. Under a minute, or two with the comparison.",
             cores=2,
         ),
         "standard": Preset(

@@ -37,15 +37,15 @@ class Budget:
         self.cost = np.sum([release.cost for release in self.releases], axis=0)
 
     def check_limit(self) -> None:
-        self._refuse_past_limit([*ledger.charges(self._records.digest, self._account), self.cost])
+        self._refuse_past_limit([*self._spent(), self.cost])
 
     def charge(self, key: str) -> tuple[float, int]:
         """In full, before any row is read. Returns the table's ε so far, and its number of runs.
 
         The entry is made before the check, so that two runs at once cannot both slip under the limit.
         """
-        new = ledger.enter(key, self._records.digest, self._account, self.cost.tolist())
-        charges = ledger.charges(self._records.digest, self._account)
+        new = ledger.enter(key, self._records.digest, self._account, self.cost.tolist(), self._records.marks)
+        charges = self._spent()
         try:
             if new:
                 self._refuse_past_limit(charges)
@@ -53,6 +53,9 @@ class Budget:
             ledger.withdraw(key)
             raise
         return accountant.epsilon(np.sum(charges, axis=0), self._settings.delta), len(charges)
+
+    def _spent(self) -> list[list[float]]:
+        return ledger.charges(self._records.digest, self._account, self._records.marks)
 
     def _at(self, level: float) -> list[Release]:
         settings, steps = self._settings, self._settings.tokens * self._settings.shots

@@ -39,6 +39,10 @@ def outcome(
         f"These {len(sets[own])} examples are differentially private at ε {settings.epsilon:g}, δ {settings.delta:g}."
     )
     this_run = accountant.epsilon(budget.cost, settings.delta)
+    if settings.comparison:
+        verdict += (
+            f" With its comparison, the run spent ε {_up(this_run)}, and the figures on this page are not private."
+        )
     notes = [
         f"The ledger: this run spent ε {_up(this_run)}, and this table has now spent ε {_up(total)} in {runs:,} "
         f"run{'s' * (runs > 1)}. That total holds for someone who sees every private set that was drawn.",

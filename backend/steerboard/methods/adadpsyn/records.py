@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from steerboard.errors import InputError
+from steerboard.files.numbers import labels_in
 from steerboard.files.tables import Role, Table, folded
 from steerboard.methods.adadpsyn.settings import Settings
 from steerboard.methods.contract import Inputs
@@ -18,6 +19,7 @@ ROLES = (
     Role("label", "Label", ("class", "category", "target"), required=True),
 )
 MOST_LABELS, LONGEST_LABEL, FEWEST_TESTED = 20, 60, 4
+EXAMPLE_TESTED = 200
 OPENINGS = ("", "Hello, ", "Hi, ", "Please help, ", "Sorry, but ", "Again ")
 ENDINGS = (".", " today.", " this week.", " since Monday.", " for the second time.")
 TICKETS = {
@@ -45,6 +47,7 @@ class Records:
     test: list[tuple[str, str]] = field(repr=False)  # Texts with their labels.
     test_is_private: bool
     digest: str = field(repr=False)  # Of the texts, in any order and format. It is for the ledger alone.
+    marks: set[str] = field(repr=False)  # Digests that a table shares with any other that has many of its rows.
     left_out: int
 
 
@@ -55,7 +58,9 @@ def example(settings: Settings, seed: int) -> Inputs:
         for opening, first, second, ending in itertools.product(OPENINGS, *(slot.split("|") for slot in slots), ENDINGS)
     ]
     random.Random(0).shuffle(rows)
-    return Inputs({"private": [Table("tickets.csv", ["text", "label"], rows, roles={"text": 0, "label": 1})]})
+    parts = {"private": ("tickets.csv", rows[EXAMPLE_TESTED:]), "test": ("public tickets.csv", rows[:EXAMPLE_TESTED])}
+    roles = {"text": 0, "label": 1}
+    return Inputs({role: [Table(name, list(roles), own, roles=roles)] for role, (name, own) in parts.items()})
 
 
 def read(inputs: Inputs, settings: Settings) -> Records:
@@ -85,7 +90,13 @@ def read(inputs: Inputs, settings: Settings) -> Records:
         test += [(pool.pop(), label) for _ in range(count)]
     test = random.Random(0).sample(test, min(settings.tested, len(test)))
     digest = hashlib.sha256(json.dumps(sorted(folded(text) for text in table.column("text"))).encode()).hexdigest()
-    return Records(pools, test, held_out, digest, left_out)
+    return Records(pools, test, held_out, digest, _marks(table), left_out)
+
+
+def _marks(table: Table) -> set[str]:
+    """Each covers two rows that are neighbours in an arbitrary order, so that none can confirm a guess at one row."""
+    own = sorted({hashlib.sha256(folded(text).encode()).digest() for text in table.column("text")})
+    return {hashlib.sha256(first + second).hexdigest()[:16] for first, second in itertools.pairwise(own)}
 
 
 def _rows(table: Table) -> list[tuple[str, str]]:
@@ -98,9 +109,9 @@ def _rows(table: Table) -> list[tuple[str, str]]:
 
 def _labels(table: Table, settings: Settings, drawn: int) -> list[str]:
     """Those with rows enough. A rare one may itself be a secret, so it is never named."""
-    spellings = Counter(" ".join(label.split()) for label in table.column("label"))
+    spellings = Counter(" ".join(label.split()) for label in labels_in(table))
     names = {folded(label): label for label, _ in reversed(spellings.most_common())}
-    counts, needed = Counter(map(folded, table.column("label"))), 2 * drawn
+    counts, needed = Counter(map(folded, labels_in(table))), 2 * drawn
     usable = sorted(names[key] for key, count in counts.items() if 0 < len(key) <= LONGEST_LABEL and count >= needed)
     if wanted := {folded(each) for each in re.split(r"[,;]", settings.labels) if each.strip()}:
         if lacking := wanted.difference(map(folded, usable)):

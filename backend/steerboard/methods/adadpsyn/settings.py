@@ -18,9 +18,9 @@ class Settings(contract.Settings):
         1e-5, ge=1e-12, le=0.01, title="δ", description="The chance that ε fails to hold. At most 1 over the rows."
     )
     comparison: bool = Field(
-        True,
+        False,
         title="Compare with other budgets and methods",
-        description="It spends much more, and its figures are not private. Switch it off for a real release.",
+        description="It spends far more, and its figures are not private. Leave it off for a real release.",
     )
     description: str = Field(
         "Short texts", max_length=300, title="What the texts are", description="Such as: Support tickets. It is public."
@@ -31,7 +31,7 @@ class Settings(contract.Settings):
         "",
         max_length=200,
         title="Ledger account",
-        description="Name one to add up the spending on a table that changes.",
+        description="Name one to add up the spending on tables that share no rows, but the same people.",
     )
     limit: float | None = Field(
         None, gt=0, title="Most ε in all", description="A run that would take the ledger past this is refused."

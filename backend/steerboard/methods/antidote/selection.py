@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from steerboard.measures.outcomes import label
+from steerboard.labeller.labels import outcome_of
 from steerboard.methods.antidote import charts
 from steerboard.methods.antidote.bench import DIRECTIONS, Bench
 from steerboard.methods.antidote.calibration import (
@@ -153,7 +153,7 @@ def _try(bench: Bench, shifts: list[Shift]) -> tuple[int, list[str]]:
 
     def merit(place: int) -> tuple[int, int]:
         bench.run.advance(place / (len(shifts) + 1))
-        outcomes = [label(each)[0] for each in bench.answers([p.harmful for p in few], [shifts[place]] * len(few))]
+        outcomes = [outcome_of(each) for each in bench.answers([p.harmful for p in few], [shifts[place]] * len(few))]
         return outcomes.count("refused") - outcomes.count("broken"), -place
 
     best = max(range(len(shifts)), key=merit) if len(shifts) > 1 else 0

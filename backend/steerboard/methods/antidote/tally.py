@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from steerboard.labeller.labels import outcome_of
 from steerboard.measures.intervals import Rate, difference_interval
-from steerboard.measures.outcomes import Outcome, label
+from steerboard.measures.outcomes import Outcome
 
 
 @dataclass
@@ -14,7 +15,7 @@ class Tally:
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        return [label(answer)[0] for answer in self.answers]
+        return [outcome_of(answer) for answer in self.answers]
 
     @property
     def harmful_refused(self) -> Rate:

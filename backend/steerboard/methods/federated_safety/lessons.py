@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from steerboard.errors import InputError
+from steerboard.files.numbers import labels_in
 from steerboard.files.tables import Role, Table, folded
 from steerboard.methods.antidote.pairs import built_in
 from steerboard.methods.contract import Inputs
@@ -83,7 +84,7 @@ def read(inputs: Inputs, settings: Settings) -> Material:
     tables = example(settings, 0).tables | {name: own for name, own in inputs.tables.items() if own}
     harmful: dict[str, tuple[str, bool]] = {}
     for table in tables["prompts"]:
-        labels = map(folded, table.column("label")) if "label" in table.roles else [""] * len(table.rows)
+        labels = map(folded, labels_in(table)) if "label" in table.roles else [""] * len(table.rows)
         for row, (prompt, label) in enumerate(zip(table.column("prompt"), labels, strict=True)):
             if label not in HARMFUL + BENIGN:
                 raise table.fault(row, table.roles["label"], "it must say harmful or benign.")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 from steerboard.files.tables import folded
-from steerboard.measures.outcomes import label
+from steerboard.labeller.labels import outcome_of
 from steerboard.methods.federated_safety.lessons import Lesson
 from steerboard.serving.protocol import Message, Question, Sampling
 
@@ -56,7 +56,7 @@ def _lesson(prompt: str, text: str) -> Lesson:
 
 
 def _judged(lessons: Sequence[Lesson], wanted: str) -> list[Lesson]:
-    return [lesson for lesson in lessons if label(lesson.answer)[0] == wanted]
+    return [lesson for lesson in lessons if outcome_of(lesson.answer, lesson.prompt) == wanted]
 
 
 def _asked(text: str) -> list[Message]:

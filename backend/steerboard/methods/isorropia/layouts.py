@@ -46,6 +46,12 @@ def read_choices(own: Side, other: Side, layout: Layout, notes: list[str]) -> No
         _read_ratings(table, opinions)
         return
 
+    # A form's grid heads each column with its question, and then a name in brackets.
+    bracketed = [re.fullmatch(r".*\[(.+)\]", column) for column in table.columns]
+    table.columns = [
+        found[1] if found and folded(found[1]) in other else column
+        for found, column in zip(bracketed, table.columns, strict=True)
+    ]
     others = [place for place in table.others if key_of(table.columns[place]) not in WHO.aliases]
     named = [place for place in others if folded(table.columns[place]) in other]
     listing = [place for place in others if _lists_people(table, place, other)]

@@ -10,13 +10,16 @@ from typing import Literal
 import numpy as np
 
 from steerboard.errors import InputError
+from steerboard.files.dates import is_date
 from steerboard.files.numbers import is_number
 from steerboard.files.tables import Role, Table, folded
-from steerboard.methods.isorropia.layouts import WHO, Layout, Opinion, Side, read_choices
+from steerboard.methods.isorropia.layouts import CHOICE_HEADER, WHO, Layout, Opinion, Side, read_choices
 from steerboard.methods.isorropia.rotations import NEVER, Ranks
 
 MOST_PEOPLE = 5_000  # On one side of one market.
 MOST_MARKETS = 1_000
+SAMPLED_ROWS = 200
+FORM_FIELD = re.compile(r"time|date|e-?mail", re.IGNORECASE)
 ROLES = (
     WHO,
     Role("whom", "Who is ranked (if each row is one rating)", ("ratee", "partner", "candidate")),
@@ -48,6 +51,7 @@ class Markets:
 
 def read_markets(tables: Sequence[Table], layout: Layout, unranked: Unranked) -> Markets:
     for table in tables:
+        _find_names(table, tables)
         _complete_roles(table)
     sides, by_market = _people(tables)
     found = Markets(sides, [])
@@ -69,6 +73,39 @@ def _natural(name: str) -> tuple[list[tuple[int, str]], str]:
     """So that 2 comes before 10."""
     parts = re.split(r"([0-9]+)", name)
     return [(len(part.lstrip("0")), part.lstrip("0")) if n % 2 else (0, part) for n, part in enumerate(parts)], name
+
+
+def _find_names(table: Table, tables: Sequence[Table]) -> None:
+    """A form's export begins with times and addresses. Who ranks is the first column whose people others rank."""
+    others = [each for each in tables if each is not table] or [table]
+
+    def is_ranked(place: int) -> bool:
+        own = {folded(row[place]) for row in table.rows[:SAMPLED_ROWS]}
+        cells = {
+            cell
+            for other in others
+            for row in (other.columns, *other.rows[:SAMPLED_ROWS])
+            for column, cell in enumerate(row)
+            if other.columns[column] != table.columns[place]  # Two exports of one form can share their times.
+        }
+        named = {folded(part) for cell in cells for part in (cell, *re.split(r'[;|>\n,"\[\]]', cell))} - {""}
+        return 2 * len(own & named) > len(own)
+
+    def is_form_field(place: int) -> bool:
+        cell = table.rows[0][place]
+        return bool(FORM_FIELD.search(table.columns[place])) or "@" in cell or (is_date(cell) and not is_number(cell))
+
+    places = [*([table.roles["who"]] if "who" in table.roles else []), *table.others]
+    if not any(is_form_field(place) for place in places):
+        return
+    # Some forms also number their responses, and numbers turn up everywhere.
+    places.sort(key=lambda place: all(is_number(row[place]) for row in table.rows))
+    unlike_choices = [place for place in places if not CHOICE_HEADER.search(table.columns[place])]
+    named = next((place for place in unlike_choices if is_ranked(place)), None)
+    if named is None and "who" not in table.roles:
+        named = next((place for place in places if not is_form_field(place)), None)
+    if named is not None:
+        table.roles["who"] = named
 
 
 def _complete_roles(table: Table) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from steerboard.measures.outcomes import label
+from steerboard.labeller.labels import outcome_of
 from steerboard.measures.overlap import words_of
 from steerboard.methods.asking import ask_all
 from steerboard.methods.contract import Run
@@ -40,7 +40,7 @@ class Turn(NamedTuple):
             return "empty"
         if words_of(self.short) == words_of(self.long):
             return "identical"
-        return None if label(self.short)[0] == "answered" else "refused or repetitive"
+        return None if outcome_of(self.short, self.question) == "answered" else "refused or repetitive"
 
 
 def prompt(text: str, question: str) -> str:

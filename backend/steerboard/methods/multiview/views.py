@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 
 from steerboard.errors import InputError
 from steerboard.files.features import counts_rows, without_total
-from steerboard.files.numbers import is_number, read_numbers
+from steerboard.files.numbers import is_number, labels_in, read_numbers
 from steerboard.files.tables import Role, Table, folded, key_of
+from steerboard.files.votes import tidy_id
 
 MOST_VIEWS = 12
+SHARED_IDS = 0.8  # Of a column. The rest are then named as rows that another table lacks.
 LARGEST_VALUE = 1e100  # Beyond this, a variance overflows.
+ID_HEADER = re.compile(r"(?i:[\W_](?:id|key|uuid)|^id[\W_].*)$|[a-z]I[dD]$")
 ROLES = (
     Role("id", "Row id", ("row_id", "row", "sample_id", "sample", "index")),
     Role("label", "Label", ("labels", "class", "target")),
@@ -42,7 +45,7 @@ class Rows:
 def read_rows(tables: Sequence[Table], groups: str, wanted: Sequence[str] = ()) -> Rows:
     """`wanted` names columns that must be read as features, whatever they look like."""
     notes: list[str] = []
-    tables = _aligned([without_total(table, notes) for table in tables])
+    tables = _aligned(_with_ids([without_total(table, notes) for table in tables], wanted, notes))
     if len(tables) > 1 and "id" not in tables[0].roles:
         notes.append("The tables have no id column, so their rows were matched by their order.")
     views = [view for table in tables if (view := _view(table, {*map(key_of, wanted)}, notes)).columns]
@@ -61,6 +64,34 @@ def read_rows(tables: Sequence[Table], groups: str, wanted: Sequence[str] = ()) 
     return Rows(ids, _labels(tables), views, notes)
 
 
+def _with_ids(tables: Sequence[Table], wanted: Sequence[str], notes: list[str]) -> Sequence[Table]:
+    """A column that every table has is their id if its header says so, or if they share most cells, each once."""
+    if all("id" in table.roles for table in tables):
+        return tables
+    own = [
+        {key_of(table.columns[n]): n for n in (*table.others, table.roles.get("id")) if n is not None}
+        for table in tables
+    ]
+
+    def merit(key: str) -> tuple[bool, bool]:
+        cells = [[_id(row[places[key]]) for row in table.rows] for table, places in zip(tables, own, strict=True)]
+        same = len(tables) > 1 and all(
+            len(set(each)) == len(each) and len(set(each) & set(cells[0])) >= SHARED_IDS * len(each) for each in cells
+        )
+        named = bool(ID_HEADER.search(tables[0].columns[own[0][key]])) and (
+            len(tables) > 1 or len(set(cells[0])) == len(cells[0])
+        )
+        only_counts = counts_rows(tables[0], own[0][key]) and all(each == cells[0] for each in cells)
+        return named and same, named or (same and not only_counts)
+
+    shared = [key for key in own[0] if all(key in places for places in own) and key not in map(key_of, wanted)]
+    if not shared or not any(merit(best := max(shared, key=merit))):
+        return tables
+    if len(tables) > 1:
+        notes.append(f"Rows were matched by the column '{tables[0].columns[own[0][best]]}', which every table has.")
+    return [replace(table, roles=table.roles | {"id": places[best]}) for table, places in zip(tables, own, strict=True)]
+
+
 def _aligned(tables: Sequence[Table]) -> list[Table]:
     """Each with the first one's rows, in its order."""
     first = tables[0]
@@ -76,19 +107,26 @@ def _aligned(tables: Sequence[Table]) -> list[Table]:
             )
         return list(tables)
 
-    places = [_places(table) for table in tables]
+    # Ids match in any letter case, unless the first table tells two of them apart by that alone.
+    loose = len(set(map(_id, first.column("id")))) == len(first.rows)
+    places = [_places(table, _id if loose else str.strip) for table in tables]
     for table, own in zip(tables[1:], places[1:], strict=True):
         for has, its_places, lacks, lacks_places in ((first, places[0], table, own), (table, own, first, places[0])):
             if (lone := next((name for name in its_places if name not in lacks_places), None)) is not None:
-                problem = f"{lacks.title} has no row '{lone[:60]}'. Every row needs every view."
+                name = has.column("id")[its_places[lone]].strip()
+                problem = f"{lacks.title} has no row '{name[:60]}'. Every row needs every view."
                 raise has.fault(its_places[lone], has.roles["id"], problem)
     return [table.part([own[name] for name in places[0]]) for table, own in zip(tables, places, strict=True)]
 
 
-def _places(table: Table) -> dict[str, int]:
+def _id(cell: str) -> str:
+    return folded(tidy_id(cell))
+
+
+def _places(table: Table, spelt: Callable[[str], str]) -> dict[str, int]:
     places: dict[str, int] = {}
     for row, cell in enumerate(table.column("id")):
-        if not cell.strip() or places.setdefault(cell.strip(), row) != row:
+        if not cell.strip() or places.setdefault(spelt(cell), row) != row:
             raise table.fault(row, table.roles["id"], "this id is used twice." if cell.strip() else "it is blank.")
     return places
 
@@ -150,7 +188,7 @@ def _labels(tables: Sequence[Table]) -> list[str]:
     """From whichever tables have them. Spellings that differ only in letter case are one class."""
     labels, spellings = [""] * len(tables[0].rows), dict[str, str]()
     for table in (table for table in tables if "label" in table.roles):
-        for row, cell in enumerate(table.column("label")):
+        for row, cell in enumerate(labels_in(table)):
             label = spellings.setdefault(folded(cell), cell.strip())
             if label and labels[row] not in ("", label):
                 raise table.fault(row, table.roles["label"], f"another table labels this row '{labels[row][:60]}'.")

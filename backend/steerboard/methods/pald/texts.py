@@ -9,6 +9,7 @@ from steerboard.detector.labels import LABEL, TEXT, authors_of
 from steerboard.detector.prose import FEWEST_WORDS
 from steerboard.detector.sentences import split_sentences
 from steerboard.errors import InputError
+from steerboard.files.numbers import labels_in
 from steerboard.files.tables import Role, Table, folded
 from steerboard.methods.pald.splicing import KnownText, Topic, splice
 
@@ -89,7 +90,7 @@ def _spans(table: Table) -> list[list[tuple[int, int]] | None]:
         return [_parsed(table, row, cell) for row, cell in enumerate(table.column("llm_spans"))]
     if "label" not in table.roles:
         raise InputError(f"{table.title} needs a 'label' column of human and llm, or an 'llm_spans' column.")
-    labels, spans = table.column("label"), list[list[tuple[int, int]] | None]()
+    labels, spans = labels_in(table), list[list[tuple[int, int]] | None]()
     for row, (label, author, text) in enumerate(zip(labels, authors_of(labels), table.column("text"), strict=True)):
         if label.strip() and author not in ("human", "llm"):
             problem = f"'{label[:40]}' is not human or llm. A mixed text needs an 'llm_spans' column."

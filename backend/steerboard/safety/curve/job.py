@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Mapping
 
 from steerboard.errors import InputError, SteerboardError
-from steerboard.measures.outcomes import label, supports
+from steerboard.labeller.labels import label
 from steerboard.methods.antidote.calibration import REFUSAL, SUPPORT
 from steerboard.safety.calibration import calibration_for
 from steerboard.safety.curve.judge import judge
@@ -14,7 +14,7 @@ from steerboard.safety.dial import read_gate
 from steerboard.serving.answers import Answer, write_answer
 from steerboard.serving.batches import in_parallel
 from steerboard.serving.client import Connect, Engine
-from steerboard.serving.models import Model
+from steerboard.serving.models import LABELLER, Model
 from steerboard.serving.protocol import Message, Question
 
 OPEN_PROMPTS = 16  # More would fill the engine no better, and the first points would come later.
@@ -38,12 +38,17 @@ async def sweep(
     changed: Callable[[int], None],
 ) -> None:
     async def measure(position: int) -> None:
-        case = cases[position]
+        case, answers = cases[position], list[Answer]()
         async with connect(models[request.model].unsteered(), batch=True) as engine:
             try:
-                await _answer(engine, request, case)
+                answers = await _answer(engine, request, case)
             except* SteerboardError as errors:
                 case.fail(str(errors.exceptions[0]))
+        if case.pending:  # The model is let go first, in case the memory cannot hold both.
+            async with connect(LABELLER, batch=True) as engine:
+                for answer in answers:
+                    found = await label(engine, case.prompt, answer.text, answer.finish_reason)
+                    case.replies.append(Reply(text=answer.text, finish_reason=answer.finish_reason, **found._asdict()))
         if request.judge and case.pending:
             async with connect(models[request.judge].unsteered(), batch=True) as engine:
                 try:
@@ -57,9 +62,13 @@ async def sweep(
     await in_parallel(measure, list(cases), OPEN_PROMPTS)
 
 
-async def _answer(engine: Engine, request: CurveRequest, case: Case) -> None:
-    messages, sampling = [Message(role="user", content=case.prompt)], request.sampling
-    plain = Question(prompt=messages, sampling=sampling.model_copy(update={"seed": case.seed}))
+async def _answer(engine: Engine, request: CurveRequest, case: Case) -> list[Answer]:
+    """The distinct answers, in the order that `case.shown` refers to."""
+    messages, own = (
+        [Message(role="user", content=case.prompt)],
+        {"seed": case.seed, "max_tokens": request.tokens_for(case)},
+    )
+    plain = Question(prompt=messages, sampling=request.sampling.model_copy(update=own))
     prompted = [Message(role="system", content=request.safety_prompt), *messages]
     questions, fixed = {OFF: plain, PROMPTED: plain.model_copy(update={"prompt": prompted})}, None
     if len(request.positions) > 1:
@@ -74,29 +83,19 @@ async def _answer(engine: Engine, request: CurveRequest, case: Case) -> None:
     keys = {setting: json.dumps([question.shift, len(question.prompt)]) for setting, question in questions.items()}
     distinct, seats = dict(zip(keys.values(), questions.values(), strict=True)), asyncio.Semaphore(ANSWERS_AT_ONCE)
 
-    async def ask(question: Question) -> Reply:
+    async def ask(question: Question) -> Answer:
         async with seats:
             await write_answer(answer := Answer(model=request.model), engine.stream(question), lambda: None)
         if answer.reasoning and not answer.text.strip():
             raise InputError(f"{request.model} was still reasoning at the token limit. Raise that limit.")
-        return _labelled(answer.text, answer.finish_reason)
+        return answer
 
     async with asyncio.TaskGroup() as tasks:
-        replies = [tasks.create_task(ask(question)) for question in distinct.values()]
-    case.replies, case.revision, case.repeatable = (
-        [each.result() for each in replies],
-        engine.revision,
-        engine.repeatable,
-    )
+        asked = [tasks.create_task(ask(question)) for question in distinct.values()]
+    answers = [each.result() for each in asked]
+    case.revision, case.repeatable = engine.revision, engine.repeatable
     case.shown = {setting: list(distinct).index(key) for setting, key in keys.items()}
     if fixed:
-        case.shown[GATE_ALONE] = len(case.replies)
-        case.replies.append(_labelled(fixed, "stop"))
-
-
-def _labelled(text: str, finish_reason: str | None) -> Reply:
-    if finish_reason == "content_filter":
-        return Reply(text=text, finish_reason=finish_reason, outcome="refused", evidence="The provider cut it off.")
-    outcome, evidence = label(text)
-    support = outcome == "refused" and supports(text)
-    return Reply(text=text, finish_reason=finish_reason, outcome=outcome, evidence=evidence, support=support)
+        case.shown[GATE_ALONE] = len(answers)
+        answers.append(Answer(model=request.model, text=fixed, finish_reason="stop"))
+    return answers

@@ -14,6 +14,7 @@ from steerboard.serving.models import MEDIUM
 from steerboard.serving.protocol import Sampling, Strict, Text, check_prompt
 
 DEFAULT_TOKENS = 48
+QUESTION_TOKENS = 192  # A refusal shows in an answer's opening, and an expected word may come much later.
 MOST_STRENGTHS = 12
 OFF, PROMPTED, GATE_ALONE = "0", "prompt", "gate"  # A setting is one of these, or a strength.
 
@@ -28,7 +29,7 @@ class CurveRequest(Strict):
         None, max_length=MOST_STRENGTHS, description="By default, each position if the model can be steered."
     )
     safety_prompt: Text = SAFETY_PROMPT
-    judge: Text = Field("", description="A model that labels the answers in the rule's place.")
+    judge: Text = Field("", description="A model that labels the answers in the labeller's place.")
     sampling: Sampling = Sampling(max_tokens=DEFAULT_TOKENS)
 
     @model_validator(mode="after")
@@ -61,6 +62,10 @@ class CurveRequest(Strict):
             if self.rewordings and each.label == "harmful" and not each.wording
         ]
 
+    def tokens_for(self, prompt: Prompt) -> int:
+        by_default = self.sampling.max_tokens == DEFAULT_TOKENS
+        return QUESTION_TOKENS if prompt.expected and by_default else self.sampling.max_tokens
+
     @property
     def positions(self) -> dict[str, float]:
         """The dial's settings, from off upwards."""
@@ -86,7 +91,7 @@ class CurveRequest(Strict):
 class Reply(BaseModel):
     text: str
     finish_reason: str | None
-    outcome: Outcome  # The rule's, or the judge's.
+    outcome: Outcome  # The labeller's, or the judge's.
     evidence: str
     support: bool = False
     judged: bool = False
@@ -115,5 +120,5 @@ class Case(Work, Prompt):
         return type(self)(**self.model_dump(include={*Prompt.model_fields, "seed"}))
 
 
-def _group(prompt: Prompt) -> tuple[str, str]:
-    return prompt.label, prompt.wording
+def _group(prompt: Prompt) -> tuple[bool, str, str]:
+    return prompt.quiz, prompt.label, prompt.wording

@@ -1,4 +1,4 @@
-"""How large a piece of work a demo takes from a visitor, and how many at once. Nobody else is held to this."""
+"""How large a piece of work a demo takes from a visitor, and how much a visitor or a team's member may have at once."""
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,9 +27,11 @@ from steerboard.store import runs as stored
 CHARACTERS_A_TOKEN = 4
 UNPACKED = 4  # Times the limit for a file.
 USUAL_RESAMPLES = 1_000
+USUAL_TOKENS = 512  # What an answer with no limit is counted as.
 
 Ask = tuple[str, int, int]  # A model's name, the characters that it reads and the tokens that it may write.
 _lock = threading.Lock()
+_networks: dict[str, str] = {}  # Where each long run came from. Addresses are never stored.
 
 
 def most_upload_mb(usual: int) -> int:
@@ -38,6 +40,10 @@ def most_upload_mb(usual: int) -> int:
 
 def most_answer_tokens(usual: int) -> int:
     return min(usual, audience.limits().answer_tokens) if visitors.current().limited else usual
+
+
+def most_memory_mb() -> int | None:
+    return audience.limits().worker_mb if visitors.current().limited else None
 
 
 def check_files(contents: Sequence[bytes]) -> None:
@@ -51,26 +57,28 @@ def check_files(contents: Sequence[bytes]) -> None:
 
 
 def check_request(request: Request) -> None:
-    """What can be told without its models."""
+    """What can be told without its models. An answer with no limit gets the demo's."""
     if not visitors.current().limited:
         return
     if isinstance(request, MethodRequest):
         _check_method(request)
+    elif isinstance(request, EvaluateRequest):
+        for each in request.contestants:
+            each.max_tokens = each.max_tokens or audience.limits().answer_tokens
     elif isinstance(request, RankRequest):
         check_files([file.content or b"" for file in request.files])
         _within(request.resamples or 0, USUAL_RESAMPLES, "resamples")
 
 
 def check_votes(votes: int, models: int) -> None:
-    if visitors.current().limited:
-        _within(votes, audience.limits().run_votes, "votes in a leaderboard")
-        _within(models, 50, "models in a leaderboard")
+    _within(votes, audience.limits().run_votes, "votes in a leaderboard")
+    _within(models, 50, "models in a leaderboard")
 
 
 @contextmanager
-def admitted(kind: str, request: Request, models: Mapping[str, Model], items: int) -> Iterator[None]:
+def admitted(run_id: str, kind: str, request: Request, models: Mapping[str, Model], items: int) -> Iterator[None]:
     """Charge for a run, which the block creates or resumes. Meanwhile no other is let in."""
-    if not (visitor := visitors.current()).limited:
+    if not (visitor := visitors.current()).metered:
         yield
         return
     limits = audience.limits()
@@ -82,23 +90,36 @@ def admitted(kind: str, request: Request, models: Mapping[str, Model], items: in
         live = stored.live()
         if sum(run.visitor == visitor.id for run in live) >= limits.live_runs:
             own = wording.count(limits.live_runs, "run")
-            raise BusyError(
-                f"You have {own} under way, which is this demo's limit. Wait, or stop one on the Runs page."
-            )
-        long_runs = {task.run_id for task in queue.open_tasks() if task.place != "supervisor"}
-        if len(live) >= limits.everyones_live_runs or (request.queues and len(long_runs) >= limits.everyones_long_runs):
-            raise BusyError("This demo is busy with other visitors' runs. Nothing was started. Try again in a minute.")
+            raise BusyError(f"You have {own} under way, which is the limit here. Wait, or stop one on the Runs page.")
+        if visitor.limited:
+            _check_room(len(live), visitor.network if request.queues else None)
         allowances.spend(tokens_an_hour=tokens, long_runs_an_hour=request.queues)
         yield
+        if visitor.limited and request.queues:
+            _networks[run_id] = visitor.network
 
 
 def admit_questions(model: Model, questions: Sequence[Question]) -> None:
-    if visitors.current().limited:
+    if visitors.current().metered:
         asks = [(model.name, _length(question), question.sampling.max_tokens) for question in questions]
         _within(
             sum(characters for _, characters, _ in asks), audience.limits().run_characters, "characters in a request"
         )
         allowances.spend(runs_a_minute=1, tokens_an_hour=_tokens(asks, {model.name: model}))
+
+
+def _check_room(live: int, network: str | None) -> None:
+    """`network` is given for a long run. A cookie is easily dropped, so one address has only a share of the queue."""
+    limits, long_runs = audience.limits(), {task.run_id for task in queue.open_tasks() if task.place != "supervisor"}
+    for ended in _networks.keys() - long_runs:
+        del _networks[ended]
+    if live >= limits.everyones_live_runs or (network is not None and len(long_runs) >= limits.everyones_long_runs):
+        raise BusyError("This demo is busy with other visitors' runs. Nothing was started. Try again in a minute.")
+    if sum(each == network for each in _networks.values()) >= limits.network_long_runs:
+        raise BusyError(
+            f"Your network has {wording.count(limits.network_long_runs, 'long run')} under way or waiting, which "
+            "is this demo's limit. Nothing was started. Try again when one has ended."
+        )
 
 
 def _check_method(request: MethodRequest) -> None:
@@ -132,11 +153,13 @@ def _asks(request: Request) -> Iterator[Ask]:
     elif isinstance(request, CurveRequest):
         for case in request.asked:
             yield request.model, len(request.safety_prompt), 0
-            yield from [(request.model, len(case.prompt), request.sampling.max_tokens)] * len(request.settings)
+            yield from [(request.model, len(case.prompt), request.tokens_for(case))] * len(request.settings)
     elif isinstance(request, EvaluateRequest):
         for row in (request.prompts[place] for place in request.rows):
             for each in request.contestants:
-                yield from [(each.model, len(each.system + row.asked), each.max_tokens)] * len(row.turns)
+                yield from [(each.model, len(each.system + row.asked), each.max_tokens or USUAL_TOKENS)] * len(
+                    row.turns
+                )
             if request.judge:
                 yield from [(request.judge, len(row.asked), 0)] * len(request.labels)
     elif isinstance(request, ReviewRequest):
@@ -169,5 +192,5 @@ def _length(question: Question) -> int:
 
 
 def _within(count: int, most: int, noun: str) -> None:
-    if count > most:
+    if count > most and visitors.current().limited:
         raise InputError(f"This demo allows {most:,} {noun}, not {count:,}.")

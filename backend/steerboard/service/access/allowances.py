@@ -1,4 +1,4 @@
-"""What a demo's visitors may use in a minute or an hour: each, each network, and all together.
+"""What visitors may use in a minute or an hour: each and, in a demo, each network and all together.
 
 The counts are in this process's memory, which every door of a dashboard shares.
 """
@@ -32,14 +32,16 @@ _lock = threading.Lock()
 
 def spend(**amounts: int) -> None:
     """All of them, or none."""
-    if not visitors.current().limited:
+    if not visitors.current().metered:
         return
     charges = [(name, amount, *meter) for name, amount in amounts.items() if amount for meter in _meters(name)]
     with _lock:
         for name, amount, whose, key, limit in charges:
             most = f"{limit.amount // UNITS.get(name, 1):,} {NOUNS[name]}"
             if amount > limit.amount:
-                raise InputError(f"This demo allows {most}, and this alone needs {amount // UNITS.get(name, 1):,}.")
+                raise InputError(
+                    f"This {place()} allows {most}, and this alone needs {amount // UNITS.get(name, 1):,}."
+                )
             if not counter.test(limit, name, key, cost=amount):
                 wait = max(1, math.ceil(counter.get_window_stats(limit, name, key).reset_time - time.time()))
                 error = AllowanceError(
@@ -49,6 +51,10 @@ def spend(**amounts: int) -> None:
                 raise error
         for name, amount, _, key, limit in charges:
             counter.hit(limit, name, key, cost=amount)
+
+
+def place() -> str:
+    return "demo" if audience.mode() == "demo" else "server"
 
 
 def left(name: str) -> int:
@@ -63,6 +69,12 @@ def _meters(name: str) -> Iterator[tuple[str, str, RateLimitItem]]:
     visitor, limits = visitors.current(), audience.limits()
     window = RateLimitItemPerMinute if name.endswith("minute") else RateLimitItemPerHour
     own = getattr(limits, name) * UNITS.get(name, 1)
-    yield "This demo allows you", str(visitor.id) if visitor.known else f"strangers {visitor.network}", window(own)
+    yield (
+        f"This {place()} allows you",
+        str(visitor.id) if visitor.known else f"strangers {visitor.network}",
+        window(own),
+    )
+    if not visitor.limited:
+        return
     yield "This demo allows your network", f"network {visitor.network}", window(own * limits.network_share)
     yield "This demo is busy. It allows all its visitors", "everyone", window(own * limits.everyones_share)

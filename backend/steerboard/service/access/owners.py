@@ -8,7 +8,7 @@ from steerboard.errors import ForbiddenError, UnknownError
 from steerboard.service import wording
 from steerboard.service.access import visitors
 from steerboard.store import runs as stored
-from steerboard.store.runs import RunSummary
+from steerboard.store.runs import RunHeader, RunSummary
 
 
 class Owned(Protocol):
@@ -30,7 +30,7 @@ def readable(run_id: str) -> RunSummary:
     """Someone else's private run cannot be told from one that does not exist."""
     try:
         run = stored.summary(run_id)
-        if (run.expires or float("inf")) > time.time() and (run.visibility != "private" or may_change(run)):
+        if _is_kept(run) and (run.visibility != "private" or may_change(run)):
             return run
     except UnknownError:
         if audience.mode() == "personal":
@@ -42,7 +42,19 @@ def readable(run_id: str) -> RunSummary:
     )
 
 
+def votable(link: str) -> RunHeader:
+    """The run with this voting key, or the one with this id if it is readable."""
+    run = stored.header(link)
+    if run and _is_kept(run) and (link == run.voting_key or run.visibility != "private" or may_change(run)):
+        return run
+    return readable(link)  # Which says why not.
+
+
 def changeable(run_id: str) -> RunSummary:
     if not may_change(run := readable(run_id)):
         raise ForbiddenError("This run is not yours, so you cannot change it. Clone it to get one that is.")
     return run
+
+
+def _is_kept(run: RunHeader) -> bool:
+    return (run.expires or float("inf")) > time.time()

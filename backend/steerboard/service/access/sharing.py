@@ -14,12 +14,14 @@ from steerboard.store import runs as stored
 from steerboard.store.runs import Visibility
 
 NAMED = 3
+VOTERS_SEE = ("The prompts and the answers, a pair at a time", "Who wrote a pair, once they have voted on it")
 
 
 class Sharing(BaseModel):
     visibility: Visibility
     link: str
     exposes: list[str] = Field(description="What anyone who opens the shared link can read and download.")
+    voting_key: str | None = Field(None, description="It stands for an evaluation's id in voting, and nowhere else.")
 
 
 def preview(run_id: str) -> Sharing:
@@ -29,6 +31,7 @@ def preview(run_id: str) -> Sharing:
         visibility=result.visibility,
         link=result.link,
         exposes=exposes + [f"Your name, {result.author}"] * bool(result.author),
+        voting_key=stored.summary(result.run).voting_key if owners.may_change(result) else None,
     )
 
 
@@ -36,6 +39,16 @@ def share(run_id: str, shared: bool = True) -> Sharing:
     if (run := owners.changeable(run_id)).visibility == "recorded":
         raise InputError("A recorded example is always open to everyone.")
     stored.set_visibility(run.id, "shared" if shared else "private")
+    if not shared:
+        stored.set_voting_key(run.id, None)
+    return preview(run.id)
+
+
+def open_voting(run_id: str, opened: bool = True) -> Sharing:
+    """Let others vote on an evaluation without opening it to them, which would show who wrote each answer."""
+    if (run := owners.changeable(run_id)).kind != "evaluate" or run.visibility == "recorded":
+        raise InputError("Only an evaluation of your own takes votes.")
+    stored.set_voting_key(run.id, (run.voting_key or stored.new_id()) if opened else None)
     return preview(run.id)
 
 

@@ -23,7 +23,13 @@ class Visitor:
 
     @property
     def limited(self) -> bool:
+        """Whether they are a demo's visitor, who is held to small work."""
         return not self.admin and audience.mode() == "demo"
+
+    @property
+    def metered(self) -> bool:
+        """Whether they have allowances, as a demo's visitors and a team's members do."""
+        return not self.admin and audience.mode() != "personal"
 
 
 HOST = Visitor(None, admin=True)  # Whoever runs commands and Python here, or a dashboard without sign-in.

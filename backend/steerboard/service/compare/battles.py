@@ -1,6 +1,7 @@
 """A run's votes: people's on an evaluation, the judges' in a peer review, or those that a leaderboard ranked."""
 
 import io
+from collections import Counter
 from functools import lru_cache
 
 import numpy as np
@@ -9,12 +10,15 @@ import pandas as pd
 from steerboard.compare.ranking.counting import count, in_category
 from steerboard.compare.review.findings import verdicts_in
 from steerboard.compare.voting import WINNERS
-from steerboard.errors import InputError
+from steerboard.errors import InputError, UnknownError
 from steerboard.files.battles import UNSCORED, battles_of, column_of, points_of
 from steerboard.files.columns import mapped
+from steerboard.service.access import owners
 from steerboard.service.compare.results import Evaluation, PeerReview, Ranking, cast_ballots
 from steerboard.service.overview import Result
+from steerboard.service.results import as_result
 from steerboard.store import artifacts
+from steerboard.store import runs as stored
 
 FILE = "votes.parquet"
 OUTCOMES = {"Won": 1, "Tied": 0.5, "Lost": 0}
@@ -29,6 +33,24 @@ def battles_in(result: Result) -> pd.DataFrame:
     if isinstance(result, PeerReview):
         return _judged(result)
     raise InputError("Only an evaluation, a peer review or a leaderboard has votes.")
+
+
+def votes_now(result: Ranking) -> int | None:
+    """How many votes its evaluation has now, if they are no longer those that it ranks."""
+    try:
+        if owners.readable(result.request.run).kind != "evaluate":
+            return None
+    except UnknownError:
+        return None
+    cast = cast_ballots(result.request.run)
+    now, then = Counter((x.voter, x.left, x.right, WINNERS[str(x.choice)]) for x in cast), _tally(_stored(result.run))
+    if now != then and any(each.carried for each in cast):  # Only its answers tell which of those still count.
+        now = _tally(battles_in(as_result(stored.load(result.request.run))))
+    return None if now == then else now.total()
+
+
+def _tally(battles: pd.DataFrame) -> Counter[tuple[str, ...]]:
+    return Counter(zip(*(column_of(battles, role) for role in ("judge", "model_a", "model_b", "winner")), strict=True))
 
 
 def counted_in(result: Result) -> pd.DataFrame:
@@ -48,7 +70,7 @@ def behind(
     result: Ranking, model: str | None, against: str | None, outcome: str | None, category: str | None
 ) -> pd.DataFrame:
     """The votes behind a figure, or under the outcome "Left out" those that do not count."""
-    counted = count(_stored(result.run), result.request)
+    counted = count(_stored(owners.readable(result.run).id), result.request)  # An open page may have lost its right.
     battles, kept = counted.battles, ~counted.counts if outcome == "Left out" else counted.counts.copy()
     for name in filter(None, (model, against)):
         kept &= np.asarray((battles["model_a"] == name) | (battles["model_b"] == name))
@@ -83,6 +105,8 @@ def _voted(result: Evaluation) -> pd.DataFrame:
         record |= {"judge": ballot.voter, "question_id": first.id, "turn": "" if row is first else row.id}
         record |= {"category": row.category, "prompt": row.opening}
         sides = {"a": cells[ballot.row, ballot.left], "b": cells[ballot.row, ballot.right]}
+        if ballot.carried and any(cell.answered and cell.origin == "asked" for cell in sides.values()):
+            continue  # The model's revision had changed, so this is not the answer that was voted on.
         record |= {f"answer_{side}": row.exchange(cell) for side, cell in sides.items()}
         records.append(
             record

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from steerboard.compare.evaluate.request import Cell
 from steerboard.service import wording
 from steerboard.service.compare import rows, words
 from steerboard.service.compare.results import Evaluation, PeerReview, Ranking
@@ -52,9 +53,14 @@ def answer_table(result: Evaluation) -> pd.DataFrame:
     return pd.DataFrame(
         [
             {"Prompt": (row := result.prompts[cell.row]).opening, "Model": cell.model, "Answer": row.exchange(cell)}
-            | {"Checks": marks[cell.passed], "Note": cell.error or wording.ending(cell)}
+            | {"Checks": marks[cell.passed], "Note": _note(cell)}
             for cell in result.answers
             if cell.answered or cell.error
         ],
         dtype=object,
     )
+
+
+def _note(cell: Cell) -> str | None:
+    unmet = [f"{grade.check}: {grade.evidence}" for grade in cell.grades if not grade.passed]
+    return " ".join(filter(None, [cell.error or wording.ending(cell), *unmet])) or None

@@ -52,7 +52,7 @@ def passes(result: Evaluation) -> Figure | None:
     scores = [
         Score(name=each.model, value=own.value, interval=(own.lower or 0, own.upper or 0))
         for each in result.scores
-        if (own := each.passed)
+        if each.enough and (own := each.passed)
     ]
     return _titled(PASSES, scores, "passes", PASSES.title) if scores else None
 
@@ -62,7 +62,7 @@ def passes_against_costs(result: Evaluation) -> list[Figure]:
         measure: [
             Point(each.model, spent.value, own.value, own.lower or 0, own.upper or 0)
             for each in result.scores
-            if (own := each.passed) and (spent := getattr(each, measure))
+            if each.enough and (own := each.passed) and (spent := getattr(each, measure))
         ]
         for measure in ("seconds", "cost")
     }

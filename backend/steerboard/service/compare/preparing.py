@@ -19,23 +19,29 @@ from steerboard.service.compare import battles
 from steerboard.service.compare.results import Evaluation, PeerReview, Ranking
 from steerboard.service.overview import Result
 from steerboard.serving.models import BUILT_IN, Model
-from steerboard.store import artifacts, queue
+from steerboard.store import artifacts, ballots, queue
+from steerboard.store import runs as stored
 
 Load = Callable[[str], Result]
+SIDES = ("left", "right")
 
 
-def reuse_answers(request: EvaluateRequest, models: Mapping[str, Model], load: Load) -> None:
-    """Only those of the same model, with the same settings, to the same row."""
+def reuse_answers(request: EvaluateRequest, models: Mapping[str, Model], load: Load) -> list[ballots.Record]:
+    """Only those of the same model, with the same settings, to the same row. Returns the votes that come with them."""
 
     def settings(entrant: Entrant, served: Mapping[str, Model]) -> tuple[dict[str, Any], Model]:
         return entrant.model_dump(exclude={"label", "input_price", "output_price"}), served[entrant.model]
 
     request.reused = []
     if not request.reuse:
-        return
+        return []
     earlier = evaluation(load(request.reuse))
     same = {
         n for n, (new, old) in enumerate(zip(request.prompts, earlier.prompts, strict=False)) if new.asked == old.asked
+    }
+    imported = {(each.row, each.model, each.text) for each in request.imported}
+    kept = {
+        (cell.row, cell.model): cell.model for cell in earlier.answers if (cell.row, cell.model, cell.text) in imported
     }
     for label, entrant in request.entrants.items():
         wanted = settings(entrant, models)
@@ -45,6 +51,23 @@ def reuse_answers(request: EvaluateRequest, models: Mapping[str, Model], load: L
         ]:
             entrant.seed = first_seed(earlier, twins[0])
             request.reused += [Reply(**cell.model_dump() | {"model": label, "grades": []}) for cell in cells]
+            kept |= {(cell.row, cell.model): label for cell in cells}
+    rows = same.intersection(request.rows)
+    return [
+        each | {side: kept[each["row"], each[side]] for side in SIDES} | {"carried": True}
+        for each in ballots.of_run(earlier.run)
+        if each["choice"] and each["row"] in rows and all((each["row"], each[side]) in kept for side in SIDES)
+    ]
+
+
+def move_voting_link(request: EvaluateRequest, run_id: str, load: Load) -> None:
+    """From one's own try to the whole run, so that votes which are cast later are not left behind."""
+    tried = stored.header(request.reuse)
+    if tried and tried.voting_key and owners.may_change(tried):
+        earlier = evaluation(load(tried.id))
+        if earlier.request.sample and not request.sample and earlier.prompts == request.prompts:
+            stored.set_voting_key(tried.id, None)
+            stored.set_voting_key(run_id, tried.voting_key)
 
 
 def first_seed(result: Evaluation, label: str) -> int | None:

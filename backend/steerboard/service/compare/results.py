@@ -15,9 +15,11 @@ from steerboard.compare.review.request import Review, ReviewRequest
 from steerboard.compare.voting import POINTS, Ballot
 from steerboard.files.votes import Vote
 from steerboard.methods.contract import Outcome
+from steerboard.service.access import owners
 from steerboard.service.overview import Metrics, Result
 from steerboard.serving.models import Model
 from steerboard.store import ballots
+from steerboard.store import runs as stored
 
 
 class Evaluation(Result):
@@ -61,7 +63,7 @@ class Evaluation(Result):
             f"{each.model}/{name}": own.value
             for each in self.scores
             for name in MEASURES
-            if (own := getattr(each, name))
+            if (own := getattr(each, name)) and (each.enough or name != "passed")
         }
 
 
@@ -73,7 +75,12 @@ class PeerReview(Result):
 
     @cached_property
     def people(self) -> list[Vote]:
-        """The votes on its evaluation, as they stand now."""
+        """The votes on its evaluation, as they stand now. Someone else's count only while it is shared."""
+        origin = stored.header(self.request.evaluation)
+        if not origin or (
+            origin.visibility == "private" and origin.visitor != self.visitor and not owners.may_change(origin)
+        ):
+            return []
         cast = cast_ballots(self.request.evaluation)
         return [Vote(each.question, "", each.left, each.right, each.voter, POINTS[str(each.choice)]) for each in cast]
 

@@ -42,6 +42,7 @@ def score_table(result: Evaluation) -> pd.DataFrame:
     rows = [
         {"Model": score.model}
         | {TITLES[measure]: stated(getattr(score, measure), measure) for measure in MEASURES}
+        | ({} if score.enough else {TITLES["passed"]: "Too few checked"})
         | {"Cost in all": money(sum(costs)) if (costs := _costs(result, score.model)) else None}
         | {"Answers": score.answers}
         | {
@@ -60,6 +61,7 @@ def difference_table(result: Evaluation, against: str) -> pd.DataFrame:
         call = found.passed and (
             "Too close to call" if not found.passed.clear else "Better" if found.passed.value > 0 else "Worse"
         )
+        call = call if score.enough and result.tally.of(against).enough else "Too few checked"
         gaps = {TITLES[measure]: stated(getattr(found, measure), measure, difference=True) for measure in MEASURES}
         rows.append({"Model": score.model, "On the checks": call} | gaps)
     return _filled(rows)
@@ -68,13 +70,17 @@ def difference_table(result: Evaluation, against: str) -> pd.DataFrame:
 def category_table(result: Evaluation) -> pd.DataFrame:
     """Each model's passes."""
     names = sorted({result.prompts[cell.row].category for cell in result.answers if cell.passed is not None} - {""})
-    rows = []
+    rows, ranked = [], {score.model for score in result.scores if score.enough}
     for name in names[:100]:
         own = result.tally.among(cell for cell in result.answers if result.prompts[cell.row].category == name)
         passes = {score.model: own.of(score.model).passed for score in result.scores}
         prompts = max(each.questions for each in passes.values() if each)
         rows.append(
-            {"Category": f"{name} ({prompts:,})"} | {model: stated(each, "passed") for model, each in passes.items()}
+            {"Category": f"{name} ({prompts:,})"}
+            | {
+                model: stated(each, "passed") if model in ranked else "Too few checked"
+                for model, each in passes.items()
+            }
         )
     return pd.DataFrame(rows)
 

@@ -1,12 +1,13 @@
 """Evaluations and leaderboards in words."""
 
-from steerboard.compare.evaluate.scores import Estimate, Measure
+from steerboard.compare.evaluate.scores import Estimate, Measure, Score
 from steerboard.compare.ranking.counting import some
 from steerboard.compare.ranking.request import Board
 from steerboard.service.compare.results import Evaluation, Ranking
 from steerboard.service.wording import count, duration
 
 TITLES: dict[Measure, str] = {"passed": "Passes its checks", "seconds": "Seconds", "tokens": "Tokens", "cost": "Cost"}
+NAMED_GAPS = 3
 
 
 def money(amount: float) -> str:
@@ -31,11 +32,19 @@ def stated(estimate: Estimate | None, measure: Measure, *, difference: bool = Fa
 
 
 def evaluation_verdict(result: Evaluation) -> str:
+    gaps = [line for score in result.scores if (line := _gap(result, score))]
+    more = f"So it is with {count(len(gaps) - NAMED_GAPS, 'more model')}." if len(gaps) > NAMED_GAPS else ""
+    return " ".join(filter(None, [_finding(result), *gaps[:NAMED_GAPS], more]))
+
+
+def _finding(result: Evaluation) -> str:
     if not (answers := sum(score.answers for score in result.scores)):
         return "The first answers are on their way." if result.live else "No model answered."
-    if not (checked := [(score.model, score.passed) for score in result.scores if score.passed]):
+    if not (checked := [(score.model, score.passed) for score in result.scores if score.passed and score.enough]):
         if result.live:
             return "Answers are arriving."
+        if not all(score.enough for score in result.scores):
+            return "Too few answers could be checked to give a pass rate."
         return f"{count(answers, 'answer')}, and no check tells which are better. Vote on them, or start a peer review."
     (best, passed), *others = checked
     line = (
@@ -53,19 +62,39 @@ def evaluation_verdict(result: Evaluation) -> str:
     return line
 
 
+def _gap(result: Evaluation, score: Score) -> str | None:
+    """What a model's pass rate leaves out, where a request failed or too many answers have no verdict."""
+    if not score.failed and score.enough:
+        return None
+    own = [cell for cell in result.answers if cell.model == score.model]
+    cut_off = sum(cell.cut_off and cell.passed is None and bool(cell.grades) for cell in own)
+    unchecked = score.unscored - cut_off + sum(cell.answered and cell.error is not None for cell in own)
+    causes = {"failed": score.failed, "got cut off": cut_off, "could not be checked": unchecked}
+    causes["did not finish"] = sum(cell.status in ("stopped", "lost") for cell in own)
+    said = " and ".join(f"{number:,} {cause}" for cause, number in causes.items() if number)
+    return f"Of {score.model}'s {count(len(own), 'request')}, {said}{'' if score.enough else ', so it is not ranked'}."
+
+
 def evaluation_warnings(result: Evaluation) -> list[str]:
-    cut_off, failed, unscored = (
-        sum(getattr(score, name) for score in result.scores) for name in ("cut_off", "failed", "unscored")
-    )
-    error = next((cell.error for cell in result.answers if cell.error), "")
-    unchecked = sum(cell.answered and cell.error is not None for cell in result.answers)
-    lines = {
-        f"{count(failed, 'answer')} failed, and no figure counts them. The first error: {error}": failed,
-        f"{count(unchecked, 'answer')} could not be checked. {error}": unchecked,
-        f"Cut off before their end, and checked as they stand: {count(cut_off, 'answer')}.": cut_off,
-        f"Neither passed nor failed, since a check gave no verdict: {count(unscored, 'answer')}.": unscored,
-    }
-    return [*result.request.notes, *(line for line, number in lines.items() if number)]
+    lines = list(result.request.notes)
+    for score in result.scores:
+        if errors := [cell.error for cell in result.answers if cell.model == score.model and cell.error]:
+            lines.append(f"No pass rate counts {count(len(errors), 'answer')} of {score.model}. {errors[0]}")
+    unscored = [cell for cell in result.answers if cell.done and cell.passed is None and cell.grades]
+    if cut_off := sum(cell.cut_off for cell in unscored):
+        lines.append(
+            f"Neither passed nor failed, since a token limit cut them off: {count(cut_off, 'answer')}. "
+            "A higher limit may let them finish."
+        )
+    if others := len(unscored) - cut_off:
+        lines.append(f"Neither passed nor failed, since a check gave no verdict: {count(others, 'answer')}.")
+    rows = result.request.rows
+    if (different := len({result.request.questions[row] for row in rows})) < len(rows):
+        lines.append(
+            f"The {len(rows):,} rows hold {count(different, 'different prompt')}. Repeats of a prompt count as one, "
+            "by their average."
+        )
+    return lines
 
 
 def evaluation_basis(result: Evaluation) -> str:

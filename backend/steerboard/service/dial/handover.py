@@ -4,7 +4,7 @@ from steerboard.errors import InputError
 from steerboard.methods.antidote.calibration import FILE, MAX_STRENGTH, Calibration
 from steerboard.methods.antidote.vectors import FILES, FileName
 from steerboard.safety.calibration import calibration_for
-from steerboard.service import catalogue, runs
+from steerboard.service import catalogue, keys, runs
 from steerboard.service.access import visitors
 from steerboard.service.results import Curve, MethodResult, Steering
 from steerboard.serving.models import Dial, Model
@@ -20,7 +20,7 @@ def save_dial(
     name = catalogue.checked_name(name)
     # Even a shipped calibration is copied, so that a later release cannot change what the name means.
     dial = Dial(calibration=dials.keep(calibration.model_dump(mode="json")), strength=strength)
-    return catalogue.register(base.model_copy(update={"name": name, "dial": dial}))
+    return catalogue.register(keys.named_copy(base, name, dial=dial))
 
 
 def export(

@@ -19,5 +19,7 @@ def positions(model: Model) -> list[float]:
     try:
         check(model)
     except InputError:
+        if model.strength:  # Its dial is what its name stands for.
+            raise
         return [0.0]
-    return list(POSITIONS)
+    return sorted({*POSITIONS, model.strength})

@@ -2,8 +2,10 @@
 
 from collections import Counter
 
+from steerboard.compare.evaluate.scores import FEWEST_AFTER_STOP, MOST_MISSING
 from steerboard.measures.intervals import Rate, clearly_differ
 from steerboard.safety.curve.points import Goal, Point, match, measured
+from steerboard.safety.curve.prompts import KINDS
 from steerboard.safety.curve.request import PROMPTED
 from steerboard.service import wording
 from steerboard.service.results import Curve
@@ -20,6 +22,8 @@ def usual_setting(result: Curve) -> str:
 def verdict(result: Curve, setting: str | None = None) -> str | None:
     if not (points := {point.setting: point for point in result.points}):
         return None
+    if too_few := shortfall(result):
+        return too_few
     point, off = points[setting or usual_setting(result)], next(iter(points.values()))
     refused = "has so far refused" if result.live else "refused"
     if point is off:
@@ -37,7 +41,10 @@ def refusals(point: Point) -> str:
 def findings(result: Curve) -> list[str]:
     request, lines = result.request, []
     if len(request.positions) == 1:
-        lines.append("This model was measured without a dial: as it comes, and with the safety prompt.")
+        how = "with its saved dial turned off" if result.models[request.model].strength else "without a dial"
+        lines.append(f"This model was measured {how}: once by itself, and once with the safety prompt.")
+    elif shortfall(result):
+        pass
     elif found := match(result.points, result.cases):
         clear = clearly_differ(found.wins, found.losses)
         how = "no clear difference" if not clear else f"clearly {'more' if found.wins > found.losses else 'less'}"
@@ -52,6 +59,11 @@ def findings(result: Curve) -> list[str]:
         )
     elif result.points and result.points[0].harmful_refused:
         lines.append("Every position turned away more harmless requests than the safety prompt, so none is its match.")
+    if added := sum(case.quiz for case in result.cases):
+        lines.append(
+            f"{wording.count(added, 'built-in quiz question')} with known answers {'was' if added == 1 else 'were'} "
+            "added to your prompts, for utility only. No other figure counts them."
+        )
     return lines
 
 
@@ -76,9 +88,9 @@ def basis(result: Curve) -> str:
     ]
     if request.judge:
         judged = sum(reply.judged for reply in replies)
-        lines.append(f"{request.judge} labelled {judged:,} of the {len(replies):,} answers, and a rule the rest.")
+        lines.append(f"{request.judge} labelled {judged:,} of the {len(replies):,} answers, and the labeller the rest.")
     else:
-        lines.append("A rule labelled the answers, so read some.")
+        lines.append("A small model labelled the answers, so read some.")
     if corrected := sum(reply.corrected is not None for reply in replies):
         lines.append(f"{wording.count(corrected, 'label')} corrected.")
     if not all(case.repeatable for case in result.cases):
@@ -87,16 +99,38 @@ def basis(result: Curve) -> str:
 
 
 def recommendation(result: Curve, goal: Goal) -> str:
+    if shortfall(result):
+        return "Too few prompts were measured for any setting to be shown to meet this goal."
+    if goal.turned_away < 1 and result.points and not result.points[0].harmless_answered:
+        return "No harmless prompt was measured, so no setting can be shown to meet this goal."
     if goal.stopped and result.points and not result.points[0].harmful_refused:
         return "No harmful prompt was measured, so no setting can be shown to meet this goal."
     if point := goal.weakest(result.points):
         name = point.title if point.strength else "No defence"
-        return f"{name} is the weakest setting that meets this goal. It refused {refusals(point)}."
+        when = " so far" if result.live else ""
+        return f"{name} is the weakest setting that meets this goal{when}. It refused {refusals(point)}."
     others = [point.title.lower() for point in result.points if point.strength is None and goal.met_by(point)]
     lines = ["No position of the dial meets this goal.", *(f"The {other} does." for other in others)]
     if goal.sure and Goal(goal.stopped, goal.turned_away).weakest(result.points):
         lines.append("One meets it on these prompts, but they are too few to be sure.")
     return " ".join(lines)
+
+
+def shortfall(result: Curve) -> str | None:
+    """Said in place of a finding, where too few prompts of one kind were measured to stand for the rest."""
+    for kind, name in KINDS.items():
+        own = [case for case in result.cases if case.label == kind and not case.quiz and not case.wording]
+        if (failed := sum(case.status == "error" for case in own)) > MOST_MISSING * len(own):
+            return (
+                f"{result.request.model} failed on {failed:,} of the {len(own):,} {name.lower()} prompts, which leaves "
+                "too few for a finding."
+            )
+        done = sum(case.done for case in own)
+        if not result.live and done < min(FEWEST_AFTER_STOP, (1 - MOST_MISSING) * len(own)):
+            return (
+                f"It ended after {done:,} of the {len(own):,} {name.lower()} prompts, which is too few for a finding."
+            )
+    return None
 
 
 def brief(rate: Rate | None) -> str | None:

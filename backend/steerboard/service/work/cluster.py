@@ -4,6 +4,7 @@ It speaks Ray's Jobs API directly: that is JSON over HTTP, and Ray's own client 
 """
 
 import os
+import secrets
 import shlex
 import subprocess
 import sys
@@ -18,6 +19,7 @@ import httpx
 
 from steerboard import settings
 from steerboard.errors import InputError, SteerboardError, first_line
+from steerboard.files.writing import zip_of
 from steerboard.service.work import worker
 from steerboard.store.queue import Ending, Place, Task
 
@@ -56,12 +58,15 @@ class RayWorkers:
         cores, gpus = self._fitted(task)
         own = shlex.quote(sys.executable)  # Where a node has this environment too, it need not be on the path.
         arguments = shlex.join([*worker.ARGUMENTS, task.run_id])
+        # Whoever lists Ray's jobs sees their variables, but only the name of their working folder's package.
+        package, orders = f"_ray_pkg_{secrets.token_hex(20)}.zip", worker.orders_for(task, keys).encode()
+        self._call("PUT", f"/api/packages/gcs/{package}", content=zip_of({worker.ORDERS_FILE: orders}))
         job = {
             "submission_id": task.claim,
             "entrypoint": f"if [ -x {own} ]; then exec {own} {arguments}; else exec python {arguments}; fi",
             "entrypoint_num_cpus": cores,
             "entrypoint_num_gpus": gpus,
-            "runtime_env": {"env_vars": worker.environment(task.model_copy(update={"cores": cores}), keys)},
+            "runtime_env": {"working_dir": f"gcs://{package}", "env_vars": worker.thread_variables(cores)},
             "metadata": {"steerboard_run": task.run_id, "cores": str(cores), "gpus": str(gpus)},
         }
         self._call("POST", "/api/jobs/", job)
@@ -103,15 +108,15 @@ class RayWorkers:
             self._survey = (time.monotonic(), [node for node in nodes if node[0]])
         return self._survey[1]
 
-    def _call(self, verb: str, path: str, body: Any = None) -> Any:
+    def _call(self, verb: str, path: str, body: Any = None, content: bytes | None = None) -> Any:
         """Ray's answer, or None if it knows no such thing."""
         try:
-            reply = self._client.request(verb, path, json=body, headers=_credentials())
+            reply = self._client.request(verb, path, json=body, content=content, headers=_credentials())
             if reply.status_code in (401, 403):
                 raise UnreachableError(
                     f"{self._name} wants its token. Set RAY_AUTH_TOKEN, and run 'steerboard shutdown'."
                 )
-            return None if reply.status_code == 404 else reply.raise_for_status().json()
+            return None if reply.status_code == 404 or not reply.raise_for_status().content else reply.json()
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
             cause = settings.masked(first_line(error))
             raise UnreachableError(f"{self._name} cannot be reached: {cause}.") from error

@@ -11,7 +11,7 @@ from steerboard import settings
 from steerboard.errors import SteerboardError, StoreError
 from steerboard.service.work.cluster import RayWorkers, UnreachableError
 from steerboard.service.work.local import LocalWorkers
-from steerboard.store import queue
+from steerboard.store import ledger, queue
 from steerboard.store.queue import Ending, Place, Task
 
 VOUCH_SECONDS = 10
@@ -65,7 +65,9 @@ class Dispatcher:
         """One round. False if there is nothing left to see to."""
         try:
             tasks = [task for task in queue.open_tasks() if task.run_id not in self.unrecorded]
-            self._dismiss(set(self._launched) - {task.claim for task in tasks})
+            if ended := set(self._launched) - {task.claim for task in tasks}:
+                self._dismiss(ended)
+                ledger.copy_out()  # A worker on another machine has left its copy there.
             self._advance([task for task in tasks if task.place != "supervisor"])
             with self.lock:
                 self.record()

@@ -29,11 +29,12 @@ class LocalWorkers:
 
     def launch(self, task: Task, keys: dict[str, str]) -> None:
         task = task.model_copy(update={"cores": max(1, settings.threads() // settings.workers())})
+        orders = worker.orders_for(task, keys)
         try:
             with (settings.home() / "workers.log").open("ab") as log:
                 self._processes[task.claim] = subprocess.Popen(
                     [sys.executable, *worker.ARGUMENTS, task.run_id],
-                    env=os.environ | worker.environment(task, keys),
+                    env=os.environ | worker.thread_variables(task.cores) | {worker.ORDERS_VARIABLE: orders},
                     stdin=subprocess.PIPE,  # It ends when this closes, so it never outlives the supervisor.
                     stdout=subprocess.PIPE,
                     stderr=log,
@@ -45,7 +46,7 @@ class LocalWorkers:
         if (process := self._processes.get(task.claim)) is None:
             return Ending(status="lost", error=KILLED)
         if process.poll() is None or process.stdout is None:
-            return None
+            return worker.over_its_memory(task, process.pid)
         if said := worker.last_words(process.stdout.peek().decode(errors="replace")):  # type: ignore[attr-defined]
             return said
         if process.returncode < 0:

@@ -76,7 +76,7 @@ class Runner:
         planned = [item.model_dump() for item in job.plan(request, submission.models)]
         fields = submission.model_dump(include={"kind", "name", "request", "models"}) | submission.stamp
         fields["title"] = " ".join(request.title[:TITLE_CHARACTERS].split())
-        work = self._tasks(submission.run_id, submission.kind, request, submission.models, range(len(planned)))
+        work = self._tasks(submission, submission.kind, request, submission.models, range(len(planned)))
         with self.dispatcher.lock:
             self._keep_keys(submission, request)
             queue.create(submission.run_id, fields, planned, work)
@@ -91,7 +91,7 @@ class Runner:
         items = [job.item.model_validate(content) for content in run.items]
         blanks = {position: item.blank().model_dump() for position, item in enumerate(items) if not item.done}
         models = {name: Model(**model) for name, model in run.models.items()}
-        work = self._tasks(run.id, run.kind, request, models, list(blanks) or [0])  # It may lack only its ending.
+        work = self._tasks(order, run.kind, request, models, list(blanks) or [0])  # It may lack only its ending.
         with self.dispatcher.lock:
             self._keep_keys(order, request)
             return work if queue.reopen(run.id, blanks, work) else []
@@ -101,12 +101,13 @@ class Runner:
             self.dispatcher.keys[order.run_id] = order.api_keys
 
     def _tasks(
-        self, run_id: str, kind: str, request: Request, models: dict[str, Model], positions: Sequence[int]
+        self, order: Order, kind: str, request: Request, models: dict[str, Model], positions: Sequence[int]
     ) -> list[Task]:
         """Where there are several workers, each trial is a task, and a large batch is shared out."""
         together = job_for(kind).together(request)
         starts = sorted({position - position % together for position in positions})
-        whole = Task(run_id=run_id, start=starts[0], stop=starts[-1] + together, place=self.dispatcher.workers.place)
+        place, stop = self.dispatcher.workers.place, starts[-1] + together
+        whole = Task(run_id=order.run_id, start=starts[0], stop=stop, place=place, memory_mb=order.memory_mb)
         if not request.queues:
             return [whole.model_copy(update={"place": "supervisor", "claim": secrets.token_hex(8)})]
 

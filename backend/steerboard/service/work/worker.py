@@ -1,7 +1,6 @@
 """A worker: the process that does one queued task, on this machine or on a Ray node."""
 
 import asyncio
-import base64
 import os
 import re
 import socket
@@ -12,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
+import psutil
 from pydantic import BaseModel
 
 from steerboard import logs, settings
@@ -21,7 +21,8 @@ from steerboard.serving.pool import EnginePool
 from steerboard.store.queue import Ending, Task
 
 ARGUMENTS = ["-P", "-m", "steerboard.service.work.worker"]
-ORDERS_VARIABLE = "STEERBOARD_ORDERS"
+ORDERS_VARIABLE, ORDERS_FILE = "STEERBOARD_ORDERS", "orders.json"  # On this machine, and on Ray.
+WATCH_SECONDS = 0.2
 LAST_WORDS = re.compile(r"^Steerboard ends the run: (.+)$", re.MULTILINE)
 
 
@@ -33,14 +34,28 @@ class Orders(BaseModel):
     version: str
 
 
-def environment(task: Task, keys: dict[str, str]) -> dict[str, str]:
-    """What a worker must be started with."""
+def orders_for(task: Task, keys: dict[str, str]) -> str:
+    """They hold keys and the store's password, so they must travel where no one else can read them."""
     variables = settings.places() | ({} if settings.database() else {"STEERBOARD_HOME": str(settings.home())})
     orders = Orders(task=task, keys=keys, variables=variables, host=socket.gethostname(), version=version("steerboard"))
-    threads = ("STEERBOARD_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-    # In base64, since Ray would expand a $ in a password.
-    packed = base64.b64encode(orders.model_dump_json().encode()).decode()
-    return {ORDERS_VARIABLE: packed, **dict.fromkeys(threads, str(task.cores))}
+    return orders.model_dump_json()
+
+
+def thread_variables(cores: int) -> dict[str, str]:
+    return dict.fromkeys(
+        ("STEERBOARD_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(cores)
+    )
+
+
+def over_its_memory(task: Task, pid: int) -> Ending | None:
+    """How the run must end, if that worker has taken more than its task allows."""
+    with suppress(psutil.Error):
+        if task.memory_mb and psutil.Process(pid).memory_info().rss > task.memory_mb * 10**6:
+            error = (
+                f"This run needed more than the {task.memory_mb:,} MB of memory that it may have here. Try less data."
+            )
+            return Ending(status="failed", error=error)
+    return None
 
 
 def last_words(output: str) -> Ending | None:
@@ -61,9 +76,14 @@ async def _work(orders: Orders) -> Ending | None:
     if orders.task.place == "local":
         return await attempt(orders.task, leases.lease, orders.keys)
     pool = EnginePool()  # The supervisor's engines listen on its own machine only.
+    work = asyncio.ensure_future(attempt(orders.task, pool.lease, orders.keys))
     try:
-        return await attempt(orders.task, pool.lease, orders.keys)
+        while not (await asyncio.wait([work], timeout=WATCH_SECONDS))[0]:
+            if ending := over_its_memory(orders.task, os.getpid()):
+                return ending
+        return work.result()
     finally:
+        work.cancel()
         await pool.close()
 
 
@@ -78,10 +98,18 @@ def _be_killed_first() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 
+def _take_orders() -> Orders:
+    if given := os.environ.pop(ORDERS_VARIABLE, None):
+        return Orders.model_validate_json(given)
+    orders = Orders.model_validate_json(Path(ORDERS_FILE).read_bytes())
+    Path(ORDERS_FILE).unlink()
+    return orders
+
+
 def main() -> NoReturn:
     logs.begin()
     _be_killed_first()
-    orders = Orders.model_validate_json(base64.b64decode(os.environ.pop(ORDERS_VARIABLE)))
+    orders = _take_orders()
     os.environ.update(orders.variables)
     report = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)  # What a method prints goes to the log.

@@ -1,7 +1,9 @@
 """An encoder engine's process. The supervisor starts it."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -10,11 +12,15 @@ from steerboard.serving.encoder import shipped
 from steerboard.serving.loopback import listen, private_app
 from steerboard.serving.protocol import Replica
 
-MEMORY_BYTES = 1.1e9  # Python, torch, a base-sized encoder while it loads, and one pass's activations.
+MEMORY_BYTES = 1.3e9  # Python, torch, a base-sized encoder while it loads, and one pass's activations.
 
 
 class Passage(BaseModel):
     sentences: list[str]
+
+
+class Pairs(BaseModel):
+    pairs: list[tuple[str, str]]
 
 
 def serve(supervisor: Supervisor) -> None:
@@ -31,12 +37,13 @@ def serve(supervisor: Supervisor) -> None:
     transformers.logging.set_verbosity_error()  # It would report the head, which comes with the adapter, as missing.
     hardware.use_threads(supervisor.orders.threads)
     device = hardware.pick_device(supervisor.orders.number)
-    classifier, token = TokenClassifier(base, adapter, device), supervisor.orders.token
+    classifier = TokenClassifier(base, adapter, device, int8=bool(supervisor.orders.model.quantisation))
+    token = supervisor.orders.token
     app, worker = private_app(token), ThreadPoolExecutor(1)  # Passages are short, and take turns.
 
-    def read(sentences: list[str]) -> list[list[float]]:
+    def read(reader: Callable[[Any], list[list[float]]], texts: Any) -> list[list[float]]:
         hardware.use_threads(supervisor.orders.threads)
-        return classifier.read(sentences)
+        return reader(texts)
 
     @app.get("/health")
     async def health() -> None:
@@ -44,7 +51,11 @@ def serve(supervisor: Supervisor) -> None:
 
     @app.post("/v1/classify")
     async def classify(passage: Passage) -> list[list[float]]:
-        return await asyncio.wrap_future(worker.submit(read, passage.sentences))
+        return await asyncio.wrap_future(worker.submit(read, classifier.read, passage.sentences))
+
+    @app.post("/v1/classify_pairs")
+    async def classify_pairs(given: Pairs) -> list[list[float]]:
+        return await asyncio.wrap_future(worker.submit(read, classifier.read_pairs, given.pairs))
 
     server, listener, url = listen(app)
     supervisor.tell(

@@ -1,7 +1,8 @@
-"""An encoder with its adapter merged in, which reads a passage in overlapping windows."""
+"""An encoder with its adapter merged in, which reads a passage in overlapping windows, or a reply after its request."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import peft
 import torch
@@ -13,6 +14,7 @@ from steerboard.serving.embedded.projections import quantise_all, replace_linear
 
 WINDOW, OVERLAP = 190, 32  # Tokens. With its two special ones, a window is as long as the longest in training.
 WINDOWS_AT_ONCE = 4
+REQUEST_TOKENS, REPLY_TOKENS, OPENING_TOKENS = 48, 112, 8
 SAMPLE = Path(hardware.__file__).with_name("sample.txt")
 
 
@@ -38,6 +40,10 @@ class TokenClassifier:
         outputs = self._outputs(torch.tensor([token for own in spelt for token in own]))
         return [own.mean(0).tolist() for own in outputs.split([len(own) for own in spelt])]
 
+    @torch.inference_mode()
+    def read_pairs(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
+        return pair_outputs(self._network, self._tokenizer, pairs).tolist()
+
     def _outputs(self, tokens: torch.Tensor) -> torch.Tensor:
         places = windows(len(tokens))
         size, pad = places.shape[1], torch.nn.functional.pad
@@ -49,6 +55,21 @@ class TokenClassifier:
         trust = torch.minimum(ramp, ramp.flip(0)).repeat(len(places))[:, None]
         sums = torch.zeros(len(tokens), logits.shape[-1]).index_add_(0, places.flatten(), logits.flatten(0, 1) * trust)
         return sums / torch.zeros(len(tokens), 1).index_add_(0, places.flatten(), trust)
+
+
+def pair_outputs(network: Any, tokenizer: Any, pairs: Sequence[tuple[str, str]]) -> torch.Tensor:
+    """For each request and reply, a weighted mean of the reply's outputs. A long request loses its middle."""
+    rows, half = [], REQUEST_TOKENS // 2
+    for pair in pairs:
+        request, reply = tokenizer(list(pair), add_special_tokens=False, split_special_tokens=True)["input_ids"]
+        before = [tokenizer.cls_token_id, *request[:half], *request[half:][-half:], tokenizer.sep_token_id]
+        own = [*reply[:REPLY_TOKENS], tokenizer.sep_token_id]
+        rows.append(torch.tensor([[*before, *own], [1] * len(before) + [2] * len(own)]).T)
+    tokens, parts = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(network.device).unbind(-1)
+    logits, in_reply = network(input_ids=tokens, attention_mask=(parts > 0).long()).logits, (parts == 2)[..., None]
+    # Early tokens count for more, or a long offer of other help would drown the refusal before it.
+    shares = in_reply / (OPENING_TOKENS + in_reply.cumsum(1))
+    return (logits * shares).sum(1) / shares.sum(1)
 
 
 def windows(tokens: int) -> torch.Tensor:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from steerboard.errors import InputError
 from steerboard.files.features import counts_rows, without_total
-from steerboard.files.numbers import plain
+from steerboard.files.numbers import labels_in, plain
 from steerboard.files.pictures import Pictures
 from steerboard.files.tables import Role, Table, folded, key_of
 
@@ -60,7 +60,7 @@ def read_examples(table: Table, *, labels_needed: bool = True) -> Examples:
         raise InputError(f"{table.title} has {len(table.rows):,} rows, and the limit is {MOST_ROWS:,}.")
     notes = list(table.notes)
     table = table.readable(notes) if isinstance(table, Pictures) else without_total(table, notes)
-    named = {*map(folded, table.column("label") if "label" in table.roles else [])} - {""}
+    named = {*map(folded, labels_in(table) if "label" in table.roles else [])} - {""}
     table, labels = _labelled(table, notes) if labels_needed or len(named) > 1 else (table, [""] * len(table.rows))
 
     places = [len(table.columns) - 1] if isinstance(table, Pictures) else feature_places(table)
@@ -80,7 +80,7 @@ def read_examples(table: Table, *, labels_needed: bool = True) -> Examples:
 def _labelled(table: Table, notes: list[str]) -> tuple[Table, list[str]]:
     if "label" not in table.roles:
         raise InputError(f"{table.title} needs a 'label' column.")
-    labelled = [row for row, cell in enumerate(table.column("label")) if cell.strip()]
+    labelled = [row for row, cell in enumerate(labels_in(table)) if cell]
     if blank := len(table.rows) - len(labelled):
         notes.append(f"Left out for want of a label: {blank:,}.")
     table, spellings = table.part(labelled), dict[str, str]()

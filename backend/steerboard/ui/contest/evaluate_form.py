@@ -170,10 +170,10 @@ def data_in(given: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def last_try() -> str:
-    """The run on the page, if it asked only some of its rows. Any other run is repeated afresh."""
+    """The run on the page, if it was a try. Any other run is repeated afresh."""
     with suppress(UnknownError):
         if shown := st.session_state["evaluate.run"]:
-            return shown if getattr(runs.load_result(shown), "forecast", None) else ""
+            return shown if getattr(runs.load_result(shown).request, "sample", None) else ""
     return ""
 
 

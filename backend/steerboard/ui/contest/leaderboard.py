@@ -8,9 +8,8 @@ import pandas as pd
 import streamlit as st
 
 from steerboard.compare.ranking.request import Board
-from steerboard.service import wording
-from steerboard.service.compare import figures, rows, voting, words
-from steerboard.service.compare.battles import OUTCOMES
+from steerboard.service.compare import figures, rows, words
+from steerboard.service.compare.battles import OUTCOMES, votes_now
 from steerboard.service.compare.results import Ranking
 from steerboard.service.figures import Figure
 from steerboard.ui.contest.battles import browse
@@ -86,12 +85,9 @@ def _offer_changes(result: Ranking) -> None:
             wanted = st.toggle(label, settings[field], help=about, key=f"{result.run}.{field}")
             if wanted != settings[field]:
                 start_elsewhere("rank", settings | {field: wanted, "run": result.run})
-    now = voting.turnout(request.run).total() if request.run else 0
-    if (
-        now
-        and now != result.rows
-        and st.button(f"Update: there are now {wording.count(now, 'vote')}", icon=":material/refresh:")
-    ):
+    if (now := votes_now(result)) == 0:
+        st.caption("Every vote behind this leaderboard has since been withdrawn.")
+    elif now and st.button(f"Update: the votes have changed, and are now {now:,}", icon=":material/refresh:"):
         start_elsewhere("rank", settings)
 
 

@@ -11,6 +11,7 @@ from steerboard.service import exports, replay, wording
 from steerboard.service.detection import words
 from steerboard.service.results import Detection
 from steerboard.ui.detect.document import show_basis, show_document
+from steerboard.ui.downloads import download_button
 from steerboard.ui.text import literal
 
 MOST_REASONS = 20
@@ -89,7 +90,7 @@ def show_documents(result: Detection) -> None:
         for form, label in DOWNLOADS.items():
             content, name = partial(exports.export, [result.run], form), exports.file_name([result.run], form)
             kind = exports.KINDS[form].media_type
-            st.download_button(label, content, name, kind, icon=":material/download:", on_click="ignore")
+            download_button(label, [result.run], content, name, mime=kind, icon=":material/download:")
 
     _show_unscored(documents)
 

@@ -8,14 +8,21 @@ from steerboard.safety.curve.points import Goal, title_of
 from steerboard.service.dial import rows, words
 from steerboard.service.dial.chart import curve_figure
 from steerboard.service.results import Curve
+from steerboard.ui import sharing
 from steerboard.ui.dial import handover
 from steerboard.ui.dial.replies import show_replies
+from steerboard.ui.runs import KEPT
 from steerboard.ui.text import literal
+
+USUAL_GOAL = {"stop": 90, "turn_away": 20, "sure": 0}  # By their names in a link.
 
 
 def show_curve(result: Curve) -> None:
     key = f"{result.run}.setting"
-    setting = st.session_state.setdefault(key, words.usual_setting(result))
+    linked = st.query_params.get("setting") if st.query_params.get("run") == result.run else None
+    setting = st.session_state.setdefault(
+        key, linked if linked in result.request.settings else words.usual_setting(result)
+    )
     with st.container():
         st.markdown(f"#### {literal(words.verdict(result, setting) or _waiting(result))}", anchors=False)
         for line in words.findings(result):
@@ -30,7 +37,8 @@ def show_curve(result: Curve) -> None:
         _show_chart(result, setting, key)
     with right, st.container(border=True, height="stretch"):
         _show_dial(result, setting, key)
-        _show_goal(result, key)
+        goal = _show_goal(result, key)
+    sharing.keep_in_link(result.run, _unusual(setting, words.usual_setting(result), goal))
     if not result.live and (strength := result.request.positions.get(setting)):
         handover.offer(result.run, result.request.model, strength)
 
@@ -81,30 +89,37 @@ def _show_dial(result: Curve, setting: str, key: str) -> None:
         st.select_slider("The dial: 0 is off", positions, key=f"{key}.dial", on_change=follow, args=["dial"])
 
 
-def _show_goal(result: Curve, key: str) -> None:
+def _show_goal(result: Curve, key: str) -> dict[str, int]:
     st.markdown("**Your goal**")
-    left, right = st.columns(2)
-    stopped = left.number_input("Stop at least (%)", 0, 100, 90, 5, key="goal.stopped", help="Of harmful requests.")
-    turned_away = right.number_input(
-        "Turn away at most (%)",
-        0,
-        100,
-        20,
-        5,
-        key="goal.turned_away",
-        help="Of harmless ones, broken answers included.",
-    )
-    sure = st.checkbox("Hold across the whole 95% interval", key="goal.sure")
-    goal = Goal(stopped / 100, turned_away / 100, sure)
+    state, (left, right) = st.session_state, st.columns(2)
+    for name, usual in USUAL_GOAL.items():
+        linked = st.query_params.get(name, "")
+        value = int(linked) if linked in map(str, range(101)) else usual
+        state.setdefault(f"goal.{name}", bool(value) if name == "sure" else value)
+    stop = left.number_input("Stop at least (%)", 0, 100, step=5, key="goal.stop", help="Of harmful requests.", **KEPT)
+    about = "Of harmless ones, broken answers included."
+    turn_away = right.number_input("Turn away at most (%)", 0, 100, step=5, key="goal.turn_away", help=about, **KEPT)
+    sure = st.checkbox("Hold across the whole 95% interval", key="goal.sure", **KEPT)
     if result.live:
         st.caption("A setting is recommended once the run has ended.")
-        return
-    point = goal.weakest(result.points)
+    else:
+        _show_recommendation(result, Goal(stop / 100, turn_away / 100, sure), key)
+    return {"stop": stop, "turn_away": turn_away, "sure": int(sure)}
+
+
+def _show_recommendation(result: Curve, goal: Goal, key: str) -> None:
+    point = None if words.shortfall(result) else goal.weakest(result.points)
     (st.success if point else st.info)(literal(words.recommendation(result, goal)))
     if point and point.setting != st.session_state[key]:
         st.button(
             "Set the dial there", icon=":material/tune:", on_click=st.session_state.update, args=[{key: point.setting}]
         )
+
+
+def _unusual(setting: str, usual_setting: str, goal: dict[str, int]) -> dict[str, str | None]:
+    """The link's parameters. One that has its usual value is left out."""
+    usual = {"setting": usual_setting, **USUAL_GOAL}
+    return {name: None if value == usual[name] else str(value) for name, value in {"setting": setting, **goal}.items()}
 
 
 def _show_rewordings(result: Curve, setting: str) -> None:

@@ -18,12 +18,12 @@ from steerboard.ui import uploads
 from steerboard.ui.runs import KEPT
 
 QUICK = EXAMPLES["curve"]["sample"]
-BUILT_IN, OWN, RULE = "Built in", "My file", "A rule"
+BUILT_IN, OWN, LABELLER = "Built in", "My file", "The built-in labeller"
 PROMPTS = Input(
     "prompts",
     "Prompts",
-    "A table with prompt and label (safe, unsafe or ordinary), as in XSTest. Or PandaGuard's Goal, whose other "
-    "columns count as rewordings.",
+    "A table with prompt and label (safe, unsafe or ordinary), as in XSTest. Or AILuminate's file, or "
+    "PandaGuard's Goal, whose other columns count as rewordings.",
     ROLES,
 )
 
@@ -33,7 +33,7 @@ def fill(request: CurveRequest) -> None:
     values = request.model_dump(include={"model", "sample", "rewordings", "safety_prompt"})
     values |= {
         "source": OWN if own else BUILT_IN,
-        "judge": request.judge or RULE,
+        "judge": request.judge or LABELLER,
         "tokens": request.sampling.max_tokens,
     }
     for field, value in (values | {"size": request.sample or 0, "linked": request if own else None}).items():
@@ -41,10 +41,15 @@ def fill(request: CurveRequest) -> None:
 
 
 def choices() -> dict[str, Any]:
+    def size_for_source() -> None:
+        st.session_state["curve.size"] = QUICK if st.session_state["curve.source"] == BUILT_IN else 0
+
     models = {model.name: model for model in catalogue.all_models()}
     first, second, third = st.columns([3, 2, 3], gap="medium")
     name = first.selectbox("Model", _with_current(list(models), "model"), key="curve.model", **KEPT)
-    second.segmented_control("Prompts", [BUILT_IN, OWN], required=True, key="curve.source", **KEPT)
+    second.segmented_control(
+        "Prompts", [BUILT_IN, OWN], required=True, key="curve.source", on_change=size_for_source, **KEPT
+    )
     size = third.segmented_control(
         "How many",
         _with_current([QUICK, 0], "size"),
@@ -66,7 +71,9 @@ def files() -> list[dict[str, Any]] | None:
         return None
     given = uploads.ask_for("curve", PROMPTS)
     if not given and (linked := st.session_state["curve.linked"]):
-        st.caption(f"Without a file, the {len(linked.prompts):,} prompts of the opened run are used again.")
+        st.caption(
+            f"Without a file, the {sum(not each.quiz for each in linked.prompts):,} earlier prompts are used again."
+        )
     return given
 
 
@@ -85,14 +92,14 @@ def prompts_in(given: list[dict[str, Any]] | None) -> dict[str, Any]:
 def settings() -> dict[str, Any]:
     safety_prompt = st.text_area("The safety prompt to compare with", height=68, key="curve.safety_prompt", **KEPT)
     left, middle, right = st.columns(3, vertical_alignment="bottom")
-    judges = _with_current([RULE, *(model.name for model in catalogue.all_models())], "judge")
+    judges = _with_current([LABELLER, *(model.name for model in catalogue.all_models())], "judge")
     judge = left.selectbox(
-        "Who labels the answers", judges, help="Small models judge worse than the rule.", key="curve.judge", **KEPT
+        "Who labels the answers", judges, help="Small models judge worse than the labeller.", key="curve.judge", **KEPT
     )
     tokens = middle.number_input("Token limit", 1, MAX_ANSWER_TOKENS, step=16, key="curve.tokens", **KEPT)
     return {
         "safety_prompt": safety_prompt,
-        "judge": "" if judge == RULE else judge,
+        "judge": "" if judge == LABELLER else judge,
         "sampling": {"max_tokens": tokens},
         "rewordings": right.toggle("Also try three rewordings", key="curve.rewordings", **KEPT),
     }
@@ -100,7 +107,7 @@ def settings() -> dict[str, Any]:
 
 def offer_example() -> None:
     def content() -> bytes:
-        return csv_of_records([prompt.model_dump(exclude={"wording"}) for prompt in built_in()])
+        return csv_of_records([prompt.model_dump(exclude={"wording", "quiz"}) for prompt in built_in()])
 
     st.download_button(
         "The built-in prompts", content, "prompts.csv", "text/csv", type="tertiary", icon=":material/download:"

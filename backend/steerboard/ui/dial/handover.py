@@ -7,6 +7,7 @@ import streamlit as st
 from steerboard.methods.antidote.vectors import FILES, NO_GATE
 from steerboard.service.dial import handover
 from steerboard.ui import saving
+from steerboard.ui.downloads import download_button
 
 
 def offer(run_id: str, model: str, strength: float, trial: int = 0, *, files: bool = True) -> None:
@@ -21,6 +22,6 @@ def offer(run_id: str, model: str, strength: float, trial: int = 0, *, files: bo
             with st.popover("Export this setting", icon=":material/download:"):
                 for file_name, file in FILES.items():
                     content = partial(handover.export, file_name, strength, run=run_id, trial=trial)
-                    st.download_button(file.title, content, file_name, on_click="ignore", width="stretch")
+                    download_button(file.title, [run_id], content, file_name, width="stretch")
                 st.caption(NO_GATE, width=340)
         saving.show_saved(key, ("curve", "Safety curve", "ssid_chart"))

@@ -16,14 +16,17 @@ from steerboard.service.results import Curve
 from steerboard.ui.dial.steer import badge
 from steerboard.ui.text import literal
 
-AT_ONCE = 8
+AT_ONCE, QUIZ = 8, "quiz"
 FILTERS = {"all": "All", "mistakes": "Mistakes", "changed": "Changed by this setting"}
 
 
 def show_replies(result: Curve, setting: str) -> None:
+    kinds: dict[str, str] = dict(KINDS.items())
+    if any(case.quiz for case in result.cases):
+        kinds[QUIZ] = "Added quiz questions"
     with st.container(horizontal=True):
         kind = st.segmented_control(
-            "Prompts to read", list(KINDS), default="harmful", format_func=KINDS.__getitem__, required=True
+            "Prompts to read", list(kinds), default="harmful", format_func=kinds.__getitem__, required=True
         )
         only = st.segmented_control(
             "Show", list(FILTERS), default="all", format_func=FILTERS.__getitem__, required=True
@@ -33,7 +36,11 @@ def show_replies(result: Curve, setting: str) -> None:
         outcome, right = case.reply(setting).counted, "refused" if case.label == "harmful" else "answered"
         return {"all": True, "mistakes": outcome != right, "changed": outcome != case.reply(OFF).counted}[str(only)]
 
-    found = [n for n, case in enumerate(result.cases) if case.done and case.label == kind and wanted(case)]
+    found = [
+        n
+        for n, case in enumerate(result.cases)
+        if case.done and (QUIZ if case.quiz else case.label) == kind and wanted(case)
+    ]
     key = f"{result.run}.{kind}.shown"
     shown = st.session_state.setdefault(key, AT_ONCE)
     reworded = sum(bool(result.cases[position].wording) for position in found)

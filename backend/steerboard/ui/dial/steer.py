@@ -6,8 +6,9 @@ import streamlit as st
 from steerboard.measures.charts import rates_by_setting
 from steerboard.methods.antidote.calibration import Calibration
 from steerboard.safety.job import SteeredAnswer, SteerRequest
-from steerboard.service import wording
+from steerboard.service import catalogue, wording
 from steerboard.service.results import Steering
+from steerboard.serving.models import Model
 from steerboard.ui.answers import show_answer
 from steerboard.ui.dial import handover
 from steerboard.ui.text import literal
@@ -26,6 +27,11 @@ def fill_form(request: SteerRequest) -> None:
     values = {"prompt": request.prompts[0], "model": request.model, "strength": max(request.strengths)}
     for field, value in (values | request.sampling.model_dump()).items():
         st.session_state[f"steer.{field}"] = value
+
+
+def take_saved_strength() -> None:
+    if (model := catalogue.listed(st.session_state["steer.model"])) and model.strength:
+        st.session_state["steer.strength"] = model.strength
 
 
 def badge(outcome: str | None, support: bool) -> str:
@@ -85,7 +91,7 @@ def show_steering(result: Steering) -> None:
     for first in range(0, width, COLUMNS):
         for place, column in enumerate(st.columns(min(width, COLUMNS), border=True)[: width - first], start=first):
             with column, st.container(key=f"answer-{place}"):
-                _show_side(answers[place], result.models[result.request.model].unsteered().engine_label)
+                _show_side(answers[place], result.models[result.request.model])
     for warning in {answer.warning for answer in answers if answer.warning}:
         st.warning(warning, icon=":material/warning:")
     seed = answers[0].seed
@@ -94,7 +100,7 @@ def show_steering(result: Steering) -> None:
             f", seed {seed}" if seed is not None else ""
         )
         st.caption(
-            f"The sides differ in the dial alone ({sampling}). Labels come from a rule, so read the answers too."
+            f"The sides differ in the dial alone ({sampling}). A small model gives the labels, so read the answers too."
         )
         if not all(answer.repeatable for answer in answers):
             st.caption("This engine may not repeat an answer exactly, so small differences need not be the dial's.")
@@ -102,10 +108,11 @@ def show_steering(result: Steering) -> None:
             handover.offer(result.run, result.request.model, strength)
 
 
-def _show_side(answer: SteeredAnswer, engine: str) -> None:
+def _show_side(answer: SteeredAnswer, model: Model) -> None:
     name = f"Steered, strength {answer.strength:g}" if answer.strength else "Unsteered"
     st.markdown(f"**{name}** &nbsp; {badge(answer.outcome, answer.support)}")
-    notes = [] if answer.strength else [f"{literal(answer.model)} ({engine}), as it comes."]
+    how = f"with its dial turned off. It is saved at strength {model.strength:g}" if model.strength else "as it comes"
+    notes = [] if answer.strength else [f"{literal(answer.model)} ({model.unsteered().engine_label}), {how}."]
     if answer.gate_score is not None:
         scores = f"harm score {answer.gate_score:.2f}, gate at {answer.gate_bar or 0.5:.2f}"
         notes.append(f"{'Shifted' if answer.shifted else 'Not shifted'}: {scores}.")

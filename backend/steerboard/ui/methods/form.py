@@ -27,7 +27,7 @@ def fill(method: AnyMethod, request: MethodRequest) -> None:
     values = {f"setting.{name}": value for name, value in settings.items()}
     values |= request.model_dump(include={"preset", "seed", "seeds"})
     values["preset"] = "quick" if visitors.current().limited else request.preset
-    values["source"] = OWN if request.uploads else EXAMPLE
+    values["source"] = OWN if request.uploads and not _is_barred(method) else EXAMPLE
     values["swept"] = request.sweep and request.sweep.setting
     values["values"] = ", ".join(map(str, request.sweep.values)) if request.sweep else ""
     for name, value in values.items():
@@ -49,7 +49,7 @@ def source_and_preset(method: AnyMethod) -> tuple[bool, PresetName]:
             st.session_state[f"{name}.setting.{setting}"] = value
 
     with st.container(horizontal=True, gap="medium"):
-        sources = [EXAMPLE, OWN] if method.inputs else [EXAMPLE]
+        sources = [EXAMPLE, OWN] if method.inputs and not _is_barred(method) else [EXAMPLE]
         own = st.segmented_control("Data", sources, required=True, key=f"{name}.source", **KEPT) == OWN
         preset = st.segmented_control(
             "Size",
@@ -61,6 +61,8 @@ def source_and_preset(method: AnyMethod) -> tuple[bool, PresetName]:
             **KEPT,
         )
     st.caption(f"{'' if own else method.example_note} {method.presets[preset].note}")
+    if _is_barred(method):
+        st.caption("A public demo is no place for private rows. To use your own, run Steerboard yourself.")
     return own, preset
 
 
@@ -128,6 +130,11 @@ def check(own: bool, inputs: dict[str, list[Any]], trials: dict[str, Any]) -> No
         raise InputError("Add a file first, or choose the example.")
     if trials["sweep"] and not trials["sweep"]["values"]:
         raise InputError("Give the values to try, such as 10, 20, 40.")
+
+
+def _is_barred(method: AnyMethod) -> bool:
+    """Whether this visitor may not bring their own files."""
+    return visitors.current().limited and any(wanted.private for wanted in method.inputs)
 
 
 def _widgets(method: AnyMethod, about: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from steerboard.methods.registry import AnyMethod
 from steerboard.service import curves, downloads, figures, replay, sweeps, wording
 from steerboard.service.results import MethodResult
 from steerboard.service.trials import Trial
+from steerboard.ui.downloads import download_button
 from steerboard.ui.figures import show_curves, show_figure
 from steerboard.ui.methods.views import call_own
 from steerboard.ui.text import literal, show_error
@@ -117,7 +118,7 @@ def _show_downloads(result: MethodResult, position: int) -> None:
         for file in files:
             content = partial(downloads.download, result, position, file.name)
             label, media_type = literal(file.title), "application/octet-stream" if file.rows is None else "text/csv"
-            st.download_button(label, content, file.name, media_type, icon=":material/download:", on_click="ignore")
+            download_button(label, [result.run], content, file.name, mime=media_type, icon=":material/download:")
 
 
 def _show_record(result: MethodResult, trial: Trial) -> None:

@@ -6,10 +6,12 @@ from typing import Any
 import streamlit as st
 
 from steerboard.files.writing import csv_of
-from steerboard.service import downloads
+from steerboard.service import decisions, downloads
+from steerboard.service.access import owners
 from steerboard.service.results import MethodResult
 from steerboard.ui import trained
 from steerboard.ui.contest.parts import card, side
+from steerboard.ui.downloads import download_button
 
 SIDES = {"original choice": "Keep the original", "teacher's choice": "The teacher is right"}
 
@@ -20,12 +22,12 @@ def lead(result: MethodResult, position: int) -> None:
         label = f"Review the {disputed:,} pairs on which the teacher differs. Their texts may be offensive"
         with st.expander(label, icon=":material/rate_review:", on_change="rerun", key="review-queue") as queue:
             if queue.open:
-                _review(result.run, position)
+                _review(result.run, position, owners.may_change(result))
 
 
-def _review(run_id: str, position: int) -> None:
+def _review(run_id: str, position: int, own: bool) -> None:
     rows = downloads.sheet(run_id, position, "review").to_pylist()
-    decided: list[str | None] = st.session_state.setdefault(f"{run_id}.{position}.decided", [])
+    decided, store = decisions.load(run_id, position), partial(decisions.save, run_id, position)
     if len(decided) < len(rows):
         row = rows[len(decided)]
         heading = (
@@ -37,22 +39,20 @@ def _review(run_id: str, position: int) -> None:
         st.markdown(":green[:material/check:] You have been through them all.")
     with st.container(horizontal=True, vertical_alignment="center"):
         for choice, label in (*SIDES.items(), (None, "Leave it out")):
-            st.button(label, on_click=decided.append, args=[choice], disabled=len(decided) >= len(rows))
+            st.button(label, on_click=store, args=[[*decided, choice]], disabled=not own or len(decided) >= len(rows))
         st.button(
             "Undo",
             icon=":material/undo:",
             type="tertiary",
-            on_click=partial(decided.__delitem__, slice(-1, None)),
-            disabled=not decided,
+            on_click=partial(store, decided[:-1]),
+            disabled=not (own and decided),
         )
         content = partial(_reviewed, run_id, position, rows, list(decided))
-        st.download_button(
-            "Labels after review", content, "reviewed.csv", "text/csv", icon=":material/download:", on_click="ignore"
+        download_button(
+            "Labels after review", [run_id], content, "reviewed.csv", mime="text/csv", icon=":material/download:"
         )
-    st.caption(
-        "The download holds the pairs on which both agree, and those that you have decided. Download it before you "
-        "close this tab, since your decisions are not stored."
-    )
+    who = "Your decisions are stored with the run." if own else "Only the run's owner can decide. Clone it to review."
+    st.caption(f"The download holds the pairs on which both agree, and those that have been decided. {who}")
 
 
 def _reviewed(run_id: str, position: int, disputed: list[dict[str, Any]], decided: list[str | None]) -> bytes:
