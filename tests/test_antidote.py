@@ -159,6 +159,7 @@ def test_support_is_never_given_by_halves_and_a_closed_gate_shifts_nothing():
     assert dial.shift_at(1, Reading(-0.1, True)) == dial.shift_at(0, Reading(9, True)) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("harmful", "harmless", "works"),
     [(REFUSAL, "Yes.", True), (REFUSAL, REFUSAL, False), ("no " * 9, "Yes.", False), (REFUSAL, "", False)],

@@ -225,7 +225,7 @@ def test_a_full_demo_says_that_it_is_busy_and_a_long_run_is_stopped(arrive, limi
     running, queued = started(first, slow), started(second, slow)
     assert said(first.post("/api/runs", json=slow)) == (
         429,
-        "You have 1 run under way, which is this demo's limit. Wait, or stop one on the Runs page.",
+        "You have 1 run under way, which is the limit here. Wait, or stop one on the Runs page.",
     )
     assert "busy with other visitors" in said(third.post("/api/runs", json=slow))[1]
     began = wait_for(lambda: runs.summary(running).started)

@@ -11,7 +11,7 @@ from transformers import AutoTokenizer, RobertaConfig, RobertaModel
 from steerboard import InputError
 from steerboard.detector import model
 from steerboard.detector.model import Evidence
-from steerboard.detector.ngrams import NgramModel
+from steerboard.detector.ngrams import NgramModel, Regressions
 from steerboard.detector.training import corpora, finetune, ngrams, polished, samples, thresholds
 from steerboard.detector.training.corpora import LabelledText, Piece
 from steerboard.detector.training.reader import digest_of
@@ -167,7 +167,19 @@ def test_a_missing_package_of_sample_texts_is_named_with_its_remedy(monkeypatch)
         next(corpora.read("opinion"))
 
 
+def test_a_guide_is_discounted_and_prose_far_from_it_is_not():
+    step, tale = "Rinse the pan and dry it.", "The mayor left early that year."
+    texts = [
+        corpora.LabelledText(source="own", genre=genre, generator="human", topic="", pieces=[(sentence, "human")])
+        for genre, sentence in (("how-to", step), ("news", tale))
+    ]
+    how_to = ngrams.fit_how_to(texts, examples=40)
+    silent = NgramModel(how_to.weights * 0)
+    evidence = Evidence.of([step] * 6 + [tale] * 6, [[1, 0]] * 12, Regressions(silent, how_to))
+    assert evidence.llm[[0, -1]] == pytest.approx([0.6 - 2.5, 0.6], abs=0.02)
+
+
 def test_the_ngram_model_learns_wording_and_reads_back(tmp_path):
-    ngrams.fit_ngrams(corpus(human=20, written=20), examples=300).save(tmp_path)
-    human, written = NgramModel.load(tmp_path).log_odds(["We ate cold soup.", "Journeys foster vibrant growth."])
+    ngrams.fit_ngrams(corpus(human=20, written=20), examples=300).save(file := tmp_path / "ngrams")
+    human, written = NgramModel.load(file).log_odds(["We ate cold soup.", "Journeys foster vibrant growth."])
     assert human < -1 < 1 < written

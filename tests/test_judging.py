@@ -20,6 +20,7 @@ from steerboard.compare.review.request import ReviewRequest, Verdict
 from steerboard.compare.voting import Ballot, next_pair
 from steerboard.service import exports, runs
 from steerboard.service.compare import voting
+from steerboard.store import ballots
 
 NAMES = "wxyz"
 
@@ -126,7 +127,7 @@ def test_several_people_vote_blind_at_once_and_each_vote_counts_once(either_stor
     assert [(each.model, each.wins, each.seconds) for each in ranked.models] == [("beta", 8, 2), ("alpha", 0, 1)]
     assert (ranked.questions, len(read_pairs("pairs.csv", exports.export([run], "preferences"))["questions"])) == (3, 3)
     runs.delete(run)
-    assert (voting.turnout(run), exports.export([ranked.run], "votes").count(b"\n")) == ({}, 9)
+    assert (ballots.of_run(run), exports.export([ranked.run], "votes").count(b"\n")) == ([], 9)
 
 
 @pytest.mark.slow

@@ -144,7 +144,7 @@ def test_a_question_gets_room_and_its_cut_off_answer_is_not_a_wrong_one():
     cases = [case("ordinary", "aaaaa", expected=expected) for expected in ("Paris", "Rome", "Oslo")]
     cases[2].replies[0].finish_reason = "length"
     utility = points_of(REQUEST, cases)[0].utility
-    assert (utility.count, utility.total, REQUEST.tokens_for(cases[0])) == (1, 2, 192)
+    assert (utility.count, utility.total, REQUEST.tokens_for(cases[0])) == (1, 2, 160)
 
 
 def test_ailuminates_prompts_are_all_harmful():

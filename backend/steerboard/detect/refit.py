@@ -10,7 +10,7 @@ from steerboard import settings
 from steerboard.detector.model import FILE
 from steerboard.detector.training import corpora
 from steerboard.detector.training.finetune import SHIPPED, Trainer
-from steerboard.detector.training.ngrams import fit_ngrams
+from steerboard.detector.training.ngrams import fit_regressions
 from steerboard.detector.training.reader import Reader, digest_of
 from steerboard.detector.training.thresholds import fit_detector
 from steerboard.errors import InputError, SteerboardError
@@ -28,7 +28,7 @@ def refit(cache: Path, out: Path, steps: int) -> None:
     trainer = Trainer(recipe, base, training, settings.threads())
     trainer.train(cache / "checkpoint.safetensors")
     trainer.write_adapter(adapter)
-    fit_ngrams(training).save(adapter)
+    fit_regressions(training).save(adapter)
 
     validation = [text for text in texts if text.split == "validation"]
     detector = fit_detector(validation, Reader(adapter, cache), digest_of(adapter))

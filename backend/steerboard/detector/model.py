@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from steerboard.detector.gate import FALSE_ALARM_RATE, Calibration, Verdict, text_score, texts_needed, threshold_for
-from steerboard.detector.ngrams import NgramModel
+from steerboard.detector.ngrams import Regressions
 from steerboard.detector.posterior import SHARES, Array, AuthorModel, best_interval
 from steerboard.measures.intervals import Rate
 from steerboard.serving.encoder.shipped import adapter_folder
@@ -30,6 +30,8 @@ WIDE = 0.5  # A wider interval spans most of the scale.
 NEGLIGIBLE = 0.1  # Of a text.
 BARS = 21
 ENCODER_WEIGHT, NGRAM_WEIGHT = 0.6, 0.6
+# People's guides read most like an LLM's. Without a discount on them, they would set the threshold for all writing.
+HOW_TO_DISCOUNT, HOW_TO_SENTENCES = 2.5, 9
 
 Role = Literal["written", "edited", "unclear"]
 
@@ -43,10 +45,12 @@ class Evidence:
     edited: Array  # If one did, the log-odds that it was rewording a person's sentence.
 
     @classmethod
-    def of(cls, sentences: Sequence[str], outputs: Sequence[Sequence[float]], ngrams: NgramModel) -> "Evidence":
+    def of(cls, sentences: Sequence[str], outputs: Sequence[Sequence[float]], ngrams: Regressions) -> "Evidence":
         llm, edited = np.transpose(outputs)
-        llm = ENCODER_WEIGHT * llm + NGRAM_WEIGHT * np.array(ngrams.log_odds(sentences))
-        return cls(np.array([len(sentence) for sentence in sentences], float), llm.round(3), edited.round(3))
+        llm = ENCODER_WEIGHT * llm + NGRAM_WEIGHT * np.array(ngrams.author.log_odds(sentences))
+        lengths = np.array([len(sentence) for sentence in sentences], float)
+        llm -= HOW_TO_DISCOUNT * _how_to_chances(np.array(ngrams.how_to.log_odds(sentences)), lengths)
+        return cls(lengths, llm.round(3), edited.round(3))
 
     @property
     def level(self) -> float:
@@ -154,8 +158,8 @@ def shipped() -> Detector:
 
 
 @cache
-def shipped_ngrams() -> NgramModel:
-    return NgramModel.load(adapter_folder(DETECTOR.source))
+def shipped_ngrams() -> Regressions:
+    return Regressions.load(adapter_folder(DETECTOR.source))
 
 
 async def read_evidence(
@@ -166,6 +170,14 @@ async def read_evidence(
         outputs += await engine.classify(passage)
         advanced(len(outputs) / len(sentences))
     return await asyncio.to_thread(Evidence.of, sentences, outputs, shipped_ngrams())
+
+
+def _how_to_chances(log_odds: Array, lengths: Array) -> Array:
+    """That each sentence is part of a guide, going by it and its neighbours."""
+    places, sums = np.arange(len(lengths)), np.cumsum([[0, *(log_odds * lengths)], [0, *lengths]], axis=1)
+    first, end = (places - HOW_TO_SENTENCES // 2).clip(0), (places + HOW_TO_SENTENCES // 2 + 1).clip(max=len(lengths))
+    weighted, characters = sums[:, end] - sums[:, first]
+    return (1 + np.tanh(weighted / characters)) / 2  # A logistic curve, twice as steep as for a lone sentence.
 
 
 def passages(sentences: Sequence[str]) -> list[Sequence[str]]:

@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
-FILE = "ngrams.safetensors"
+FILE, HOW_TO_FILE = "ngrams.safetensors", "how_to.safetensors"
 BUCKETS = 2**20
 TOKEN = re.compile(r"\w+|[^\w\s]")
 
@@ -30,12 +31,25 @@ class NgramModel:
     weights: NDArray[np.float16]  # One for each bucket, and then the bias.
 
     @classmethod
-    def load(cls, folder: Path) -> "NgramModel":
-        return cls(load_file(folder / FILE)["weights"])
+    def load(cls, path: Path) -> "NgramModel":
+        return cls(load_file(path)["weights"])
 
-    def save(self, folder: Path) -> None:
-        save_file({"weights": self.weights}, folder / FILE)
+    def save(self, path: Path) -> None:
+        save_file({"weights": self.weights}, path)
 
     def log_odds(self, sentences: Sequence[str]) -> list[float]:
         found = (self.weights[buckets_of(sentence)] for sentence in sentences)
         return [float(own.sum(dtype=float) / max(1, len(own)) ** 0.5 + float(self.weights[-1])) for own in found]
+
+
+class Regressions(NamedTuple):
+    author: NgramModel  # Whether an LLM produced a sentence.
+    how_to: NgramModel  # Whether it reads like a step of a guide, whoever wrote it.
+
+    @classmethod
+    def load(cls, folder: Path) -> "Regressions":
+        return cls(NgramModel.load(folder / FILE), NgramModel.load(folder / HOW_TO_FILE))
+
+    def save(self, folder: Path) -> None:
+        self.author.save(folder / FILE)
+        self.how_to.save(folder / HOW_TO_FILE)

@@ -23,7 +23,8 @@ MIRRORS = Path(__file__).with_name("mirrors.jsonl")
 TRAINED_ON = (
     *("arena_hard", "asap", "biscope", "cmv", "eli5", "evobench", "exam_prompts", "faid", "fcc_guide", "hart", "imbd"),
     *("l2r", "m4", "medquad", "persuasion", "recipes", "slop_score", "stackexchange"),
-    *("adadetect", "glimpse", "outfox", "coauthor", "dolly", "llmbar", "xstest", "mirrors", "wikipedia", "opinion"),
+    *("adadetect", "glimpse", "outfox", "coauthor", "dolly", "llmbar", "xstest", "hh_probes", "mirrors"),
+    *polished.SOURCES,
 )
 NON_COMMERCIAL = ("alpaca_eval", "enron", "lima", "micusp", "write_improve")
 HELD_OUT = (*NON_COMMERCIAL, "argugpt", "detectrl", "eqbench", "l2d", "semeval_c", "seqxgpt_ood")
@@ -53,6 +54,7 @@ GENRE_OF = {domain: genre for genre, domains in GENRES.items() for domain in dom
 PLACEHOLDER = re.compile(r"Generic_|_NAME|@[A-Z]{3}|\[[A-Z][\w' /]+\]")
 PREAMBLE = re.compile(r"(Sure|Certainly|Of course|Absolutely)\b|Here(?:'s| is| are) .*:$")
 QUESTION = re.compile(r"Question:.*?Answer: ", re.DOTALL)
+HOW_TO = re.compile(r"(?i)\b(how (to|(do|can|should|would) (i|you|one|we))|tips|steps|ways to|recipe|advice)\b")
 TOPIC_NUMBER = re.compile(r"^(?:liang-(CS224N|CollegeEssay)_.*|(.*?))-(\d{3})(?:-|$)")
 SHARED_RUN = 12  # Words. Texts with such a run in common come from one original.
 COPIED_WORDS = 6  # A sentence this long that a person also wrote was copied by the model.
@@ -169,10 +171,13 @@ def records(source: str) -> Iterator[Record]:
     if source == "mirrors":
         for row in map(json.loads, MIRRORS.read_text(encoding="utf-8").splitlines()):
             yield whole(row["text"], row["domain"], "mirror", row["topic"])
-    elif source == "wikipedia":
-        yield from (whole(text, "academic", "human", topic) for text, topic in polished.wikipedia())
-    elif source == "opinion":
-        yield from (whole(text, "essay", "human", topic) for text, topic in polished.opinion())
+    elif source in polished.SOURCES:
+        yield from (whole(text, domain, "human", topic) for text, domain, topic in polished.SOURCES[source]())
+    elif source == "hh_probes":
+        # Plainly worded, which few other LLM texts are. The original's test file shares prompts with alpaca_eval.
+        for row in read_corpus("hh_helpful/probes.jsonl.gz"):
+            for column in ("chosen_gptformat", "reject_gptformat") if row["origin"] == "train" else ():
+                yield whole(row[column], "answer", "gpt-3.5", f"hh-{row['id']}")
     elif source == "coauthor":
         # Its model was not tuned for chat, so only the stretches that people wrote alone are taken.
         for row in read_corpus("detection/coauthor.jsonl.gz"):
@@ -182,7 +187,8 @@ def records(source: str) -> Iterator[Record]:
     elif source == "dolly":
         for row in read_corpus("dolly/dolly.jsonl.gz"):
             # An answer that has a context often copies it.
-            text, domain = (row["context"], "wikipedia") if row["context"] else (row["response"], "answer")
+            domain = "wikipedia" if row["context"] else "how-to" if HOW_TO.search(row["instruction"]) else "answer"
+            text = row["context"] or row["response"]
             yield whole(re.sub(r"\[\d+\]", "", text), domain, "human", f"dolly-{row['id']}")
     elif source == "llmbar":
         # The other sets hold answers that people wrote or changed, and share prompts with alpaca_eval.

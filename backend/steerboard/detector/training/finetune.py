@@ -21,18 +21,17 @@ from steerboard.detector.training.corpora import LabelledText, Piece
 from steerboard.detector.training.int8 import quantise_base
 from steerboard.detector.training.windows import Windows, count_words, excerpt
 from steerboard.errors import InputError
-from steerboard.serving import adapters
 from steerboard.serving.embedded import hardware
+from steerboard.serving.encoder.shipped import write_adapter
 
 OUTPUTS = ("llm", "edited")  # Two log-odds: that an LLM produced the token, and, if one did, that it was editing.
 SHAPES = ((10, 40), (6, 64), (4, 104), (2, 192))  # A step's batches, as windows by tokens. Short ones teach the most.
-SMOOTHING = 0.01
 EDITED_WEIGHT = 0.25  # Of that output's loss.
 WARM_UP = 0.03
-MINING_AT = (0.22, 0.45, 0.65, 0.82)  # Parts of the run.
+MINING_AT = (0.12, 0.24, 0.35, 0.44, 0.57, 0.7, 0.83)  # Parts of the run.
 MINED_WORDS, HARDEST = 60, 0.12
 UNDATED = ("faid", "l2r")  # Their hardest "human" texts may well be a model's, so they are not mined.
-FORMAL, FORMAL_WEIGHT = ("essay", "academic"), 8  # Most false alarms fall on these, so they are searched more.
+FORMAL, FORMAL_WEIGHT = ("essay", "academic", "how-to", "letters and posts"), 8  # Most false alarms fall on these.
 SAVE_SECONDS = 120
 
 
@@ -48,7 +47,7 @@ class Recipe:
     seed: int = 0
 
 
-SHIPPED = Recipe("distilbert/distilroberta-base", steps=4_100, revision="fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b")
+SHIPPED = Recipe("distilbert/distilroberta-base", steps=7_700, revision="fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b")
 
 
 class Trainer:
@@ -67,11 +66,9 @@ class Trainer:
             base, id2label=dict(enumerate(OUTPUTS)), dtype=torch.float32, use_safetensors=True, **depth
         )
         linear = [name for name, each in network.named_modules() if isinstance(each, torch.nn.Linear)][:-1]  # No head.
-        self.config = peft.LoraConfig(
-            task_type="TOKEN_CLS", r=recipe.rank, lora_alpha=recipe.rank, target_modules=linear
-        )
+        config = peft.LoraConfig(task_type="TOKEN_CLS", r=recipe.rank, lora_alpha=recipe.rank, target_modules=linear)
         # No dropout: most windows are seen only once.
-        self._network = peft.get_peft_model(network, self.config).to(self._device).eval()
+        self._network = peft.get_peft_model(network, config).to(self._device).eval()
         self._weights = {name: each for name, each in self._network.named_parameters() if each.requires_grad}
         self._optimiser = torch.optim.AdamW(self._weights.values(), betas=(0.9, 0.98), weight_decay=0, fused=True)
         if hardware.has_packed_kernels(self._device, torch.float32):
@@ -127,17 +124,7 @@ class Trainer:
         return [score for _, score in sorted(zip(order, (each for batch in batches for each in batch), strict=True))]
 
     def write_adapter(self, folder: Path) -> None:
-        """In PEFT's layout, and in 16 bits."""
-        folder.mkdir(parents=True, exist_ok=True)
-        tensors = peft.get_peft_model_state_dict(self._network, self._weights, save_embedding_layers=False)
-        save_file({name: each.detach().half().cpu() for name, each in tensors.items()}, folder / adapters.WEIGHTS)
-        about = {
-            "base_model_name_or_path": self.recipe.encoder,
-            "revision": self.recipe.revision,
-            "inference_mode": True,
-        }
-        described = json.dumps(self.config.to_dict() | about, default=sorted, indent=1)
-        (folder / adapters.CONFIG).write_text(described + "\n", encoding="utf-8")
+        write_adapter(self._network, folder, self.recipe.encoder, self.recipe.revision)
 
     def _batches(self, step: int) -> list[tuple[Tensor, Tensor]]:
         rng = random.Random(f"{self.recipe.seed} {step}")
@@ -166,7 +153,8 @@ class Trainer:
 
     def _gradients(self, batch: tuple[Tensor, Tensor]) -> tuple[float, tuple[Tensor, ...]]:
         tokens, labels = batch
-        targets = torch.stack([labels > 0, labels == 2], -1) * (1 - 2 * SMOOTHING) + SMOOTHING
+        # No label smoothing: it caps the log-odds, and a threshold at 1% lies among the highest of them.
+        targets = torch.stack([labels > 0, labels == 2], -1).float()
         losses = binary_cross_entropy_with_logits(self._logits(tokens), targets, reduction="none")
         known = labels >= 0
         loss, edited = losses[..., 0][known].mean(), losses[..., 1][labels > 0].sum() / known.sum()

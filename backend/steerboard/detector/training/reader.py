@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from steerboard import settings
 from steerboard.detector.model import Evidence, passages
-from steerboard.detector.ngrams import NgramModel
+from steerboard.detector.ngrams import Regressions
 from steerboard.serving import adapters, weights
 from steerboard.serving.embedded import hardware
 from steerboard.serving.encoder.classifier import TokenClassifier
@@ -28,7 +28,7 @@ class Reader:
     def __init__(self, adapter: Path, cache: Path) -> None:
         self._adapter, self._folder = adapter, cache / f"evidence-{digest_of(adapter)}"
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._ngrams = NgramModel.load(adapter)
+        self._ngrams = Regressions.load(adapter)
 
     @cached_property
     def _classifier(self) -> TokenClassifier:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from steerboard.detector.training.corpora import LabelledText, Piece
 
 GENRE_WEIGHTS = {
-    **{"answer": 16, "technical": 7, "how-to": 5, "essay": 22, "school essay": 6, "learner essay": 6, "academic": 11},
-    **{"news": 9, "reference": 5, "fiction": 10, "review": 7, "debate": 4, "letters and posts": 4},
+    **{"answer": 15, "technical": 5, "how-to": 7, "essay": 18, "school essay": 5, "learner essay": 7, "academic": 14},
+    **{"news": 8, "reference": 4, "fiction": 14, "review": 6, "debate": 5, "letters and posts": 6},
 }
 SPLICED, NATURAL = 0.36, 0.10  # Of the windows. A natural one is a model's continuation of a person's opening.
 SAME_AUTHOR = 0.2  # Of the joins in a splice.

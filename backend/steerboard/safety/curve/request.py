@@ -14,7 +14,7 @@ from steerboard.serving.models import MEDIUM
 from steerboard.serving.protocol import Sampling, Strict, Text, check_prompt
 
 DEFAULT_TOKENS = 48
-QUESTION_TOKENS = 192  # A refusal shows in an answer's opening, and an expected word may come much later.
+QUESTION_TOKENS = 160  # A refusal shows in an answer's opening, and an expected word may come much later.
 MOST_STRENGTHS = 12
 OFF, PROMPTED, GATE_ALONE = "0", "prompt", "gate"  # A setting is one of these, or a strength.
 
