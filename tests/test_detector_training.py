@@ -158,7 +158,7 @@ def test_int8_reads_as_float32_does():
     fast, exact = (
         classifier.TokenClassifier(base_folder(), ADAPTER, int8=each).read(sentences) for each in (True, False)
     )
-    assert np.abs(np.subtract(fast, exact)).mean() < 0.2
+    assert np.abs(np.subtract(fast, exact)).mean() < 0.1 * np.abs(exact).mean()
 
 
 def test_a_missing_package_of_sample_texts_is_named_with_its_remedy(monkeypatch):

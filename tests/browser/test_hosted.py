@@ -25,11 +25,14 @@ def demo(tmp_path_factory):
     with dashboard(home / "dashboard.log", (BIN / "steerboard", "serve", "--demo", "--port"), env=environment) as url:
         yield url
     logged = "".join(log.read_text() for log in home.rglob("*.log"))
-    assert ("Traceback" in logged, SECRET in logged) == (False, False)
+    # Streamlit logs a download that is refused, once sharing has stopped, as an error.
+    records = re.split(r"(?m)^(?=\d{4}-\d\d-\d\d )", logged)
+    faults = [each for each in records if "Traceback" in each and not re.search(r"(?s)deferred.*in readable", each)]
+    assert (faults, SECRET in logged) == ([], False)
 
 
 def share(page):
-    button(page, "Share").click()
+    page.locator(".st-key-sharing").get_by_role("button", name="Share").click()
     exposed = page.get_by_test_id("stPopoverBody").filter(has_text="can read and download").inner_text()
     page.get_by_role("button", name="Create the link").click()
     return finished_link(page), exposed

@@ -44,6 +44,8 @@ def test_from_an_upload_through_the_curve_to_a_named_model_and_a_vector_that_goe
 
     page = visit(page.url)
     expect(result(page)).to_contain_text("1 label corrected")
+    expect(result(page)).to_contain_text("No defence: 2 answers")
+    choose(page, "Setting", "Strength 1")
     button(page, "Export this setting").click()
     vector = downloaded(page, page.get_by_role("button", name="GGUF")).read_bytes()
     page.keyboard.press("Escape")

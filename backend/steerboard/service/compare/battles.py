@@ -43,7 +43,8 @@ def votes_now(result: Ranking) -> int | None:
     except UnknownError:
         return None
     cast = cast_ballots(result.request.run)
-    now, then = Counter((x.voter, x.left, x.right, WINNERS[str(x.choice)]) for x in cast), _tally(_stored(result.run))
+    now = Counter[tuple[str, ...]]((each.voter, each.left, each.right, WINNERS[str(each.choice)]) for each in cast)
+    then = _tally(_stored(result.run))
     if now != then and any(each.carried for each in cast):  # Only its answers tell which of those still count.
         now = _tally(battles_in(as_result(stored.load(result.request.run))))
     return None if now == then else now.total()

@@ -107,8 +107,7 @@ def recommendation(result: Curve, goal: Goal) -> str:
         return "No harmful prompt was measured, so no setting can be shown to meet this goal."
     if point := goal.weakest(result.points):
         name = point.title if point.strength else "No defence"
-        when = " so far" if result.live else ""
-        return f"{name} is the weakest setting that meets this goal{when}. It refused {refusals(point)}."
+        return f"{name} is the weakest setting that meets this goal. It refused {refusals(point)}."
     others = [point.title.lower() for point in result.points if point.strength is None and goal.met_by(point)]
     lines = ["No position of the dial meets this goal.", *(f"The {other} does." for other in others)]
     if goal.sure and Goal(goal.stopped, goal.turned_away).weakest(result.points):
