@@ -162,9 +162,7 @@ def _flagged_winners(given: Columns) -> pd.Categorical:
         raise InputError(f"{given.table.title} says where the first model won. It needs winner_model_b beside that.")
     known, flags = list(POINTS), {}
     for role in ONE_HOT.keys() & set(given.cells):
-        flags[role] = values(
-            given.cells[role], lambda cell: 0 if is_missing(cell) else FLAGS.get(tidy_id(cell).lower(), -1)
-        )
+        flags[role] = values(given.cells[role], _flag)
         given.refuse(flags[role] < 0, role, "'{}' is not 1 or 0.")
     given.refuse(sum(flags.values()) > 1, "winner", "the row has a 1 for more than one outcome.")
     # Where ties have no column, they are the rows that neither model won.
@@ -173,6 +171,11 @@ def _flagged_winners(given: Columns) -> pd.Categorical:
     for role, flagged in flags.items():
         found[flagged == 1] = known.index(ONE_HOT[role])
     return pd.Categorical.from_codes(found, pd.Index(known, object))
+
+
+def _flag(cell: str) -> int:
+    """1, 0, or -1 for anything else."""
+    return 0 if is_missing(cell) else FLAGS.get(folded(cell), {1.0: 1, 0.0: 0}.get(amount(cell), -1))
 
 
 def _in_both_orders(battles: pd.DataFrame) -> pd.DataFrame:
