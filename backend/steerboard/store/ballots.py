@@ -23,7 +23,9 @@ def of_run(run_id: str) -> list[Record]:
 def issue(run_id: str, choose: Callable[[list[Record]], Record | None]) -> Record | None:
     """`choose` gets the ballots so far, and gives one to store: a new one, or one of them. No other call overlaps."""
     with transaction() as store:
-        if not store.execute(runs.update().where(runs.c.id == run_id).values(kind=runs.c.kind)).rowcount:
+        # SQLite locks at any write, and PostgreSQL locks the run's row. Updating that row would copy its whole request.
+        store.execute(ballots.update().where(sa.false()).values(choice=None))
+        if not store.scalar(sa.select(runs.c.id).where(runs.c.id == run_id).with_for_update(key_share=True)):
             raise UnknownError("That evaluation has been deleted.")
         if (chosen := choose(records := _all(store, run_id))) is None or chosen in records:
             return chosen
