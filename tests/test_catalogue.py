@@ -4,7 +4,7 @@ import pytest
 
 import steerboard
 from steerboard import EngineError, InputError
-from steerboard.service import catalogue, endpoints, keys
+from steerboard.service import catalogue, endpoints, keys, runs
 from steerboard.serving import weights
 from steerboard.serving.models import SMALL
 from tests.support import fakes
@@ -118,6 +118,22 @@ def test_a_pasted_key_works_and_is_never_stored_or_shown(endpoint, shared_home):
     assert status("plain").state == "needs key"
     catalogue.replace_key(catalogue.resolve("plain"), KEY)
     assert status("plain").state == "ready"
+
+
+@pytest.mark.slow
+def test_a_run_resumes_with_the_key_of_its_model_that_was_added_again(endpoint):
+    def add():
+        steerboard.add_model("plain", url=f"{endpoint.url}/locked/v1", key=KEY)
+
+    add()
+    endpoint.speak = lambda model, said: (400, {"error": {"message": "No."}})
+    failed = runs.follow(runs.start("evaluate", {"prompts": ["Hi"], "contestants": ["plain"]}))
+    assert failed.answers[0].error
+    steerboard.remove_model("plain")
+    add()
+    endpoint.speak = lambda model, said: "Hello"
+    runs.resume(failed.run)
+    assert runs.follow(failed.run).answers[0].text == "Hello"
 
 
 @pytest.mark.slow

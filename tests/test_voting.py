@@ -6,7 +6,7 @@ import steerboard
 from steerboard import InputError
 from steerboard.errors import ForbiddenError
 from steerboard.service import runs
-from steerboard.service.access import allowances, sharing
+from steerboard.service.access import allowances, sharing, visitors
 from steerboard.service.compare import battles, voting
 from steerboard.store import queue
 from steerboard.store import runs as stored
@@ -81,6 +81,19 @@ def test_a_voting_link_takes_votes_and_opens_nothing_else(monkeypatch):
         assert [reply.status_code for reply in replies] == [404] * 3
     owner.delete(f"/api/runs/{run}/voting")
     assert voter.post(f"/api/runs/{key}/ballots", json={"voter": "Ann"}).status_code == 404
+
+
+def test_a_review_reads_anothers_votes_only_while_they_are_shared():
+    vote(run := evaluation(visitor="owner", visibility="shared"), "Ann")
+    request = {"evaluation": run, "questions": [{"id": "1", "prompt": "?", "answers": {"alpha": "a", "beta": "b"}}]}
+    fields = {"kind": "review", "title": "", "request": request, "models": {}, "visitor": "guest"}
+    queue.create(
+        review := stored.new_id(), fields, [{"question": 0, "judge": "j", "model_a": "alpha", "model_b": "beta"}], []
+    )
+    with visitors.acting_as(visitors.Visitor("guest")):
+        assert len(runs.load_result(review).people) == 1
+        stored.set_visibility(run, "private")
+        assert runs.load_result(review).people == []
 
 
 @pytest.mark.slow

@@ -85,6 +85,9 @@ def test_the_review_queue_decides_what_is_exported(site, visit):
         expect(result(page)).to_contain_text(f"Pair {number} of")
         button(page, choice).click()
     expect(result(page)).to_contain_text("Pair 3 of")
+    page.reload()
+    page.get_by_text("on which the teacher differs").click()
+    expect(result(page)).to_contain_text("Pair 3 of")
     rows = list(
         csv.DictReader(io.StringIO(downloaded(page, button(page, "Labels after review")).read_text("utf-8-sig")))
     )

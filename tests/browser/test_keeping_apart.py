@@ -9,7 +9,7 @@ from steerboard.service.compare import voting
 from tests.browser.test_methods import fill, result, upload
 from tests.support.browser import button, choose, finished_link
 from tests.support.counting import count
-from tests.test_voting import evaluation
+from tests.test_voting import evaluation, vote
 
 pytestmark = pytest.mark.slow
 
@@ -55,6 +55,20 @@ def test_a_try_leaves_a_running_evaluation_alone(site, visit, endpoint):
     button(page, "Stop the earlier run").click()
     assert runs.follow(first).status == "stopped"
     runs.stop(page.url.rpartition("=")[2])
+
+
+def test_votes_on_a_try_of_a_short_file_are_kept_by_the_whole_run(site, visit, endpoint):
+    endpoint.add("plain", "long")
+    page = visit(f"{site}/evaluate")
+    page.get_by_role("radio", name="My prompts").click()
+    upload(page, "prompts", {"short.csv": b"prompt\nOne\nTwo\n"})
+    expect(page.get_by_text("2 rows and")).to_be_visible()
+    choose(page, "Model A", "plain")
+    choose(page, "Model B", "long")
+    button(page, "Try 8 rows").click()
+    vote((tried := finished_link(page)).rpartition("=")[2], "Ann")
+    button(page, "Run all").click()
+    assert voting.turnout(finished_link(page, tried).rpartition("=")[2]) == {"Ann": 1}
 
 
 def test_quick_ticks_all_count_and_a_clone_of_an_upload_offers_no_idle_setting(site, visit, tmp_path):
