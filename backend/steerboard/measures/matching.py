@@ -47,6 +47,8 @@ RESPELT = [
     (r"(?<=\d) : (?=\d)", ":"),
     (r"(?<=\d)k\b", " thousand"),
     (r"\b(?:12 )?[Nn]oon\b", "12 pm"),
+    (r"(?i)(?:^|(?<=\bis ))half(?=\W*$)", "1/2"),
+    (r"\b(\d+(?:\.\d+)?)( degrees)? below zero", r"-\1\2"),
 ]
 METRIC = re.compile(r"(?:(k)ilo|(c)enti|(m)illi)?(?:(m)et(?:er|re)|(g)ram(?:me)?|(l)it(?:er|re))s?")
 SYMBOLS = {"second": "s", "sec": "s", "minute": "min", "hour": "h", "hr": "h", "mile": "mi", "pound": "lb"}

@@ -11,6 +11,7 @@ UNITS += ["thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen",
 TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 SMALL = {word: value for value, word in enumerate(UNITS)} | {word: 10 * value for value, word in enumerate(TENS, 2)}
 SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "bn": 10**9, "trillion": 10**12}
+SCALES |= {"dozen": 12}
 PARTS = {"half": 2, "halves": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
 MONEY = {"dollar": "$", "usd": "$", "euro": "€", "eur": "€", "gbp": "£", "cent": "¢"}
 
