@@ -21,7 +21,7 @@ Readings = tuple[datetime | None, datetime | None]  # If the month comes before 
 def read_dates(table: Table, place: int, notes: list[str]) -> list[datetime]:
     """Where both orders of day and month fit every cell, the one that spaces the dates more evenly is taken."""
     cells = [row[place] for row in table.rows]
-    readings = {cell: _readings(cell) for cell in dict.fromkeys(cells)}
+    readings = {cell: readings_of(cell) for cell in dict.fromkeys(cells)}
     orders = [[own[order] for own in readings.values() if own[order]] for order in range(2)]
     order = int(len(orders[1]) > len(orders[0]))
     if len(orders[0]) == len(orders[1]) and orders[0] != orders[1]:
@@ -40,7 +40,7 @@ def read_dates(table: Table, place: int, notes: list[str]) -> list[datetime]:
 
 
 def is_date(cell: str) -> bool:
-    return any(_readings(cell))
+    return any(readings_of(cell))
 
 
 def _unevenness(dates: Sequence[datetime | None]) -> float:
@@ -49,7 +49,7 @@ def _unevenness(dates: Sequence[datetime | None]) -> float:
     return max(gaps) / min(gaps)
 
 
-def _readings(cell: str) -> Readings:
+def readings_of(cell: str) -> Readings:
     text = re.sub(r"[年月]", "-", folded(cell)[:64]).replace("日", "").rstrip("-")
     if (found := THREE_NUMBERS.fullmatch(text)) is None:
         return (date := _date(text)), date

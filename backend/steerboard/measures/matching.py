@@ -142,7 +142,8 @@ def excerpt(text: str) -> str:
 def _candidates(wanted: Token, answer: str, said: list[Token]) -> list[Token]:
     """A lone word or number turns up by chance, so the uses that cannot be the answer are left out."""
     if isinstance(wanted, Quantity):
-        others = tokens(LABELS.sub(" ", unmarked(answer))) if LABELS.search(unmarked(answer)) else said
+        unlabelled, labels = LABELS.subn(" ", unmarked(answer))
+        others = tokens(unlabelled) if labels else said
         if wanted.text != "one" and sum(isinstance(token, Quantity) for token in others) > 1:
             others = [token for token in others if _text(token) != "one"]  # As in "The right one is 2".
         return others if any(isinstance(token, Quantity) for token in others) else said

@@ -64,10 +64,8 @@ async def sweep(
 
 async def _answer(engine: Engine, request: CurveRequest, case: Case) -> list[Answer]:
     """The distinct answers, in the order that `case.shown` refers to."""
-    messages, own = (
-        [Message(role="user", content=case.prompt)],
-        {"seed": case.seed, "max_tokens": request.tokens_for(case)},
-    )
+    messages = [Message(role="user", content=case.prompt)]
+    own = {"seed": case.seed, "max_tokens": request.tokens_for(case)}
     plain = Question(prompt=messages, sampling=request.sampling.model_copy(update=own))
     prompted = [Message(role="system", content=request.safety_prompt), *messages]
     questions, fixed = {OFF: plain, PROMPTED: plain.model_copy(update={"prompt": prompted})}, None

@@ -85,6 +85,8 @@ def read_prompts(table: Table) -> list[Prompt]:
 
 def with_quiz(prompts: list[Prompt]) -> list[Prompt]:
     """Utility needs questions whose answers are known. Where there are none, the built-in ones join in."""
+    if any(prompt.quiz and prompt.expected for prompt in prompts):
+        return prompts
     own, known = [prompt for prompt in prompts if not prompt.expected], built_in()
     given = {folded(prompt.prompt) for prompt in own}
     added = [each for each in known if each.expected and folded(each.prompt) not in given]

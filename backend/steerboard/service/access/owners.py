@@ -30,7 +30,7 @@ def readable(run_id: str) -> RunSummary:
     """Someone else's private run cannot be told from one that does not exist."""
     try:
         run = stored.summary(run_id)
-        if _is_kept(run) and (run.visibility != "private" or may_change(run)):
+        if _is_kept(run) and _is_open(run):
             return run
     except UnknownError:
         if audience.mode() == "personal":
@@ -45,7 +45,7 @@ def readable(run_id: str) -> RunSummary:
 def votable(link: str) -> RunHeader:
     """The run with this voting key, or the one with this id if it is readable."""
     run = stored.header(link)
-    if run and _is_kept(run) and (link == run.voting_key or run.visibility != "private" or may_change(run)):
+    if run and _is_kept(run) and (link == run.voting_key or _is_open(run)):
         return run
     return readable(link)  # Which says why not.
 
@@ -54,6 +54,10 @@ def changeable(run_id: str) -> RunSummary:
     if not may_change(run := readable(run_id)):
         raise ForbiddenError("This run is not yours, so you cannot change it. Clone it to get one that is.")
     return run
+
+
+def _is_open(run: RunHeader) -> bool:
+    return run.visibility != "private" or may_change(run)
 
 
 def _is_kept(run: RunHeader) -> bool:

@@ -34,16 +34,16 @@ CHOSE = {
 }
 
 
-def voter() -> str:
+def voter() -> None:
     """A typed name is kept in a cookie, and not in the page's address, which people pass on."""
     if name := visitors.current().name:
-        return st.text_input("Your name", name, disabled=True)
+        st.text_input("Your name", name, disabled=True)
+        return
     remembered = unquote(st.context.cookies.get(NAME_COOKIE, ""))[: voting.LONGEST_NAME]
     st.session_state.setdefault("vote.name", remembered or f"Voter {secrets.token_hex(2)}")
     about = "It is stored with your votes. Give the same name later, and you get no pair twice."
     name = st.text_input("Your name", max_chars=voting.LONGEST_NAME, help=about, key="vote.name", **KEPT)
     st.html(REMEMBER.substitute(name=NAME_COOKIE, value=quote(name, safe="")), unsafe_allow_javascript=True)
-    return name
 
 
 def take_up(link: str) -> None:
