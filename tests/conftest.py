@@ -56,6 +56,8 @@ def no_added_models():
 @pytest.fixture
 def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("STEERBOARD_HOME", str(tmp_path / "home"))
+    for variable in ("STEERBOARD_DATABASE", "STEERBOARD_FILES"):  # `either_store` sets them for a whole module.
+        monkeypatch.delenv(variable, raising=False)
     yield settings.home()
     steerboard.shutdown()
 
