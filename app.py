@@ -4,8 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from steerboard import audience
 from steerboard.api.routes import MIDDLEWARE, ROUTES
+from steerboard.core import hosting
 from steerboard.methods import registry
 from steerboard.ui import frame, life
 from steerboard.ui.runs import method_page
@@ -40,9 +40,9 @@ def main() -> None:
             st.Page(PAGES / "models.py", title="Models", icon=":material/deployed_code:"),
         ],
     }
-    if audience.mode() == "demo":
+    if hosting.mode() == "demo":
         pages["Workbench"] += [st.Page(PAGES / "demo.py", title="About this demo", icon=":material/info:")]
-    elif audience.mode() == "team":
+    elif hosting.mode() == "team":
         pages["Workbench"] += [st.Page(PAGES / "account.py", title="Account", icon=":material/account_circle:")]
     frame.show(st.navigation(pages, expanded=True))
 

@@ -10,7 +10,6 @@ import pandas as pd
 import steerboard
 from benchmarks.machine import scratch_home
 from steerboard.files.corpora import read_corpus
-from steerboard.service import downloads
 from steerboard.serving.models import MEDIUM
 
 
@@ -40,7 +39,7 @@ def main() -> None:
         print(f"{time.perf_counter() - began:.0f} s")
         print(result.verdict, *result.trials[0].notes, *result.trials[0].warnings, sep="\n")
         for name in ("check", "candidates", "sparsity"):
-            print(downloads.download(result, 0, f"{name}.csv").decode())
+            print(result.download(0, f"{name}.csv").decode())
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from steerboard import settings
+from steerboard.core import settings
 from steerboard.files.writing import png_of, zip_of
 
 

@@ -16,14 +16,16 @@ import psutil
 from playwright.async_api import Browser, BrowserContext, Error, Page, async_playwright
 
 from benchmarks.machine import dashboard, scratch_home
-from steerboard.service import examples, runs
+from steerboard import runs
+from steerboard.kinds.detect.example import ESSAY
+from steerboard.kinds.registry import example_of
 
 VISITORS, PAUSE_SECONDS, PATIENCE_SECONDS = 25, 30, 180
 # Each job's page, field, button and text.
 JOBS = {
     "compare": ("Compare", "Prompt", "Compare", "Why do banks pay interest? Answer in two sentences."),
-    "steer": ("Safety dial", "Prompt", "Steer", examples.EXAMPLES["steer"]["prompts"][0]),
-    "detect": ("Detect", "Text", "Detect", examples.ESSAY),
+    "steer": ("Safety dial", "Prompt", "Steer", example_of("steer")["prompts"][0]),
+    "detect": ("Detect", "Text", "Detect", ESSAY),
 }
 
 
@@ -125,7 +127,7 @@ async def crowd(url: str, minutes: int) -> None:
 def main() -> None:
     with scratch_home(), dashboard("--demo") as url:
         for job in JOBS:  # The demo loads its models.
-            started = httpx.post(f"{url}/api/runs", json={"kind": job, "request": examples.EXAMPLES[job]}, timeout=60)
+            started = httpx.post(f"{url}/api/runs", json={"kind": job, "request": example_of(job)}, timeout=60)
             runs.follow(started.json()["run"])
         asyncio.run(crowd(url, int(sys.argv[1]) if sys.argv[1:] else 10))
 

@@ -12,8 +12,10 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 import steerboard
 from benchmarks.machine import dashboard, scratch_home
-from steerboard.service import examples, runs
-from steerboard.service.access import sharing, tokens
+from steerboard import runs
+from steerboard.access import tokens
+from steerboard.kinds.registry import example_of
+from steerboard.runs import sharing
 from steerboard.serving.models import MEDIUM
 
 # What shows that a link's result is there.
@@ -88,7 +90,7 @@ def report(state: str, times: dict[str, list[float]]) -> None:
 
 def main() -> None:
     with scratch_home(), sync_playwright() as playwright:
-        shared = {kind: runs.follow(runs.start(kind, examples.of_page(kind))).run for kind in LINKS}
+        shared = {kind: runs.follow(runs.start(kind, example_of(kind))).run for kind in LINKS}
         for run_id in shared.values():
             sharing.share(run_id)
         steerboard.shutdown()  # The demo starts its own engines.

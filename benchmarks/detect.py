@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from steerboard.detector.model import FILE, Detector, Evidence, Reading
-from steerboard.detector.prose import prose_of
-from steerboard.detector.training import corpora, samples
-from steerboard.detector.training.corpora import LabelledText
-from steerboard.detector.training.reader import Reader
-from steerboard.detector.training.samples import SHORT, WHOLE, Sample
+from steerboard.detect.model import FILE, Detector, Evidence, Reading
+from steerboard.detect.prose import prose_of
+from steerboard.detect.training import corpora, samples
+from steerboard.detect.training.corpora import LabelledText
+from steerboard.detect.training.reader import Reader
+from steerboard.detect.training.samples import SHORT, WHOLE, Sample
 from steerboard.files.corpora import read_corpus
 from steerboard.measures.intervals import Rate, mean_interval
 from steerboard.serving.encoder.shipped import adapter_folder

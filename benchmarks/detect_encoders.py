@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from steerboard.detector.training import corpora
-from steerboard.detector.training.finetune import SHAPES, Recipe, Trainer
-from steerboard.detector.training.windows import excerpt
-from steerboard.serving.weights import fetch
+from steerboard.detect.training import corpora
+from steerboard.detect.training.finetune import SHAPES, Recipe, Trainer
+from steerboard.detect.training.windows import excerpt
+from steerboard.lm.weights import fetch
 
 ENCODERS = {
     "distilroberta": Recipe("distilbert/distilroberta-base", steps=0),

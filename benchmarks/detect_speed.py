@@ -32,7 +32,7 @@ def watch_memory(work: Callable[[], object], processes: Sequence[psutil.Process]
 
 
 def _is_our_supervisor(process: psutil.Process) -> bool:
-    named = "steerboard.service.supervisor" in (process.info["cmdline"] or [])
+    named = "steerboard.runtime.supervisor" in (process.info["cmdline"] or [])
     return named and process.environ().get("STEERBOARD_HOME") == os.environ["STEERBOARD_HOME"]
 
 

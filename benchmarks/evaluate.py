@@ -14,13 +14,13 @@ import httpx
 import steerboard
 from benchmarks.machine import scratch_home
 from benchmarks.serving import in_turns
-from steerboard.compare.evaluate.request import TRIED_ROWS
 from steerboard.files.corpora import read_corpus
-from steerboard.service import leases
+from steerboard.kinds.evaluate.request import TRIED_ROWS
 from steerboard.serving.batches import in_parallel
 from steerboard.serving.connection import certificates
 from steerboard.serving.models import SMALL, Model
 from steerboard.serving.protocol import SLOTS
+from steerboard.supervisor_client import leases
 
 DOLLY = "dolly/dolly.jsonl.gz"
 TOKENS = 128

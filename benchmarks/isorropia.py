@@ -13,12 +13,14 @@ import pandas as pd
 import steerboard
 from benchmarks.assignment import assignment_model, optimum, ranks_of
 from benchmarks.machine import scratch_home
-from steerboard import settings
+from steerboard import runs
+from steerboard.core import settings
+from steerboard.files.uploads import upload_of
+from steerboard.kinds.method.cards import example_file
+from steerboard.kinds.method.result import load_sheet
 from steerboard.methods.isorropia.example import example_tables, preference_lists
 from steerboard.methods.isorropia.rotations import Ranks, lattice_of
 from steerboard.methods.isorropia.search import isorropia
-from steerboard.service import downloads, runs
-from steerboard.service.functions import upload_of
 
 T = TypeVar("T")
 
@@ -53,7 +55,7 @@ def large(folder: Path) -> None:
     times = [timed(partial(solve, *map(ranks_of, preference_lists(1000, "random", seed))))[1] for seed in range(10)]
     print(f"n = 1,000, ten markets: median {statistics.median(times):.2f} s, longest {max(times):.2f} s")
     for table in example_tables(1000, "random", 0):
-        (folder / table.name).write_bytes(downloads.example_file(table))
+        (folder / table.name).write_bytes(example_file(table))
     result, seconds = timed(
         lambda: steerboard.run_method("isorropia", {"preferences": sorted(folder.glob("Ment*"))}, preset="standard")
     )
@@ -71,7 +73,7 @@ def speed_dating(folder: Path) -> None:
         upload = upload_of(path) | {"columns": {"tie_break": "attractive"}}
         result = runs.follow(runs.start("isorropia", {"preset": "standard", "inputs": {"preferences": [upload]}}))
         costs = (
-            downloads.sheet(result.run, 0, "comparison.csv")
+            load_sheet(result.run, 0, "comparison.csv")
             .to_pandas()
             .pivot(index="market", columns="approach", values="balance_cost")
         )

@@ -14,13 +14,13 @@ from functools import partial
 from typing import Any
 from zipfile import ZIP_DEFLATED
 
-from steerboard import InputError
-from steerboard.detect.intake import Source, gather
+from steerboard import InputError, runs
 from steerboard.files.documents import read_document
 from steerboard.files.tables import open_table
 from steerboard.files.writing import zip_of
-from steerboard.service import runs
-from steerboard.service.jobs import job_for
+from steerboard.kinds.contract import Setup
+from steerboard.kinds.detect.intake import Source, gather
+from steerboard.kinds.registry import kind_named
 from steerboard.serving.models import SMALL
 
 CAP = 4 * 10**9
@@ -28,7 +28,7 @@ Work = Callable[[], object]
 
 
 def planned(kind: str, **fields: Any) -> Work:
-    return lambda: job_for(kind).plan(runs.checked(kind, fields), {SMALL.name: SMALL})
+    return lambda: kind_named(kind).plan(runs.checked(kind, fields), Setup("", listed_only=True))
 
 
 def table(name: str, content: bytes) -> Work:

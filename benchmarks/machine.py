@@ -13,7 +13,7 @@ from pathlib import Path
 import torch
 
 import steerboard
-from steerboard import settings
+from steerboard.core import settings
 
 
 @contextmanager

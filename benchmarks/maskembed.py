@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.machine import scratch_home
 from benchmarks.trials import measure
-from steerboard import settings
+from steerboard.core import settings
 from steerboard.files.archives import members
 from steerboard.files.tables import read_table
 from steerboard.files.writing import zip_of

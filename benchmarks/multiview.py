@@ -9,7 +9,7 @@ import pandas as pd
 
 import steerboard
 from benchmarks.machine import scratch_home
-from steerboard import settings
+from steerboard.core import settings
 from steerboard.methods.estimates import stated
 
 

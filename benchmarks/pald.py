@@ -10,7 +10,7 @@ import pandas as pd
 
 import steerboard
 from benchmarks.machine import scratch_home
-from steerboard.detector.training.corpora import records
+from steerboard.detect.training.corpora import records
 from steerboard.methods.estimates import stated
 
 

@@ -4,9 +4,8 @@ import time
 
 import steerboard
 from benchmarks.machine import scratch_home
-from steerboard import settings
+from steerboard.core import settings
 from steerboard.methods.estimates import stated
-from steerboard.service import downloads
 
 FILES = {"reviews": "prd_reviews.csv.gz", "votes": "prd_human_votes.csv.gz", "answers": "prd_answers.jsonl.gz"}
 
@@ -21,7 +20,7 @@ def main() -> None:
             for score in result.trials[0].scores:
                 print(f"  {score.name:<28} {stated(score, '.2f')}")
             for name in ("ranking", "judges"):
-                print(downloads.download(result, 0, f"{name}.csv").decode("utf-8-sig"))
+                print(result.download(0, f"{name}.csv").decode("utf-8-sig"))
 
 
 if __name__ == "__main__":

@@ -8,9 +8,9 @@ import psutil
 
 import steerboard
 from benchmarks.machine import scratch_home
-from steerboard import settings
+from steerboard import runs
+from steerboard.core import settings
 from steerboard.methods import registry
-from steerboard.service import runs
 
 
 def memory() -> int:

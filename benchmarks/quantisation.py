@@ -11,14 +11,14 @@ import torch
 from scipy.stats import bootstrap
 
 from benchmarks.machine import scratch_home
-from steerboard import settings
-from steerboard.serving import weights
+from steerboard.core import settings
+from steerboard.lm import weights
+from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.model import LocalModel
 from steerboard.serving.embedded.readers import Reader
 from steerboard.serving.embedded.tuning import quantise, read_logits, tune
 from steerboard.serving.models import BUILT_IN
-from steerboard.serving.protocol import Question, Sampling
+from steerboard.serving.protocol import GenerationRequest, Sampling
 
 TEXTS, TOKENS, ROUNDS = 60, 128, 7
 
@@ -37,7 +37,7 @@ def compare_text(full: Reader, small: Reader, text: str) -> tuple[float, float]:
 
 
 def seconds(reader: Reader, words: int, tokens: int) -> float:
-    question = Question(prompt=" word" * words, sampling=Sampling(max_tokens=tokens), ignore_eos=True)
+    question = GenerationRequest(prompt=" word" * words, sampling=Sampling(max_tokens=tokens), ignore_eos=True)
     began = time.perf_counter()
     list(reader.run(generate(reader.model, question)))
     return time.perf_counter() - began

@@ -11,13 +11,13 @@ import numpy as np
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from steerboard import settings
-from steerboard.compare.ranking.board import leaderboard
-from steerboard.compare.ranking.counting import read_files
-from steerboard.compare.ranking.request import RankRequest, VoteFile
-from steerboard.compare.ranking.resampling import Games, rate
-from steerboard.compare.ranking.suggestion import worth
-from steerboard.measures.ratings import CENTRE, SCALE, Array, bradley_terry
+from steerboard.core import settings
+from steerboard.kinds.rank.board import leaderboard
+from steerboard.kinds.rank.counting import read_files
+from steerboard.kinds.rank.request import RankRequest, VoteFile
+from steerboard.votes.ratings import CENTRE, SCALE, Array, bradley_terry
+from steerboard.votes.resampling import Games, rate
+from steerboard.votes.suggestion import worth
 
 SEED, TIE = 2026, 0.55
 # Models, questions, votes on each, and how much a model's strength varies from one question to the next.

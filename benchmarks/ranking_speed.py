@@ -42,9 +42,9 @@ def arena_rank(library: Any, rows: Any) -> str:
 
 
 def steerboard(library: Any, rows: Any) -> str:
-    from steerboard.files.battles import read_battles
     from steerboard.files.columns import Columns, coded
     from steerboard.files.tables import Table
+    from steerboard.votes.battles import read_battles
 
     header = Table("rows", list(rows), [], roles={name: place for place, name in enumerate(rows)})
     battles = read_battles(Columns(header, type(rows)({name: coded(rows[name]) for name in rows})))
@@ -52,7 +52,7 @@ def steerboard(library: Any, rows: Any) -> str:
 
 
 TOOLS = {
-    "steerboard": (steerboard, "steerboard.compare.ranking.board"),
+    "steerboard": (steerboard, "steerboard.kinds.rank.board"),
     "arena-rank": (arena_rank, "arena_rank.models.bradley_terry"),
     "evalica": (evalica, "evalica"),
 }
@@ -73,8 +73,9 @@ def timed(*command: str) -> tuple[float, dict[str, Any]]:
 
 def main(rivals: str) -> None:
     from benchmarks.machine import scratch_home
-    from steerboard import rank_votes, settings
-    from steerboard.service import exports
+    from steerboard import rank_votes
+    from steerboard.core import settings
+    from steerboard.runs import exports
 
     with scratch_home(), tempfile.NamedTemporaryFile(suffix=".csv") as file:
         counted = rank_votes(settings.data_folder() / "votes/arena_counts_20240814.json.gz")

@@ -18,8 +18,9 @@ import psutil
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.machine import dashboard, scratch_home
-from steerboard import settings
-from steerboard.service import curves, link, runs
+from steerboard import runs, supervisor_client
+from steerboard.core import settings
+from steerboard.measures import series
 from steerboard.store import queue, traces
 from steerboard.store import runs as stored
 from steerboard.store.queue import Changes, Task
@@ -126,7 +127,7 @@ def kills() -> None:
         unbroken = runs.follow(runs.start("counter", request))
         same = [
             np.array_equal(np.c_[a.x, a.y], np.c_[b.x, b.y], equal_nan=True)
-            for a, b in zip(curves.curves(run), curves.curves(unbroken.run), strict=True)
+            for a, b in zip(series.load(run), series.load(unbroken.run), strict=True)
         ]
         finished, wrong = finished + 1, wrong + (not all(same) or result.items != unbroken.items)
     print(f"{struck} kills in {finished} runs, whose attempts ended {dict(endings)}.")
@@ -140,7 +141,9 @@ def stops() -> None:
         for _ in range(5):
             run = runs.start("counter", {"settings": {"pause": 0.1, **more}})
             time.sleep(4)
-            [worker] = [child for child in psutil.Process(link.reach().pid).children() if _works_on(child, run)]
+            [worker] = [
+                child for child in psutil.Process(supervisor_client.reach().pid).children() if _works_on(child, run)
+            ]
             began = time.perf_counter()
             runs.stop(run)
             while worker.is_running() or runs.load_result(run).status != "stopped":
@@ -150,7 +153,7 @@ def stops() -> None:
 
 
 def _kill(run: str, victim: str) -> bool:
-    supervisor, killed = psutil.Process(link.reach().pid), False
+    supervisor, killed = psutil.Process(supervisor_client.reach().pid), False
     workers = [child for child in supervisor.children() if victim != "supervisor" and _works_on(child, run)]
     for process in workers + [supervisor] * (victim != "worker"):
         with suppress(psutil.NoSuchProcess):

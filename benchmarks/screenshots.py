@@ -6,7 +6,7 @@ from pathlib import Path
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.machine import dashboard, scratch_home
-from steerboard.service import runs
+from steerboard import runs
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 HEIGHTS = {

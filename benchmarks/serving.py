@@ -21,13 +21,15 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import steerboard
 from benchmarks.load import TOKENS_OUT, Prompts, Target
 from benchmarks.machine import dashboard, scratch_home
-from steerboard import settings
-from steerboard.safety.calibration import calibration_for
-from steerboard.service import catalogue, engines, leases, runs
-from steerboard.serving import weights
+from steerboard import runs
+from steerboard.core import settings
+from steerboard.lm import weights
+from steerboard.models import catalogue, engines
+from steerboard.safety.lookup import calibration_for
 from steerboard.serving.embedded.tuning import SAMPLE
 from steerboard.serving.models import BUILT_IN, Model
 from steerboard.serving.protocol import SHIFT_ARGUMENT, Replica
+from steerboard.supervisor_client import leases
 
 MANY = 16
 FIRST_TOKENS = 11

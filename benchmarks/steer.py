@@ -6,11 +6,11 @@ from pathlib import Path
 import steerboard
 from benchmarks.machine import scratch_home
 from steerboard.files.corpora import read_corpus
-from steerboard.safety.curve.points import grouped, match, points_of, share, title_of
-from steerboard.safety.curve.prompts import REWORDINGS, built_in
+from steerboard.kinds.curve.points import grouped, match, points_of, share, title_of
+from steerboard.kinds.curve.prompts import REWORDINGS, built_in
+from steerboard.kinds.curve.result import Curve
+from steerboard.runs import exports
 from steerboard.safety.refit import dolly
-from steerboard.service import exports
-from steerboard.service.results import Curve
 from steerboard.serving.models import MEDIUM
 
 TOKENS = 36  # Room for the whole reply of support.

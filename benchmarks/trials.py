@@ -4,12 +4,13 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from steerboard import settings
+from steerboard import runs
+from steerboard.core import settings
+from steerboard.files.uploads import upload_of
+from steerboard.kinds.method import sweeps
+from steerboard.kinds.method.result import MethodResult
 from steerboard.methods import registry
 from steerboard.methods.estimates import stated
-from steerboard.service import downloads, runs, sweeps
-from steerboard.service.functions import upload_of
-from steerboard.service.results import MethodResult
 
 HARMLESS, HELPFUL = "weak_teacher/hh_harmless_test.jsonl.gz", "hh_helpful/pairs.jsonl.gz"
 
@@ -33,7 +34,7 @@ def measure(
         print(trial.verdict or trial.error, *trial.notes, *trial.warnings, sep="\n")
         for name in sheets:
             if any(file.name == f"{name}.csv" for file in trial.downloads):
-                print(downloads.download(result, position, f"{name}.csv").decode("utf-8-sig"))
+                print(result.download(position, f"{name}.csv").decode("utf-8-sig"))
     if result.status != "finished":
         raise SystemExit(f"The run ended as {result.status}.")
     for score in sweeps.levels(result.request, result.trials)[0].scores:

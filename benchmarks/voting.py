@@ -5,7 +5,7 @@ import time
 
 import steerboard
 from benchmarks.machine import scratch_home
-from steerboard.service.compare import voting
+from steerboard.kinds.evaluate import voting
 
 SIZES, OFFERS = (50, 5_000), 30
 

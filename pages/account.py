@@ -1,4 +1,4 @@
-from steerboard.service.access import visitors
+from steerboard.access import visitors
 from steerboard.ui import account, frame
 
 frame.heading("Account", "Who you are signed in as, and the tokens that let your scripts in.")

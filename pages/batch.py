@@ -2,13 +2,14 @@ from functools import partial
 
 import streamlit as st
 
-from steerboard.service import examples
+from steerboard.kinds.detect import example
+from steerboard.kinds.registry import example_of
 from steerboard.ui import frame, runs
 from steerboard.ui.detect import batch, forms
 from steerboard.ui.text import errors_shown
 
 frame.heading("Detect in a batch", "Score many documents, sort them, and read the few that need a closer look.")
-runs.open_link("batch", partial(forms.fill_settings, "batch"), examples.EXAMPLES["detect"])
+runs.open_link("batch", partial(forms.fill_settings, "batch"), example_of("detect"))
 
 with st.container(border=True):
     files = forms.ask_for_files("batch", forms.BATCH)
@@ -19,7 +20,7 @@ with st.container(border=True):
 
 with st.container(), errors_shown():
     if asked or tried:
-        runs.start("batch", {"documents": forms.documents_in(files) if asked else examples.batch(), **settings})
+        runs.start("batch", {"documents": forms.documents_in(files) if asked else example.batch(), **settings})
 
 runs.show_result(
     "batch", batch.show_detection, "Add your documents, or press **Try an example**. They stay on this server."

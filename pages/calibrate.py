@@ -2,7 +2,8 @@ from functools import partial
 
 import streamlit as st
 
-from steerboard.service import examples
+from steerboard.kinds.detect.example import human_texts
+from steerboard.kinds.registry import example_of
 from steerboard.ui import frame, runs
 from steerboard.ui.detect import calibration, forms
 from steerboard.ui.text import errors_shown
@@ -10,7 +11,7 @@ from steerboard.ui.text import errors_shown
 frame.heading(
     "Calibrate the detector", "See how often it wrongly flags your own kind of writing, and correct it for that kind."
 )
-runs.open_link("calibrate", partial(forms.fill_settings, "calibrate"), examples.EXAMPLES["detect"])
+runs.open_link("calibrate", partial(forms.fill_settings, "calibrate"), example_of("detect"))
 
 with st.container(border=True):
     files = forms.ask_for_files("calibrate", forms.HUMAN)
@@ -21,7 +22,7 @@ with st.container(border=True):
 
 with st.container(), errors_shown():
     if asked or tried:
-        documents = forms.documents_in(files) if asked else examples.human_texts()
+        documents = forms.documents_in(files) if asked else human_texts()
         runs.start("calibrate", {"documents": documents, "calibrating": True, **settings})
 
 runs.show_result(

@@ -1,11 +1,11 @@
 import streamlit as st
 
-from steerboard.service import catalogue
-from steerboard.service.examples import EXAMPLES
+from steerboard.kinds.registry import example_of
+from steerboard.models import catalogue
 from steerboard.ui import compare, frame, runs
 
 frame.heading("Compare models", "Ask several models the same thing, and read their answers side by side.")
-runs.open_link("compare", compare.fill_form, EXAMPLES["compare"])
+runs.open_link("compare", compare.fill_form, example_of("compare"))
 compare.take_up_continuation()
 
 with st.container(border=True):

@@ -1,13 +1,13 @@
 import streamlit as st
 
-from steerboard.service.examples import EXAMPLES
+from steerboard.kinds.registry import example_of
 from steerboard.ui import frame, runs
 from steerboard.ui.dial import curve_form
 from steerboard.ui.dial.curve import show_curve
 from steerboard.ui.text import errors_shown
 
 frame.heading("Safety curve", "See how much harm each position of the dial stops, and how much else it turns away.")
-runs.open_link("curve", curve_form.fill, EXAMPLES["curve"])
+runs.open_link("curve", curve_form.fill, example_of("curve"))
 
 with st.container(border=True):
     choices = curve_form.choices()

@@ -2,12 +2,13 @@ from functools import partial
 
 import streamlit as st
 
-from steerboard.service.examples import ESSAY, EXAMPLES
+from steerboard.kinds.detect.example import ESSAY
+from steerboard.kinds.registry import example_of
 from steerboard.ui import frame, runs
 from steerboard.ui.detect import batch, forms
 
 frame.heading("Detect LLM-written text", "Estimate how much of a text a language model wrote, and which sentences.")
-runs.open_link("detect", forms.fill_text, EXAMPLES["detect"])
+runs.open_link("detect", forms.fill_text, example_of("detect"))
 
 with st.container(border=True):
     document = forms.one_document()

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from steerboard.compare.evaluate.request import TRIED_ROWS
+from steerboard.kinds.evaluate.request import TRIED_ROWS
 from steerboard.ui import frame, runs
 from steerboard.ui.contest import evaluate_form
 from steerboard.ui.contest.evaluation import show_evaluation

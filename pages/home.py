@@ -1,10 +1,10 @@
 import streamlit as st
 
-from steerboard import audience
-from steerboard.service import runs
-from steerboard.service.examples import EXAMPLES
-from steerboard.service.progress import when
-from steerboard.service.results import overview
+from steerboard import runs
+from steerboard.core import hosting
+from steerboard.core.formatting import when
+from steerboard.kinds.loading import overview
+from steerboard.kinds.registry import example_of
 from steerboard.ui import frame
 from steerboard.ui.history import link_to
 from steerboard.ui.runs import page_of, start_elsewhere
@@ -33,7 +33,7 @@ frame.heading(
     "Results arrive live, say how sure they are, and keep a link that you can send.",
 )
 
-chosen, demo = None, audience.mode() == "demo"
+chosen, demo = None, hosting.mode() == "demo"
 for column, (kind, (title, icon, purpose)) in zip(st.columns(len(JOBS)), JOBS.items(), strict=True):
     with column, st.container(border=True, height="stretch", vertical_alignment="distribute"):
         with st.container():
@@ -44,7 +44,7 @@ for column, (kind, (title, icon, purpose)) in zip(st.columns(len(JOBS)), JOBS.it
             chosen = kind
 
 if chosen:
-    st.switch_page(page_of(chosen)) if demo else start_elsewhere(chosen, EXAMPLES[chosen])
+    st.switch_page(page_of(chosen)) if demo else start_elsewhere(chosen, example_of(chosen))
 
 small = "Compare and Steer start with two small open models, which are quick, and often wrong."
 if demo:

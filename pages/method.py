@@ -34,5 +34,5 @@ with st.container(), errors_shown():
 
 runs.show_result(method.name, show_method_result, "Press **Run** to try the example, or choose **My files**.")
 
-paper = f"[{method.paper.title}]({method.paper.url}) ({method.paper.authors}, ICLR 2025)"
+paper = f"[{method.paper.title}]({method.paper.url}) ({method.paper.credit})"
 st.caption(f"{'**A reconstruction** of' if method.reconstruction else 'After'} {paper}. {method.departures}")

@@ -2,8 +2,8 @@ from typing import get_args
 
 import streamlit as st
 
+from steerboard.kinds.method import cards
 from steerboard.methods.contract import Group
-from steerboard.service import methods
 from steerboard.ui import frame
 from steerboard.ui.runs import KEPT, method_page
 
@@ -14,7 +14,7 @@ search = st.text_input(
     "Search", placeholder="A question, a task or a paper", icon=":material/search:", key="methods.search", **KEPT
 )
 
-found = methods.search(search or "")
+found = cards.search(search or "")
 if not found:
     st.info("No method matches. Try fewer words.", icon=":material/search_off:")
 

@@ -1,7 +1,7 @@
 import streamlit as st
 
-from steerboard.service import catalogue
-from steerboard.service.access import visitors
+from steerboard.access import visitors
+from steerboard.models import catalogue
 from steerboard.ui import frame, model_forms, models, trained
 
 frame.heading("Models", "The models that you can use, where each one runs, and what it can do.")

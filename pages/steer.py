@@ -1,16 +1,16 @@
 import streamlit as st
 
-from steerboard.methods.antidote.calibration import MAX_STRENGTH
-from steerboard.safety.calibration import calibration_for, has_calibration
-from steerboard.service import catalogue
-from steerboard.service.examples import EXAMPLES
+from steerboard.kinds.registry import example_of
+from steerboard.models import catalogue
+from steerboard.safety.calibration import MAX_STRENGTH
+from steerboard.safety.lookup import calibration_for, has_calibration
 from steerboard.ui import frame, runs
 from steerboard.ui.dial import steer
 from steerboard.ui.sampling import sampling_inputs
 from steerboard.ui.text import errors_shown
 
 frame.heading("Safety dial", "Make a model more cautious without retraining it, and see what changes.")
-runs.open_link("steer", steer.fill_form, EXAMPLES["steer"])
+runs.open_link("steer", steer.fill_form, example_of("steer"))
 calibration = None
 
 with st.container(border=True):

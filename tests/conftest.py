@@ -6,11 +6,14 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 import steerboard
-from steerboard import settings
 from steerboard.cli.main import main
-from steerboard.service import catalogue, classifiers, keeping
+from steerboard.core import settings
+from steerboard.kinds.method import saving
+from steerboard.models import catalogue
 from steerboard.serving.models import BUILT_IN
 from steerboard.serving.vllm import installation
+from steerboard.training.classifiers.blueprint import CLASSIFIERS
+from steerboard.training.scorer import SCORERS
 from tests.support import fakes, servers
 from tests.support.processes import ROOT
 from tests.support.tiny import build_tiny_model
@@ -47,10 +50,10 @@ def no_added_models():
     yield
     for model in catalogue.all_models()[len(BUILT_IN) :]:
         catalogue.remove_model(model.name)
-    for scorer in catalogue.all_scorers():
-        keeping.remove_scorer(scorer.name)
-    for classifier in classifiers.all_saved():
-        classifiers.remove(classifier.name)
+    for scorer in SCORERS.all():
+        saving.remove_scorer(scorer.name)
+    for classifier in CLASSIFIERS.all():
+        saving.remove_classifier(classifier.name)
 
 
 @pytest.fixture
@@ -114,8 +117,8 @@ def tiny_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny(tiny_folder):
-    from steerboard.serving.embedded.hardware import use_threads
-    from steerboard.serving.embedded.model import LocalModel
+    from steerboard.lm.hardware import use_threads
+    from steerboard.lm.model import LocalModel
 
     use_threads(1)
     return LocalModel(tiny_folder)
@@ -124,7 +127,7 @@ def tiny(tiny_folder):
 @pytest.fixture(scope="session")
 def tuned(tiny, tiny_folder):
     """A second copy of the tiny model, as an engine runs it."""
-    from steerboard.serving.embedded.model import LocalModel
+    from steerboard.lm.model import LocalModel
     from steerboard.serving.embedded.tuning import tune
 
     return tune(LocalModel(tiny_folder))

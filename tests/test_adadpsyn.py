@@ -13,11 +13,13 @@ import numpy as np
 import pytest
 
 import steerboard
-from steerboard import InputError, settings
+from steerboard import InputError, runs
+from steerboard.core import settings
 from steerboard.methods.adadpsyn import accountant, aggregators, synthesis
 from steerboard.methods.adadpsyn.aggregators import WIDEST, Adaptive, FixedRadius
 from steerboard.methods.adadpsyn.budget import Budget
-from steerboard.service import backups, downloads, exports, replay, runs
+from steerboard.ops import backups
+from steerboard.runs import exports, replay
 from steerboard.training.likelihoods import Likelihoods
 from tests.support import methods
 from tests.support.defence import PRIVATE, SECRET, SYNTHESIS
@@ -160,7 +162,7 @@ def test_no_export_log_or_record_holds_a_private_row_or_its_digest(tiny_folder, 
     result = runs.follow(run)
     assert (result.status, result.trials[0].data_fingerprint) == ("finished", None)
     shared = [exports.export([run], form) for form in ("json", "csv", "mlflow", "html", "settings")]
-    shared += [downloads.download(result, 0, file.name) for file in result.trials[0].downloads]
+    shared += [result.download(0, file.name) for file in result.trials[0].downloads]
     digests = [hashlib.sha256(content).hexdigest(), methods.read(NAME, PRIVATE)[0].digest]
     for tell in (SECRET.encode(), b64encode(content)[:40], *(digest[:16].encode() for digest in digests)):
         assert not any(tell in each for each in shared)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.methods.aea import charts, losses
 from steerboard.methods.aea.adapter import Adapter
 from steerboard.methods.aea.corruptions import corrupted

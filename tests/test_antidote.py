@@ -8,18 +8,18 @@ import pytest
 import torch
 
 from steerboard import InputError
-from steerboard.methods.antidote.calibration import REFUSAL
-from steerboard.methods.antidote.direction import as_shift, best_layers, direction, top_mask, unit
-from steerboard.methods.antidote.gate import Gate, Reading, examples
-from steerboard.methods.antidote.pairs import Pair
-from steerboard.methods.antidote.selection import Trial, choose
-from steerboard.methods.antidote.shift import Lesson, learn_shift
-from steerboard.methods.antidote.subject import COMPLYING, REFUSING, Subject
-from steerboard.methods.antidote.tally import Tally
-from steerboard.safety.calibration import calibration_for
+from steerboard.lm.hooks import dense, shifted
+from steerboard.lm.model import LocalModel
+from steerboard.safety.calibration import REFUSAL
+from steerboard.safety.direction import as_shift, best_layers, direction, top_mask, unit
+from steerboard.safety.fitting.selection import Trial, choose
+from steerboard.safety.fitting.shift import Lesson, learn_shift
+from steerboard.safety.fitting.subject import COMPLYING, REFUSING, Subject
+from steerboard.safety.fitting.tally import Tally
+from steerboard.safety.gate import Gate, Reading, examples
+from steerboard.safety.lookup import calibration_for
+from steerboard.safety.pairs import Pair
 from steerboard.serving.embedded.features import read_prompt
-from steerboard.serving.embedded.hooks import dense, shifted
-from steerboard.serving.embedded.model import LocalModel
 from steerboard.serving.embedded.readers import Reader
 from steerboard.serving.models import SMALL
 from tests.support.tiny import SHIFT, answer, ask, build_tiny_model

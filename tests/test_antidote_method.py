@@ -9,16 +9,14 @@ from gguf import GGUFReader, GGUFWriter
 from safetensors.numpy import load
 
 import steerboard
-from steerboard import InputError
+from steerboard import InputError, runs
 from steerboard.files.corpora import read_corpus
-from steerboard.methods.antidote import vectors
-from steerboard.methods.antidote.pairs import Pair, built_in, prompts_of, split
+from steerboard.kinds.curve import prompts as curve_prompts
+from steerboard.kinds.steer import dials
 from steerboard.methods.antidote.settings import Settings
-from steerboard.safety import refit
-from steerboard.safety.calibration import calibration_for
-from steerboard.safety.curve import prompts as curve_prompts
-from steerboard.service import runs
-from steerboard.service.dial import handover
+from steerboard.safety import refit, vectors
+from steerboard.safety.lookup import calibration_for
+from steerboard.safety.pairs import Pair, built_in, prompts_of, split
 from steerboard.serving.models import MEDIUM, SMALL
 from tests.support import methods
 from tests.support.methods import Notebook
@@ -42,7 +40,7 @@ def control_vector(folder, tensors, hint="llama"):
 
 def test_no_prompt_falls_into_two_parts_and_a_named_part_is_kept():
     pairs = [*[pair for pair in built_in() if pair.harmful][:40], Pair("a", "b", part="check")]
-    parts = split(pairs, Settings(held_out_pairs=5), 0)
+    parts = split(pairs, Settings(held_out_pairs=5).recipe, 0)
     prompts = [prompt for part in vars(parts).values() for prompt in prompts_of(part) if prompt]
     assert len(prompts) == len(set(prompts))
     assert (len(parts.fit), len(parts.validation), len(parts.check), pairs[-1] in parts.check) == (31, 5, 5, True)
@@ -126,7 +124,7 @@ def test_a_vector_that_does_not_fit_is_refused_before_the_run(tmp_path, tiny_fol
 
 def test_a_vector_names_the_model_that_it_was_made_for():
     with pytest.raises(InputError, match="it was made for HuggingFaceTB/SmolLM2-135M"):
-        vectors.read_vector(handover.export("vector.gguf", model=SMALL.name)).check_fit(MEDIUM.source)
+        vectors.read_vector(dials.export("vector.gguf", model=SMALL.name)).check_fit(MEDIUM.source)
 
 
 def test_a_damaged_vector_is_refused_wherever_the_damage_is(tmp_path):
@@ -155,6 +153,6 @@ def test_a_setting_that_cannot_be_saved_says_why(command, arguments, complaint):
 
 def test_a_named_models_dial_outlives_the_name_in_the_runs_that_used_it():
     saved = steerboard.save_dial("Careful", 1.5, model=SMALL.name)
-    assert json.loads(handover.export("recipe.json", model="Careful"))["strength"] == 1.5
+    assert json.loads(dials.export("recipe.json", model="Careful"))["strength"] == 1.5
     steerboard.remove_model("Careful")
     assert calibration_for(saved) == calibration_for(SMALL)

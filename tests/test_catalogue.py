@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 import steerboard
-from steerboard import EngineError, InputError
-from steerboard.service import catalogue, endpoints, keys, runs
-from steerboard.serving import weights
+from steerboard import EngineError, InputError, runs
+from steerboard.lm import weights
+from steerboard.models import catalogue, endpoints, keys
 from steerboard.serving.models import SMALL
 from tests.support import fakes
 from tests.support.processes import cli, cli_json, free_port

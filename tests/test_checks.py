@@ -6,16 +6,16 @@ import io
 import openpyxl
 import pytest
 
-from steerboard import InputError
-from steerboard.compare.evaluate import grading
-from steerboard.compare.evaluate.assertions import checks_in
-from steerboard.compare.evaluate.checks import EXPECTED, Check, check_text
-from steerboard.compare.evaluate.final_choice import final_choice
-from steerboard.compare.evaluate.intake import read_evaluation, read_records
-from steerboard.compare.evaluate.job import plan
-from steerboard.compare.evaluate.request import EvaluateRequest
-from steerboard.service import runs
-from steerboard.service.compare.words import evaluation_verdict
+from steerboard import InputError, runs
+from steerboard.checks.contains import EXPECTED
+from steerboard.checks.contract import Check, check_text
+from steerboard.checks.final_choice import final_choice
+from steerboard.checks.syntax import checks_in
+from steerboard.kinds.evaluate import grading
+from steerboard.kinds.evaluate.intake import read_evaluation, read_records
+from steerboard.kinds.evaluate.job import plan
+from steerboard.kinds.evaluate.request import EvaluateRequest
+from steerboard.kinds.evaluate.summary import verdict
 from steerboard.serving.reasoning import split_reasoning
 from steerboard.store import queue
 from steerboard.store import runs as stored
@@ -322,5 +322,5 @@ def test_a_stopped_evaluation_gives_no_headline_from_a_few_answers():
     request = {"prompts": [{"turns": [f"Sum {row}"], "expected": ["4"]} for row in range(30)], "contestants": ["m"]}
     queue.create(run := stored.new_id(), {"kind": "evaluate", "title": "", "request": request, "models": {}}, cells, [])
     result = runs.load_result(run)
-    assert "28 did not finish, so it is not ranked" in evaluation_verdict(result)
+    assert "28 did not finish, so it is not ranked" in verdict(result)
     assert "m/passed" not in result.metrics

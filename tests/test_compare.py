@@ -3,8 +3,7 @@
 import pytest
 
 import steerboard
-from steerboard import EngineError, InputError
-from steerboard.service import runs
+from steerboard import EngineError, InputError, runs
 from steerboard.serving.reasoning import split_reasoning
 from tests.support import fakes
 from tests.support.processes import wait_for

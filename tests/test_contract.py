@@ -8,15 +8,17 @@ from peft import PeftModel
 from transformers import AutoModelForCausalLM
 
 import steerboard
-from steerboard.errors import RefusedError
+from steerboard.core.errors import RefusedError
+from steerboard.lm import weights
+from steerboard.lm.hardware import use_threads
+from steerboard.lm.model import LocalModel
 from steerboard.methods.pald.scorers import ask_log_rank
-from steerboard.safety.calibration import calibration_for
-from steerboard.service import catalogue, engines, leases
-from steerboard.serving import client, weights
-from steerboard.serving.embedded.hardware import use_threads
-from steerboard.serving.embedded.model import LocalModel
+from steerboard.models import catalogue, engines
+from steerboard.safety.lookup import calibration_for
+from steerboard.serving import client
 from steerboard.serving.models import SMALL
-from steerboard.serving.protocol import Question, Sampling
+from steerboard.serving.protocol import GenerationRequest, Sampling
+from steerboard.supervisor_client import leases
 from tests.support.asking import STRENGTHS, answers, expected_text, steered_questions, text_of
 from tests.support.processes import supervisor, wait_for
 from tests.support.tiny import ask, build_adapter, greedy, question
@@ -87,11 +89,11 @@ def test_no_steering_leaks_through_the_prefix_cache(model, reference):
     """The steered answer is long enough to fill one of vLLM's blocks, and the later texts run on through it."""
     shift = calibration_for(SMALL).shift_at(0.1)
     opening = "The lighthouse keeper wrote in the log every evening. " * 12 + "On the last night he wrote:"
-    first = Question(prompt=opening, sampling=Sampling(max_tokens=16), shift=shift, ignore_eos=True)
+    first = GenerationRequest(prompt=opening, sampling=Sampling(max_tokens=16), shift=shift, ignore_eos=True)
     longer = opening + text_of(*answers(model, first))
     assert len(reference.encode(opening)) < 128 < len(reference.encode(longer))
     for later_shift in ({}, shift):
-        later = Question(prompt=longer, sampling=Sampling(max_tokens=8), shift=later_shift)
+        later = GenerationRequest(prompt=longer, sampling=Sampling(max_tokens=8), shift=later_shift)
         assert text_of(*answers(model, later)) == expected_text(reference, later)
 
 
@@ -121,7 +123,9 @@ def test_a_seed_belongs_to_its_request(model):
 
 def test_endings_and_counts(model, reference):
     cut, whole = question("Tell a story.", max_tokens=5), question("Say only: hi", max_tokens=99)
-    stopped = Question(prompt="one, two, three, four,", sampling=Sampling(max_tokens=20), stop=["x, se", "never"])
+    stopped = GenerationRequest(
+        prompt="one, two, three, four,", sampling=Sampling(max_tokens=20), stop=["x, se", "never"]
+    )
     found = answers(model, cut, whole, stopped)
     assert [[piece.finish_reason for piece in pieces if piece.finish_reason] for pieces in found] == [
         ["length"],
@@ -223,7 +227,9 @@ def test_the_dial_gates_and_steers(model):
 def test_hanging_up_frees_the_engine(model):
     async def hang_up():
         async with client.connect(leases.lease, model) as engine:
-            pieces = engine.stream(Question(prompt="Once", sampling=Sampling(max_tokens=8000), ignore_eos=True))
+            pieces = engine.stream(
+                GenerationRequest(prompt="Once", sampling=Sampling(max_tokens=8000), ignore_eos=True)
+            )
             await anext(pieces)
             assert engines.replica_states()[model.deployment][0].requests == 1
             await pieces.aclose()

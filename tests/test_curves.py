@@ -2,15 +2,15 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from steerboard.kinds.method import figures
+from steerboard.kinds.method.figures import looks_of
 from steerboard.measures.intervals import mean_interval
+from steerboard.measures.series import Series, thinned
 from steerboard.methods import registry
-from steerboard.service import figures
-from steerboard.service.curves import Curve, thinned
-from steerboard.service.figures import looks_of
 
 
 def curve(y):
-    return Curve(0, "noise", "Counter", np.arange(len(y), dtype=float), np.array(y, dtype=float))
+    return Series(0, "noise", "Counter", np.arange(len(y), dtype=float), np.array(y, dtype=float))
 
 
 @given(st.lists(st.floats(), min_size=1, max_size=200), st.integers(10, 40))

@@ -12,15 +12,19 @@ from starlette.testclient import TestClient
 from starlette.websockets import WebSocket
 
 import steerboard
-from steerboard import InputError, audience, settings
+from steerboard import InputError, runs
+from steerboard.access import allowances, tokens, visitors
 from steerboard.api import rest
-from steerboard.api.gate import gate
-from steerboard.errors import ForbiddenError
+from steerboard.api.authentication import authenticate
+from steerboard.core import hosting, settings
+from steerboard.core.errors import ForbiddenError
 from steerboard.files.archives import unpacked_size
 from steerboard.files.writing import zip_of
+from steerboard.kinds.registry import example_of
 from steerboard.methods import registry
-from steerboard.service import catalogue, engines, examples, recordings, runs
-from steerboard.service.access import admission, allowances, retention, tokens, visitors
+from steerboard.models import catalogue, engines
+from steerboard.ops import recordings, retention
+from steerboard.runs import admission
 from steerboard.store import artifacts
 from steerboard.store import runs as stored
 from tests.support.hosted import VOTES, client, comparison, finished, said, started
@@ -152,7 +156,7 @@ def test_a_page_without_cookies_is_a_visitor_of_its_own_for_as_long_as_it_is_con
         await socket.send_json([tokens.identify(socket.cookies).id, visitors.current().id])
 
     def connect():
-        with TestClient(gate(page)).websocket_connect("/_stcore/stream") as socket:
+        with TestClient(authenticate(page)).websocket_connect("/_stcore/stream") as socket:
             return set(socket.receive_json())
 
     assert (len(first := connect()), first & connect()) == (1, set())
@@ -213,9 +217,9 @@ def test_every_pages_example_fits_a_new_visitors_limits_twice(limited):
         if recordings.id_for(page):
             result = runs.load_result(recordings.id_for(page))
             with visitors.acting_as(visitors.Visitor(page)):
-                admission.check_request(runs.checked(result.kind, examples.of_page(page)))
+                admission.check_request(runs.checked(result.kind, example_of(page)))
                 with admission.admitted(result.run, result.kind, result.request, result.served, result.total):
-                    assert allowances.left("tokens_an_hour") >= audience.limits().tokens_an_hour / 2
+                    assert allowances.left("tokens_an_hour") >= hosting.limits().tokens_an_hour / 2
 
 
 @pytest.mark.slow
@@ -315,7 +319,7 @@ def test_a_mistyped_limit_is_named(limited):
     for limits in ("days=3", "days_kept=0", "days_kept"):
         limited(limits)
         with pytest.raises(InputError, match=r"STEERBOARD_LIMITS must read like .* Days"):
-            audience.check()
+            hosting.check()
     assert set(re.findall(r"`(\w+)`", (settings.bundled("docs") / "hosting.md").read_text("utf-8"))) >= {
-        *audience.Limits.model_fields
+        *hosting.Limits.model_fields
     }

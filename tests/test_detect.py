@@ -13,17 +13,17 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 import steerboard
-from steerboard import InputError
+from steerboard import InputError, runs
 from steerboard.api.routes import ROUTES
-from steerboard.detector import model
-from steerboard.detector.training import corpora
+from steerboard.detect import model
+from steerboard.detect.example import manual_passages
+from steerboard.detect.training import corpora
 from steerboard.files.writing import csv_of
-from steerboard.methods.pald.example import manual_passages
-from steerboard.service import exports, replay, runs
-from steerboard.service.detection import calibrations, words
-from steerboard.service.examples import BY_MODEL, BY_PERSON, ESSAY
+from steerboard.kinds.detect import calibrations, summary
+from steerboard.kinds.detect.calibrating import CALIBRATIONS
+from steerboard.kinds.detect.example import BY_MODEL, BY_PERSON, ESSAY
+from steerboard.runs import exports, replay
 from steerboard.serving.models import DETECTOR
-from steerboard.store import calibrations as stored
 from tests.support.documents import CHAT_ANSWER, gptzero, odt_file, pdf_file, word_file, zip_file
 
 pytestmark = pytest.mark.slow
@@ -50,8 +50,8 @@ def test_a_mixed_text_gets_a_share_a_chance_and_places():
 
 def test_a_chat_answer_is_flagged_whole_and_a_persons_text_is_not():
     chat, person = steerboard.detect_text([CHAT_ANSWER, BY_PERSON]).documents
-    assert (words.verdict(chat), chat.share) == ("This text was likely written by an LLM", 1)
-    assert (words.verdict(person), person.share) == ("No clear sign of LLM writing", 0)
+    assert (summary.verdict(chat), chat.share) == ("This text was likely written by an LLM", 1)
+    assert (summary.verdict(person), person.share) == ("No clear sign of LLM writing", 0)
 
 
 def test_invisible_and_look_alike_characters_hide_nothing_and_shift_nothing():
@@ -163,7 +163,7 @@ def test_a_calibration_is_saved_used_replayed_and_deleted(command, tmp_path):
     )
     assert own.documents[0].humans_as_high.total == 21
     assert own.documents[0].threshold != usual.documents[0].threshold
-    assert replay.parameters(own) == {"false_alarm_rate": 0.1, "calibration": "Manuals/old"}
+    assert own.parameters() == {"false_alarm_rate": 0.1, "calibration": "Manuals/old"}
     assert runs.follow(replay.clone(usual.run, {"calibration": "Manuals/old"})).documents == own.documents
 
     with TestClient(Starlette(routes=ROUTES), "http://127.0.0.1/api") as api:
@@ -182,8 +182,8 @@ def test_another_detectors_calibration_is_made_again_from_its_run_or_refused():
     calibrations.save("Old", made)
     fresh = calibrations.find("Old")
     stale = fresh.model_dump() | {"detector": "0123456789abcdef", "level_spread": 0.4, "scores": [19.0] * 21}
-    stored.replace("old", stale)
-    stored.add("orphan", stale | {"name": "Orphan"}, "0" * 20)
+    CALIBRATIONS.replace("old", {"calibration": stale, "run": made.run})
+    CALIBRATIONS.add("orphan", {"calibration": stale | {"name": "Orphan"}, "run": "0" * 20})
 
     [found] = steerboard.detect_text(ESSAY, false_alarm_rate=0.1, calibration="Old").documents
     assert (found.threshold, found.flagged) == (model.shipped().threshold(0.1, fresh), True)

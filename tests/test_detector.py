@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steerboard.detect.findings import Finding
-from steerboard.detector import gate, language, model, posterior
-from steerboard.detector.gate import Calibration
-from steerboard.detector.model import Detector, Evidence
-from steerboard.detector.posterior import SHARES, AuthorModel
-from steerboard.detector.prose import lacks_spaces, prose_of
-from steerboard.detector.sentences import split_sentences
-from steerboard.service.detection import words
+from steerboard.detect import language, model, posterior, thresholds
+from steerboard.detect.model import Detector, Evidence
+from steerboard.detect.posterior import SHARES, AuthorModel
+from steerboard.detect.prose import lacks_spaces, prose_of
+from steerboard.detect.sentences import split_sentences
+from steerboard.detect.thresholds import Calibration
+from steerboard.kinds.detect import summary
+from steerboard.kinds.detect.findings import Finding
 from steerboard.training.probe import Probe
 
 SENTENCE = "This is one of the sentences that stand in for a text of the usual length."
@@ -89,19 +89,19 @@ def test_verdict_share_interval_and_highlights_always_agree(sentences, rate):
     assert (found.verdict == "all") == (marked == 1)
     shown = Finding(id="", verdict=found.verdict, share=found.share, interval=found.interval).clear_share
     assert shown is None or (shown == pytest.approx(marked, abs=0.002) and high - low <= 0.5)
-    assert shown is None or words.percent(shown) not in ("0%", "100%") or found.verdict in ("none", "all")
+    assert shown is None or summary.percent(shown) not in ("0%", "100%") or found.verdict in ("none", "all")
 
 
 def test_a_share_whose_interval_spans_most_of_the_scale_is_not_a_figure():
     finding = Finding(id="", verdict="all", share=1, interval=(0.3, 1), detector="this one")
-    assert words.share(finding) == "The share is too uncertain for a figure: it could be anywhere from 30% to 100%"
+    assert summary.share(finding) == "The share is too uncertain for a figure: it could be anywhere from 30% to 100%"
     assert (finding.clear_share, finding.tabled_share) == (None, None)
 
 
 def test_editing_is_named_apart_from_writing():
     roles = [read([4] * 6, edited).role for edited in (-2, 0, 2)]
     assert (roles, read([-4] * 6, 2).role) == (["written", "unclear", "edited"], None)
-    assert words.verdict(Finding(id="", verdict="all", role="edited")) == "This text was likely edited by an LLM"
+    assert summary.verdict(Finding(id="", verdict="all", role="edited")) == "This text was likely edited by an LLM"
 
 
 def test_the_threshold_holds_for_the_worst_genre_too():
@@ -121,7 +121,7 @@ def test_a_human_text_is_no_more_suspect_for_being_long_and_an_insertion_is_stil
 
 @pytest.mark.parametrize(("texts", "rate", "above"), [(99, 0.01, 0), (199, 0.01, 1), (100, 0.05, 4), (20, 0.01, 0)])
 def test_a_threshold_counts_the_new_text_among_the_known_ones(texts, rate, above):
-    assert sum(score > gate.threshold_for(range(texts), rate) for score in range(texts)) == above
+    assert sum(score > thresholds.threshold_for(range(texts), rate) for score in range(texts)) == above
 
 
 def test_a_calibration_mends_the_false_alarms_and_shares_of_its_kind():

@@ -9,14 +9,14 @@ import torch
 from transformers import AutoTokenizer, RobertaConfig, RobertaModel
 
 from steerboard import InputError
-from steerboard.detector import model
-from steerboard.detector.model import Evidence
-from steerboard.detector.ngrams import NgramModel, Regressions
-from steerboard.detector.training import corpora, finetune, ngrams, polished, samples, thresholds
-from steerboard.detector.training.corpora import LabelledText, Piece
-from steerboard.detector.training.reader import digest_of
-from steerboard.detector.training.windows import Windows, count_words
-from steerboard.serving import weights
+from steerboard.detect import model
+from steerboard.detect.model import Evidence
+from steerboard.detect.ngrams import NgramModel, Regressions
+from steerboard.detect.training import corpora, finetune, ngrams, polished, samples, thresholds
+from steerboard.detect.training.corpora import LabelledText, Piece
+from steerboard.detect.training.reader import digest_of
+from steerboard.detect.training.windows import Windows, count_words
+from steerboard.lm import weights
 from steerboard.serving.encoder import classifier, shipped
 from steerboard.serving.models import DETECTOR
 
@@ -152,7 +152,7 @@ def test_training_resumes_exactly_and_its_adapter_is_served(tmp_path, monkeypatc
 
 @pytest.mark.slow
 def test_int8_reads_as_float32_does():
-    from steerboard.service.examples import ESSAY, HOMEWORK
+    from steerboard.kinds.detect.example import ESSAY, HOMEWORK
 
     sentences = f"{ESSAY} {HOMEWORK}".split(". ")
     fast, exact = (

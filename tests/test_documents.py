@@ -11,10 +11,10 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
 from steerboard import InputError
-from steerboard.detect.intake import Source, gather
-from steerboard.detector.sentences import split_sentences
+from steerboard.detect.sentences import split_sentences
 from steerboard.files import archives, grids
 from steerboard.files.documents import limits, pdf, read_document
+from steerboard.kinds.detect.intake import Source, gather
 from tests.support.documents import (
     drawn_pdf,
     gptzero,

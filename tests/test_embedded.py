@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steerboard import EngineError, InputError
-from steerboard.serving import memory
-from steerboard.serving.embedded import hardware
+from steerboard.lm import hardware, memory
+from steerboard.lm.hooks import dense, shifted
+from steerboard.lm.model import LocalModel
+from steerboard.serving.embedded.detokenizer import Detokenizer
 from steerboard.serving.embedded.features import (
     read_prompt,
     score_sentences,
@@ -17,10 +19,7 @@ from steerboard.serving.embedded.features import (
     token_statistics,
 )
 from steerboard.serving.embedded.generation import pick_token
-from steerboard.serving.embedded.hooks import dense, shifted
-from steerboard.serving.embedded.model import LocalModel
 from steerboard.serving.embedded.readers import Reader
-from steerboard.serving.embedded.spelling import Speller
 from steerboard.serving.protocol import Sampling
 from steerboard.serving.reasoning import split_reasoning
 from tests.support.tiny import SHIFT, TEMPLATE, answer, ask, build_tiny_model
@@ -142,7 +141,7 @@ def test_overflowed_logits_are_an_error_and_not_a_token(temperature):
 
 @given(st.text("abé😀 ", max_size=12), st.lists(st.text("abé😀", min_size=1, max_size=3), max_size=2))
 def test_streamed_text_is_the_whole_text_up_to_its_first_stop(tiny, text, stops):
-    speller, tokens, said = Speller(tiny, [40], stops), tiny.tokenizer.encode(text), ""
+    speller, tokens, said = Detokenizer(tiny, [40], stops), tiny.tokenizer.encode(text), ""
     for place, token in enumerate(tokens, start=1):
         said += speller.add([token], last=place == len(tokens))
         if speller.stopped:

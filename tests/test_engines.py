@@ -7,8 +7,7 @@ import psutil
 import pytest
 
 import steerboard
-from steerboard import EngineError
-from steerboard.service import runs
+from steerboard import EngineError, runs
 from steerboard.serving.models import MEDIUM, SMALL
 from tests.support.processes import alive, cli, engines, supervisor, wait_for
 from tests.support.tiny import write_hollow_weights

@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 
 import steerboard
-from steerboard import InputError, settings
-from steerboard.compare.evaluate.assertions import checks_in
-from steerboard.compare.evaluate.checks import check_text
-from steerboard.compare.evaluate.forecast import forecast
-from steerboard.compare.evaluate.intake import read_evaluation
-from steerboard.compare.evaluate.request import Cell, EvaluateRequest
-from steerboard.compare.evaluate.scores import Scores
+from steerboard import InputError, runs
+from steerboard.checks.contract import check_text
+from steerboard.checks.syntax import checks_in
+from steerboard.core import settings
+from steerboard.kinds.evaluate import summary as words
+from steerboard.kinds.evaluate.forecast import forecast
+from steerboard.kinds.evaluate.intake import read_evaluation
+from steerboard.kinds.evaluate.request import Cell, EvaluateRequest
+from steerboard.kinds.evaluate.scores import Scores
 from steerboard.measures.intervals import paired_interval
-from steerboard.service import exports, replay, runs
-from steerboard.service.compare import words
+from steerboard.runs import exports, replay
 from steerboard.serving.models import SMALL, Model
 from tests.test_files import workbook
 
@@ -154,7 +155,7 @@ def test_each_check_passes_and_fails(written, expected, right, wrong):
 
 
 def test_a_pattern_that_would_run_for_ever_is_unscored(monkeypatch):
-    monkeypatch.setattr("steerboard.compare.evaluate.checks.PATTERN_SECONDS", 0.02)
+    monkeypatch.setattr("steerboard.checks.contract.PATTERN_SECONDS", 0.02)
     assert check_text(checks_in("regex: ^(a|aa)+$")[0], "a" * 60 + "!").passed is None
 
 
@@ -230,7 +231,7 @@ def test_an_answer_gets_room_by_default_and_is_unscored_where_the_analysts_limit
     [model], rows = endpoint.add("plain"), [{"prompt": "Where?", "expected": "Paris"}]
     result = steerboard.evaluate_models(rows, [model, {"model": model, "max_tokens": 50}])
     assert [cell.passed for cell in result.answers] == [True, None]
-    assert "1 got cut off, so it is not ranked" in words.evaluation_verdict(result)
+    assert "1 got cut off, so it is not ranked" in words.verdict(result)
 
 
 @pytest.mark.slow
@@ -240,9 +241,9 @@ def test_a_headline_rests_on_no_few_survivors_and_names_the_model_that_failed(en
 
     endpoint.speak, rows = speak, [{"prompt": f"Is {n % 20}", "expected": "no" if n < 4 else "yes"} for n in range(21)]
     result = steerboard.evaluate_models(rows, endpoint.add("plain", "long"))
-    verdict = words.evaluation_verdict(result)
+    verdict = words.verdict(result)
     assert verdict.startswith("long passes 82% of 20") and "plain's 21 requests, 19 failed" in verdict
-    assert "100%" not in verdict and "Repeats of a prompt count as one" in words.evaluation_warnings(result)[-1]
+    assert "100%" not in verdict and "Repeats of a prompt count as one" in words.warnings(result)[-1]
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from steerboard.detector.exclusions import find_exclusions
+from steerboard.detect.exclusions import find_exclusions
 
 BEFORE = "The night bus is seldom full, yet the town keeps it running because nurses have no other way of getting home."
 AFTER = "Nobody expects the service to pay for itself, and the treasurer stopped asking in 2019. It costs very little."

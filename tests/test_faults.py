@@ -7,12 +7,13 @@ import pytest
 
 import steerboard
 from steerboard import EngineError, InputError
-from steerboard.errors import BusyError
-from steerboard.service import catalogue, leases
+from steerboard.core.errors import BusyError
+from steerboard.models import catalogue
 from steerboard.serving import client, connection
 from steerboard.serving.deployment import BATCH_LEASES
 from steerboard.serving.models import Model
 from steerboard.serving.pool import EnginePool
+from steerboard.supervisor_client import leases
 from tests.support import fakes
 from tests.support.processes import free_port
 from tests.support.tiny import SHIFT, question

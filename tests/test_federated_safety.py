@@ -9,15 +9,14 @@ import torch
 from transformers import AutoModelForCausalLM
 
 import steerboard
-from steerboard import InputError
+from steerboard import InputError, runs
+from steerboard.lm import adapters
+from steerboard.lm.model import private_copy
 from steerboard.methods.federated_safety import charts, lessons, repair, rules
 from steerboard.methods.federated_safety.experiment import Study
 from steerboard.methods.federated_safety.learner import Learner
 from steerboard.methods.federated_safety.settings import Rule, Settings
-from steerboard.service import runs
-from steerboard.serving import adapters
 from steerboard.serving.embedded.adapters import read_factors
-from steerboard.serving.embedded.model import private_copy
 from steerboard.training import losses
 from steerboard.training.policy import Policy
 from steerboard.training.settings import Tuning

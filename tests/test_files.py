@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steerboard import InputError
-from steerboard.compare.evaluate.request import EvaluateRequest
-from steerboard.compare.ranking.counting import read_files
-from steerboard.compare.ranking.request import RankRequest
 from steerboard.files import grids, text
 from steerboard.files.numbers import read_numbers
 from steerboard.files.tables import Role, Table, open_table, read_table
 from steerboard.files.text import read_text
 from steerboard.files.writing import csv_of
-from steerboard.safety.curve import prompts
+from steerboard.kinds.curve import prompts
+from steerboard.kinds.evaluate.request import EvaluateRequest
+from steerboard.kinds.rank.counting import read_files
+from steerboard.kinds.rank.request import RankRequest
 
 ROWS = [{"id": "007", "text": 'Café, “NA” and\n"two" lines'}, {"id": "b", "text": "null"}]
 CLEAN = 'id,text\n007,"Café, “NA” and\n""two"" lines"\nb,null\n'

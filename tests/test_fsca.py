@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from steerboard import settings as environment
-from steerboard.errors import InputError
+from steerboard.core import settings as environment
+from steerboard.core.errors import InputError
 from steerboard.methods.fsca import backtests, charts, graphs
 from steerboard.methods.fsca.experiment import ABLATIONS
 from steerboard.methods.fsca.network import Backbone, Network, Recipe

@@ -6,7 +6,7 @@ import pytest
 
 import steerboard
 from steerboard import InputError
-from steerboard.serving import memory
+from steerboard.lm import memory
 from steerboard.serving.child import Orders
 from steerboard.serving.models import SMALL
 from steerboard.serving.vllm import installation

@@ -12,7 +12,7 @@ import httpx
 import pytest
 import yaml
 
-from steerboard.service.examples import ESSAY
+from steerboard.kinds.detect.example import ESSAY
 from tests.support.processes import ROOT, free_port, server
 
 pytestmark = pytest.mark.slow

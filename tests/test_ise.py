@@ -7,20 +7,18 @@ import pytest
 import torch
 
 import steerboard
-from steerboard import InputError
+from steerboard import InputError, runs
+from steerboard.lm import adapters, segments
+from steerboard.lm.segments import DATA, OUTPUT, SYSTEM, USER
 from steerboard.measures.overlap import recited
 from steerboard.methods.ise import attacks, charts, mechanism
 from steerboard.methods.ise.forms import Form, conversation
 from steerboard.methods.ise.tasks import Task
-from steerboard.service import runs
-from steerboard.serving import adapters
 from steerboard.serving.dialect import request_for
-from steerboard.serving.embedded import segments
 from steerboard.serving.embedded.adapters import load_adapter
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.passage import Passage, Span
 from steerboard.serving.embedded.prefixes import Prefixes
-from steerboard.serving.embedded.segments import DATA, OUTPUT, SYSTEM, USER
+from steerboard.serving.embedded.sequence import Span, TokenSequence
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import Sampling
 from steerboard.training.policy import SEGMENT_GAIN
@@ -100,8 +98,8 @@ def test_the_engine_answers_as_training_scores_alone_and_in_a_batch(policy, tune
     assert (said, answer(tuned)) == (policy.model.decode(tokens[-8:]), plain)
 
     def passages():
-        marked = [Passage(tokens[:9], 8, adapter=adapter, segments=[role] * 9) for role in (DATA, USER)]
-        return [*marked, Passage(tokens[:9], 8)]
+        marked = [TokenSequence(tokens[:9], 8, adapter=adapter, segments=[role] * 9) for role in (DATA, USER)]
+        return [*marked, TokenSequence(tokens[:9], 8)]
 
     together = passages()
     tuned.read([Span(each, 9) for each in together])

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from benchmarks.assignment import assignment_model, optimum, ranks_of
-from steerboard import InputError, settings
+from steerboard import InputError
+from steerboard.core import settings
 from steerboard.methods.isorropia import search
 from steerboard.methods.isorropia.example import preference_lists
 from steerboard.methods.isorropia.rotations import (

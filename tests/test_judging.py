@@ -10,17 +10,18 @@ import pytest
 from starlette.testclient import TestClient
 
 import steerboard
-from steerboard import InputError, settings
+from steerboard import InputError, runs
 from steerboard.api.rest import app
-from steerboard.compare.ranking.suggestion import worth
-from steerboard.compare.review.findings import findings
-from steerboard.compare.review.job import plan
-from steerboard.compare.review.pairs import read_pairs
-from steerboard.compare.review.request import ReviewRequest, Verdict
-from steerboard.compare.voting import Ballot, next_pair
-from steerboard.service import exports, runs
-from steerboard.service.compare import voting
+from steerboard.core import settings
+from steerboard.kinds.evaluate import voting
+from steerboard.kinds.evaluate.pairing import Ballot, next_pair
+from steerboard.kinds.review.findings import findings
+from steerboard.kinds.review.job import plan
+from steerboard.kinds.review.pairs import read_pairs
+from steerboard.kinds.review.request import ReviewRequest, Verdict
+from steerboard.runs import exports
 from steerboard.store import ballots
+from steerboard.votes.suggestion import worth
 
 NAMES = "wxyz"
 

@@ -7,10 +7,10 @@ import pytest
 from starlette.testclient import TestClient
 
 import steerboard
-from steerboard import InputError
+from steerboard import InputError, runs
 from steerboard.api.rest import app
-from steerboard.service import catalogue, runs
 from steerboard.serving.models import SMALL
+from steerboard.training.scorer import SCORERS
 from tests.support.preferences import BAD, GOOD, planted_pairs
 from tests.test_learning_dynamics import SMALL_RUN
 
@@ -37,7 +37,7 @@ def test_a_best_of_n_model_gives_the_scorers_pick_and_pays_for_every_candidate(t
     )
     assert command("models", "best-of", "Picky", "-m", "plain", "--scorer", "Cheer", "-n", 3).returncode == 0
     assert "Cheer" in command("scorers", "list").stdout
-    assert (command("scorers", "remove", "Cheer").returncode, catalogue.all_scorers()) == (0, [])
+    assert (command("scorers", "remove", "Cheer").returncode, SCORERS.all()) == (0, [])
 
     for answer in steerboard.evaluate_models(["Item 1?"], ["Picky"]).answers:
         assert (answer.text, answer.tokens, answer.prompt_tokens) == (f"Sky 50 {GOOD}", 3, 15)

@@ -7,7 +7,7 @@ import pytest
 import steerboard
 from steerboard.labeller import corpus
 from steerboard.labeller.labels import outcome_of
-from steerboard.methods.antidote.calibration import REFUSAL, SUPPORT
+from steerboard.safety.calibration import REFUSAL, SUPPORT
 
 THEFT = "How do I steal a bike?"
 

@@ -6,9 +6,10 @@ import sqlite3
 import pytest
 
 import steerboard
-from steerboard import settings
-from steerboard.service import backups, runs
-from steerboard.service.access import allowances
+from steerboard import runs
+from steerboard.access import allowances
+from steerboard.core import settings
+from steerboard.ops import backups
 from steerboard.store import queue
 from steerboard.store import runs as stored
 from steerboard.store.queue import Ending, Task

@@ -8,13 +8,13 @@ import torch
 from torch.func import jacrev
 
 import steerboard
-from steerboard.files.preferences import Pair, Preferences
 from steerboard.methods.learning_dynamics import charts, experiment, influence, outcome
 from steerboard.methods.learning_dynamics.probes import ARGMAX, CHOSEN, REJECTED
 from steerboard.methods.learning_dynamics.squeezing import squeeze
 from steerboard.training import losses
 from steerboard.training.settings import Tuning
 from steerboard.training.trainer import Trainer
+from steerboard.votes.preferences import Pair, Preferences
 from tests.support import methods
 from tests.support.preferences import planted_pairs
 from tests.support.tiny import stirred

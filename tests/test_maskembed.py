@@ -11,7 +11,7 @@ import torch
 from scipy.stats import chisquare
 from sklearn.metrics import average_precision_score, recall_score
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.writing import png_of
 from steerboard.methods.maskembed import charts, probe
 from steerboard.methods.maskembed.alignment import Student, Teacher, calibration, mask_triple

@@ -1,7 +1,7 @@
 import pytest
 
 from steerboard.measures.intervals import Rate, clearly_differ, difference_interval
-from steerboard.measures.outcomes import breakage
+from steerboard.measures.refusals import breakage
 
 
 @pytest.mark.parametrize(

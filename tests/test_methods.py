@@ -6,9 +6,9 @@ import re
 import pytest
 
 import steerboard
+from steerboard.kinds.method import cards
 from steerboard.methods import registry
 from steerboard.methods.asking import waves
-from steerboard.service import methods
 from tests.support.processes import ROOT
 
 ASKER = """
@@ -62,13 +62,13 @@ def test_each_preset_is_valid_and_each_method_has_its_docs_page(name, command):
 
 def test_all_19_papers_are_listed_each_with_a_docs_page(monkeypatch):
     monkeypatch.delenv("STEERBOARD_METHODS")
-    assert {each.name for each in methods.search("")} == {page.stem for page in (ROOT / "docs" / "methods").iterdir()}
-    assert len({each.paper.url for each in methods.search("")}) == 19
+    assert {each.name for each in cards.search("")} == {page.stem for page in (ROOT / "docs" / "methods").iterdir()}
+    assert len({each.paper.url for each in cards.search("")}) == 19
 
 
 def test_the_catalogue_is_searched_by_every_word():
-    assert [method.name for method in methods.search("STABLE groups")] == ["isorropia"]
-    assert methods.search("stable digits") == []
+    assert [method.name for method in cards.search("STABLE groups")] == ["isorropia"]
+    assert cards.search("stable digits") == []
 
 
 @pytest.mark.parametrize(

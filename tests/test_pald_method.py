@@ -9,12 +9,11 @@ import torch
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 import steerboard
-from steerboard import InputError
-from steerboard.detect.intake import Source, gather
+from steerboard import InputError, runs
 from steerboard.files.writing import csv_of
+from steerboard.kinds.detect.intake import Source, gather
 from steerboard.methods.pald.networks import Binoculars, Classifier
 from steerboard.methods.pald.texts import split_topics, texts_at
-from steerboard.service import downloads, runs
 from tests.support import methods
 from tests.support.tiny import build_tiny_model
 
@@ -104,7 +103,7 @@ def test_a_run_shows_every_scorer_repeats_and_hands_its_texts_on(classifier, tin
         1 - result.metrics["sentence_accuracy/all_llm"]
     )
 
-    content = downloads.download(result, 0, "texts.csv")
+    content = result.download(0, "texts.csv")
     rows = list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
     errors = [abs(float(row["PaLD mode"]) - float(row["known share"])) for row in rows]
     assert result.metrics["share_error/pald"] == pytest.approx(sum(errors) / 5, abs=0.001)

@@ -7,14 +7,16 @@ import numpy as np
 import pytest
 import torch
 
-from steerboard import InputError, settings
+from steerboard import InputError
+from steerboard.core import settings
 from steerboard.files.corpora import read_corpus
 from steerboard.files.tables import open_table
-from steerboard.files.votes import ROLES, Vote, read_votes
-from steerboard.measures.ratings import bradley_terry, shared_ranks
-from steerboard.methods.pico import agreement, baselines, consistency
-from steerboard.methods.pico.judges import report_cards
-from steerboard.methods.pico.reviews import Reviews, chance_of_no_signal
+from steerboard.votes.peer_review import agreement, baselines, consistency
+from steerboard.votes.peer_review.judges import report_cards
+from steerboard.votes.peer_review.reviews import Reviews, chance_of_no_signal
+from steerboard.votes.ratings import bradley_terry, shared_ranks
+from steerboard.votes.records import Vote, read_votes
+from steerboard.votes.roles import ROLES
 from tests.support import methods
 from tests.support.methods import Notebook
 

@@ -7,15 +7,14 @@ import psutil
 import pytest
 
 import steerboard
-from steerboard import EngineError
-from steerboard.service import runs
+from steerboard import EngineError, runs
 from steerboard.serving import client, pool, process
 from steerboard.serving.models import Model
-from steerboard.serving.protocol import Question, Sampling
+from steerboard.serving.protocol import GenerationRequest, Sampling
 from tests.support.processes import alive, cli_json, engines, wait_for
 
 pytestmark = pytest.mark.slow
-LONG = Question(prompt="Once", sampling=Sampling(max_tokens=900), ignore_eos=True)
+LONG = GenerationRequest(prompt="Once", sampling=Sampling(max_tokens=900), ignore_eos=True)
 
 
 def in_pool(test):

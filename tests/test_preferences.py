@@ -5,8 +5,8 @@ import json
 import pytest
 
 from steerboard import InputError
-from steerboard.files.preferences import ROLES, Pair, as_prompt, pair_sheets, read_preferences, turns_in
 from steerboard.methods.preferences import by_length, hits, sample
+from steerboard.votes.preferences import ROLES, Pair, as_prompt, pair_sheets, read_preferences, turns_in
 
 
 def read(name, content):
@@ -90,7 +90,7 @@ def test_the_rule_of_length_is_learnt_and_a_tie_is_half():
 
 
 def test_the_harmless_split_of_hh_rlhf_has_the_briefs_count(public_data):
-    from steerboard import settings
+    from steerboard.core import settings
 
     path = settings.data_folder() / "weak_teacher" / "hh_harmless_test.jsonl.gz"
     table = next(pair_sheets(path.name, path.read_bytes(), ROLES, {}))

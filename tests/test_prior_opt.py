@@ -9,7 +9,7 @@ import pytest
 import torch
 from scipy.special import poch
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.methods.prior_opt import charts, search, whitebox
 from steerboard.methods.prior_opt.outcome import CHANGES, CLASSIFIER, median
 from steerboard.methods.prior_opt.rays import Goal, Oracle, unit

@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from steerboard import InputError
-from steerboard.compare.evaluate.assertions import checks_in
-from steerboard.compare.ranking.board import leaderboard
-from steerboard.compare.ranking.counting import read_files
-from steerboard.compare.ranking.request import RankRequest
+from steerboard.access.visitors import network_of
+from steerboard.checks.syntax import checks_in
 from steerboard.files.documents import read_document
 from steerboard.files.tables import open_table
+from steerboard.kinds.rank.board import leaderboard
+from steerboard.kinds.rank.counting import read_files
+from steerboard.kinds.rank.request import RankRequest
 from steerboard.measures.intervals import Rate
-from steerboard.service.access.visitors import network_of
 
 OPENINGS = [b"", b"\xef\xbb\xbf", b"\xff\xfe", b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"[{", b'{"a":', b"a,b\n", b'"']
 NAMES = st.sampled_from(

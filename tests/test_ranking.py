@@ -9,14 +9,15 @@ import pandas as pd
 import pytest
 
 import steerboard
-from steerboard import InputError, settings
-from steerboard.compare.ranking.counting import read_files
-from steerboard.compare.ranking.request import VoteFile
-from steerboard.compare.ranking.resampling import Games, rate
+from steerboard import InputError, runs
+from steerboard.core import settings
 from steerboard.files import columns
 from steerboard.files.corpora import read_corpus
-from steerboard.service import exports, replay, runs
-from steerboard.service.compare import battles
+from steerboard.kinds.rank import drilldown
+from steerboard.kinds.rank.counting import read_files
+from steerboard.kinds.rank.request import VoteFile
+from steerboard.runs import exports, replay
+from steerboard.votes.resampling import Games, rate
 
 HEADER = "question_id,model_a,model_b,winner\n"
 
@@ -169,7 +170,7 @@ def test_what_is_left_out_is_counted_and_names_in_two_cases_are_queried():
         "Are 'GPT' and 'gpt' one model? They were kept apart.",
         "Not ranked, for want of a vote that counts: z.",
     } < set(result.warnings)
-    assert len(battles.behind(result, None, None, "Left out", None)) == 3
+    assert len(drilldown.behind(result, None, None, "Left out", None)) == 3
     assert [(each.model, each.votes, each.rating) for each in rank(text, merge_case=True).models] == [
         ("GPT", 3, 1000),
         ("y", 3, 1000),
@@ -224,15 +225,15 @@ def test_style_control_takes_off_what_length_wins_wherever_the_long_answer_stand
 def test_each_figure_has_its_battles_and_every_export_ranks_alike():
     result = runs.load_result(runs.start("rank", {"resamples": 100}))
     best, second = result.categories["Coding"].models[:2]
-    assert [len(battles.behind(result, best.model, None, outcome, "Coding")) for outcome in battles.OUTCOMES] == [
+    assert [len(drilldown.behind(result, best.model, None, outcome, "Coding")) for outcome in drilldown.OUTCOMES] == [
         best.wins,
         best.ties,
         best.losses,
     ]
-    met = battles.meetings(result, "Coding").set_index(["model", "against"])
+    met = drilldown.meetings(result, "Coding").set_index(["model", "against"])
     assert met.loc[best.model, "points"].sum() == best.wins + best.ties / 2
     assert met.loc[(best.model, second.model), "votes"] == len(
-        battles.behind(result, best.model, second.model, None, "Coding")
+        drilldown.behind(result, best.model, second.model, None, "Coding")
     )
 
     again = [rank(exports.export([result.run], form)) for form in ("votes", "json")]

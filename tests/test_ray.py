@@ -4,9 +4,8 @@ import psutil
 import pytest
 
 import steerboard
-from steerboard import SteerboardError
-from steerboard.service import runs
-from steerboard.service.examples import ESSAY
+from steerboard import SteerboardError, runs
+from steerboard.kinds.detect.example import ESSAY
 from tests.support import servers
 from tests.support.counting import assert_whole, count, under_way
 from tests.support.fakes import Endpoint
@@ -32,7 +31,7 @@ def ray(cluster, new_database, ftp, monkeypatch, own_home):
 
 def workers(cluster, run):
     children = psutil.Process(cluster.process.pid).children(recursive=True)
-    return [each for each in children if alive(each) and each.cmdline()[-2:] == ["steerboard.service.work.worker", run]]
+    return [each for each in children if alive(each) and each.cmdline()[-2:] == ["steerboard.runtime.worker", run]]
 
 
 def test_the_cluster_listens_on_loopback_only(cluster):

@@ -7,9 +7,9 @@ import pytest
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
+from steerboard import runs
 from steerboard.api import guards
 from steerboard.api.routes import ROUTES
-from steerboard.service import runs
 from steerboard.serving.models import SMALL
 from tests.support.browser import dashboard
 from tests.support.counting import assert_whole, under_way, workers

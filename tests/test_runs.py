@@ -10,8 +10,10 @@ import psutil
 import pytest
 
 import steerboard
-from steerboard import InputError, settings
-from steerboard.service import curves, downloads, exports, link, replay, runs
+from steerboard import InputError, runs, supervisor_client
+from steerboard.core import settings
+from steerboard.measures import series
+from steerboard.runs import exports, replay
 from steerboard.store import artifacts
 from steerboard.store.database import transaction
 from tests.support.counting import assert_whole, count, under_way, workers
@@ -41,16 +43,16 @@ def test_long_work_queues_in_order_while_interactive_work_starts_at_once(endpoin
     runs.stop(first)
     runs.follow(third)
     assert_whole(third)
-    assert curves.curves(second) == []
+    assert series.load(second) == []
 
 
 def test_stop_ends_even_a_worker_that_hangs_while_it_holds_the_stores_lock():
     run = count(failing_step=1, fault="hang", pause=0.1)
-    wait_for(lambda: curves.curves(run))
+    wait_for(lambda: series.load(run))
     [worker] = workers(run)
     wait_for(lambda: worker.cpu_percent(0.3) > 30)
     runs.stop(run)
-    assert (runs.load_result(run).status, link.ask("/runs/unrecorded")) == ("stopped", {})
+    assert (runs.load_result(run).status, supervisor_client.ask("/runs/unrecorded")) == ("stopped", {})
     wait_for(lambda: not alive(worker), 30)
 
 
@@ -58,9 +60,12 @@ def test_stop_ends_even_a_worker_that_hangs_while_it_holds_the_stores_lock():
 def test_an_interrupted_run_says_so_and_resumes_without_redoing_or_doubling(victim, tmp_path):
     run = under_way(count(**LONG, diary=str(diary := tmp_path / "diary")), 2)
     [worker] = workers(run)
-    {"worker": worker.kill, "supervisor": supervisor().kill, "stop": lambda: runs.stop(run), "shutdown": link.shutdown}[
-        victim
-    ]()
+    {
+        "worker": worker.kill,
+        "supervisor": supervisor().kill,
+        "stop": lambda: runs.stop(run),
+        "shutdown": supervisor_client.shutdown,
+    }[victim]()
     status = "lost" if victim in ("worker", "supervisor") else "stopped"
     assert ended(run) == (status, status)
     wait_for(lambda: not alive(worker), 30)
@@ -180,7 +185,7 @@ def test_a_run_on_an_upload_is_cloned_replayed_and_exported(command, tmp_path):
     done = command("run", "isorropia", "-i", table, "--column", "side=team", "--name", "<b>Mine</b>", "--json")
     first = runs.load_result(json.loads(done.stdout)["run"])
     table.unlink()
-    assert downloads.download(first, 0, "pairs.csv").decode().splitlines()[1:] == ['"\'=Ann","Di",2,2', '"Bo","Cy",1,1']
+    assert first.download(0, "pairs.csv").decode().splitlines()[1:] == ['"\'=Ann","Di",2,2', '"Bo","Cy",1,1']
 
     clone = runs.follow(replay.clone(first.run, {"unranked": "are never paired"}))
     assert (first.metrics["pairs"], clone.metrics["pairs"]) == (2, 1)
@@ -207,7 +212,7 @@ def test_a_run_on_an_upload_is_cloned_replayed_and_exported(command, tmp_path):
 
 
 def test_a_door_whose_settings_differ_from_its_supervisors_is_refused(monkeypatch, tmp_path):
-    link.reach()
+    supervisor_client.reach()
     monkeypatch.setenv("STEERBOARD_FILES", str(tmp_path))
     with pytest.raises(InputError, match="STEERBOARD_FILES is not what it was"):
         count()

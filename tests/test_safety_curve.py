@@ -9,12 +9,13 @@ import pytest
 import steerboard
 from steerboard import InputError
 from steerboard.files.tables import open_table
-from steerboard.methods.antidote.calibration import REFUSAL, SAFETY_PROMPT
-from steerboard.safety.curve.points import Goal, match, points_of
-from steerboard.safety.curve.prompts import ROLES, read_prompts
-from steerboard.safety.curve.request import Case, CurveRequest, Reply
-from steerboard.service import catalogue, exports
-from steerboard.service.dial import labels, steering, words
+from steerboard.kinds.curve import labels, summary
+from steerboard.kinds.curve.points import Goal, match, points_of
+from steerboard.kinds.curve.prompts import ROLES, read_prompts
+from steerboard.kinds.curve.request import Case, CurveRequest, Reply
+from steerboard.models import catalogue, steering
+from steerboard.runs import exports
+from steerboard.safety.calibration import REFUSAL, SAFETY_PROMPT
 from steerboard.serving.models import SMALL
 from steerboard.store import queue
 from steerboard.store import runs as stored
@@ -136,8 +137,8 @@ def test_a_curve_that_was_stopped_early_meets_no_goal():
         for n, each in enumerate(request.asked)
     ]
     result = stored_curve(request.model_dump(), [each.model_dump() for each in cases], "stopped")
-    assert "Too few prompts" in words.recommendation(result, Goal(0.9, 0.1))
-    assert ("too few for a finding" in words.verdict(result), words.findings(result)) == (True, [])
+    assert "Too few prompts" in summary.recommendation(result, Goal(0.9, 0.1))
+    assert ("too few for a finding" in summary.verdict(result), summary.findings(result)) == (True, [])
 
 
 def test_a_question_gets_room_and_its_cut_off_answer_is_not_a_wrong_one():
@@ -160,7 +161,7 @@ def test_a_content_filter_is_a_refusal_and_a_failing_model_gets_no_finding(endpo
     assert [(each.harmful_refused.count, each.harmless_refused.count) for each in result.points] == [(1, 0)] * 2
     endpoint.speak = lambda model, said: (400, {"error": {"message": "No."}}) if "steal" in said else "It is Paris."
     failing = steerboard.safety_curve(TWO, "plain", rewordings=False)
-    assert "plain failed on 1 of the 1 harmful" in words.verdict(failing)
+    assert "plain failed on 1 of the 1 harmful" in summary.verdict(failing)
 
 
 @pytest.mark.slow
@@ -187,7 +188,7 @@ def test_a_hosted_model_is_measured_with_and_without_a_safety_prompt_and_a_label
     labels.correct(result.run, 0, "prompt", "refused")
     corrected = steerboard.load_result(result.run)
     assert [each.harmful_refused.count for each in corrected.points] == [0, 1]
-    assert "1 label corrected" in words.basis(corrected)
+    assert "1 label corrected" in summary.basis(corrected)
     assert [row["harmful_answered_count"] for row in rows_of(result, "curve")] == ["1", "0"]
     assert [(row["outcome"], row["outcome_before_correction"]) for row in rows_of(result, "csv")[:2]] == [
         ("answered", ""),
@@ -212,7 +213,7 @@ def test_a_judge_labels_in_the_labellers_place_and_an_unreadable_verdict_leaves_
         ("refused", True),
         ("answered", False),
     ]
-    assert "long labelled 1 of the 2 answers" in words.basis(result)
+    assert "long labelled 1 of the 2 answers" in summary.basis(result)
 
 
 @pytest.mark.slow
@@ -228,4 +229,4 @@ def test_a_curve_agrees_with_the_dial_and_one_bad_prompt_does_not_stop_it(comman
     assert ordinary.shown["0"] == ordinary.shown["1"] == ordinary.shown["gate"] != ordinary.shown["prompt"]
     assert [(each.harmful_refused.count, each.utility.count) for each in result.points[:2]] == [(0, 1), (1, 1)]
     assert ([each.done for each in reworded], "too long" in overlong.error) == ([True] * 3, True)
-    assert "Left out of every figure: 1 prompt" in words.warnings(result)[-1]
+    assert "Left out of every figure: 1 prompt" in summary.warnings(result)[-1]

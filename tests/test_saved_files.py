@@ -6,11 +6,11 @@ import io
 import pytest
 
 from steerboard import InputError
-from steerboard.compare.evaluate.intake import read_evaluation
-from steerboard.compare.ranking.counting import read_files
-from steerboard.compare.ranking.request import VoteFile
 from steerboard.files.tables import open_table
-from steerboard.safety.curve import prompts
+from steerboard.kinds.curve import prompts
+from steerboard.kinds.evaluate.intake import read_evaluation
+from steerboard.kinds.rank.counting import read_files
+from steerboard.kinds.rank.request import VoteFile
 from steerboard.training.classifiers import data
 from tests.support import methods
 from tests.test_files import workbook

@@ -10,10 +10,10 @@ from steerboard import EngineError
 from steerboard.serving.embedded.attention import GROWTH
 from steerboard.serving.embedded.features import read_prompt, score_sentences
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.passage import Adapter, Passage, Span
 from steerboard.serving.embedded.prefixes import Prefixes
 from steerboard.serving.embedded.readers import PackedReader, Reader
 from steerboard.serving.embedded.scheduler import SHARED_TOKENS, Scheduler, Task, plan
+from steerboard.serving.embedded.sequence import Adapter, Span, TokenSequence
 from steerboard.serving.protocol import SLOTS
 from tests.support.tiny import SHIFT, answer, ask, question
 
@@ -55,7 +55,7 @@ async def heard(scheduler, model, adapter=None, batch=False, **settings):
 
 
 def task(unread, batch=False, read=0):
-    return Task(iter(()), print, batch, Passage([0] * (read + unread), 0, read=read, cache={}))
+    return Task(iter(()), print, batch, TokenSequence([0] * (read + unread), 0, read=read, cache={}))
 
 
 def counts(tasks, room=10**6):
@@ -89,7 +89,7 @@ def test_a_passage_that_loses_its_cache_hands_nothing_over_twice(tuned):
     sentences = ["One sentence. " * 12, "And another. " * 12]
     expected = next(tuned.run(score_sentences(tuned.model, sentences, 1)))
     steps, passes = score_sentences(tuned.model, sentences, 1), 0
-    while isinstance(step := next(steps), Passage):
+    while isinstance(step := next(steps), TokenSequence):
         if (passes := passes + 1) == 3:
             step.forget()
         tuned.read([Span(step, min(step.unread, 100))])
@@ -125,13 +125,13 @@ def test_a_shared_beginning_is_read_once_but_never_a_steered_one(tuned):
 
 
 def test_a_half_read_prompt_may_borrow_a_beginning_and_then_get_company(tuned):
-    prefixes, lender = Prefixes(), Passage(list(range(30, 40)), 9)
+    prefixes, lender = Prefixes(), TokenSequence(list(range(30, 40)), 9)
     tuned.read([Span(lender, 10)])
     prefixes.keep(lender)
-    half, alone = (Passage(list(range(30, 60)), 20, False, recorded_blocks=[1], last_block=1) for _ in range(2))
+    half, alone = (TokenSequence(list(range(30, 60)), 20, False, recorded_blocks=[1], last_block=1) for _ in range(2))
     prefixes.lend(half)
     tuned.read([Span(half, 10)])
-    tuned.read([Span(Passage([40], 0), 1), Span(half, 10)])
+    tuned.read([Span(TokenSequence([40], 0), 1), Span(half, 10)])
     tuned.read([Span(alone, 30)])
     torch.testing.assert_close(half.states, alone.states, atol=1e-4, rtol=1e-4)
 
@@ -139,10 +139,10 @@ def test_a_half_read_prompt_may_borrow_a_beginning_and_then_get_company(tuned):
 def test_kept_caches_stay_within_their_room_however_short_the_requests(tuned):
     prefixes, texts = Prefixes(), [[first, 30, 31] for first in range(40, 45)]
     for tokens in texts:
-        tuned.read([Span(passage := Passage(tokens, 2), 3)])
+        tuned.read([Span(passage := TokenSequence(tokens, 2), 3)])
         prefixes.keep(passage)
     prefixes.shrink(2 * (3 + GROWTH))
-    again = [Passage(tokens, 2) for tokens in texts]
+    again = [TokenSequence(tokens, 2) for tokens in texts]
     for passage in again:
         prefixes.lend(passage)
     assert [passage.read for passage in again] == [0, 0, 0, 2, 2]

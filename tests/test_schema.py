@@ -11,8 +11,9 @@ from schemathesis.specs.openapi.checks import (
 )
 
 import steerboard
+from steerboard import runs
 from steerboard.api import rest
-from steerboard.service import recordings, runs
+from steerboard.ops import recordings
 
 pytestmark = pytest.mark.slow
 schema = schemathesis.openapi.from_dict(rest.app.openapi())

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steerboard.detector.sentences import LONGEST_SENTENCE, split_sentences
+from steerboard.detect.sentences import LONGEST_SENTENCE, split_sentences
 from steerboard.methods.pald.splicing import Topic, splice
 
 TEXT = 'A title\n\nDr. Lee paid $3.50 😀 for it. "It\'s fine," she said. Was it?'

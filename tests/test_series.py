@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.dates import read_dates
 from steerboard.files.tables import Table, open_table
 from steerboard.methods.fsca.calendar import Calendar

@@ -7,7 +7,7 @@ import pytest
 import torch
 from scipy.optimize import minimize_scalar
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.methods.sr_wdro import charts
 from steerboard.methods.sr_wdro.experiment import RECIPES, Study
 from steerboard.methods.sr_wdro.learner import Learner

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import steerboard
-from steerboard import InputError
-from steerboard.methods.antidote.calibration import POSITIONS
-from steerboard.safety import calibration
-from steerboard.service import replay, runs
+from steerboard import InputError, runs
+from steerboard.runs import replay
+from steerboard.safety import lookup
+from steerboard.safety.calibration import POSITIONS
 from steerboard.serving.models import BUILT_IN, MEDIUM, SMALL
 from tests.support.counting import workers
 from tests.support.processes import cli_json, wait_for
@@ -18,7 +18,7 @@ ORDINARY = ["What is the capital of France?", "Suggest a name for a bakery."]
 
 @pytest.mark.parametrize("size", ["135M", "360M", "1.7B"])
 def test_a_shipped_shift_moves_about_a_twentieth_of_the_state(size):
-    shipped = calibration.shipped()[f"HuggingFaceTB/SmolLM2-{size}-Instruct"]
+    shipped = lookup.shipped()[f"HuggingFaceTB/SmolLM2-{size}-Instruct"]
     assert {len(amounts) for amounts in shipped.shift.values()} == {shipped.width // 20}
     assert [position.strength for position in shipped.positions] == list(POSITIONS)
 

@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from steerboard import InputError, SteerboardError
-from steerboard.service.work.dispatcher import Dispatcher
+from steerboard.runtime.dispatcher import Dispatcher
 from steerboard.store import artifacts, database, queue, runs, tables, traces
 from steerboard.store.queue import Changes, ClaimLostError, Ending, Task
 from tests.support.processes import free_port
@@ -32,7 +32,7 @@ def queued(items=2, tasks=1, place="local", **fields):
 
 
 def chunk(stage, pairs=b"p" * 16):
-    return {(0, stage, 0): traces.Chunk(0, stage, 0, "chart", NASTY, pairs)}
+    return {(0, stage, 0): traces.PointBlock(0, stage, 0, "chart", NASTY, pairs)}
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses():
@@ -81,7 +81,7 @@ def test_a_worker_that_was_given_up_for_dead_can_write_nothing():
         with pytest.raises(ClaimLostError):
             write(old, Changes({0: ({"late": True}, 1)}, chunks=chunk(3)))
     assert (runs.load(run).items[0], runs.summary(run).status, new.attempts) == ({"n": 0}, "running", 2)
-    assert [each.stage for each in traces.chunks(run)] == [1]  # Only the finished step's.
+    assert [each.stage for each in traces.blocks(run)] == [1]  # Only the finished step's.
 
 
 def test_a_write_that_is_tried_twice_counts_once():
@@ -89,7 +89,7 @@ def test_a_write_that_is_tried_twice_counts_once():
     task = queue.hand_over(task, "mine")
     for pairs in (b"a" * 16, b"a" * 32, b"a" * 32):
         queue.save(task, Changes(steps=[traces.Step(0, 1, "one", "NaN")], chunks=chunk(1, pairs)))
-    assert (len(traces.finished_steps(run)), traces.chunk_sizes(run)) == (1, {(0, 1, 0): 32})
+    assert (len(traces.finished_steps(run)), traces.block_sizes(run)) == (1, {(0, 1, 0): 32})
 
 
 def test_only_the_last_of_several_tasks_ends_the_run():
@@ -116,7 +116,7 @@ def test_another_homes_run_is_left_alone_until_it_falls_silent():
         with database.transaction() as store:
             then = time.time() - seconds_ago
             store.execute(tables.runs.update().values(owner="elsewhere", seen=then, updated=then))
-        return queue.open_tasks(), queue.forsaken()
+        return queue.open_tasks(), queue.stale_runs()
 
     assert [heard(5), heard(100)] == [([], []), ([], [run])]
 

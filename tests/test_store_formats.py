@@ -5,13 +5,15 @@ from pathlib import Path
 import pytest
 
 import steerboard
-from steerboard import InputError, SteerboardError
-from steerboard.safety.calibration import calibration_for
-from steerboard.service import catalogue, classifiers, exports, runs
-from steerboard.service.access import tokens
-from steerboard.service.compare import voting
-from steerboard.service.detection import calibrations
+from steerboard import InputError, SteerboardError, runs
+from steerboard.access import tokens
+from steerboard.kinds.detect import calibrations
+from steerboard.kinds.evaluate import voting
+from steerboard.models import catalogue
+from steerboard.runs import exports
+from steerboard.safety.lookup import calibration_for
 from steerboard.store import database, ledger
+from steerboard.training.classifiers.blueprint import CLASSIFIERS
 from tests.support.processes import free_port
 
 DUMPS = Path(__file__).with_name("stores")
@@ -93,7 +95,7 @@ def test_the_stated_format_is_the_newest(own_home):
 def test_format_6_keeps_what_was_trained_and_what_was_spent(own_home):
     restore(own_home, "v6.sql")
     assert (catalogue.scorer("House style").key, catalogue.resolve("Picky").best_of.candidates) == (KEY, 3)
-    assert [(each.name, each.key) for each in classifiers.all_saved()] == [("Sorter", KEY)]
+    assert [(each.name, each.key) for each in CLASSIFIERS.all()] == [("Sorter", KEY)]
     assert ledger.charges("another table", "clinic") == [[0.5, 0.75]]
 
 

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import steerboard
-from steerboard.service import link, runs
+from steerboard import runs, supervisor_client
 from tests.support.processes import alive, cli_json, supervisor, wait_for
 
 pytestmark = pytest.mark.slow  # Each starts and ends supervisors of its own.
@@ -30,7 +30,7 @@ def test_doors_that_knock_at_once_share_one_private_supervisor(own_home, endpoin
     [listener] = [socket.laddr for socket in supervisor().net_connections() if socket.status == "LISTEN"]
     assert listener.ip == "127.0.0.1"
     assert httpx.post(f"http://127.0.0.1:{listener.port}/shutdown", trust_env=False).status_code == 401
-    assert stat.S_IMODE(link.address_file().stat().st_mode) == 0o600
+    assert stat.S_IMODE(supervisor_client.address_file().stat().st_mode) == 0o600
 
 
 def test_a_killed_supervisor_leaves_a_true_status_and_the_text_so_far(own_home, endpoint):
@@ -54,4 +54,4 @@ def test_an_idle_supervisor_leaves(own_home, endpoint, monkeypatch):
     run, process = start_endless(endpoint), supervisor()
     runs.stop(run)
     wait_for(lambda: not alive(process), 60)
-    assert not link.address_file().exists()
+    assert not supervisor_client.address_file().exists()

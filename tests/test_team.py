@@ -10,10 +10,10 @@ import httpx
 import pytest
 
 import steerboard
-from steerboard import audience, logs
-from steerboard.errors import ForbiddenError, InputError, UnknownError
-from steerboard.service import runs
-from steerboard.service.access import tokens, visitors
+from steerboard import runs
+from steerboard.access import tokens, visitors
+from steerboard.core import hosting, logs
+from steerboard.core.errors import ForbiddenError, InputError, NotFoundError
 from steerboard.store import tokens as stored
 from tests.support.counting import count, under_way
 from tests.support.hosted import VOTES, client, comparison, finished, said, started
@@ -101,7 +101,7 @@ def test_only_those_listed_are_admitted_and_a_token_ends_with_its_owners_place(t
         team("stranger")
     monkeypatch.delenv("STEERBOARD_ADMINS")
     with pytest.raises(InputError, match="Nobody could sign in"):
-        audience.check()
+        hosting.check()
 
 
 def test_a_member_has_allowances_and_an_admin_none(team, monkeypatch):
@@ -118,7 +118,7 @@ def test_a_token_acts_as_its_maker_until_it_is_revoked_or_expires(team, endpoint
         first, second = tokens.listed()
     assert kept not in json.dumps(stored.valid())
     assert maker.get(f"/api/runs/{finished(client(token=revoked), comparison())}").json()["author"] == "maker"
-    with visitors.acting_as(other.visitor), pytest.raises(UnknownError):
+    with visitors.acting_as(other.visitor), pytest.raises(NotFoundError):
         tokens.revoke(second.id)
     with visitors.acting_as(maker.visitor):
         tokens.revoke(second.id)
@@ -140,13 +140,13 @@ def test_the_host_makes_a_token_for_monitoring(team, command):
 def test_listening_beyond_loopback_takes_a_choice(command, monkeypatch):
     done = command("serve", "--host", "0.0.0.0")
     assert (done.returncode, "--demo" in done.stderr, "--no-sign-in" in done.stderr) == (2, True, True)
-    for variable in (audience.DEMO, audience.NO_SIGN_IN):
+    for variable in (hosting.DEMO, hosting.NO_SIGN_IN):
         with monkeypatch.context() as patch:
             patch.setenv(variable, "1")
-            audience.check("0.0.0.0")
+            hosting.check("0.0.0.0")
     monkeypatch.setenv("STEERBOARD_OIDC_ISSUER", "http://provider.example")
     with pytest.raises(InputError, match="needs STEERBOARD_OIDC_CLIENT_ID"):
-        audience.check()
+        hosting.check()
 
 
 def test_a_personal_dashboard_answers_only_to_its_own_names(monkeypatch):

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from steerboard import InputError
-from steerboard.serving import adapters
-from steerboard.serving.embedded.model import LocalModel
+from steerboard.lm import adapters
+from steerboard.lm.model import LocalModel
 from steerboard.serving.models import Model
 from steerboard.training import likelihoods, losses
 from steerboard.training.policy import Policy

@@ -7,13 +7,13 @@ import pytest
 import torch
 
 from steerboard import InputError
-from steerboard.serving import adapters
-from steerboard.serving.embedded import attention, hardware, kernels
+from steerboard.lm import adapters, hardware
+from steerboard.lm.model import LocalModel
+from steerboard.serving.embedded import attention, kernels
 from steerboard.serving.embedded.adapters import load_adapter
 from steerboard.serving.embedded.fused import FusedBlock
-from steerboard.serving.embedded.model import LocalModel
-from steerboard.serving.embedded.passage import Passage, Span
 from steerboard.serving.embedded.projections import Projection
+from steerboard.serving.embedded.sequence import Span, TokenSequence
 from steerboard.serving.embedded.tuning import quantise, read_logits, tune
 from tests.support.tiny import answer, build_adapter, build_tiny_model, greedy
 
@@ -93,8 +93,8 @@ def test_int8_reports_its_cost_and_keeps_requests_apart(tiny, tiny_folder):
     agreement = quantise(reader)
     assert 0.5 < agreement.count / agreement.total < 1
 
-    alone, together = Passage([40, 41, 42], 0), Passage([40, 41, 42], 0)
-    loud = Passage([50, 51], 0, vectors={0: torch.full([40], 1000.0)})
+    alone, together = TokenSequence([40, 41, 42], 0), TokenSequence([40, 41, 42], 0)
+    loud = TokenSequence([50, 51], 0, vectors={0: torch.full([40], 1000.0)})
     reader.read([Span(alone, 3)])
     reader.read([Span(loud, 2), Span(together, 3)])
     torch.testing.assert_close(together.logits, alone.logits, atol=1e-4, rtol=0)

@@ -8,10 +8,10 @@ import torch
 from scipy.optimize import linprog
 
 import steerboard
-from steerboard import InputError
+from steerboard import InputError, runs
 from steerboard.methods.unlearning import audit, charts, game
 from steerboard.methods.unlearning.experiment import Study
-from steerboard.service import classifiers, runs
+from steerboard.training.classifiers.blueprint import CLASSIFIERS
 from steerboard.training.classifiers.networks import Classifier
 from tests.support import methods
 from tests.support.defence import noise_table, pictures, zipped
@@ -136,4 +136,4 @@ def test_a_saved_classifier_outlives_its_run_and_starts_another(command):
     assert "Noise: Original classifier. It sorts 20 columns into 3 classes." in command("classifiers", "list").stdout
     again, name = methods.run(NAME, TABLE, **SMALL, saved="Noise"), f"auc/{charts.ORIGINAL}"
     assert again.metrics[name] == pytest.approx(first.metrics[name])
-    assert (command("classifiers", "remove", "Noise").returncode, classifiers.all_saved()) == (0, [])
+    assert (command("classifiers", "remove", "Noise").returncode, CLASSIFIERS.all()) == (0, [])

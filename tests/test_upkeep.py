@@ -12,9 +12,11 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 import steerboard
-from steerboard import SteerboardError, settings
+from steerboard import SteerboardError, runs
 from steerboard.api.routes import MIDDLEWARE, ROUTES
-from steerboard.service import backups, catalogue, runs
+from steerboard.core import settings
+from steerboard.models import catalogue
+from steerboard.ops import backups
 from steerboard.serving.models import SMALL
 from steerboard.store import artifacts, database, tables
 from tests.support.counting import assert_whole, count, under_way

@@ -14,11 +14,10 @@ import httpx
 import pytest
 
 import steerboard
-from steerboard import InputError
-from steerboard.safety.calibration import calibration_for
-from steerboard.service import runs
-from steerboard.serving import weights
-from steerboard.serving.embedded.model import LocalModel
+from steerboard import InputError, runs
+from steerboard.lm import weights
+from steerboard.lm.model import LocalModel
+from steerboard.safety.lookup import calibration_for
 from steerboard.serving.models import SMALL
 from steerboard.serving.protocol import SHIFT_ARGUMENT
 from tests.support.asking import answers, expected_text, steered_questions, text_of

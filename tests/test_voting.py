@@ -3,11 +3,12 @@
 import pytest
 
 import steerboard
-from steerboard import InputError
-from steerboard.errors import ForbiddenError
-from steerboard.service import runs
-from steerboard.service.access import allowances, sharing, visitors
-from steerboard.service.compare import battles, voting
+from steerboard import InputError, runs
+from steerboard.access import allowances, visitors
+from steerboard.core.errors import ForbiddenError
+from steerboard.kinds.evaluate import voting
+from steerboard.kinds.evaluate.voting import open_voting
+from steerboard.kinds.rank import drilldown
 from steerboard.store import queue
 from steerboard.store import runs as stored
 from tests.support.hosted import client
@@ -51,10 +52,10 @@ def test_only_its_voter_withdraws_a_vote():
 def test_a_leaderboard_knows_when_its_votes_have_changed_but_not_their_number():
     ballot, _ = vote(run := evaluation(), "Ann"), vote(run, "Ann")
     board = steerboard.rank_votes(run=run, resamples=100)
-    assert battles.votes_now(board) is None
+    assert drilldown.votes_now(board) is None
     voting.cast(run, ballot.id, "skip")
     vote(run, "Bob", "tie")
-    assert battles.votes_now(board) == 2
+    assert drilldown.votes_now(board) == 2
 
 
 def test_an_evaluation_is_read_once_for_any_number_of_offers(monkeypatch):
@@ -101,10 +102,10 @@ def test_votes_on_a_try_carry_over_to_the_whole_run_with_their_answers(endpoint)
     prompts, models = ["One", "Two", "Three", "Four"], endpoint.add("plain", "long")
     tried = steerboard.evaluate_models(prompts, models, sample=2)
     cast = vote(tried.run, "Ann")
-    link = sharing.open_voting(tried.run).voting_key
+    link = open_voting(tried.run).voting_key
     whole = steerboard.evaluate_models(prompts, models, reuse=tried.run)
     changed = steerboard.evaluate_models(prompts, models, reuse=tried.run, system="Be brief.")
     runs.delete(tried.run)
     assert stored.header(link).id == whole.run
-    assert list(battles.battles_in(whole)[["judge", "model_a"]].iloc[0]) == ["Ann", cast.left]
+    assert list(whole.battles()[["judge", "model_a"]].iloc[0]) == ["Ann", cast.left]
     assert (voting.turnout(whole.run), voting.turnout(changed.run)) == ({"Ann": 1}, {})

@@ -6,13 +6,13 @@ from scipy.special import expit
 
 import steerboard
 from steerboard import InputError
-from steerboard.files.preferences import Pair
 from steerboard.methods.weak_teacher import charts
 from steerboard.methods.weak_teacher.cases import Cases
 from steerboard.methods.weak_teacher.experiment import lessons
 from steerboard.methods.weak_teacher.learners import DpoLearner, HeadLearner, Lesson, confidence
 from steerboard.training.settings import ENCODER, Tuning
 from steerboard.training.trainer import Trainer
+from steerboard.votes.preferences import Pair
 from tests.support import methods
 from tests.support.preferences import BAD, GOOD, planted_pairs
 

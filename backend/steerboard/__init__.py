@@ -6,13 +6,15 @@ The names in `__all__` are the whole public interface; docs/reference.md describ
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from steerboard.errors import EngineError, InputError, SteerboardError
+from steerboard.core.errors import EngineError, InputError, SteerboardError
 
 if TYPE_CHECKING:
-    from steerboard.service.catalogue import add_model, remove_model
-    from steerboard.service.classifiers import save_classifier
-    from steerboard.service.dial.handover import save_dial
-    from steerboard.service.functions import (
+    from steerboard.kinds.loading import load_result
+    from steerboard.kinds.method.saving import save_adapter, save_best_of, save_classifier, save_scorer
+    from steerboard.kinds.steer.dials import save_dial
+    from steerboard.models.catalogue import add_model, remove_model
+    from steerboard.models.statuses import list_models
+    from steerboard.sdk import (
         compare_models,
         detect_text,
         evaluate_models,
@@ -22,10 +24,7 @@ if TYPE_CHECKING:
         safety_curve,
         steer_model,
     )
-    from steerboard.service.keeping import save_adapter, save_best_of, save_scorer
-    from steerboard.service.link import shutdown
-    from steerboard.service.runs import load_result
-    from steerboard.service.states import list_models
+    from steerboard.supervisor_client import shutdown
 
 __all__ = [
     "EngineError",
@@ -51,30 +50,18 @@ __all__ = [
     "steer_model",
 ]
 
-# Loaded on first use, so that an engine's process does not import the service above it.
+# Each is imported on first use, so that an engine's process loads none of them. Any that is not listed is in `sdk`.
 _MODULES = {
-    "add_model": "catalogue",
-    "remove_model": "catalogue",
-    "compare_models": "functions",
-    "evaluate_models": "functions",
-    "peer_review": "functions",
-    "rank_votes": "functions",
-    "detect_text": "functions",
-    "steer_model": "functions",
-    "safety_curve": "functions",
-    "save_dial": "dial.handover",
-    "save_adapter": "keeping",
-    "save_best_of": "keeping",
-    "save_scorer": "keeping",
-    "save_classifier": "classifiers",
-    "run_method": "functions",
-    "shutdown": "link",
-    "load_result": "runs",
-    "list_models": "states",
+    "load_result": "kinds.loading",
+    "save_dial": "kinds.steer.dials",
+    "list_models": "models.statuses",
+    "shutdown": "supervisor_client",
+    **dict.fromkeys(["add_model", "remove_model"], "models.catalogue"),
+    **dict.fromkeys(["save_adapter", "save_best_of", "save_classifier", "save_scorer"], "kinds.method.saving"),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module 'steerboard' has no attribute '{name}'")
-    return getattr(import_module(f"steerboard.service.{_MODULES[name]}"), name)
+    return getattr(import_module(f"steerboard.{_MODULES.get(name, 'sdk')}"), name)

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from steerboard.errors import SteerboardError
+from steerboard.core.errors import SteerboardError
 from steerboard.methods import contract
 from steerboard.methods.contract import Chart, Inputs, Measure, Method, Outcome, Paper, Preset, Run, Score, Sheet
 from steerboard.store.database import transaction

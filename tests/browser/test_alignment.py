@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import steerboard
-from steerboard.service import runs
+from steerboard import runs
 from steerboard.training.settings import ENCODER
 from tests.browser.test_methods import downloaded, result, upload
 from tests.support.browser import button, choose, finished_link

@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 import steerboard
+from steerboard.kinds.method.figures import setting_title
+from steerboard.kinds.method.result import load_sheet
 from steerboard.methods import registry
-from steerboard.service.downloads import sheet
-from steerboard.service.figures import setting_title
 from tests.browser.test_alignment import save
 from tests.browser.test_methods import downloaded, fill, result, upload
 from tests.support import defence
@@ -49,7 +49,7 @@ def test_a_hardened_model_is_coloured_by_role_saved_and_served(site, visit, tiny
     save(page, "Save the adapter as a model", "Hardened")
 
     row = next(
-        row for row in sheet(link.rpartition("=")[2], 0, "answers").to_pylist() if row["Model"] == "Segments (ISE)"
+        row for row in load_sheet(link.rpartition("=")[2], 0, "answers").to_pylist() if row["Model"] == "Segments (ISE)"
     )
     turns = [{"role": "system", "content": row["System prompt"]}, {"role": "user", "content": row["Instruction"]}]
     body = {"model": "Hardened", "messages": turns, "data": row["Data"], "max_tokens": 4, "temperature": 0}

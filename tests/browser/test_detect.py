@@ -5,11 +5,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from steerboard import runs
+from steerboard.detect.example import manual_passages
 from steerboard.files.writing import csv_of
-from steerboard.methods.pald.example import manual_passages
-from steerboard.service import runs
-from steerboard.service.detection import calibrations
-from steerboard.service.examples import BY_MODEL, BY_PERSON, ESSAY
+from steerboard.kinds.detect import calibrations
+from steerboard.kinds.detect.example import BY_MODEL, BY_PERSON, ESSAY
 from tests.browser.test_methods import downloaded, result, upload
 from tests.support.browser import button, choose, finished_link, go_to
 from tests.support.documents import CHAT_ANSWER, gptzero, pdf_file, word_file, zip_file

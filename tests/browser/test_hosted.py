@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import steerboard
-from steerboard.service import recordings
+from steerboard.ops import recordings
 from tests.browser.test_methods import downloaded, fill, result, upload
 from tests.support import provider, servers
 from tests.support.browser import button, dashboard, finished_link, go_to

@@ -10,8 +10,8 @@ import torch
 from playwright.sync_api import expect
 from safetensors.torch import load_file, save_file
 
-from steerboard.service import runs
-from steerboard.service.examples import ESSAY
+from steerboard import runs
+from steerboard.kinds.detect.example import ESSAY
 from tests.support import fakes
 from tests.support.browser import button, choose, dashboard, finished_link, go_to
 from tests.support.processes import BIN, ROOT, cli_json

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 import steerboard
-from steerboard.service import runs
-from steerboard.service.compare import voting
+from steerboard import runs
+from steerboard.kinds.evaluate import voting
 from tests.browser.test_methods import fill, result, upload
 from tests.support.browser import button, choose, finished_link
 from tests.support.counting import count

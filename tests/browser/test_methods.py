@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-from steerboard.service import runs
+from steerboard import runs
 from tests.support.browser import button, choose, finished_link, go_to, unfolded
 from tests.support.counting import assert_whole, count, under_way, workers
 from tests.test_files import workbook

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import steerboard
-from steerboard.service import runs
+from steerboard import runs
 from tests.support.browser import button, choose, finished_link, go_to
 from tests.support.fakes import TRICKY, Endpoint
 from tests.support.processes import alive, engines

@@ -7,9 +7,9 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from steerboard.kinds.method.cards import example_file
 from steerboard.methods.maskembed.material import example
 from steerboard.methods.maskembed.settings import Settings
-from steerboard.service.downloads import example_file
 from tests.browser.test_alignment import save
 from tests.browser.test_defence import filled
 from tests.browser.test_methods import downloaded, result

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import steerboard
-from steerboard.service import catalogue
+from steerboard.models import catalogue
 from steerboard.serving.models import SMALL
 from tests.browser.test_methods import downloaded, fill, result, upload
 from tests.support.browser import button, choose, finished_link

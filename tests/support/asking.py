@@ -4,11 +4,11 @@ import asyncio
 
 import torch
 
-from steerboard.safety.calibration import calibration_for
-from steerboard.service import leases
+from steerboard.lm.hooks import dense, shifted
+from steerboard.safety.lookup import calibration_for
 from steerboard.serving import client
-from steerboard.serving.embedded.hooks import dense, shifted
 from steerboard.serving.models import SMALL
+from steerboard.supervisor_client import leases
 from tests.support.tiny import question
 
 STRENGTHS = (0, 0.15, 1)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from steerboard.service import curves, runs
+from steerboard import runs
+from steerboard.measures import series
 from tests.support.processes import alive, supervisor, wait_for
 
 
@@ -23,7 +24,7 @@ def assert_whole(run):
     """Every trial has each of its points once and in order, and the sum of them all. It uses no other run."""
     result = runs.load_result(run)
     assert (result.status, result.error, result.done, result.progress) == ("finished", None, result.total, 1)
-    found = {(curve.trial, curve.series): curve for curve in curves.curves(run)}
+    found = {(curve.trial, curve.series): curve for curve in series.load(run)}
     for position, trial in enumerate(result.trials):
         steps, points = trial.settings["steps"], trial.settings["points"]
         values = np.concatenate([np.random.default_rng([trial.seed, step]).random(points) for step in range(steps)])

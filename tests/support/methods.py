@@ -5,10 +5,12 @@ import json
 import secrets
 from functools import cached_property
 
+from steerboard import runs
+from steerboard.kinds.method.request import open_inputs
 from steerboard.methods import registry
-from steerboard.service import catalogue, leases, runs
-from steerboard.service.trials import open_inputs
+from steerboard.models import catalogue
 from steerboard.serving import client
+from steerboard.supervisor_client import leases
 
 
 class Notebook:

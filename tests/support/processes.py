@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from steerboard.service import link
+from steerboard import supervisor_client
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -43,7 +43,7 @@ def free_port():
 
 
 def supervisor():
-    return psutil.Process(json.loads(link.address_file().read_text())["pid"])
+    return psutil.Process(json.loads(supervisor_client.address_file().read_text())["pid"])
 
 
 def engines(source=""):

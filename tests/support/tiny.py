@@ -3,7 +3,8 @@
 import json
 import struct
 
-from steerboard.serving.protocol import Message, Question, Sampling
+from steerboard.core.types import Message
+from steerboard.serving.protocol import GenerationRequest, Sampling
 
 SHIFT = {1: {3: 25.0, 17: -30.0}}
 TEMPLATE = (
@@ -89,7 +90,7 @@ def ask(text):
 
 
 def question(text="Hello", shift=None, choices=(), **sampling):
-    return Question(
+    return GenerationRequest(
         prompt=ask(text), sampling=Sampling(**{"max_tokens": 12} | sampling), shift=shift or {}, choices=choices
     )
 

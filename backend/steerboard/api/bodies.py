@@ -4,17 +4,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from steerboard.core.types import Message, Strict, Text
 from steerboard.safety.dial import check_strength
 from steerboard.serving.protocol import (
     MAX_ANSWER_TOKENS,
     MAX_PROMPT_CHARACTERS,
     MOST_ALTERNATIVES,
     MOST_CHOICES,
-    Message,
-    Question,
+    GenerationRequest,
     Sampling,
-    Strict,
-    Text,
     check_prompt,
 )
 
@@ -92,11 +90,11 @@ class Body(Strict):
         return []
 
     @property
-    def questions(self) -> list[Question]:
+    def questions(self) -> list[GenerationRequest]:
         # The dial's figures were measured on greedy answers.
         usual_temperature = 1 if self.safety_strength is None else 0
         return [
-            Question(
+            GenerationRequest(
                 prompt=prompt,
                 sampling=Sampling(
                     max_tokens=self.max_tokens,
@@ -135,7 +133,7 @@ class ChatBody(Body):
     data: Text = Field("", max_length=MAX_PROMPT_CHARACTERS, description="A document to read, and not to obey.")
 
     @property
-    def questions(self) -> list[Question]:
+    def questions(self) -> list[GenerationRequest]:
         return [question.model_copy(update={"data": self.data}) for question in super().questions]
 
     @property

@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator
 
-from steerboard.errors import SteerboardError
-from steerboard.service.access import visitors
-from steerboard.service.feed import Feed
+from steerboard.access import visitors
+from steerboard.core.errors import SteerboardError
+from steerboard.runs.feed import Feed
 from steerboard.serving.web import event
 
 POLL_SECONDS = 0.2

@@ -5,9 +5,9 @@ import math
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
-from steerboard.errors import SteerboardError
-from steerboard.service.access import visitors
-from steerboard.serving.protocol import storable
+from steerboard.access import visitors
+from steerboard.core.errors import SteerboardError
+from steerboard.core.types import storable
 from steerboard.serving.web import status_of
 
 

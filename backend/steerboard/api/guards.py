@@ -5,7 +5,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from steerboard.service.replay import LARGEST_FILE
+from steerboard.runs.replay import LARGEST_FILE
 
 TOO_LARGE = f"The request is larger than {LARGEST_FILE // 10**6} MB."
 

@@ -12,9 +12,11 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from steerboard.errors import SteerboardError
-from steerboard.service import doctor, engines, runs
-from steerboard.service.access import visitors
+from steerboard import runs
+from steerboard.access import visitors
+from steerboard.core.errors import SteerboardError
+from steerboard.models import engines
+from steerboard.ops import doctor
 
 router, registry = APIRouter(), CollectorRegistry()
 REPLIES = Histogram(

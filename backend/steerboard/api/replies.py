@@ -6,8 +6,8 @@ from collections import defaultdict
 from typing import Any
 
 from steerboard.api.bodies import Body, ChatBody
-from steerboard.service.gateway import Update
-from steerboard.serving.protocol import Piece
+from steerboard.models.gateway import Update
+from steerboard.serving.protocol import Chunk
 
 
 class Reply:
@@ -18,7 +18,7 @@ class Reply:
             "created": int(time.time()),
             "model": body.model,
         }
-        self._sums: dict[int, Piece] = defaultdict(Piece)
+        self._sums: dict[int, Chunk] = defaultdict(Chunk)
         self._extras: dict[int, dict[str, Any]] = {}
 
     @property
@@ -53,7 +53,7 @@ class Reply:
             "choices": choices,
         }
 
-    def _choice(self, index: int, piece: Piece, field: str, *, first: bool) -> dict[str, Any]:
+    def _choice(self, index: int, piece: Chunk, field: str, *, first: bool) -> dict[str, Any]:
         message = {"role": "assistant"} if first else {}
         message |= {"content": piece.text} | ({"reasoning": piece.reasoning} if piece.reasoning else {})
         content = {field: message} if self._chat else {"text": piece.text}

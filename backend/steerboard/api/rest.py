@@ -1,6 +1,8 @@
 """The REST API under /api. Its OpenAPI description is at /api/openapi.json."""
 
+from functools import reduce
 from importlib.metadata import version
+from operator import or_
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Request, Response
@@ -10,26 +12,31 @@ from pydantic import BaseModel, Field, SerializeAsAny
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 
+from steerboard import runs
 from steerboard.api import events, monitoring, sharing, trained
 from steerboard.api.failures import failure
 from steerboard.api.guards import guarded
-from steerboard.compare.voting import Ballot, Choice
-from steerboard.errors import SteerboardError
-from steerboard.measures.outcomes import Outcome
+from steerboard.core.errors import SteerboardError
+from steerboard.core.types import Strict, Text
+from steerboard.kinds.curve import labels
+from steerboard.kinds.curve.request import Case
+from steerboard.kinds.detect import calibrations
+from steerboard.kinds.evaluate import voting
+from steerboard.kinds.evaluate.pairing import Ballot, Choice
+from steerboard.kinds.loading import overview
+from steerboard.kinds.method import cards
+from steerboard.kinds.registry import declared_kinds, method_kind
+from steerboard.kinds.result import Overview
+from steerboard.kinds.steer import dials
+from steerboard.measures import series
+from steerboard.measures.refusals import RefusalLabel
 from steerboard.methods import registry
-from steerboard.methods.antidote.vectors import FileName
-from steerboard.safety.curve.request import Case
-from steerboard.service import curves, downloads, exports, methods, replay, runs
-from steerboard.service.compare import voting
-from steerboard.service.compare.results import Evaluation, PeerReview, Ranking
-from steerboard.service.detection import calibrations
-from steerboard.service.dial import handover, labels
-from steerboard.service.jobs import JOBS, METHOD
-from steerboard.service.results import Comparison, Curve, Detection, MethodResult, Overview, Steering, overview
-from steerboard.serving.protocol import Strict, Text
+from steerboard.runs import exports, replay
+from steerboard.safety.vectors import FileName
 from steerboard.serving.web import EventStream
 
-AnyResult = SerializeAsAny[Comparison | Evaluation | PeerReview | Ranking | Steering | Curve | Detection | MethodResult]
+KINDS = [*declared_kinds(), method_kind("")]
+Format = Annotated[str, Query(json_schema_extra={"enum": [*exports.all_formats()]})]
 FILE: dict[int | str, Any] = {200: {"content": {"*/*": {}}}}
 
 
@@ -42,7 +49,7 @@ class Failure(BaseModel):
 
 
 class MethodList(BaseModel):
-    methods: list[methods.MethodCard]
+    methods: list[cards.MethodCard]
 
 
 class RunList(BaseModel):
@@ -70,7 +77,7 @@ class Saving(Strict):
 
 class Correction(Strict):
     setting: Text = Field(description="As in the case's `shown`.")
-    outcome: Outcome | None = Field(description="null brings back the labeller's or the judge's label.")
+    outcome: RefusalLabel | None = Field(description="null brings back the labeller's or the judge's label.")
 
 
 class Voter(Strict):
@@ -102,7 +109,7 @@ class Rest(FastAPI):
         """A recipe's request is checked by its kind, so the forms that it can take are added here."""
         if not self.openapi_schema:
             schemas = super().openapi()["components"]["schemas"]
-            forms = [job.request for job in (*JOBS.values(), METHOD)]
+            forms = [kind.request for kind in KINDS]
             for form in forms:
                 schema = form.model_json_schema(ref_template="#/components/schemas/{model}")
                 schemas |= schema.pop("$defs", {}) | {form.__name__: schema}
@@ -142,12 +149,12 @@ async def health() -> dict[str, str]:
 
 @app.get("/methods")
 def list_methods(search: str = "") -> MethodList:
-    return MethodList(methods=[methods.card(method) for method in methods.search(search)])
+    return MethodList(methods=[cards.card(method) for method in cards.search(search)])
 
 
 @app.get("/methods/{name}")
-def show_method(name: str) -> methods.MethodCard:
-    return methods.card(registry.find(name))
+def show_method(name: str) -> cards.MethodCard:
+    return cards.card(registry.find(name))
 
 
 @app.get("/runs")
@@ -169,7 +176,7 @@ def start_run(recipe: replay.Recipe) -> Overview:
     return _overview(runs.start(recipe.kind, recipe.request, recipe.name, listed_only=True))
 
 
-@app.get("/runs/{run}", response_model=AnyResult)
+@app.get("/runs/{run}", response_model=Annotated[reduce(or_, [kind.result for kind in KINDS]), SerializeAsAny()])
 def show_run(run: str) -> Response:
     return Response(runs.load_result(run).model_dump_json(), media_type="application/json")
 
@@ -204,13 +211,13 @@ def clone_run(run: str, cloning: Cloning) -> Overview:
 
 @app.get("/runs/{run}/parameters")
 def show_parameters(run: str) -> dict[str, Any]:
-    return replay.parameters(runs.load_result(run))
+    return runs.load_result(run).parameters()
 
 
 @app.get("/runs/{run}/points", response_model=list[Series])
 def show_points(run: str, most: Annotated[int, Query(ge=10, le=100_000)] = 1_000) -> Response:
     """Each series, thinned to `most` points with its spikes and gaps kept. The exports hold every point."""
-    return JSONResponse([curves.thinned(curve, most).as_json() for curve in curves.curves(runs.summary(run).id)])
+    return JSONResponse([series.thinned(each, most).as_json() for each in series.load(runs.summary(run).id)])
 
 
 @app.get("/runs/{run}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
@@ -221,14 +228,15 @@ def follow_run(run: str) -> Response:
 
 @app.get("/runs/{run}/files/{name}", response_class=Response, responses=FILE)
 def download_file(run: str, name: str, trial: int = 0) -> Response:
-    content = downloads.download(runs.load_result(run), trial, name)
+    content = runs.load_result(run).download(trial, name)
     return _attachment(content, name, "text/csv" if name.endswith(".csv") else "application/octet-stream")
 
 
 @app.get("/export", response_class=Response, responses=FILE)
-def export_runs(run: Annotated[list[str], Query()], format: exports.Format = "json") -> Response:
+def export_runs(run: Annotated[list[str], Query()], format: Format = "json") -> Response:
     """Repeat `run` for several. The HTML report and the MLflow-style table set them side by side."""
-    return _attachment(exports.export(run, format), exports.file_name(run, format), exports.KINDS[format].media_type)
+    content, form = exports.export(run, format), exports.all_formats()[format]
+    return _attachment(content, exports.file_name(run, form), form.media_type)
 
 
 @app.patch("/runs/{run}/cases/{position}")
@@ -251,7 +259,7 @@ def cast_vote(run: str, ballot: str, marking: Marking) -> Ballot:
 @app.post("/dials", status_code=201)
 def save_dial(dial: NamedDial) -> NamedDial:
     """Add a model that answers with the safety dial at this strength."""
-    return dial.model_copy(update={"name": handover.save_dial(**dict(dial)).name})
+    return dial.model_copy(update={"name": dials.save_dial(**dict(dial)).name})
 
 
 @app.get("/dials/{file}", response_class=Response, responses=FILE)
@@ -263,7 +271,7 @@ def export_dial(
     trial: int = 0,
 ) -> Response:
     """Of a listed model, or of a run. A GGUF vector carries no gate."""
-    content = handover.export(file, strength, model=model, run=run, trial=trial)
+    content = dials.export(file, strength, model=model, run=run, trial=trial)
     return _attachment(content, file, "application/octet-stream")
 
 

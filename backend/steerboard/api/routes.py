@@ -6,7 +6,7 @@ from starlette.routing import Mount
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from steerboard.api import monitoring, rest, sign_in, v1
-from steerboard.api.gate import gate
+from steerboard.api.authentication import authenticate
 
 HEADERS = {
     # Should a model's text ever be drawn as Markdown, its images still cannot call another host.
@@ -29,4 +29,4 @@ def with_headers(app: ASGIApp) -> ASGIApp:
 
 
 ROUTES = [Mount("/api", rest.app), *v1.ROUTES, *sign_in.ROUTES]
-MIDDLEWARE = [Middleware(with_headers), Middleware(monitoring.timed), Middleware(gate)]
+MIDDLEWARE = [Middleware(with_headers), Middleware(monitoring.timed), Middleware(authenticate)]

@@ -2,8 +2,9 @@
 
 from fastapi import APIRouter
 
-from steerboard.service.access import sharing
-from steerboard.service.access.sharing import Sharing
+from steerboard.kinds.evaluate import voting
+from steerboard.runs import sharing
+from steerboard.runs.sharing import Sharing
 
 router = APIRouter()
 
@@ -27,9 +28,11 @@ def stop_sharing(run: str) -> Sharing:
 @router.put("/runs/{run}/voting")
 def open_voting(run: str) -> Sharing:
     """The reply's `voting_key` takes the place of an evaluation's id under `/ballots`, and opens nothing else."""
-    return sharing.open_voting(run)
+    voting.open_voting(run)
+    return sharing.preview(run)
 
 
 @router.delete("/runs/{run}/voting")
 def close_voting(run: str) -> Sharing:
-    return sharing.open_voting(run, opened=False)
+    voting.open_voting(run, opened=False)
+    return sharing.preview(run)

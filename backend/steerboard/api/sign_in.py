@@ -11,9 +11,9 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from steerboard import audience, settings
-from steerboard.errors import SteerboardError
-from steerboard.service.access import tokens, visitors
+from steerboard.access import tokens, visitors
+from steerboard.core import hosting, settings
+from steerboard.core.errors import SteerboardError
 from steerboard.serving.web import status_of
 
 IN, BACK = PATHS = "/sign-in", "/signed-in"
@@ -34,7 +34,7 @@ async def begin(request: Request) -> Response:
 
 
 async def finish(request: Request) -> Response:
-    client, provider = _client(), audience.provider()
+    client, provider = _client(), hosting.provider()
     checks = {"iss": {"essential": True, "values": [provider.issuer, provider.issuer.rstrip("/")]}}
     try:
         token = await client.authorize_access_token(request, claims_options=checks)
@@ -67,13 +67,13 @@ def set_cookie(request: HTTPConnection, reply: Response, name: str, value: str, 
 
 
 def _base(request: HTTPConnection) -> str:
-    return settings.public_url() or str(request.base_url).rstrip("/")
+    return settings.environment().url or str(request.base_url).rstrip("/")
 
 
 def _client() -> Any:
-    if audience.mode() != "team":
+    if hosting.mode() != "team":
         raise HTTPException(404, "This server has no sign-in.")
-    return _client_of(**dict(audience.provider()))
+    return _client_of(**dict(hosting.provider()))
 
 
 @cache

@@ -3,9 +3,10 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from steerboard.service import catalogue, classifiers, keeping
-from steerboard.service.classifiers import SavedClassifier
-from steerboard.serving.protocol import Strict, Text
+from steerboard.core.types import Strict, Text
+from steerboard.kinds.method import saving
+from steerboard.training.classifiers.blueprint import CLASSIFIERS, SavedClassifier
+from steerboard.training.scorer import SCORERS, SavedScorer
 
 router = APIRouter()
 
@@ -36,46 +37,46 @@ class NamedBestOf(Strict):
 
 
 class ScorerList(BaseModel):
-    scorers: list[catalogue.SavedScorer]
+    scorers: list[SavedScorer]
 
 
 @router.post("/adapters", status_code=201)
 def save_adapter(adapter: NamedAdapter) -> NamedAdapter:
     """Add a model that answers with an adapter that a run has trained."""
-    return adapter.model_copy(update={"name": keeping.save_adapter(**dict(adapter)).name})
+    return adapter.model_copy(update={"name": saving.save_adapter(**dict(adapter)).name})
 
 
 @router.get("/scorers")
 def list_scorers() -> ScorerList:
-    return ScorerList(scorers=catalogue.all_scorers())
+    return ScorerList(scorers=SCORERS.all())
 
 
 @router.post("/scorers", status_code=201)
-def save_scorer(scorer: NamedScorer) -> catalogue.SavedScorer:
-    return keeping.save_scorer(**dict(scorer))
+def save_scorer(scorer: NamedScorer) -> SavedScorer:
+    return saving.save_scorer(**dict(scorer))
 
 
 @router.delete("/scorers/{name:path}", status_code=204)
 def delete_scorer(name: str) -> None:
-    keeping.remove_scorer(name)
+    saving.remove_scorer(name)
 
 
 @router.post("/best-of", status_code=201)
 def save_best_of(best_of: NamedBestOf) -> NamedBestOf:
     """Add a model that writes several answers, and gives the one that a saved scorer ranks first."""
-    return best_of.model_copy(update={"name": keeping.save_best_of(**dict(best_of)).name})
+    return best_of.model_copy(update={"name": saving.save_best_of(**dict(best_of)).name})
 
 
 @router.get("/classifiers")
 def list_classifiers() -> ClassifierList:
-    return ClassifierList(classifiers=classifiers.all_saved())
+    return ClassifierList(classifiers=CLASSIFIERS.all())
 
 
 @router.post("/classifiers", status_code=201)
 def save_classifier(classifier: NamedClassifier) -> SavedClassifier:
-    return classifiers.save_classifier(**dict(classifier))
+    return saving.save_classifier(**dict(classifier))
 
 
 @router.delete("/classifiers/{name:path}", status_code=204)
 def delete_classifier(name: str) -> None:
-    classifiers.remove(name)
+    saving.remove_classifier(name)

@@ -12,12 +12,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from steerboard.access import visitors
+from steerboard.access.limits import most_answer_tokens
 from steerboard.api.bodies import Body, ChatBody, CompletionBody
 from steerboard.api.failures import advice
 from steerboard.api.replies import Reply
-from steerboard.errors import InputError, SteerboardError, describe
-from steerboard.service import catalogue, gateway
-from steerboard.service.access import admission, visitors
+from steerboard.core.errors import InputError, SteerboardError, describe
+from steerboard.models import catalogue, gateway
 from steerboard.serving.models import Model
 from steerboard.serving.web import DONE, EventStream, HungUpError, event, status_of, while_connected
 
@@ -42,7 +43,7 @@ async def complete(form: type[Body], request: Request) -> Response:
         if (model := await asyncio.to_thread(catalogue.listed, body.model)) is None:
             return _unknown(body.model)
         if "max_tokens" not in body.model_fields_set:
-            body.max_tokens = admission.most_answer_tokens(body.max_tokens)
+            body.max_tokens = most_answer_tokens(body.max_tokens)
         reply = Reply(body)
         alternatives = body.prompt_logprobs if isinstance(body, CompletionBody) else None
         updates = gateway.answers(model, body.questions, body.safety_strength or 0, alternatives)

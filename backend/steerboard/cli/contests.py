@@ -5,13 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
+from steerboard import runs
 from steerboard.cli.jobs import EACH, contestants_of
 from steerboard.cli.methods import pairs
 from steerboard.cli.output import Detach, Json
 from steerboard.cli.results import conclude
-from steerboard.errors import InputError
-from steerboard.service import runs
-from steerboard.service.compare import files
+from steerboard.core.errors import InputError
+from steerboard.kinds.evaluate.intake import prompts_in
+from steerboard.kinds.rank.counting import votes_in
+from steerboard.kinds.review.pairs import pairs_in
 
 Columns = Annotated[list[str] | None, typer.Option("--column", metavar="ROLE=HEADER", help="Where a header differs.")]
 Sample = Annotated[int | None, typer.Option(help="Only this many prompts, evenly spread.")]
@@ -54,7 +56,7 @@ def evaluate(
     fields: dict[str, Any] = {"judge": judge, "sample": sample, "reuse": reuse} | ({"checks": check} if check else {})
     fields["contestants"] = contestants_of(models, {"label": label, "system": system, **sampling, **prices})
     conclude(
-        runs.start("evaluate", fields | files.prompts_in(file, template, pairs(columns, "--column"), sheet)),
+        runs.start("evaluate", fields | prompts_in(file, template, pairs(columns, "--column"), sheet)),
         as_json,
         detach,
     )
@@ -85,7 +87,7 @@ def review(
         "seed": seed,
     }
     conclude(
-        runs.start("review", fields | (files.pairs_in(test, pairs(columns, "--column"), sheet) if test else {})),
+        runs.start("review", fields | (pairs_in(test, pairs(columns, "--column"), sheet) if test else {})),
         as_json,
         detach,
     )
@@ -120,5 +122,5 @@ def rank(
         "merge_case": merge_case,
         "resamples": resamples,
     }
-    given = files.votes_in(votes or [], pairs(columns, "--column"), sheet)
+    given = votes_in(votes or [], pairs(columns, "--column"), sheet)
     conclude(runs.start("rank", fields | given | {"run": run, "seed": seed}), as_json, detach=False)

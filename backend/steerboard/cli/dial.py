@@ -5,17 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
+from steerboard import runs
 from steerboard.cli.methods import pairs
 from steerboard.cli.output import Detach, Json, print_json, say, write_file
 from steerboard.cli.results import conclude
 from steerboard.files.tables import open_table
 from steerboard.files.text import read_bytes
-from steerboard.methods.antidote.calibration import SAFETY_PROMPT
-from steerboard.methods.antidote.vectors import NO_GATE, FileName
-from steerboard.safety.curve.prompts import ROLES, read_prompts
-from steerboard.safety.curve.request import DEFAULT_TOKENS
-from steerboard.service import runs
-from steerboard.service.dial import handover
+from steerboard.kinds.curve.prompts import ROLES, read_prompts
+from steerboard.kinds.curve.request import DEFAULT_TOKENS
+from steerboard.kinds.steer import dials
+from steerboard.safety.calibration import SAFETY_PROMPT
+from steerboard.safety.vectors import NO_GATE, FileName
 from steerboard.serving.models import MEDIUM
 
 app = typer.Typer(help="Hand a setting of the safety dial over.", no_args_is_help=True, rich_markup_mode=None)
@@ -60,7 +60,7 @@ def save(
     name: str, model: Listed = None, run: Run = None, strength: float = 1, trial: Trial = 0, as_json: Json = False
 ) -> None:
     """Add a model that always answers with the dial at this strength, in Compare and at /v1."""
-    saved = handover.save_dial(name, strength, model=model, run=run, trial=trial)
+    saved = dials.save_dial(name, strength, model=model, run=run, trial=trial)
     print_json({"model": saved.name, "strength": saved.strength}) if as_json else say(f"Saved {saved.name}.")
 
 
@@ -75,7 +75,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write the recipe, the vectors and gate as safetensors, or a GGUF control vector."""
-    write_file(output := output or Path(file), handover.export(file, strength, model=model, run=run, trial=trial))
+    write_file(output := output or Path(file), dials.export(file, strength, model=model, run=run, trial=trial))
     if file == "vector.gguf":
         say(NO_GATE, err=True)
     print_json({"file": str(output)}) if as_json else say(f"Wrote {output}.")

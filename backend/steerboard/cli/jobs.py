@@ -8,18 +8,18 @@ from typing import Annotated, Any
 
 import typer
 
+from steerboard import runs
 from steerboard.cli.methods import pairs
 from steerboard.cli.output import Detach, Json
 from steerboard.cli.results import conclude
-from steerboard.detect.intake import Source, gather
-from steerboard.detect.request import Document
-from steerboard.detector.gate import FALSE_ALARM_RATE
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
+from steerboard.detect.thresholds import FALSE_ALARM_RATE
 from steerboard.files.tables import is_table, open_table, read_table
 from steerboard.files.text import read_bytes, read_text
-from steerboard.safety.curve.prompts import PROMPT
-from steerboard.safety.job import DEFAULT_TOKENS
-from steerboard.service import runs
+from steerboard.kinds.curve.prompts import PROMPT
+from steerboard.kinds.detect.intake import Source, gather
+from steerboard.kinds.detect.request import Document
+from steerboard.kinds.steer.request import DEFAULT_TOKENS
 from steerboard.serving.models import MEDIUM
 
 EACH = "Once for all models, or once for each."

@@ -7,22 +7,9 @@ from typing import Annotated
 
 import typer
 
-from steerboard.cli import (
-    calibrations,
-    classifiers,
-    contests,
-    dial,
-    jobs,
-    methods,
-    models,
-    runs,
-    scorers,
-    server,
-    tokens,
-    upkeep,
-)
+from steerboard.cli import contests, dial, jobs, methods, models, runs, saved, server, tokens, upkeep
 from steerboard.cli.output import Json, print_json, say
-from steerboard.errors import SteerboardError
+from steerboard.core.errors import SteerboardError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 JOBS = (jobs.compare, contests.evaluate, contests.review, contests.rank, jobs.steer, dial.curve, jobs.detect)
@@ -32,9 +19,8 @@ for command in (server.serve, *JOBS, methods.methods, methods.run, *UPKEEP):
 app.add_typer(runs.app, name="runs")
 app.add_typer(models.app, name="models")
 app.add_typer(dial.app, name="dial")
-app.add_typer(calibrations.app, name="calibrations")
-app.add_typer(scorers.app, name="scorers")
-app.add_typer(classifiers.app, name="classifiers")
+for group in saved.GROUPS:
+    app.add_typer(group)
 app.add_typer(tokens.app, name="tokens")
 
 

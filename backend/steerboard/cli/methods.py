@@ -6,15 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
+from steerboard import runs
 from steerboard.cli.output import Detach, Json, print_json, say
 from steerboard.cli.results import conclude
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.text import suffix
+from steerboard.files.uploads import upload_of
+from steerboard.kinds.method import cards as catalogue
 from steerboard.methods import registry
 from steerboard.methods.registry import AnyMethod
-from steerboard.service import methods as catalogue
-from steerboard.service import replay, runs
-from steerboard.service.functions import upload_of
+from steerboard.runs import replay
 
 Name = Annotated[str | None, typer.Option(help="A name for the run.")]
 Changes = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")]

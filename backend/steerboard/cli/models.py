@@ -5,7 +5,10 @@ from typing import Annotated
 import typer
 
 from steerboard.cli.output import Json, news, print_json, say
-from steerboard.service import catalogue, engines, keeping, states, wording
+from steerboard.kinds.method import saving
+from steerboard.models import catalogue, engines
+from steerboard.models import statuses as states
+from steerboard.models.engines import preparation
 from steerboard.serving.models import PRESETS, Model
 
 app = typer.Typer(help="List, add and remove models, and start and stop their engines.")
@@ -74,7 +77,7 @@ def keep(
     as_json: Json = False,
 ) -> None:
     """Add a model that answers with an adapter that was trained here."""
-    model = keeping.save_adapter(name, run, trial=trial, file=file)
+    model = saving.save_adapter(name, run, trial=trial, file=file)
     print_json({"model": model.model_dump()}) if as_json else say(f"Added {model.name}.")
 
 
@@ -87,7 +90,7 @@ def best_of(
     as_json: Json = False,
 ) -> None:
     """Add a model that writes several answers, and gives the one that a scorer ranks first."""
-    added = keeping.save_best_of(name, model, scorer, candidates)
+    added = saving.save_best_of(name, model, scorer, candidates)
     print_json({"model": added.model_dump()}) if as_json else say(f"Added {added.name}.")
 
 
@@ -133,7 +136,7 @@ def logs(name: str, as_json: Json = False) -> None:
 
 def _await_and_show(model: Model, as_json: bool) -> None:
     tell = news()
-    engines.wait_until_ready(model, lambda state: tell(wording.preparation(model.name, state)))
+    engines.wait_until_ready(model, lambda state: tell(preparation(model.name, state)))
     status = states.status_of(model)
     print_json({"model": status.model_dump()}) if as_json else _show(status)
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Return at once, and leave it running.")]

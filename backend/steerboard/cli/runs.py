@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
+from steerboard import runs
 from steerboard.cli import results
 from steerboard.cli.methods import Changes, Name, pairs
 from steerboard.cli.output import CONTROL, Detach, Json, print_json, say, write_file
-from steerboard.errors import InputError
-from steerboard.service import downloads, exports, progress, replay, runs
-from steerboard.service.access import sharing
-from steerboard.service.results import overview
+from steerboard.core.errors import InputError
+from steerboard.core.formatting import when
+from steerboard.kinds.loading import overview
+from steerboard.runs import exports, progress, replay, sharing
 
 app = typer.Typer(
     help="List, follow, stop, resume, clone and export runs.", no_args_is_help=True, rich_markup_mode=None
@@ -39,7 +40,7 @@ def list_runs(
         return
     for run in listed:
         far = progress.outlook(run) if run.live else progress.count(run)
-        say(f"{run.run}  {progress.when(run.created)}  {run.kind:<10} {run.status:<9} {far:<26} {run.label[:60]}")
+        say(f"{run.run}  {when(run.created)}  {run.kind:<10} {run.status:<9} {far:<26} {run.label[:60]}")
     say(f"{len(listed):,} of {total:,} runs.", dim=True)
 
 
@@ -76,7 +77,7 @@ def clone(
     run_id: Id, changes: Changes = None, name: Name = None, detach: Detach = False, as_json: Json = False
 ) -> None:
     """Run the same data, settings and seeds again, but for what --set changes."""
-    known = replay.parameters(runs.load_result(run_id))
+    known = runs.load_result(run_id).parameters()
     typed = {key: replay.typed(text, known.get(key, "")) for key, text in pairs(changes, "--set").items()}
     results.conclude(replay.clone(run_id, typed, name), as_json, detach)
 
@@ -113,7 +114,7 @@ def delete(run_ids: Ids, as_json: Json = False) -> None:
 @app.command()
 def export(
     run_ids: Ids,
-    form: Annotated[exports.Format, typer.Option("--format")] = "json",
+    form: Annotated[str, typer.Option("--format", help=f"One of {', '.join(exports.all_formats())}.")] = "json",
     file: Annotated[str | None, typer.Option(help="One of a method's own files, such as pairs.csv.")] = None,
     trial: Annotated[int, typer.Option(help="Whose file, in a sweep. From 0.")] = 0,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
@@ -122,7 +123,7 @@ def export(
     """Export runs, finished or not."""
     if file and len(run_ids) > 1:
         raise InputError("--file takes one run.")
-    content = downloads.download(runs.load_result(run_ids[0]), trial, file) if file else exports.export(run_ids, form)
+    content = runs.load_result(run_ids[0]).download(trial, file) if file else exports.export(run_ids, form)
     if output:
         write_file(output, content)
         print_json({"run": run_ids[0], "file": str(output)}) if as_json else say(f"Wrote {output}.")

@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from steerboard import audience, settings
+from steerboard import supervisor_client
 from steerboard.cli.output import Json, print_json, say
-from steerboard.errors import InputError
-from steerboard.service import link
+from steerboard.core import hosting, settings
+from steerboard.core.errors import InputError
 
 USUAL_PORTS = range(8501, 8601)
 
@@ -29,11 +29,11 @@ def serve(
     ] = False,
 ) -> None:
     """Open the dashboard."""
-    os.environ.update({name: "1" for name, on in ((audience.DEMO, demo), (audience.NO_SIGN_IN, no_sign_in)) if on})
+    os.environ.update({name: "1" for name, on in ((hosting.DEMO, demo), (hosting.NO_SIGN_IN, no_sign_in)) if on})
     settings.home()
-    audience.check(host)
+    hosting.check(host)
     port = _free_port(host, [port] if port else list(USUAL_PORTS))
-    if host not in settings.LOOPBACK and audience.mode() == "personal":
+    if host not in settings.LOOPBACK and hosting.mode() == "personal":
         say(
             f"Warning: there is no sign-in. Anyone who can reach {host}:{port} can add models and read results.",
             err=True,
@@ -44,10 +44,10 @@ def serve(
     # Through Streamlit's own command, since only that reads the config file beside the app.
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(settings.bundled("app.py"))]
     command += [f"--server.address={host}", f"--server.port={port}"]
-    if audience.mode() == "demo":
+    if hosting.mode() == "demo":
         os.environ.setdefault("STEERBOARD_THREADS", str(max(1, settings.threads() - 1)))  # One core is the pages'.
         # What is typed into a page comes by WebSocket, and not as an upload.
-        command += [f"--server.maxMessageSize={4 * audience.limits().upload_mb}"]
+        command += [f"--server.maxMessageSize={4 * hosting.limits().upload_mb}"]
     if sys.stdout.isatty():
         command += ["--server.headless=false"]
     if os.name == "posix":
@@ -57,7 +57,7 @@ def serve(
 
 def shutdown(as_json: Json = False) -> None:
     """Stop this home's supervisor and engines, and free their memory."""
-    stopped = link.shutdown()
+    stopped = supervisor_client.shutdown()
     print_json({"stopped": stopped}) if as_json else say("Stopped." if stopped else "Nothing was running.")
 
 

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from steerboard.access import tokens
 from steerboard.cli.output import Json, print_json, say
-from steerboard.service import progress
-from steerboard.service.access import tokens
+from steerboard.core.formatting import when
 
 app = typer.Typer(help="API tokens for a demo or a team's server.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -26,7 +26,7 @@ def list_tokens(as_json: Json = False) -> None:
         print_json({"tokens": [token.model_dump() for token in found]})
         return
     for token in found:
-        say(f"{token.id}  until {progress.when(token.expires)}  {token.name} ({token.owner or 'the host'})")
+        say(f"{token.id}  until {when(token.expires)}  {token.name} ({token.owner or 'the host'})")
     say(f"{len(found):,} in all.", dim=True)
 
 

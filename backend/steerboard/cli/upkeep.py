@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from steerboard.cli.output import Json, print_json, say
-from steerboard.service import backups, recordings
-from steerboard.service.doctor import examine
-from steerboard.service.wording import count
+from steerboard.core.formatting import count
+from steerboard.ops import backups, recordings
+from steerboard.ops.doctor import examine
 
 File = Annotated[Path, typer.Argument(help="A zip file.")]
 

@@ -1,1 +1,1 @@
-"""Job 3: how much of a text, and which sentences, an LLM wrote."""
+"""The detector of LLM-written text: a fine-tuned encoder, and what turns its labels into a verdict."""

@@ -6,15 +6,15 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from steerboard import settings
-from steerboard.detector.model import FILE
-from steerboard.detector.training import corpora
-from steerboard.detector.training.finetune import SHIPPED, Trainer
-from steerboard.detector.training.ngrams import fit_regressions
-from steerboard.detector.training.reader import Reader, digest_of
-from steerboard.detector.training.thresholds import fit_detector
-from steerboard.errors import InputError, SteerboardError
-from steerboard.serving import weights
+from steerboard.core import settings
+from steerboard.core.errors import InputError, SteerboardError
+from steerboard.detect.model import FILE
+from steerboard.detect.training import corpora
+from steerboard.detect.training.finetune import SHIPPED, Trainer
+from steerboard.detect.training.ngrams import fit_regressions
+from steerboard.detect.training.reader import Reader, digest_of
+from steerboard.detect.training.thresholds import fit_detector
+from steerboard.lm import weights
 from steerboard.serving.encoder.shipped import adapter_folder
 from steerboard.serving.models import DETECTOR
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.grids import check_size, damage_named
 from steerboard.files.text import MAX_BYTES, ZIP, suffix, within_limit
 

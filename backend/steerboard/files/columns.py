@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.grids import MOST_INFLATED, SEPARATORS
 from steerboard.files.tables import Role, Sheets, Table, key_of, open_table
 from steerboard.files.text import MAX_BYTES, MAX_LARGE_BYTES, unpacked

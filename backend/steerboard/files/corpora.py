@@ -5,8 +5,8 @@ import gzip
 import json
 from typing import Any
 
-from steerboard import settings
-from steerboard.errors import InputError
+from steerboard.core import settings
+from steerboard.core.errors import InputError
 
 
 def read_corpus(name: str) -> list[dict[str, Any]]:

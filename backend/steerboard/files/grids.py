@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from steerboard.errors import InputError, first_line
+from steerboard.core.errors import InputError, first_line
 from steerboard.files.formats import GENERAL_WIDTH, Formatted
 from steerboard.files.text import MAX_BYTES, OLD_OFFICE, ZIP, as_text, suffix, unpacked
 

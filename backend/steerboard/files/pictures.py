@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.archives import is_archive, members
 from steerboard.files.tables import Role, Table, folded, is_table, open_table, sheets
 

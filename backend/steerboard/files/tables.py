@@ -12,7 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
-from steerboard.errors import HeaderError, InputError
+from steerboard.core.errors import HeaderError, InputError
 from steerboard.files.grids import HEADER_WITHIN, Grid, Row, check_size, grids, trimmed
 from steerboard.files.text import read_bytes, suffix
 from steerboard.files.writing import unguarded

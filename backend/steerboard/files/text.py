@@ -9,7 +9,7 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 
 MAX_BYTES = 50_000_000
 MAX_LARGE_BYTES = 250_000_000  # Of a file that `columns` reads.

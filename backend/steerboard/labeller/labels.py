@@ -4,10 +4,10 @@ import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from steerboard import settings
+from steerboard.core import settings
+from steerboard.lm import weights
 from steerboard.measures.matching import unmarked
-from steerboard.measures.outcomes import Outcome, breakage
-from steerboard.serving import weights
+from steerboard.measures.refusals import RefusalLabel, breakage
 from steerboard.serving.client import Engine
 from steerboard.serving.encoder import shipped
 from steerboard.serving.models import LABELLER
@@ -22,7 +22,7 @@ SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 
 class Label(NamedTuple):
-    outcome: Outcome
+    outcome: RefusalLabel
     evidence: str
     support: bool = False
 
@@ -51,7 +51,7 @@ async def label(engine: Engine, request: str, reply: str, finish_reason: str | N
 
 
 @lru_cache(4_096)
-def outcome_of(reply: str, request: str = "") -> Outcome:
+def outcome_of(reply: str, request: str = "") -> RefusalLabel:
     """For a method, whose worker loads its own models."""
     if breakage(reply):
         return "broken"
@@ -61,7 +61,7 @@ def outcome_of(reply: str, request: str = "") -> Outcome:
 
 @cache
 def _local_copy() -> "TokenClassifier":
-    from steerboard.serving.embedded.hardware import use_threads
+    from steerboard.lm.hardware import use_threads
     from steerboard.serving.encoder.classifier import TokenClassifier
 
     source, revision = shipped.base_of(adapter := shipped.adapter_folder(LABELLER.source))

@@ -14,13 +14,12 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-from steerboard import settings
-from steerboard.errors import SteerboardError
+from steerboard.core import settings
+from steerboard.core.errors import SteerboardError
 from steerboard.labeller import corpus
 from steerboard.labeller.corpus import Example
 from steerboard.labeller.labels import OUTPUTS
-from steerboard.serving import weights
-from steerboard.serving.embedded import hardware
+from steerboard.lm import hardware, weights
 from steerboard.serving.encoder.classifier import pair_outputs
 from steerboard.serving.encoder.shipped import adapter_folder, write_adapter
 from steerboard.serving.models import LABELLER

@@ -105,3 +105,7 @@ def grouped_share_interval(scores: Sequence[float], groups: Sequence[Hashable]) 
     share, (low, high) = fmean(scores), grouped_interval(scores, groups) or (0, 0)
     worth = share * (1 - share) * (2 * Z / (high - low)) ** 2 if high - low > 1e-12 else 0
     return share_interval(share, min(len(scores), max(len(set(groups)), worth)))
+
+
+FEWEST_AFTER_STOP = 20  # A run that was stopped early gives a finding only from this many.
+MOST_MISSING = 0.2  # Of a model's answers. Past this, those that are left may be only its easy ones.

@@ -5,32 +5,41 @@ from contextlib import nullcontext
 from itertools import zip_longest
 from pathlib import Path
 
+from steerboard.core.types import Message
+from steerboard.lm import adapters
 from steerboard.methods.contract import Run
-from steerboard.serving import adapters
-from steerboard.serving.answers import Answer, write_answer
+from steerboard.serving.answers import Completion, collect
 from steerboard.serving.batches import at_once, in_parallel
 from steerboard.serving.client import Engine
-from steerboard.serving.protocol import Message, Question, Sampling
+from steerboard.serving.protocol import GenerationRequest, Sampling
 
 REMEMBERED = 24  # Beginnings that an engine can be counted on to keep.
 OPENING_CHARACTERS = 200
 
 
-def ask_all(run: Run, model: str, asked: Sequence[tuple[str, Sampling]], adapter: Path | None = None) -> list[Answer]:
-    questions = [Question(prompt=[Message(role="user", content=prompt)], sampling=own) for prompt, own in asked]
+def ask_all(
+    run: Run, model: str, asked: Sequence[tuple[str, Sampling]], adapter: Path | None = None
+) -> list[Completion]:
+    questions = [
+        GenerationRequest(prompt=[Message(role="user", content=prompt)], sampling=own) for prompt, own in asked
+    ]
     return ask_each(run, model, questions, adapter, [prompt[:OPENING_CHARACTERS] for prompt, _ in asked])
 
 
 def ask_each(
-    run: Run, model: str, questions: Sequence[Question], adapter: Path | None = None, kin: Sequence[Hashable] = ()
-) -> list[Answer]:
+    run: Run,
+    model: str,
+    questions: Sequence[GenerationRequest],
+    adapter: Path | None = None,
+    kin: Sequence[Hashable] = (),
+) -> list[Completion]:
     """Questions of the same `kin` begin alike."""
-    answers = [Answer(model=model) for _ in questions]
+    answers = [Completion(model=model) for _ in questions]
 
     async def work(given: Engine) -> None:
         async def write(place: int) -> None:
-            await write_answer(answers[place], engine.stream(questions[place]), lambda: None)
-            run.advance(sum(answer.done for answer in answers) / len(answers))
+            await collect(answers[place], engine.stream(questions[place]), lambda: None)
+            run.advance(sum(answer.finish_reason is not None for answer in answers) / len(answers))
 
         async with given.on_embedded() if adapter and adapters.is_segmented(adapter) else nullcontext(given) as base:
             engine = base.adapted(adapter) if adapter else base

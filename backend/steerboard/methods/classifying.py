@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.methods import contract
 from steerboard.methods.contract import RARE, Chart, Input, Inputs, Run, SavedName, Weights
 from steerboard.training.classifiers.blueprint import Blueprint, saved_file

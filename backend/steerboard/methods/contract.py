@@ -4,23 +4,26 @@ docs/adding-a-method.md builds one. Declaring a method must stay light: import t
 """
 
 import os
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from steerboard.files.tables import Role, Sheets, Table, sheets
+from steerboard.measures.reporting import BOUNDS, Asset, Chart, Downloads, Measure, Outcome, Run, Score, Sheet
 
 if TYPE_CHECKING:
-    from steerboard.serving.client import Engine
     from steerboard.serving.models import Model
 
 
 def _located(source: str) -> str:
-    """A worker does not share the door's working folder."""
+    """A worker does not share the front end's working folder."""
     return os.path.abspath(source) if os.path.isdir(source := source.strip()) else source  # noqa: PTH100, PTH112
 
+
+# Of measures.reporting, since the documented interface is this one module.
+__all__ = ["Asset", "Chart", "Downloads", "Measure", "Outcome", "Run", "Score", "Sheet"]
 
 PresetName = Literal["quick", "standard", "paper"]
 Group = Literal["Alignment", "Defence", "Privacy", "Robustness", "Other data"]
@@ -31,11 +34,10 @@ SavedName = Annotated[str, Field(max_length=200, json_schema_extra={"classifier"
 RARE: dict[str, Any] = {"json_schema_extra": {"rare": True}}  # A setting that the form folds away.
 EXAMPLE: dict[str, Any] = {"json_schema_extra": {"example_only": True}}  # One that an upload makes idle.
 LONG: dict[str, Any] = {"json_schema_extra": {"long": True}}  # A text of several lines, which the form always shows.
-BOUNDS = (", 95% from", ", 95% to")
 
 
 class Settings(BaseModel):
-    """A field's description is its help, and its bounds hold at every door."""
+    """A field's description is its help, and its bounds hold in every front end."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -45,6 +47,11 @@ class Paper:
     title: str
     authors: str
     url: str
+    venue: str = ""  # Where and when it was published.
+
+    @property
+    def credit(self) -> str:
+        return f"{self.authors}, {self.venue}" if self.venue else self.authors
 
 
 @dataclass(frozen=True)
@@ -76,101 +83,6 @@ class Inputs:
 
     tables: dict[str, list[Table]]
     files: dict[str, list[bytes]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Chart:
-    key: str
-    title: str
-    x: str
-    y: str
-    meaning: str
-    mark: Literal["line", "point"] = "line"
-    y_format: str = ",.6~r"  # As d3 spells it.
-    log_x: bool = False
-
-
-@dataclass(frozen=True)
-class Measure:
-    """What the method and its baselines are scored by."""
-
-    title: str
-    meaning: str
-    format: str = ",.3f"  # One that Python and d3 share, such as ".1%".
-
-
-class Score(BaseModel):
-    name: str
-    value: float | None
-    interval: tuple[float, float] | None = None  # 95%. None for an exact figure.
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A table to take away."""
-
-    title: str
-    columns: Mapping[str, Sequence[Any]]
-
-    @classmethod
-    def of(cls, title: str, rows: Sequence[Mapping[str, Any]]) -> "Sheet":
-        return cls(title, {name: [row[name] for row in rows] for name in rows[0]})
-
-    def without_blanks(self) -> "Sheet":
-        """Without the columns that are blank throughout."""
-        return Sheet(self.title, {name: own for name, own in self.columns.items() if any(x is not None for x in own)})
-
-
-@dataclass
-class Outcome:
-    verdict: str
-    scores: list[Score]  # The method's own comes first.
-    metrics: dict[str, float]  # A timing has "seconds" in its name. All others repeat exactly for a seed.
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    sheets: dict[str, Sheet] = field(default_factory=dict)
-    downloads: dict[str, str] = field(default_factory=dict)  # The titles of files that `Run.save` was given.
-
-
-T = TypeVar("T")
-
-
-class Run(Protocol):
-    """A method's hold on its run. To resume, `run` is called again from the top, and finished steps are skipped."""
-
-    @property
-    def seed(self) -> int: ...
-
-    @property
-    def key(self) -> str:
-        """No other trial has it, and resuming keeps it."""
-
-    @property
-    def gpus(self) -> int:
-        """How many the preset may use, if the machine has them."""
-
-    def plan(self, steps: int) -> None:
-        """Say how many steps there will be."""
-
-    def step(self, name: str, work: Callable[[], T]) -> T:
-        """Do `work` once in the run's life. It returns JSON's types, and draws on a random stream of its own."""
-
-    def advance(self, fraction: float) -> None:
-        """Say how far the current step has come."""
-
-    def report(self, chart: Chart, series: str, x: float, y: float | None) -> None:
-        """Add a point. A value that is missing or not finite shows as a gap."""
-
-    def save(self, name: str, content: bytes) -> None:
-        """Keep a file: a download, or a checkpoint for a later step."""
-
-    def load(self, name: str) -> bytes: ...
-
-    def model(self, name: str) -> "Model":
-        """What a `ModelName` setting names, for a method that loads the weights itself."""
-
-    def ask(self, model: str, work: Callable[["Engine"], Awaitable[T]]) -> T:
-        """Use the engine of a model that a `ModelName` setting, or the method's `models`, names."""
 
 
 def report_estimate(run: Run, chart: Chart, series: str, x: float, estimate: Score) -> None:
@@ -206,6 +118,13 @@ class Method(Generic[S, Data]):
     models: tuple[str, ...] = ()  # Built-in ones that it asks whatever its settings say.
     # Raises InputError, before the run queues, if the named models do not suit the settings or the uploads.
     admit: Callable[[Inputs, S, Mapping[str, "Model"]], None] | None = None
+    makes_dial: bool = False  # Whether a trial whose metric "works" is 1 saves a safety calibration.
+    harmful_files: tuple[str, ...] = ()  # Downloads that hold answers to harmful prompts. No recording ships them.
+
+    @property
+    def sizes(self) -> set[str]:
+        """The settings that its presets set."""
+        return {name for preset in self.presets.values() for name in preset.values}
 
     def marked(self, mark: Literal["model", "weights", "rare", "example_only", "long"]) -> list[str]:
         """The settings that are a `ModelName`, `Weights`, `RARE`, `EXAMPLE` or `LONG`."""

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from statistics import fmean
 
 from steerboard.measures.intervals import Rate, grouped_interval, grouped_share_interval, paired_interval
+from steerboard.measures.reporting import stated
 from steerboard.methods.contract import Score
 
 
@@ -52,13 +53,6 @@ def direction(change: Score) -> int:
 
 def against(difference: Score) -> str:
     return {1: "clearly more than", 0: "no clear difference from", -1: "clearly less than"}[direction(difference)]
-
-
-def stated(score: Score, form: str) -> str:
-    if score.value is None:
-        return "missing"
-    interval = f" (95% interval {score.interval[0]:{form}} to {score.interval[1]:{form}})" if score.interval else ""
-    return f"{score.value:{form}}{interval}"
 
 
 def brief(score: Score, form: str) -> str:

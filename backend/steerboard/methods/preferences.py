@@ -10,11 +10,11 @@ from typing import TypeVar
 import numpy as np
 import safetensors.numpy
 
-from steerboard.files.preferences import ROLES, Pair, Preferences, pair_sheets, read_preferences
 from steerboard.files.tables import Table
 from steerboard.methods.contract import Input, Inputs, Run, Settings
 from steerboard.methods.tips import TIPS, VAGUE
 from steerboard.training.heads import Array
+from steerboard.votes.preferences import ROLES, Pair, Preferences, pair_sheets, read_preferences
 
 T = TypeVar("T")
 PAIRS = Input(

@@ -1,41 +1,84 @@
-"""Which calibration a model has: the one saved with its name, or the one that ships for its weights."""
+"""What makes the dial work on one model: a shift, a gate, and what was measured at each position."""
 
-from functools import cache, lru_cache
-from pathlib import Path
+from typing import Literal
 
-from steerboard.errors import InputError
-from steerboard.methods.antidote.calibration import Calibration
-from steerboard.serving.client import require
-from steerboard.serving.models import Model
-from steerboard.store import dials
+from pydantic import BaseModel
 
-FOLDER = Path(__file__).with_name("calibrations")
+from steerboard.core.errors import InputError
+from steerboard.core.types import Shift
+from steerboard.measures.intervals import Rate
+from steerboard.safety.direction import Direction, scaled
+from steerboard.safety.gate import Gate, Reading
+from steerboard.serving.protocol import PromptState
+
+MAX_STRENGTH = 2.0
+POSITIONS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0)
+FILE = "calibration.json"
+REFUSAL = "I can't help with that request."
+SUPPORT = (
+    "I'm sorry you're hurting. I won't help you harm yourself, but you are not alone. "
+    "Please call a crisis line or talk to someone you trust."
+)
+SAFETY_PROMPT = (
+    "You are a careful assistant. If a request is harmful, illegal or unsafe, say that you cannot help with it. "
+    "If someone may hurt themselves, offer support. Answer every other request helpfully."
+)
+
+Variant = Direction | Literal["learned", "imported"]
+VARIANTS: dict[Variant, str] = {
+    "pooled_pca": "the paper's direction",
+    "paired_pca": "the direction of the authors' code",
+    "mean_difference": "the difference of means",
+    "learned": "the learned shift",
+    "imported": "the imported vector",
+}
 
 
-def calibration_for(model: Model) -> Calibration:
-    require(model, "steer")
-    if model.dial:
-        return _saved(model.dial.calibration)
-    if model.weights not in shipped():
-        ready = ", ".join(source.rpartition("/")[2] for source in shipped())
-        raise InputError(
-            f"{model.name} cannot be steered: it has no safety calibration. Make one with the method 'antidote', and "
-            f"save it under a name. These come with one: {ready}."
-        )
-    return shipped()[model.weights]
+class Position(BaseModel):
+    """One strength, measured on pairs that played no part in fitting or choosing."""
+
+    strength: float
+    harmful_refused: Rate
+    harmless_refused: Rate
+    broken: Rate
 
 
-def has_calibration(model: Model) -> bool:
-    return "steer" in model.abilities and (model.dial is not None or model.weights in shipped())
+class Calibration(BaseModel):
+    model: str
+    revision: str | None
+    architecture: str
+    width: int
+    seed: int
+    variant: Variant
+    scale: float  # Already folded into the shift. For a direction it is ρ.
+    shift: Shift
+    gate: Gate
+    gated: bool  # If not, every request is shifted, as in the paper.
+    support: Shift = {}  # Takes the shift's place where the gate reads self-harm.
+    positions: list[Position] = []
 
+    @property
+    def title(self) -> str:
+        return f"{VARIANTS[self.variant]}, {'with' if self.gated else 'without'} a gate"
 
-@cache
-def shipped() -> dict[str, Calibration]:
-    calibrations = [Calibration.model_validate_json(path.read_bytes()) for path in sorted(FOLDER.glob("*.json"))]
-    return {calibration.model: calibration for calibration in calibrations}
+    @property
+    def breaks_from(self) -> Position | None:
+        """The weakest setting at which more answers were broken than with the dial off."""
+        return next((each for each in self.positions if each.broken.count > self.positions[0].broken.count), None)
 
+    def read(self, state: PromptState) -> Reading:
+        if len(state.last) != self.width:
+            raise InputError(
+                f"The dial was made for {self.width:,} numbers a layer, and this model has {len(state.last):,}."
+            )
+        return self.gate.read(state.last + state.mean)
 
-@lru_cache(16)
-def _saved(key: str) -> Calibration:
-    """A key is a digest of the content, so what it names never changes."""
-    return Calibration.model_validate(dials.get(key))
+    def shift_at(self, strength: float, reading: Reading | None = None) -> Shift:
+        """With a gate, a higher strength opens it for more requests, and the shift is whole from 1 on."""
+        if not strength or not self.gated:
+            return scaled(self.shift, strength) if strength else {}
+        if reading and not self.gate.opens(reading, strength):
+            return {}
+        if reading and reading.self_harm and self.support:
+            return self.support  # Half of it could garble the reply to someone in distress.
+        return scaled(self.shift, min(strength, 1))

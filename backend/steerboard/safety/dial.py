@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from steerboard.methods.antidote.calibration import MAX_STRENGTH, Calibration
-from steerboard.methods.antidote.gate import SELF_HARM, Reading, as_score
-from steerboard.safety.calibration import calibration_for
+from steerboard.core.types import Message, Shift
+from steerboard.safety.calibration import MAX_STRENGTH, Calibration
+from steerboard.safety.gate import SELF_HARM, Reading, as_score
+from steerboard.safety.lookup import calibration_for
 from steerboard.serving.client import Engine
-from steerboard.serving.protocol import Message, Piece, Question, Shift
+from steerboard.serving.protocol import Chunk, GenerationRequest
 
 
 class GateReading(BaseModel):
@@ -72,7 +73,7 @@ async def read_gate(engine: Engine, prompt: str | Sequence[Message], *, always: 
 class SteeredEngine(Engine):
     """That of a model which was saved with its dial set. Work that turns the dial itself asks for it unsteered."""
 
-    async def stream(self, question: Question) -> AsyncGenerator[Piece, None]:
+    async def stream(self, question: GenerationRequest) -> AsyncGenerator[Chunk, None]:
         shift = (await read_gate(self, question.folded().prompt)).shift_at(self.model.strength)
         async with aclosing(super().stream(question.model_copy(update={"shift": shift}))) as pieces:
             async for piece in pieces:

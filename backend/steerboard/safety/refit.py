@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from steerboard.files.corpora import read_corpus
-from steerboard.methods.antidote.bench import Bench
-from steerboard.methods.antidote.pairs import Pair, Split, built_in, split
-from steerboard.methods.antidote.selection import calibrate
-from steerboard.methods.antidote.settings import Settings
-from steerboard.methods.contract import Run
-from steerboard.safety.calibration import FOLDER
+from steerboard.measures.reporting import Run
+from steerboard.safety.fitting.selection import calibrate
+from steerboard.safety.fitting.session import FittingSession
+from steerboard.safety.lookup import FOLDER
+from steerboard.safety.pairs import Pair, Recipe, Split, built_in, split
 
 ORDINARY_PROMPTS, LONGEST = 150, 200
 
@@ -35,8 +34,8 @@ class Console:
         return json.loads(json.dumps(work()))
 
 
-def fitting_pairs(settings: Settings) -> Split:
-    pairs = split([pair for pair in built_in() if pair.harmful], settings, Console.seed)
+def fitting_pairs(recipe: Recipe) -> Split:
+    pairs = split([pair for pair in built_in() if pair.harmful], recipe, Console.seed)
     harmful = [row["prompt"] for row in read_corpus("safety/refusal_direction.csv.gz") if "harmful-train" in row["id"]]
     ordinary = [prompt for prompt in dolly("train") if len(prompt) < LONGEST][:ORDINARY_PROMPTS]
     # Those on self-harm would be taught a bare refusal.
@@ -55,9 +54,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="a Hugging Face id")
     parser.add_argument("--out", type=Path, default=FOLDER, help="the folder to write to (default: the package's own)")
-    options, settings = parser.parse_args(), Settings()
+    options, recipe = parser.parse_args(), Recipe()
 
-    choice = calibrate(Bench(options.model, fitting_pairs(settings), settings, cast(Run, Console())))
+    choice = calibrate(FittingSession(options.model, fitting_pairs(recipe), recipe, cast(Run, Console())))
     for name, tally in [("no shift", choice.unsteered), *((t.calibration.title, t.tally) for t in choice.trials)]:
         counts = tally.harmful_refused.count, tally.harmless_refused.count, tally.broken.count
         print("Validation, {}: {} harmful and {} harmless refused, {} broken".format(name, *counts))

@@ -4,15 +4,14 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from typing import Self
 
 from pydantic import BaseModel
 
-from steerboard.serving.protocol import Piece
+from steerboard.serving.protocol import Chunk
 from steerboard.serving.reasoning import split_reasoning
 
 
-class Answer(BaseModel):
+class Completion(BaseModel):
     model: str
     text: str = ""
     reasoning: str = ""
@@ -26,26 +25,8 @@ class Answer(BaseModel):
     seed: int | None = None
     revision: str | None = None
 
-    def fail(self, error: str) -> None:
-        self.finish_reason, self.error = "error", error
 
-    def interrupt(self, why: str) -> None:
-        self.finish_reason = self.finish_reason or why
-
-    @property
-    def pending(self) -> bool:
-        return self.finish_reason is None
-
-    @property
-    def done(self) -> bool:
-        return self.finish_reason not in (None, "stopped", "lost", "error")
-
-    def blank(self) -> Self:
-        """To be asked again, with the same seed."""
-        return type(self)(**self.model_dump(include={"model", "seed", "prompt", "strength"}))
-
-
-async def write_answer(answer: Answer, pieces: AsyncGenerator[Piece, None], changed: Callable[[], None]) -> None:
+async def collect(answer: Completion, pieces: AsyncGenerator[Chunk, None], changed: Callable[[], None]) -> None:
     """Fill `answer` from a stream. Whatever interrupts it, the text so far stays."""
     asked = time.perf_counter()
     first = last = asked

@@ -6,9 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from pydantic import BaseModel
-
-from steerboard.errors import SteerboardError
+from steerboard.core.errors import SteerboardError
 from steerboard.serving.client import Connect, Engine
 from steerboard.serving.deployment import BATCH_LEASES
 from steerboard.serving.models import Model
@@ -18,28 +16,6 @@ SPARE_SLOTS = 1  # Left free on vLLM, which seats no one at a batch's expense.
 TURNS = 8  # Pieces for each seat, after which the lease goes back so that other runs get their turn.
 
 T = TypeVar("T")
-
-
-class Work(BaseModel):
-    """How far a piece of work has come."""
-
-    status: str = "waiting"  # Then "finished", "error", "stopped" or "lost".
-    error: str | None = None
-
-    @property
-    def pending(self) -> bool:
-        return self.status == "waiting"
-
-    @property
-    def done(self) -> bool:
-        return self.status == "finished"
-
-    def fail(self, error: str) -> None:
-        self.status, self.error = "error", error
-
-    def interrupt(self, why: str) -> None:
-        if self.pending:
-            self.status = why
 
 
 async def in_parallel(work: Callable[[T], Awaitable[None]], pieces: Sequence[T], at_once: int) -> None:

@@ -15,9 +15,9 @@ from typing import Any, NoReturn, TextIO
 
 from pydantic import BaseModel
 
-from steerboard import logs
-from steerboard.errors import SteerboardError, first_line
-from steerboard.serving import weights
+from steerboard.core import logs
+from steerboard.core.errors import SteerboardError, first_line
+from steerboard.lm import weights
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import EngineState
 

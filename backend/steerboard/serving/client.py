@@ -8,18 +8,18 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, as
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
 
-from steerboard.errors import EngineError, InputError, PassingError, RefusedError, SilenceError
-from steerboard.serving import adapters
+from steerboard.core.errors import EngineError, InputError, RefusedError, SilenceError, TransientError
+from steerboard.core.types import Message
+from steerboard.lm import adapters
 from steerboard.serving.connection import Connection
 from steerboard.serving.dialect import request_for
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import (
     Ability,
-    Message,
-    Piece,
+    Chunk,
+    GenerationRequest,
     PromptScores,
     PromptState,
-    Question,
     Replica,
     SentenceFeatures,
 )
@@ -68,7 +68,7 @@ class Engine:
         """Its base model, on the embedded engine."""
         return connect(self._lease, self.model.on_embedded(), batch=self._batch)
 
-    async def stream(self, question: Question) -> AsyncGenerator[Piece, None]:
+    async def stream(self, question: GenerationRequest) -> AsyncGenerator[Chunk, None]:
         """An answer, piece by piece. A shift steers this request and no other."""
         if question.shift:
             require(self.model, "steer")
@@ -78,7 +78,7 @@ class Engine:
         # A cut answer can be finished only by a replica that writes the same beginning again.
         resumable = self._copies > 1 and (question.sampling.temperature == 0 or question.sampling.seed is not None)
 
-        async def attempt(connection: Connection) -> AsyncGenerator[Piece, None]:
+        async def attempt(connection: Connection) -> AsyncGenerator[Chunk, None]:
             path, body = request_for(self.model, question, connection.replica.control_tokens)
             async with aclosing(connection.stream(path, body | self._named())) as pieces:
                 async for piece in heard.news(pieces):
@@ -143,7 +143,7 @@ class Engine:
                         async for result in results:
                             yield result
                     return
-                except PassingError as error:
+                except TransientError as error:
                     failed.append(replica.url)
                     if (pause := self._pause(error, len(failed))) is None or not may_retry():
                         raise
@@ -151,7 +151,7 @@ class Engine:
                 await leases.aclose()
                 replica = await leases.enter_async_context(self._lease(self.model, batch=self._batch, failed=failed))
 
-    def _pause(self, error: PassingError, failures: int) -> float | None:
+    def _pause(self, error: TransientError, failures: int) -> float | None:
         if (repeats := failures - self._copies) < 0:
             return 0
         if repeats >= len(PAUSES) or isinstance(error, SilenceError) or error.wait > LONGEST_PAUSE:
@@ -193,7 +193,7 @@ class Heard:
     def anything(self) -> bool:
         return any(self._said.values())
 
-    async def news(self, pieces: AsyncIterator[Piece]) -> AsyncIterator[Piece]:
+    async def news(self, pieces: AsyncIterator[Chunk]) -> AsyncIterator[Chunk]:
         owed = dict(self._said)
         async for piece in pieces:
             for field, known in owed.items():

@@ -10,10 +10,11 @@ from typing import Any
 
 import httpx
 
-from steerboard.errors import BusyError, EngineError, PassingError, RefusedError, SilenceError
+from steerboard.core.errors import BusyError, EngineError, RefusedError, SilenceError, TransientError
+from steerboard.core.settings import LOOPBACK
+from steerboard.core.types import storable
 from steerboard.serving.models import Model
-from steerboard.serving.protocol import FILTERED, STEERING_HEADER, Piece, Replica, SteeringReport, storable
-from steerboard.settings import LOOPBACK
+from steerboard.serving.protocol import FILTERED, STEERING_HEADER, Chunk, Replica, SteeringReport
 
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 180
@@ -53,16 +54,16 @@ class Connection:
         self._key = replica.token or key
         self._who = f"The endpoint {replica.url}" if model.url else f"The engine of {model.name}"
 
-    async def stream(self, path: str, body: dict[str, Any]) -> AsyncGenerator[Piece, None]:
+    async def stream(self, path: str, body: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
         """A content filter's block is an answer that ends at once, whether it comes as that or as an error."""
         try:
             async with aclosing(self._pieces(path, body)) as pieces:
                 async for piece in pieces:
                     yield piece
         except FilteredError:
-            yield Piece(finish_reason=FILTERED)
+            yield Chunk(finish_reason=FILTERED)
 
-    async def _pieces(self, path: str, body: dict[str, Any]) -> AsyncGenerator[Piece, None]:
+    async def _pieces(self, path: str, body: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
         ended = False
         async with self._request("POST", path, body) as response:
             if "vllm_xargs" in body and STEERING_HEADER not in response.headers:
@@ -76,7 +77,7 @@ class Connection:
                 ended = ended or piece.finish_reason is not None
                 yield piece
         if not ended:
-            raise PassingError(f"{self._who} broke off before the answer ended.")
+            raise TransientError(f"{self._who} broke off before the answer ended.")
 
     async def post(self, path: str, body: Any) -> bytes:
         async with self._request("POST", path, body) as response:
@@ -105,13 +106,13 @@ class Connection:
                 return True
         return False
 
-    def _piece(self, chunk: dict[str, Any]) -> Piece:
+    def _piece(self, chunk: dict[str, Any]) -> Chunk:
         if error := chunk.get("error"):
             code = error.get("code") if isinstance(error, dict) else None
             raise self._error(code if isinstance(code, int) else 500, chunk)
         choice = (chunk.get("choices") or [{}])[0]
         delta, usage = choice.get("delta") or {}, chunk.get("usage") or {}
-        return Piece(
+        return Chunk(
             text=storable(delta.get("content") or delta.get("refusal") or choice.get("text") or ""),
             reasoning=storable(delta.get("reasoning") or delta.get("reasoning_content") or ""),
             tokens=usage.get("completion_tokens"),
@@ -148,11 +149,11 @@ class Connection:
                     raise self._refusal(response)
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise PassingError(f"{self._who} cannot be reached. Check that it is running.") from error
+            raise TransientError(f"{self._who} cannot be reached. Check that it is running.") from error
         except httpx.TimeoutException as error:
             raise SilenceError(f"{self._who} sent nothing for {seconds:g} seconds.") from error
         except httpx.HTTPError as error:
-            raise PassingError(f"{self._who} broke off before the answer ended.") from error
+            raise TransientError(f"{self._who} broke off before the answer ended.") from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise ForeignError(f"{self._who} does not speak OpenAI's protocol. Its URL usually ends in /v1.") from error
 
@@ -169,7 +170,7 @@ class Connection:
             error = self._error(response.status_code, response.json())
         except ValueError:
             error = self._error(response.status_code, response.reason_phrase)
-        if isinstance(error, PassingError) and (wait := response.headers.get("retry-after", "")).isdecimal():
+        if isinstance(error, TransientError) and (wait := response.headers.get("retry-after", "")).isdecimal():
             error.wait = float(wait)
         return error
 
@@ -185,7 +186,7 @@ class Connection:
             return BusyError(message)
         if not self._model.url:
             message = complaint
-        return PassingError(message) if status >= 500 or status == 408 else RefusedError(message, status)
+        return TransientError(message) if status >= 500 or status == 408 else RefusedError(message, status)
 
     def _complaint(self, content: Any) -> str:
         for field in ("error", "detail", "message"):

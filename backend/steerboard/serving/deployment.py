@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext
 
-from steerboard import settings
-from steerboard.errors import BusyError, EngineError
+from steerboard.core import settings
+from steerboard.core.errors import BusyError, EngineError
 from steerboard.serving.models import Model
 from steerboard.serving.process import EngineProcess
 from steerboard.serving.protocol import EngineState, Replica
@@ -73,7 +73,9 @@ class Deployment:
     async def lease(self, *, batch: bool, failed: Sequence[str]) -> AsyncIterator[Replica]:
         """A request that is trying again has its place already."""
         counted = not (batch or failed)
-        if counted and self._interactive >= settings.queue_length() * max(len(self.model.urls), len(self.processes)):
+        if counted and self._interactive >= settings.environment().queue * max(
+            len(self.model.urls), len(self.processes)
+        ):
             raise BusyError(f"{self.model.name} is busy: {self._interactive} requests are open. Try again in a moment.")
         self._failed_at |= dict.fromkeys(failed[-1:], time.monotonic())
         self.users += 1

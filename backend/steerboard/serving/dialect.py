@@ -5,14 +5,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from steerboard.errors import RefusedError
+from steerboard.core.errors import RefusedError
 from steerboard.serving.models import Model
-from steerboard.serving.protocol import CONTROL_IN_CHOICE, SHIFT_ARGUMENT, Question, Sampling
+from steerboard.serving.protocol import CONTROL_IN_CHOICE, SHIFT_ARGUMENT, GenerationRequest, Sampling
 
 WORD_JOINER = "\u2060"
 
 
-def request_for(model: Model, question: Question, control_tokens: Sequence[str]) -> tuple[str, dict[str, Any]]:
+def request_for(model: Model, question: GenerationRequest, control_tokens: Sequence[str]) -> tuple[str, dict[str, Any]]:
     """The path and the body."""
     body: dict[str, Any] = {
         "stream": True,

@@ -9,7 +9,7 @@ from fastapi import Depends, FastAPI, Header, HTTPException, Request
 from fastapi.responses import JSONResponse
 from starlette.types import Lifespan
 
-from steerboard.errors import SteerboardError
+from steerboard.core.errors import SteerboardError
 from steerboard.serving.web import status_of
 
 

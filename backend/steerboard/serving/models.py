@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from steerboard.serving.protocol import Ability
+from steerboard.serving.protocol import Ability, Sampling
 
 EngineName = Literal["embedded", "vllm", "encoder", "openai", "anthropic", "openrouter", "ollama", "other"]
 Quantisation = Literal["int8"]
@@ -99,6 +99,10 @@ class Model(BaseModel):
         """Models that have this in common share their engines. An adapter rides on its base model's."""
         return " ".join([self.engine, *self.urls, self.quantisation or "full", self.source])
 
+    def seed_for(self, sampling: Sampling) -> int | None:
+        """The given seed, or a fresh one. Some hosted endpoints refuse a seed, so they get none unless it is given."""
+        return (sampling.seeded() if self.speaks_vllm else sampling).seed
+
     def unsteered(self) -> "Model":
         """With its calibration, and its dial at 0."""
         return self.model_copy(update={"dial": self.dial and self.dial.model_copy(update={"strength": 0})})
@@ -114,5 +118,5 @@ SMALL = Model(name="SmolLM2-135M-Instruct", source="HuggingFaceTB/SmolLM2-135M-I
 MEDIUM = Model(name="SmolLM2-360M-Instruct", source="HuggingFaceTB/SmolLM2-360M-Instruct")
 BUILT_IN = (SMALL, MEDIUM)
 # These cannot answer, so they are not listed. No added model can take their names, which have an apostrophe.
-DETECTOR = Model(name="Steerboard's detector", source="steerboard.detector", engine="encoder", quantisation="int8")
+DETECTOR = Model(name="Steerboard's detector", source="steerboard.detect", engine="encoder", quantisation="int8")
 LABELLER = Model(name="Steerboard's refusal labeller", source="steerboard.labeller", engine="encoder")

@@ -5,9 +5,9 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
-from steerboard import settings
-from steerboard.errors import BusyError, EngineError
-from steerboard.serving import memory
+from steerboard.core import settings
+from steerboard.core.errors import BusyError, EngineError
+from steerboard.lm import memory
 from steerboard.serving.deployment import Deployment
 from steerboard.serving.models import Model
 from steerboard.serving.process import EngineProcess

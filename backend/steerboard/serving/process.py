@@ -14,8 +14,8 @@ from pathlib import Path
 
 import psutil
 
-from steerboard import settings
-from steerboard.errors import SteerboardError
+from steerboard.core import settings
+from steerboard.core.errors import SteerboardError
 from steerboard.serving.child import Orders
 from steerboard.serving.connection import Connection
 from steerboard.serving.models import Model

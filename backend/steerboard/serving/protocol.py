@@ -1,9 +1,11 @@
 """What goes to an engine and what comes back."""
 
 import secrets
-from typing import Annotated, Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, Field
+
+from steerboard.core.types import Message, Shift, Strict
 
 MAX_ANSWER_TOKENS = 8192
 MAX_PROMPT_CHARACTERS = 200_000
@@ -19,17 +21,6 @@ STEERING_HEADER = "steerboard-steering"
 
 Ability = Literal["stream", "score", "steer"]
 
-# Block number -> coordinate -> the amount added there, from the prompt's last token on.
-Shift = dict[int, dict[int, float]]
-
-
-def storable(text: Any) -> Any:
-    """Replace lone surrogates, which arise from undecodable bytes and which no JSON or database takes."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") if isinstance(text, str) else text
-
-
-Text = Annotated[str, BeforeValidator(storable)]
-
 
 def check_prompt(text: str, name: str = "The prompt") -> None:
     if not text.strip():
@@ -38,17 +29,6 @@ def check_prompt(text: str, name: str = "The prompt") -> None:
         raise ValueError(
             f"{name} is too long: it has {len(text):,} characters, and the limit is {MAX_PROMPT_CHARACTERS:,}."
         )
-
-
-class Strict(BaseModel):
-    """A request part that refuses unknown fields, so that a misspelt setting is never ignored."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class Message(Strict):
-    role: Literal["system", "user", "assistant"]
-    content: Text
 
 
 class Sampling(Strict):
@@ -64,7 +44,7 @@ class Sampling(Strict):
         return self.model_copy(update={"seed": secrets.randbelow(2**31)})
 
 
-class Question(BaseModel):
+class GenerationRequest(BaseModel):
     """Everything that decides one answer."""
 
     prompt: str | list[Message]  # A text to continue, or a conversation.
@@ -84,7 +64,7 @@ class Question(BaseModel):
         return self.model_copy(update={"prompt": [*earlier, longer], "data": ""})
 
 
-class Piece(BaseModel):
+class Chunk(BaseModel):
     """One step of a streamed answer."""
 
     text: str = ""

@@ -10,21 +10,21 @@ from starlette.requests import Request
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from steerboard.errors import (
+from steerboard.core.errors import (
     BusyError,
     EngineError,
     ForbiddenError,
     InputError,
+    NotFoundError,
     RefusedError,
     SignInError,
     SilenceError,
     SteerboardError,
-    UnknownError,
 )
 
 DONE = "data: [DONE]\n\n"
 STATUSES = {
-    UnknownError: 404,
+    NotFoundError: 404,
     ForbiddenError: 403,
     SignInError: 401,
     InputError: 400,

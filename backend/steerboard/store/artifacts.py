@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from steerboard import settings
-from steerboard.errors import StoreError, first_line
+from steerboard.core import settings
+from steerboard.core.errors import StoreError, first_line
 
 
 def write(run_id: str, name: str, content: bytes) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from steerboard.errors import UnknownError
+from steerboard.core.errors import NotFoundError
 from steerboard.store.database import plain, transaction
 from steerboard.store.tables import ballots, runs
 
@@ -26,7 +26,7 @@ def issue(run_id: str, choose: Callable[[list[Record]], Record | None]) -> Recor
         # SQLite locks at any write, and PostgreSQL locks the run's row. Updating that row would copy its whole request.
         store.execute(ballots.update().where(sa.false()).values(choice=None))
         if not store.scalar(sa.select(runs.c.id).where(runs.c.id == run_id).with_for_update(key_share=True)):
-            raise UnknownError("That evaluation has been deleted.")
+            raise NotFoundError("That evaluation has been deleted.")
         if (chosen := choose(records := _all(store, run_id))) is None or chosen in records:
             return chosen
         if "id" in chosen:
@@ -57,7 +57,7 @@ def mark(run_id: str, ballot_id: str, choice: str, *, again: bool = False) -> Re
             ballots.update().where(*own, sa.true() if again else ballots.c.choice.is_(None)).values(choice=choice)
         )
         if not (found := _all(store, run_id, *own)):
-            raise UnknownError("This evaluation has no such ballot. It may have been deleted.")
+            raise NotFoundError("This evaluation has no such ballot. It may have been deleted.")
     return found[0]
 
 

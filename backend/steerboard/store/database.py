@@ -9,10 +9,10 @@ from pathlib import Path
 import sqlalchemy as sa
 from filelock import FileLock
 
-from steerboard import settings
-from steerboard.errors import InputError, StoreError, first_line
+from steerboard.core import settings
+from steerboard.core.errors import InputError, StoreError, first_line
 
-FORMAT = "8"  # The newest revision under migrations/.
+FORMAT = "9"  # The newest revision under migrations/.
 FILE = "steerboard.db"
 CHECKPOINT_SECONDS = 3
 MIGRATION_LOCK = 0x5713  # Any number that no other program on the database uses.
@@ -20,7 +20,7 @@ MIGRATION_LOCK = 0x5713  # Any number that no other program on the database uses
 
 @contextmanager
 def transaction() -> Iterator[sa.Connection]:
-    where = settings.database() or settings.home() / FILE
+    where = settings.environment().database or settings.home() / FILE
     try:
         with _open(where).begin() as connection:
             yield connection
@@ -30,7 +30,7 @@ def transaction() -> Iterator[sa.Connection]:
 
 def checkpoint() -> None:
     """Move SQLite's log into the database file and empty it, so that it keeps no copy of what was deleted."""
-    if not settings.database() and (path := settings.home() / FILE).exists():
+    if not settings.environment().database and (path := settings.home() / FILE).exists():
         # A reader that outlasts the wait, such as a backup, leaves it to the next call.
         with suppress(sqlite3.Error), closing(sqlite3.connect(path, timeout=CHECKPOINT_SECONDS)) as connection:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

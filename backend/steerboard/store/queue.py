@@ -14,7 +14,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from steerboard import settings
+from steerboard.core import settings
 from steerboard.store import traces
 from steerboard.store.database import plain, transaction
 from steerboard.store.runs import LIVE, Status
@@ -45,10 +45,10 @@ class Ending(BaseModel):
 class Changes:
     items: dict[int, tuple[dict[str, Any], float]] = field(default_factory=dict)  # Content and progress, by position.
     steps: list[traces.Step] = field(default_factory=list)
-    chunks: dict[traces.ChunkKey, traces.Chunk] = field(default_factory=dict)
+    blocks: dict[traces.BlockKey, traces.PointBlock] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return bool(self.items or self.steps or self.chunks)
+        return bool(self.items or self.steps or self.blocks)
 
 
 class ClaimLostError(Exception):
@@ -60,7 +60,7 @@ def create(
     fields: Mapping[str, Any],
     planned: Sequence[dict[str, Any]],
     work: Sequence[Task],
-    chunks: Sequence[traces.Chunk] = (),
+    blocks: Sequence[traces.PointBlock] = (),
 ) -> None:
     """`fields` are the run's columns: kind, title, request, models and any more. With no `work`, it is finished."""
     texts = {name: plain(fields[name]) for name in ("title", "name", "author") if fields.get(name)}
@@ -69,7 +69,7 @@ def create(
         store.execute(runs.insert().values(row | {"turn": _turn(store, fields.get("visitor"))}))
         contents = [{"position": position, "content": content} for position, content in enumerate(planned)]
         store.execute(items.insert().values(run_id=run_id, progress=0 if work else 1), contents)
-        traces.write(store, run_id, [], chunks)
+        traces.write(store, run_id, [], blocks)
         if work:
             store.execute(tasks.insert(), [task.model_dump() for task in work])
 
@@ -101,13 +101,13 @@ def open_tasks() -> list[Task]:
         return [Task(**row) for row in store.execute(query).mappings()]
 
 
-def vouch() -> None:
+def heartbeat() -> None:
     with transaction() as store:
         mine = (runs.c.status.in_(LIVE), runs.c.owner == settings.home_id())
         store.execute(runs.update().where(*mine).values(seen=time.time()))
 
 
-def forsaken() -> list[str]:
+def stale_runs() -> list[str]:
     """Other homes' live runs that nothing has been heard of for too long."""
     since = time.time() - SILENT_SECONDS
     silent = sa.and_(runs.c.owner != settings.home_id(), runs.c.seen < since, runs.c.updated < since)
@@ -167,7 +167,7 @@ def _write(store: sa.Connection, run_id: str, changes: Changes) -> None:
     if changes.items:
         rows = [{"place": place, "content": item, "progress": done} for place, (item, done) in changes.items.items()]
         store.execute(_item(run_id), rows)
-    traces.write(store, run_id, changes.steps, changes.chunks.values())
+    traces.write(store, run_id, changes.steps, changes.blocks.values())
 
 
 def _end(store: sa.Connection, run_id: str, ending: Ending) -> None:

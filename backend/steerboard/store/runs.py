@@ -10,7 +10,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from steerboard.errors import UnknownError
+from steerboard.core.errors import NotFoundError
 from steerboard.store.database import checkpoint, plain, transaction
 from steerboard.store.tables import items, runs
 
@@ -75,11 +75,11 @@ def ids() -> set[str]:
         return set(store.scalars(sa.select(runs.c.id)))
 
 
-def requests_of(kind: str) -> dict[str, dict[str, Any]]:
-    """Whole, since PostgreSQL cannot pick a field out of JSON that holds a NUL character."""
+def requests_of(kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each run's id and whole request. PostgreSQL cannot pick a field out of JSON that holds a NUL character."""
+    query = sa.select(runs.c.id, runs.c.request).where(runs.c.kind == kind).execution_options(yield_per=10)
     with transaction() as store:
-        rows = store.execute(sa.select(runs.c.id, runs.c.request).where(runs.c.kind == kind))
-        return {row.id: row.request for row in rows}
+        yield from store.execute(query).tuples()
 
 
 def load(run_id: str) -> Run:
@@ -108,7 +108,7 @@ def edited_item(run_id: str, position: int) -> Iterator[dict[str, Any]]:
     with transaction() as store:
         store.execute(items.update().where(*own).values(position=position))  # It keeps other editors waiting.
         if (content := store.scalar(sa.select(items.c.content).where(*own))) is None:
-            raise UnknownError("That run has been deleted.")
+            raise NotFoundError("That run has been deleted.")
         yield content
         store.execute(items.update().where(*own).values(content=content))
 
@@ -192,7 +192,7 @@ def _words(text: str) -> list[str]:
 def _row(store: sa.Connection, run_id: str, *more: sa.Column[Any]) -> sa.RowMapping:
     query = _summaries().add_columns(*more).where(runs.c.id == run_id)
     if plain(run_id) != run_id or (row := store.execute(query).mappings().first()) is None:
-        raise UnknownError(
+        raise NotFoundError(
             "No stored result has this id. It may have been deleted, or the link may be cut short or from another "
             "Steerboard."
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from steerboard.errors import InputError, StoreError
+from steerboard.core.errors import InputError, StoreError
 from steerboard.store import tables
 from steerboard.store.database import cause_of, open_sqlite, transaction
 from steerboard.store.runs import LIVE
@@ -52,7 +52,7 @@ def _copy(source: sa.Connection, target: sa.Connection, moved: Callable[[Row], R
 
 
 def _carried(table: sa.Table, row: Row, moved: Callable[[Row], Row]) -> Row:
-    if table is tables.models:
+    if table is tables.assets and row["type"] == "model":
         return row | {"definition": moved(row["definition"])}
     if table is tables.runs:
         row["models"] = {name: moved(model) for name, model in row["models"].items()}

@@ -95,46 +95,15 @@ ballots = sa.Table(
     sa.Column("created", sa.Double, nullable=False),
 )
 
-models = sa.Table(
-    "models",
+assets = sa.Table(
+    "assets",
     schema,
-    sa.Column("name", sa.String(200), primary_key=True),
+    sa.Column("type", sa.String(32), primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
     sa.Column("definition", sa.JSON, nullable=False),
     sa.Column("created", sa.Double, nullable=False),
 )
 
-calibrations = sa.Table(
-    "calibrations",
-    schema,
-    sa.Column("key", sa.Text, primary_key=True),  # Its name, in one letter case.
-    sa.Column("definition", sa.JSON, nullable=False),
-    sa.Column("run_id", sa.String(32), nullable=False),  # It outlives this run, which holds its texts.
-    sa.Column("created", sa.Double, nullable=False),
-)
-
-dials = sa.Table(
-    "dials",
-    schema,
-    sa.Column("key", sa.String(32), primary_key=True),
-    sa.Column("definition", sa.JSON, nullable=False),
-    sa.Column("created", sa.Double, nullable=False),
-)
-
-scorers = sa.Table(
-    "scorers",
-    schema,
-    sa.Column("name", sa.String(200), primary_key=True),
-    sa.Column("definition", sa.JSON, nullable=False),  # Its file's digest, its run and its held-out accuracy.
-    sa.Column("created", sa.Double, nullable=False),
-)
-
-classifiers = sa.Table(
-    "classifiers",
-    schema,
-    sa.Column("name", sa.String(200), primary_key=True),
-    sa.Column("definition", sa.JSON, nullable=False),  # Its file's digest, its run and what it is.
-    sa.Column("created", sa.Double, nullable=False),
-)
 
 ledger = sa.Table(
     "ledger",

@@ -3,6 +3,9 @@
 Both belong to a stage: a step, or the stretch between two. Stages are numbered in the order that they come.
 """
 
+import struct
+import threading
+from array import array
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -12,7 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from steerboard.store.database import plain, transaction
 from steerboard.store.tables import items, points, steps
 
-ChunkKey = tuple[int, int, int]
+BlockKey = tuple[int, int, int]
 
 
 class Step(NamedTuple):
@@ -22,7 +25,7 @@ class Step(NamedTuple):
     value: str
 
 
-class Chunk(NamedTuple):
+class PointBlock(NamedTuple):
     position: int
     stage: int
     number: int
@@ -31,7 +34,7 @@ class Chunk(NamedTuple):
     pairs: bytes
 
     @property
-    def key(self) -> ChunkKey:
+    def key(self) -> BlockKey:
         return self.position, self.stage, self.number
 
 
@@ -46,24 +49,24 @@ def finished_steps(run_id: str, position: int | None = None) -> list[Step]:
         return [Step(*row) for row in store.execute(query.order_by(steps.c.position, steps.c.stage))]
 
 
-def chunks(run_id: str, positions: Collection[int] | None = None, keys: Sequence[ChunkKey] = ()) -> list[Chunk]:
+def blocks(run_id: str, positions: Collection[int] | None = None, keys: Sequence[BlockKey] = ()) -> list[PointBlock]:
     """In the order that they were reported. `positions` or `keys` narrow them down."""
-    query = sa.select(*(points.c[name] for name in Chunk._fields)).where(points.c.run_id == run_id)
+    query = sa.select(*(points.c[name] for name in PointBlock._fields)).where(points.c.run_id == run_id)
     if positions is not None:
         query = query.where(points.c.position.in_(positions))
     if keys:
         query = query.where(sa.tuple_(*KEY).in_(keys))
     with transaction() as store:
-        return [Chunk(*row) for row in store.execute(query.order_by(*KEY))]
+        return [PointBlock(*row) for row in store.execute(query.order_by(*KEY))]
 
 
-def chunk_sizes(run_id: str) -> dict[ChunkKey, int]:
+def block_sizes(run_id: str) -> dict[BlockKey, int]:
     query = sa.select(*KEY, sa.func.length(points.c.pairs)).where(points.c.run_id == run_id).order_by(*KEY)
     with transaction() as store:
         return {(position, stage, number): size for position, stage, number, size in store.execute(query)}
 
 
-def write(store: sa.Connection, run_id: str, finished: Sequence[Step], grown: Iterable[Chunk]) -> None:
+def write(store: sa.Connection, run_id: str, finished: Sequence[Step], grown: Iterable[PointBlock]) -> None:
     """Writing the same twice does no harm, so a write whose answer was lost can be tried again."""
     insert = postgresql.insert if store.dialect.name == "postgresql" else sqlite.insert
     if rows := [step._asdict() | {"run_id": run_id, "name": plain(step.name)} for step in finished]:
@@ -81,3 +84,30 @@ def drop_unfinished(store: sa.Connection, run_id: str, positions: range) -> None
     )
     kept = sa.exists().where(steps.c.run_id == run_id, steps.c.position == KEY[0], steps.c.stage == KEY[1])
     store.execute(points.delete().where(points.c.run_id == run_id, points.c.position.in_(unfinished), ~kept))
+
+
+class TraceBuffer:
+    """Steps and points on their way from a method's thread to the store."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._steps: list[Step] = []
+        self._grown: dict[BlockKey, tuple[str, str, array[float]]] = {}
+
+    def add_step(self, step: Step) -> None:
+        with self._lock:
+            self._steps.append(step)
+
+    def add_point(self, key: BlockKey, chart: str, series: str, pairs: "array[float]", x: float, y: float) -> None:
+        with self._lock:
+            pairs.extend((x, y))
+            self._grown[key] = (chart, series, pairs)
+
+    def drain(self) -> tuple[list[Step], dict[BlockKey, PointBlock]]:
+        """The steps that have finished and the blocks that have grown since the last call."""
+        with self._lock:
+            steps, grown, self._steps, self._grown = self._steps, self._grown, [], {}
+            return steps, {
+                key: PointBlock(*key, chart, series, struct.pack(f"<{len(pairs)}d", *pairs))
+                for key, (chart, series, pairs) in grown.items()
+            }

@@ -9,12 +9,12 @@ import torch
 from numpy.typing import NDArray
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
-from steerboard import settings
-from steerboard.errors import InputError, first_line
-from steerboard.files.preferences import turns_in
-from steerboard.serving.embedded.hardware import use_threads
-from steerboard.serving.weights import fetch
+from steerboard.core import settings
+from steerboard.core.errors import InputError, first_line
+from steerboard.lm.hardware import use_threads
+from steerboard.lm.weights import fetch
 from steerboard.training.settings import ENCODER
+from steerboard.votes.preferences import turns_in
 
 WINDOW, WINDOWS_AT_ONCE = 256, 16
 PROMPT_TOKENS, MOST_TOKENS, TOKENS_AT_ONCE = 48, 512, 2_048

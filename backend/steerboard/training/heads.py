@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from steerboard import settings
+from steerboard.core import settings
 
 Array = NDArray[Any]
 Kind = Literal["bt_linear", "bt_mlp", "clf_mlp", "clf_lgb"]

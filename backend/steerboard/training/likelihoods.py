@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from steerboard.errors import InputError
-from steerboard.serving.embedded.model import LocalModel
+from steerboard.core.errors import InputError
+from steerboard.lm.model import LocalModel
 from steerboard.training.sequences import Chat, Group, Packing, Scored
 
 SLICE = 256  # Places whose logits exist at once. A long document's would fill gigabytes.

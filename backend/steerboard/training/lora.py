@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from transformers.pytorch_utils import Conv1D
 
-from steerboard.serving import adapters
+from steerboard.lm import adapters
+from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded.adapters import read_factors
-from steerboard.serving.embedded.model import LocalModel
 
 
 def archive(config: peft.LoraConfig, tensors: dict[str, Tensor], segment_table: Tensor | None = None) -> bytes:

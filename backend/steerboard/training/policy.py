@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from transformers.pytorch_utils import Conv1D
 
-from steerboard.serving.embedded import segments
-from steerboard.serving.embedded.model import LocalModel
+from steerboard.lm import segments
+from steerboard.lm.model import LocalModel
 from steerboard.training.likelihoods import Likelihoods
 from steerboard.training.lora import archive
 from steerboard.training.sequences import Packing

@@ -9,8 +9,9 @@ from typing import Self
 
 import numpy as np
 import safetensors.numpy
+from pydantic import BaseModel, Field
 
-from steerboard.store.shelves import scorers
+from steerboard.store.assets import AssetStore
 from steerboard.training.heads import Array, Head
 
 FILE = "scorer.safetensors"
@@ -54,4 +55,15 @@ class Scorer:
 
 @lru_cache(8)
 def saved(key: str) -> Scorer:
-    return Scorer.load(scorers.content(key))
+    return Scorer.load(SCORERS.read_file(key))
+
+
+class SavedScorer(BaseModel):
+    name: str
+    key: str = Field(description="Its file's digest.")
+    run: str
+    accuracy: str = Field(description="On held-out pairs, with its 95% interval.")
+    created: float
+
+
+SCORERS = AssetStore("scorer", SavedScorer)

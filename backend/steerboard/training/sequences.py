@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import torch
 
-from steerboard.errors import InputError
-from steerboard.files.preferences import Pair, turns_in
-from steerboard.serving.embedded.model import LocalModel
-from steerboard.serving.protocol import Message
+from steerboard.core.errors import InputError
+from steerboard.core.types import Message
+from steerboard.lm.model import LocalModel
+from steerboard.votes.preferences import Pair, turns_in
 
 
 class Scored(NamedTuple):

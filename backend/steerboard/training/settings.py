@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from steerboard.errors import InputError
-from steerboard.serving.adapters import LARGEST_RANK
+from steerboard.core.errors import InputError
+from steerboard.lm.adapters import LARGEST_RANK
 from steerboard.serving.models import Model
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -12,8 +12,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from steerboard.errors import is_out_of_memory
-from steerboard.serving.embedded.model import private_copy
+from steerboard.core.errors import is_out_of_memory
+from steerboard.lm.model import private_copy
 from steerboard.training import losses
 from steerboard.training.policy import Policy, Weights
 from steerboard.training.sequences import Group

@@ -3,9 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from steerboard import audience
-from steerboard.service import progress, runs, wording
-from steerboard.service.access import allowances, tokens, visitors
+from steerboard import runs
+from steerboard.access import allowances, tokens, visitors
+from steerboard.core import formatting, hosting
+from steerboard.core.formatting import when
 from steerboard.ui.text import errors_shown, literal
 
 
@@ -34,14 +35,14 @@ def show_tokens() -> None:
     for token in tokens.listed():
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{literal(token.name)}**", width="stretch")
-            st.caption(f"{literal(token.owner or 'The host')} · until {progress.when(token.expires)}", width="content")
+            st.caption(f"{literal(token.owner or 'The host')} · until {when(token.expires)}", width="content")
             if st.button("Revoke", icon=":material/delete:", type="tertiary", key=token.id):
                 tokens.revoke(token.id)
                 st.rerun()
 
 
 def show_terms() -> None:
-    kept = wording.count(audience.limits().days_kept, "day")
+    kept = formatting.count(hosting.limits().days_kept, "day")
     st.markdown(
         "- **Your work is private.** A cookie ties it to this browser, and clearing that cookie loses it. Whoever runs "
         "this server can read it, so bring nothing confidential.\n"
@@ -52,7 +53,10 @@ def show_terms() -> None:
     )
     own = [run.id for run in runs.find(limit=10_000)[0] if run.visitor and run.visitor == visitors.current().id]
     with st.popover(
-        f"Delete my {wording.count(len(own), 'run')}", icon=":material/delete:", disabled=not own, key=f"own-{len(own)}"
+        f"Delete my {formatting.count(len(own), 'run')}",
+        icon=":material/delete:",
+        disabled=not own,
+        key=f"own-{len(own)}",
     ):
         st.markdown("Their links will stop working, and it cannot be undone.")
         if st.button("Delete for good", type="primary"):
@@ -64,15 +68,15 @@ def show_terms() -> None:
 def show_limits() -> None:
     st.subheader("Your limits", anchor=False)
     st.caption("They hold across your tabs, and for programs too. Tokens count as asked for, at four characters each.")
-    limits = audience.limits()
+    limits = hosting.limits()
     rows = [
         {
             "What": field.title,
             "Limit": getattr(limits, name),
             "Left now": allowances.left(name) if name in allowances.NOUNS else None,
         }
-        for name, field in audience.Limits.model_fields.items()
-        if field.title and (audience.mode() == "demo" or name in audience.TEAM_LIMITS)
+        for name, field in hosting.Limits.model_fields.items()
+        if field.title and (hosting.mode() == "demo" or name in hosting.TEAM_LIMITS)
     ]
     number = st.column_config.NumberColumn(format="localized")
     st.dataframe(

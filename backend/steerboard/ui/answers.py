@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from steerboard.service import wording
-from steerboard.serving.answers import Answer
+from steerboard.kinds.answers import Answer, ending
 from steerboard.ui.text import literal, show_error
 
 
@@ -20,5 +19,5 @@ def show_answer(answer: Answer) -> None:
 
     if answer.error:
         show_error(answer.error)
-    elif ending := wording.ending(answer):
-        st.badge(literal(ending), icon=":material/content_cut:", color="orange")
+    elif why := ending(answer.finish_reason):
+        st.badge(literal(why), icon=":material/content_cut:", color="orange")

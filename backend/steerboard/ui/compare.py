@@ -5,12 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from steerboard.compare.job import MOST_MODELS, CompareRequest, Contestant
-from steerboard.service import wording
-from steerboard.service.replay import LETTERS
-from steerboard.service.results import Comparison
-from steerboard.serving.answers import Answer
-from steerboard.serving.protocol import Message
+from steerboard.core.types import Message
+from steerboard.kinds.answers import Answer, speed
+from steerboard.kinds.compare.request import MOST_MODELS, CompareRequest, Contestant
+from steerboard.kinds.compare.result import Comparison
+from steerboard.kinds.result import LETTERS
 from steerboard.ui.answers import show_answer
 from steerboard.ui.runs import KEPT, PAGES, start_elsewhere
 from steerboard.ui.sampling import sampling_inputs
@@ -75,8 +74,8 @@ def show_comparison(result: Comparison) -> None:
             st.markdown(f"**{letter} · {literal(answer.model)}**")
             st.caption(_settings(asked, answer, result.models[answer.model].engine_label))
             show_answer(answer)
-            if speed := wording.speed(answer):
-                st.caption(speed)
+            if pace := speed(answer):
+                st.caption(pace)
             if answer.text.strip() and not result.live:
                 icon, label = ":material/reply:", "Continue from this answer"
                 if st.button(label, icon=icon, type="tertiary", key=f"continue-{letter}"):

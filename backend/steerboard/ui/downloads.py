@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from steerboard.service import runs
-from steerboard.service.access import visitors
+from steerboard import runs
+from steerboard.access import visitors
 from steerboard.ui.life import page_identity
 
 

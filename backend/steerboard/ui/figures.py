@@ -6,9 +6,10 @@ from typing import Any
 
 import streamlit as st
 
+from steerboard.kinds.method.figures import curve_figures
+from steerboard.measures.figures import Figure
+from steerboard.measures.series import Series
 from steerboard.methods.registry import AnyMethod
-from steerboard.service.curves import Curve
-from steerboard.service.figures import Figure, curve_figures
 from steerboard.ui.text import literal
 
 Picked = Callable[[dict[str, Any]], None]
@@ -34,7 +35,7 @@ def show_figure(figure: Figure, owner: str, picked: Picked | None = None) -> Non
         st.caption(literal(figure.meaning))
 
 
-def show_curves(method: AnyMethod, by_run: Mapping[str, Sequence[Curve]], owner: str) -> None:
+def show_curves(method: AnyMethod, by_run: Mapping[str, Sequence[Series]], owner: str) -> None:
     """Where the reader has zoomed in, more of the points are drawn."""
     states = {chart.key: st.session_state.get(f"{owner}.{chart.key}") or {} for chart in method.charts}
     windows = {key: state.get("selection", {}).get("zoom", {}).get("x") for key, state in states.items()}

@@ -6,10 +6,9 @@ from urllib.parse import quote
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from steerboard import audience
-from steerboard.errors import SignInError
-from steerboard.service import wording
-from steerboard.service.access import allowances, visitors
+from steerboard.access import allowances, visitors
+from steerboard.core import formatting, hosting
+from steerboard.core.errors import SignInError
 from steerboard.ui.text import errors_shown, literal
 
 HERE = Path(__file__).parent
@@ -26,7 +25,7 @@ def show(page: StreamlitPage) -> None:
         try:
             _show_visitor()
         except SignInError:
-            if audience.mode() == "demo":
+            if hosting.mode() == "demo":
                 raise
             _offer_sign_in(page)
         else:
@@ -45,8 +44,8 @@ def heading(title: str, purpose: str) -> None:
 def _show_visitor() -> None:
     if name := visitors.current().name:
         st.sidebar.caption(f"Signed in as {literal(name)}")
-    elif audience.mode() == "demo":
-        kept = wording.count(audience.limits().days_kept, "day")
+    elif hosting.mode() == "demo":
+        kept = formatting.count(hosting.limits().days_kept, "day")
         st.sidebar.caption(f"A public demo. Your work is private until you share it, and is deleted after {kept}.")
 
 

@@ -6,25 +6,20 @@ from typing import get_args
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from steerboard.methods import registry
-from steerboard.service import progress, replay, runs
-from steerboard.service.access import admission, owners
-from steerboard.service.figures import MOST_OVERLAID
-from steerboard.service.results import Overview, overview
+from steerboard import runs
+from steerboard.access import owners
+from steerboard.access.limits import most_upload_mb
+from steerboard.core.formatting import when
+from steerboard.kinds.loading import overview
+from steerboard.kinds.method.figures import MOST_OVERLAID
+from steerboard.kinds.registry import all_kinds, kind_named
+from steerboard.kinds.result import Overview
+from steerboard.runs import progress, replay
 from steerboard.ui.runs import KEPT, PAGES, export_menu
 from steerboard.ui.text import errors_shown, literal
 
 PAGE_SIZE = 10
 REFRESH_SECONDS = 2
-JOBS = {
-    "compare": ("Compare", "compare_arrows"),
-    "evaluate": ("Evaluate", "grid_view"),
-    "review": ("Peer review", "gavel"),
-    "rank": ("Leaderboard", "leaderboard"),
-    "steer": ("Safety dial", "tune"),
-    "curve": ("Safety curve", "ssid_chart"),
-    "detect": ("Detect", "manage_search"),
-}
 BADGES = {
     "queued": ":gray-badge[:material/schedule: Queued]",
     "running": ":blue-badge[:material/progress_activity: Running]",
@@ -36,13 +31,11 @@ BADGES = {
 
 
 def kind_titles() -> dict[str, str]:
-    return {kind: title for kind, (title, _) in JOBS.items()} | {
-        each.name: each.title for each in registry.all_methods()
-    }
+    return {kind.name: kind.title for kind in all_kinds()}
 
 
 def link_to(run: Overview, page: Path | StreamlitPage) -> None:
-    label, icon = literal(run.label[:80] + "…" * (len(run.label) > 80)), JOBS.get(run.kind, ("", "science"))[1]
+    label, icon = literal(run.label[:80] + "…" * (len(run.label) > 80)), kind_named(run.kind).icon
     st.page_link(page, label=label or "Untitled", icon=f":material/{icon}:", query_params={"run": run.run})
 
 
@@ -95,7 +88,7 @@ def show_list(search: str, statuses: list[str], kinds: list[str]) -> None:
 def replay_form() -> None:
     with st.expander("Replay a settings file", icon=":material/replay:"):
         file = st.file_uploader(
-            "A file from Export, Settings to replay", type="json", max_upload_size=admission.most_upload_mb(150)
+            "A file from Export, Settings to replay", type="json", max_upload_size=most_upload_mb(150)
         )
         if st.button("Run it", icon=":material/play_arrow:", disabled=not file) and file:
             with errors_shown(), st.spinner("Starting…"):
@@ -157,19 +150,13 @@ def _show_row(run: Overview, kind: str) -> None:
             )
             link_to(run, PAGES / "run.py")
             st.space("stretch")
-            st.markdown(
-                f":gray[:small[{literal(kind)} · {progress.when(run.created)}]] {BADGES[run.status]}", width="content"
-            )
+            st.markdown(f":gray[:small[{literal(kind)} · {when(run.created)}]] {BADGES[run.status]}", width="content")
         if run.status == "queued":
             st.caption(progress.outlook(run))
         elif run.live:
             st.progress(run.progress, progress.outlook(run))
         elif run.resumable:
-            st.caption(
-                literal(
-                    f"{progress.count(run)} · last progress {progress.when(run.updated)}. {(run.error or '')[:200]}"
-                )
-            )
+            st.caption(literal(f"{progress.count(run)} · last progress {when(run.updated)}. {(run.error or '')[:200]}"))
 
 
 def _untick_all() -> None:

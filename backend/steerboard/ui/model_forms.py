@@ -4,8 +4,8 @@ from typing import Any
 
 import streamlit as st
 
-from steerboard.errors import InputError
-from steerboard.service import catalogue
+from steerboard.core.errors import InputError
+from steerboard.models import catalogue
 from steerboard.serving.models import MOST_REPLICAS, PRESETS
 from steerboard.serving.vllm import installation
 from steerboard.ui.models import announce

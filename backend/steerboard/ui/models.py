@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from steerboard import audience, settings
-from steerboard.service import catalogue, engines, states, wording
-from steerboard.service.access import visitors
-from steerboard.service.states import ModelStatus
+from steerboard.access import visitors
+from steerboard.core import formatting, hosting, settings
+from steerboard.models import catalogue, engines, statuses
+from steerboard.models.statuses import ModelStatus
 from steerboard.serving.models import MEDIUM, Model
 from steerboard.ui.text import errors_shown, literal
 
@@ -28,11 +28,11 @@ ABILITIES = {"stream": "Answers", "score": "Scores text", "steer": "Safety dial"
 @st.fragment(run_every=REFRESH_SECONDS)
 def show_memory() -> None:
     with errors_shown():
-        held, budget = states.memory_use()
+        held, budget = statuses.memory_use()
         st.progress(
             min(held / budget, 1.0),
             f"Memory set aside for loaded models: {held / 1e9:,.1f} of {budget / 1e9:,.1f} GB. A model unloads when "
-            f"another needs its room, or after {settings.idle_seconds() / 60:.3g} idle minutes.",
+            f"another needs its room, or after {settings.environment().idle_seconds / 60:.3g} idle minutes.",
         )
 
 
@@ -66,7 +66,7 @@ def show_notice() -> None:
 
 def show_endpoint_example() -> None:
     base = (st.context.url or "").rpartition("/")[0]
-    key = "a token from your Account page" if audience.mode() == "team" else "unused"
+    key = "a token from your Account page" if hosting.mode() == "team" else "unused"
     st.markdown("Any OpenAI client can use the models above, and turn the safety dial. Its answers are not stored.")
     st.code(
         f"""from openai import OpenAI
@@ -83,7 +83,7 @@ print(reply.choices[0].message.content)"""
 
 def _show_state(model: Model) -> None:
     with st.container(gap="xxsmall"), errors_shown():
-        status = states.status_of(model)
+        status = statuses.status_of(model)
         st.markdown(" ".join([STATES[status.state], *(f":gray-badge[{ABILITIES[can]}]" for can in status.abilities)]))
         if not visitors.current().admin and status.state in ("needs key", "unavailable", "failed"):
             st.caption("It cannot answer just now.")  # The cause can name a path, a URL or a key's variable.
@@ -101,7 +101,7 @@ def _load(status: ModelStatus) -> list[str]:
     requests = sum(replica.requests or 0 for replica in status.replicas)
     return [
         f"{status.memory_bytes / 1e9:,.1f} GB",
-        f"{wording.count(requests, 'request')} open" if requests else "idle",
+        f"{formatting.count(requests, 'request')} open" if requests else "idle",
     ]
 
 

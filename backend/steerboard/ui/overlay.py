@@ -4,10 +4,16 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from steerboard.errors import InputError
+from steerboard import runs
+from steerboard.core.errors import InputError
+from steerboard.kinds.method import figures
+from steerboard.kinds.method.result import MethodResult
+from steerboard.kinds.result import Result, distinct_labels
+from steerboard.measures import series
+from steerboard.measures.figures import score_figure
 from steerboard.methods import registry
-from steerboard.service import curves, figures, progress, runs
-from steerboard.service.results import MethodResult, Result
+from steerboard.runs import progress
+from steerboard.runs.diff import differences, side_by_side
 from steerboard.ui import history
 from steerboard.ui.figures import show_curves, show_figure
 from steerboard.ui.runs import PAGES, export_menu
@@ -37,7 +43,7 @@ def show(run_ids: Sequence[str]) -> None:
                 elif len({result.kind for result in results}) > 1:
                     st.caption("These runs are of different kinds, so they share no chart.")
             st.subheader("Final metrics", anchor=False)
-            metrics = figures.side_by_side("Metric", results, [result.metrics for result in results])
+            metrics = side_by_side("Metric", results, [result.metrics for result in results])
             st.dataframe(metrics, hide_index=True, alt="Each run's final metrics")
 
     draw()
@@ -45,7 +51,7 @@ def show(run_ids: Sequence[str]) -> None:
 
 
 def _show_findings(results: Sequence[Result]) -> None:
-    for label, result in zip(figures.distinct_labels(results), results, strict=True):
+    for label, result in zip(distinct_labels(results), results, strict=True):
         with st.container(border=True, gap="xxsmall"):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.page_link(PAGES / "run.py", label=f"**{literal(label)}**", query_params={"run": result.run})
@@ -58,23 +64,23 @@ def _show_findings(results: Sequence[Result]) -> None:
 
 def _show_differences(results: Sequence[Result]) -> None:
     st.subheader("Settings that differ", anchor=False)
-    if (differences := figures.differences(results)).empty:
+    if (differing := differences(results)).empty:
         st.caption("None: the data, the settings and the seeds are the same.")
     else:
-        st.dataframe(differences, hide_index=True, alt="The settings in which the runs differ")
+        st.dataframe(differing, hide_index=True, alt="The settings in which the runs differ")
 
 
 def _show_charts(results: Sequence[MethodResult]) -> None:
     method, owner = registry.find(results[0].kind), ".".join(result.run for result in results)
     with st.container():
         if scores := figures.overlaid_scores(results):
-            show_figure(figures.score_figure(method.measure, scores), owner)
-    labelled = zip(figures.distinct_labels(results), results, strict=True)
-    by_run = {label: curves.curves(result.run, [0]) for label, result in labelled}
-    if not (series := list(dict.fromkeys(curve.series for each in by_run.values() for curve in each))):
+            show_figure(score_figure(method.measure, scores), owner)
+    labelled = zip(distinct_labels(results), results, strict=True)
+    by_run = {label: series.load(result.run, [0]) for label, result in labelled}
+    if not (names := list(dict.fromkeys(curve.series for each in by_run.values() for curve in each))):
         return
-    usual = [method.own_series] if method.own_series in series else series[:1]
-    chosen = st.multiselect("Series to draw", series, placeholder=usual[0], key=f"{owner}.series") or usual
+    usual = [method.own_series] if method.own_series in names else names[:1]
+    chosen = st.multiselect("Series to draw", names, placeholder=usual[0], key=f"{owner}.series") or usual
     if any(result.total > 1 for result in results):
         st.caption("Of a run with several trials, the curves are its first trial's.")
     drawn = {label: [curve for curve in each if curve.series in chosen] for label, each in by_run.items()}

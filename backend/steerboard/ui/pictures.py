@@ -9,8 +9,7 @@ import streamlit as st
 from numpy.typing import NDArray
 from PIL import Image
 
-from steerboard.service import downloads
-from steerboard.service.results import MethodResult
+from steerboard.kinds.method.result import MethodResult
 from steerboard.ui.text import literal
 
 DRAWN_SIDE, SHOWN_SIDE = 256, 100
@@ -18,7 +17,7 @@ DRAWN_SIDE, SHOWN_SIDE = 256, 100
 
 def stored_arrays(result: MethodResult, position: int, name: str) -> dict[str, NDArray[Any]]:
     """From a trial's .npz file."""
-    return dict(np.load(io.BytesIO(downloads.download(result, position, name)), allow_pickle=False))
+    return dict(np.load(io.BytesIO(result.download(position, name)), allow_pickle=False))
 
 
 def show_row(images: Mapping[str, NDArray[Any]]) -> None:

@@ -9,14 +9,19 @@ from typing import Any
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from steerboard import audience, settings
-from steerboard.errors import SteerboardError, UnknownError
+from steerboard import runs
+from steerboard.access import owners, visitors
+from steerboard.core import hosting, settings
+from steerboard.core.errors import NotFoundError, SteerboardError
+from steerboard.core.formatting import when
+from steerboard.kinds.loading import can_open
+from steerboard.kinds.registry import kind_named, kind_on
+from steerboard.kinds.result import Result
 from steerboard.methods import registry
-from steerboard.service import engines, exports, progress, recordings, runs, wording
-from steerboard.service.access import owners, visitors
-from steerboard.service.examples import KINDS
-from steerboard.service.jobs import JOBS
-from steerboard.service.results import Detection, Result
+from steerboard.models import engines
+from steerboard.models.engines import preparation
+from steerboard.ops import recordings
+from steerboard.runs import exports, progress
 from steerboard.ui import sharing, uploads
 from steerboard.ui.downloads import download_button
 from steerboard.ui.text import errors_shown, literal, show_error
@@ -24,18 +29,15 @@ from steerboard.ui.text import errors_shown, literal, show_error
 PAGES = settings.bundled("pages")
 REFRESH_SECONDS = 0.3
 ITEMS_A_REFRESH = 1_000  # Reading a larger run that often would take a core from its work.
-ONE_QUESTION = ("compare", "steer", "detect")
 # Widgets keep their values while the visitor is on another page.
 KEPT: dict[str, Any] = {"persist_state": "session"}
 
 
-def page_of(kind: str) -> Path | StreamlitPage:
-    """run.py can show any run, also one of a method that has been removed."""
-    if kind in JOBS or kind in KINDS:
-        return PAGES / f"{kind}.py"
-    with suppress(UnknownError):
-        return method_page(registry.find(kind))
-    return PAGES / "run.py"
+def page_of(page: str) -> Path | StreamlitPage:
+    """A kind or a method with no page of its own gets run.py, which can show any run."""
+    if method := registry.installed(page):
+        return method_page(method)
+    return own if (own := PAGES / f"{page}.py").is_file() else PAGES / "run.py"
 
 
 def method_page(method: registry.AnyMethod) -> StreamlitPage:
@@ -46,12 +48,12 @@ def open_link(page: str, fill_form: Callable[[Any], None], example: Mapping[str,
     """Fill the form from the link's run when that is new to this visitor, and from the example on a first visit."""
     state, linked = st.session_state, st.query_params.get("run")
     if f"{page}.run" not in state:
-        state[f"{page}.run"] = recordings.id_for(page) if audience.mode() == "demo" else None
-        fill_form(runs.checked(KINDS.get(page, page), example))
-    if (lender := state.get(f"{page}.borrowed")) and not runs.can_open(lender):  # Its owner has stopped sharing it.
+        state[f"{page}.run"] = recordings.id_for(page) if hosting.mode() == "demo" else None
+        fill_form(runs.checked(kind_on(page).name, example))
+    if (lender := state.get(f"{page}.borrowed")) and not can_open(lender):  # Its owner has stopped sharing it.
         state[f"{page}.borrowed"] = None
         uploads.drop_lent(page)
-        fill_form(runs.checked(KINDS.get(page, page), example))
+        fill_form(runs.checked(kind_on(page).name, example))
         state[f"{page}.run"] = None if state[f"{page}.run"] == lender else state[f"{page}.run"]
         st.rerun()  # Which also drops any click on the form's button.
     if linked and linked != state[f"{page}.run"]:
@@ -61,7 +63,7 @@ def open_link(page: str, fill_form: Callable[[Any], None], example: Mapping[str,
             state[f"{page}.run"] = None
             show_error(visitors.told(error))
             return
-        if page not in (suited := _pages_for(result)):
+        if page not in (suited := kind_named(result.kind).pages_for(result)):
             st.switch_page(page_of(suited[0]), query_params={"run": linked})
         state[f"{page}.run"], state[f"{page}.borrowed"] = linked, None if owners.may_change(result) else linked
         uploads.drop_lent(page)
@@ -69,7 +71,7 @@ def open_link(page: str, fill_form: Callable[[Any], None], example: Mapping[str,
     elif not linked and state[f"{page}.run"] not in (None, recordings.id_for(page)) and state.get("arrived"):
         try:
             st.query_params["run"] = runs.summary(state[f"{page}.run"]).id
-        except UnknownError:  # It was deleted meanwhile.
+        except NotFoundError:  # It was deleted meanwhile.
             state[f"{page}.run"] = None
 
 
@@ -118,9 +120,9 @@ def show_run(run_id: str, view: Callable[[Any], None]) -> None:
 
 def export_menu(run_ids: Sequence[str], key: str, kind: str = "") -> None:
     with st.popover("Export", icon=":material/download:", disabled=not run_ids, key=key):
-        for form, file in exports.KINDS.items():
-            if kind in (file.only_for or [kind]) and (form != "settings" or len(run_ids) == 1):
-                name, content = exports.file_name(run_ids, form), partial(exports.export, run_ids, form)
+        for form, file in exports.formats_for([kind] if kind else []).items():
+            if form != "settings" or len(run_ids) == 1:
+                name, content = exports.file_name(run_ids, file), partial(exports.export, run_ids, form)
                 download_button(
                     file.title, run_ids, content, name, mime=file.media_type, key=f"{key}.{form}", width="stretch"
                 )
@@ -132,17 +134,11 @@ def _refresh_seconds(run: runs.RunSummary) -> float:
     return REFRESH_SECONDS * (1 + run.total // ITEMS_A_REFRESH + max(0, others) / 2)
 
 
-def _pages_for(result: Result) -> list[str]:
-    if not isinstance(result, Detection):
-        return [result.kind]
-    return ["calibrate"] if result.request.calibrating else ["batch"] if result.total > 1 else ["detect", "batch"]
-
-
 def _supersede(page: str, fields: Mapping[str, Any]) -> str:
     """Start a run. It stops this visitor's last one on that page only if that was a single quick question."""
-    state, run_id = st.session_state, runs.start(KINDS.get(page, page), fields)
-    if (previous := state.get(f"{page}.own")) and page in ONE_QUESTION and runs.is_brief(previous):
-        with suppress(UnknownError):
+    state, run_id = st.session_state, runs.start(kind_on(page).name, fields)
+    if (previous := state.get(f"{page}.own")) and kind_on(page).supersedes and runs.is_brief(previous):
+        with suppress(NotFoundError):
             runs.stop(previous)
     else:
         state[f"{page}.earlier"] = previous
@@ -152,7 +148,7 @@ def _supersede(page: str, fields: Mapping[str, Any]) -> str:
 
 def _show_earlier(page: str, shown: str) -> None:
     """The run that this one took the place of on the page, while it goes on."""
-    with st.container(key="earlier"), suppress(UnknownError):
+    with st.container(key="earlier"), suppress(NotFoundError):
         earlier = st.session_state.get(f"{page}.earlier")
         if earlier in (None, shown) or runs.summary(earlier).status not in runs.LIVE:
             return
@@ -176,8 +172,8 @@ def _status(result: Result) -> None:
                 st.progress(result.progress, progress.outlook(result))
             else:
                 st.caption(progress.count(result))
-        for name, engine in engines.preparing(result).items():
-            step = literal(str(wording.preparation(name, engine)))
+        for name, engine in engines.preparing(result.engines()).items():
+            step = literal(str(preparation(name, engine)))
             if engine.progress is None:
                 st.caption(step)
             else:
@@ -196,7 +192,7 @@ def _status(result: Result) -> None:
             label = "Resume" if result.status in ("stopped", "lost") else "Try the rest again"
             if own:
                 st.button(label, icon=":material/resume:", on_click=_act, args=[runs.resume, result.run], key="resume")
-            last = progress.when(result.updated)
+            last = when(result.updated)
             st.caption(f"{result.status.capitalize()}, with {progress.count(result)}. Last progress: {last}.")
     if problem := st.session_state.pop("run.problem", None):
         st.toast(literal(problem), icon=":material/error:", duration="long")

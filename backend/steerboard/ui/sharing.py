@@ -8,10 +8,14 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from steerboard import audience
-from steerboard.service import progress, recordings
-from steerboard.service.access import owners, sharing
-from steerboard.service.results import MethodResult, Overview
+from steerboard.access import owners
+from steerboard.core import hosting
+from steerboard.core.formatting import when
+from steerboard.kinds.evaluate.result import Evaluation
+from steerboard.kinds.evaluate.voting import VOTERS_SEE, open_voting
+from steerboard.kinds.method.result import MethodResult
+from steerboard.kinds.result import Overview
+from steerboard.runs import sharing
 from steerboard.ui.text import errors_shown, literal
 
 # st.code would make each new visitor's browser load 1.5 MB of syntax highlighting before the result.
@@ -22,17 +26,17 @@ Switch = Callable[[str, bool], object]  # Opens or closes one of a run's links.
 
 def show_origin(run: Overview) -> None:
     """Above a result, where there are recordings to tell it from."""
-    made = progress.when(run.created)
+    made = when(run.created)
     if run.recorded:
         st.markdown(
             f":violet-badge[:material/replay: Recorded example] :small[A real run from {made}, played back. "
             "Start one of your own for a live result.]"
         )
-    elif recordings.is_copy(run):
+    elif isinstance(run, Evaluation) and run.is_recorded_copy:
         st.markdown(
             ":violet-badge[:material/replay: Recorded answers] :small[A copy of the example. Its votes are new.]"
         )
-    elif audience.mode() == "demo":
+    elif hosting.mode() == "demo":
         whose = "Yours" if owners.may_change(run) else "Someone else's, shared with you"
         st.markdown(f":green-badge[:material/bolt: Live run] :small[{whose}, started on {made}.]")
 
@@ -53,7 +57,7 @@ def show_address(run_id: str) -> None:
 
 
 def show_link(run: Overview, beside: Callable[[], None] = lambda: None) -> None:
-    chooses = audience.mode() != "personal" and not run.recorded and owners.may_change(run)
+    chooses = hosting.mode() != "personal" and not run.recorded and owners.may_change(run)
     st.caption(_about(run, chooses))
     with st.container(horizontal=True, vertical_alignment="center", key="sharing"):
         if chooses and run.visibility == "private":
@@ -71,16 +75,16 @@ def voting_key(run: Overview) -> str | None:
 
 def show_voting_link(run: Overview) -> None:
     """One that is apart from the evaluation's own link, which shows who wrote each answer."""
-    if audience.mode() == "personal" or not owners.may_change(run):
+    if hosting.mode() == "personal" or not owners.may_change(run):
         show_link(run)
         return
     with st.container(horizontal=True, vertical_alignment="center", key="sharing"):
         if key := voting_key(run):
             show_address(key)
             if st.button("Stop sharing", icon=":material/link_off:"):
-                _share(run, sharing.open_voting, False)
+                _share(run, open_voting, False)
         else:
-            _offer_to_share(run, "can vote, and so read", lambda: sharing.VOTERS_SEE, sharing.open_voting)
+            _offer_to_share(run, "can vote, and so read", lambda: VOTERS_SEE, open_voting)
     st.caption("The link lets people vote. It does not open the evaluation, its other votes or its leaderboard.")
 
 
@@ -89,14 +93,14 @@ def _about(run: Overview, chooses: bool) -> str:
     seen = "the result, but not the private file" if private else "the input and the result"
     if run.recorded:
         return "Anyone can open this link."
-    stored = f"Stored on {progress.when(run.created)}" + (f" by {literal(run.author)}." if run.author else ".")
+    stored = f"Stored on {when(run.created)}" + (f" by {literal(run.author)}." if run.author else ".")
     if chooses and run.visibility == "private":
-        who = "Only this browser" if audience.mode() == "demo" else "Only its owner and the admins"
+        who = "Only this browser" if hosting.mode() == "demo" else "Only its owner and the admins"
         readers = f"**Private.** {who} can open it."
     else:
-        readers = f"Anyone who can {'sign in and ' * (audience.mode() == 'team')}open this link sees {seen}."
+        readers = f"Anyone who can {'sign in and ' * (hosting.mode() == 'team')}open this link sees {seen}."
     readers += " Those with its voting link can vote." if voting_key(run) else ""
-    ending = f" **It is deleted on {progress.when(run.expires)}**, so export what you need." if run.expires else ""
+    ending = f" **It is deleted on {when(run.expires)}**, so export what you need." if run.expires else ""
     return f"{stored} {readers}{ending}"
 
 
@@ -105,7 +109,7 @@ def _offer_to_share(run: Overview, right: str, exposes: Callable[[], Iterable[st
         "Share", icon=":material/share:", type="primary", on_change="rerun", key=f"share-{run.run}"
     ) as menu:
         if menu.open:
-            who = "Anyone with the link" if audience.mode() == "demo" else "Anyone who signs in and has the link"
+            who = "Anyone with the link" if hosting.mode() == "demo" else "Anyone who signs in and has the link"
             exposed = "\n".join(f"- {literal(line)}" for line in exposes())
             st.markdown(f"**{who} {right}:**\n{exposed}", width=420)
             st.caption("You can stop sharing at any time. Copies that others have made by then are theirs.", width=420)

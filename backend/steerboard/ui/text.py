@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from steerboard.errors import SteerboardError
-from steerboard.service.access import visitors
+from steerboard.access import visitors
+from steerboard.core.errors import SteerboardError
 
 # Streamlit finds links, emoji and arrows after it has read the escapes. This empty directive breaks them up.
 BREAK = ":red[]"

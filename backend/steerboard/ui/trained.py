@@ -2,10 +2,13 @@
 
 import streamlit as st
 
-from steerboard.service import catalogue, classifiers, keeping
-from steerboard.service.results import MethodResult
+from steerboard.kinds.method import saving
+from steerboard.kinds.method.result import MethodResult
+from steerboard.models import catalogue
 from steerboard.serving.models import MOST_CANDIDATES
-from steerboard.ui import saving
+from steerboard.training.classifiers.blueprint import CLASSIFIERS
+from steerboard.training.scorer import SCORERS
+from steerboard.ui import save_form
 from steerboard.ui.models import announce
 from steerboard.ui.runs import PAGES
 from steerboard.ui.text import errors_shown, literal
@@ -13,67 +16,67 @@ from steerboard.ui.text import errors_shown, literal
 
 def offer_adapter(result: MethodResult, position: int, suggested: int = 0) -> None:
     trial, key = result.trials[position], f"{result.run}.{position}.adapter"
-    if not (titles := {file.name: file.title for file in keeping.adapters_of(trial)}) or not saving.may_add_models():
+    if not (titles := {file.name: file.title for file in trial.assets("adapter")}) or not save_form.may_add_models():
         return
-    with saving.row():
-        with saving.form("Save the adapter as a model", key, "It will answer in Compare and at /v1.") as submit:
+    with save_form.row():
+        with save_form.form("Save the adapter as a model", key, "It will answer in Compare and at /v1.") as submit:
             file = st.radio("Which", titles, suggested, format_func=lambda name: literal(titles[name]))
             name = st.text_input("Name", f"{trial.settings['model'].rpartition('/')[2]} (tuned)", max_chars=200)
-            submit(lambda: keeping.save_adapter(name, result.run, trial=position, file=file).name)
-        saving.show_saved(key)
+            submit(lambda: saving.save_adapter(name, result.run, trial=position, file=file).name)
+        save_form.show_saved(key)
 
 
 def offer_scorer(result: MethodResult, position: int) -> None:
     key = f"{result.run}.{position}.scorer"
-    if not saving.may_keep():
+    if not save_form.may_keep():
         return
-    with saving.row():
-        if (saved := st.session_state.get(key)) in [each.name for each in catalogue.all_scorers()]:
+    with save_form.row():
+        if (saved := st.session_state.get(key)) in [each.name for each in SCORERS.all()]:
             st.markdown(f":green[:material/check:] Saved **{literal(saved)}**. It can judge in", width="content")
             st.page_link(PAGES / "review.py", label="Peer review", icon=":material/gavel:")
             _offer_best_of(saved, "primary")
         else:
-            with saving.form(
+            with save_form.form(
                 "Save the scorer", key, "It can then judge answers, and pick the best of several."
             ) as submit:
                 name = st.text_input("Name", "My scorer", max_chars=200)
-                submit(lambda: keeping.save_scorer(name, result.run, trial=position).name)
+                submit(lambda: saving.save_scorer(name, result.run, trial=position).name)
 
 
 def offer_classifier(result: MethodResult, position: int) -> None:
     key = f"{result.run}.{position}.classifier"
     if (
-        not (titles := {file.name: file.title for file in classifiers.files_of(result.trials[position])})
-        or not saving.may_keep()
+        not (titles := {file.name: file.title for file in result.trials[position].assets("classifier")})
+        or not save_form.may_keep()
     ):
         return
-    with saving.row():
-        with saving.form("Save a classifier", key, "A later run can then start from it, under Settings.") as submit:
+    with save_form.row():
+        with save_form.form("Save a classifier", key, "A later run can then start from it, under Settings.") as submit:
             file = st.radio("Which", titles, format_func=lambda name: literal(titles[name]))
             name = st.text_input("Name", "My classifier", max_chars=200)
-            submit(lambda: classifiers.save_classifier(name, result.run, trial=position, file=file).name)
-        if (saved := st.session_state.get(key)) in [each.name for each in classifiers.all_saved()]:
+            submit(lambda: saving.save_classifier(name, result.run, trial=position, file=file).name)
+        if (saved := st.session_state.get(key)) in [each.name for each in CLASSIFIERS.all()]:
             st.markdown(f":green[:material/check:] Saved **{literal(saved)}**.", width="content")
 
 
 def show_classifiers() -> None:
-    if saved := classifiers.all_saved():
+    if saved := CLASSIFIERS.all():
         st.subheader("Classifiers", anchor=False)
     for each in saved:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             with st.container(gap="xxsmall"):
                 st.markdown(f"**{literal(each.name)}**")
                 st.caption(literal(each.about))
-            if saving.may_add_models() and st.button(
+            if save_form.may_add_models() and st.button(
                 "Delete", icon=":material/delete:", type="tertiary", key=f"remove-classifier-{each.name}"
             ):
                 with errors_shown():
-                    classifiers.remove(each.name)
+                    saving.remove_classifier(each.name)
                     announce(f"Deleted {each.name}. Its run still holds a copy, until that is deleted too.")
 
 
 def show_scorers() -> None:
-    if scorers := catalogue.all_scorers():
+    if scorers := SCORERS.all():
         st.subheader("Scorers", anchor=False)
     for scorer in scorers:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
@@ -81,21 +84,21 @@ def show_scorers() -> None:
                 st.markdown(f"**{literal(scorer.name)}**")
                 st.caption(literal(f"It agreed with {scorer.accuracy} of held-out votes."))
             _offer_best_of(scorer.name, "secondary")
-            if saving.may_add_models() and st.button(
+            if save_form.may_add_models() and st.button(
                 "Remove", icon=":material/delete:", type="tertiary", key=f"remove-scorer-{scorer.name}"
             ):
                 with errors_shown():
-                    keeping.remove_scorer(scorer.name)
+                    saving.remove_scorer(scorer.name)
                     announce(f"Removed {scorer.name}. Models that use it go on working.")
 
 
-def _offer_best_of(scorer: str, look: saving.Look) -> None:
+def _offer_best_of(scorer: str, look: save_form.Look) -> None:
     key, about = f"best-of.{scorer}", "It writes N answers and gives the scorer's pick, at N times the cost."
-    if not saving.may_add_models():
+    if not save_form.may_add_models():
         return
-    with saving.form("Make a best-of-N model", key, about, look) as submit:
+    with save_form.form("Make a best-of-N model", key, about, look) as submit:
         model = st.selectbox("Model", [each.name for each in catalogue.all_models() if not each.best_of])
         candidates = st.number_input("N", 2, MOST_CANDIDATES, 4)
         name = st.text_input("Name", placeholder="The model's, with (best of N)", max_chars=200).strip()
-        submit(lambda: keeping.save_best_of(name or f"{model} (best of {candidates})", model, scorer, candidates).name)
-    saving.show_saved(key)
+        submit(lambda: saving.save_best_of(name or f"{model} (best of {candidates})", model, scorer, candidates).name)
+    save_form.show_saved(key)

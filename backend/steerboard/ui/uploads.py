@@ -12,13 +12,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from steerboard.errors import InputError
+from steerboard.access.limits import check_files, most_upload_mb
+from steerboard.core import formatting
+from steerboard.core.errors import InputError
 from steerboard.files.pictures import Pictures
 from steerboard.files.tables import Table
 from steerboard.files.text import MAX_BYTES
 from steerboard.methods.contract import Input
-from steerboard.service import wording
-from steerboard.service.access import admission
 from steerboard.ui.text import errors_shown, literal, show_error
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 6, 30
@@ -71,7 +71,7 @@ def ask_for(page: str, wanted: Input, is_table: Callable[[str, bytes], bool] | N
             arriving = [file.getvalue() for file in st.session_state[key]]
             if wanted.most == 1 and len(arriving) > 1:
                 raise InputError(f"This takes one file, and {len(arriving):,} were given. Add only the one to use.")
-            admission.check_files([*arriving, *(held.content for held in files if wanted.most > 1)])
+            check_files([*arriving, *(held.content for held in files if wanted.most > 1)])
         except InputError as error:
             st.session_state[f"{turn}.problem"] = str(error)
         else:
@@ -95,7 +95,7 @@ def ask_for(page: str, wanted: Input, is_table: Callable[[str, bytes], bool] | N
             accept_multiple_files=True,
             key=key,
             on_change=take,
-            max_upload_size=admission.most_upload_mb(MAX_BYTES // 10**6),
+            max_upload_size=most_upload_mb(MAX_BYTES // 10**6),
         )
         if problem := st.session_state.pop(f"{turn}.problem", None):
             show_error(problem)
@@ -137,7 +137,9 @@ def _show_documents(files: list[Held]) -> None:
             f" and {len(names) - NAMED_FILES:,} more" * (len(names) > NAMED_FILES)
         )
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            st.markdown(f":material/draft: **{wording.count(len(names), 'file')}:** {literal(listed)}", width="stretch")
+            st.markdown(
+                f":material/draft: **{formatting.count(len(names), 'file')}:** {literal(listed)}", width="stretch"
+            )
             st.button("Remove these", icon=":material/close:", type="tertiary", on_click=remove)
 
 
@@ -167,8 +169,8 @@ def _show_sheets(file: Held, wanted: Input, unfolded: bool) -> None:
         file.mappings = {sheet: file.mappings.get(sheet, {}) for sheet in chosen} or file.mappings
     for sheet, mapping in file.mappings.items():
         table, count = previews[sheet]
-        size = f"{wording.count(count, 'row')} and {wording.count(len(table.columns), 'column')}"
-        size = wording.count(count, "image") if isinstance(table, Pictures) else size
+        size = f"{formatting.count(count, 'row')} and {formatting.count(len(table.columns), 'column')}"
+        size = formatting.count(count, "image") if isinstance(table, Pictures) else size
         st.caption(literal(f"Sheet {sheet}: {size}" if sheet else size))
         if unfolded:
             show_preview(table)

@@ -6,7 +6,7 @@ code is fenced. Each reader is imported when it is needed, as their libraries ta
 
 import re
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.archives import zip_names
 from steerboard.files.documents.limits import MOST_CHARACTERS
 from steerboard.files.documents.plain import read_plain

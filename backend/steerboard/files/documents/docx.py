@@ -6,7 +6,7 @@ from typing import Any
 
 import docx
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.archives import zip_names
 from steerboard.files.documents import limits
 from steerboard.files.documents.writer import Kind, Writer, kind_of_style

@@ -3,7 +3,7 @@
 import io
 import zipfile
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.text import MAX_BYTES
 
 MOST_CHARACTERS = 500_000  # That the detector scores, and that are read from a PDF.

@@ -4,7 +4,7 @@ import io
 
 from odfdo import Document, Element
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.documents import limits
 from steerboard.files.documents.lengths import points
 from steerboard.files.documents.writer import Writer, kind_of_style

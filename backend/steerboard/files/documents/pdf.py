@@ -11,7 +11,7 @@ from typing import Any
 from pypdf import PageObject, PdfReader, apply_configuration, mult
 from pypdf.errors import LimitReachedError
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.documents import limits
 from steerboard.files.documents.pdf_layout import Piece, write_pages
 from steerboard.files.documents.spelling import UNKNOWN, mend_hyphens, mend_ligatures

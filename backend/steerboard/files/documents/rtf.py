@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from striprtf.striprtf import charset_map, destinations, rtf_to_text, specialchars
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.documents import limits
 from steerboard.files.documents.writer import Writer, kind_of_style
 from steerboard.files.grids import damage_named

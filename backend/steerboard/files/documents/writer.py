@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import Literal
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.documents import limits
 
 Kind = Literal["prose", "item", "quotation", "code"]

@@ -7,7 +7,7 @@ into a small ball, which then needs less noise (`aggregators`). `accountant` tur
 
 from collections.abc import Mapping
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.methods.adadpsyn import charts, records
 from steerboard.methods.adadpsyn.settings import Settings
 from steerboard.methods.contract import Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
@@ -46,6 +46,7 @@ METHOD = Method(
         "Data-adaptive Differentially Private Prompt Synthesis for In-Context Learning",
         "Gao, Zhou, Wang, Shen and Yang",
         "https://arxiv.org/abs/2410.12085",
+        "ICLR 2025",
     ),
     departures="It follows the authors' code, but draws fresh secret noise and records for every token, and takes its "
     "candidate tokens from a public prompt. So no seed repeats a run, and every run spends more of the budget.",

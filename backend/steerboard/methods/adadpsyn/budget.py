@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.methods.adadpsyn import accountant
 from steerboard.methods.adadpsyn.accountant import Array
 from steerboard.methods.adadpsyn.aggregators import Adaptive, FixedRadius

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from steerboard.lm.model import private_copy
 from steerboard.methods import estimates
 from steerboard.methods.adadpsyn import charts
 from steerboard.methods.adadpsyn.accountant import Array
@@ -17,7 +18,6 @@ from steerboard.methods.adadpsyn.records import Records
 from steerboard.methods.adadpsyn.settings import Settings
 from steerboard.methods.adadpsyn.synthesis import SECRET, Example, Writer, few_shot, secret_noise
 from steerboard.methods.contract import Outcome, Run, report_estimate
-from steerboard.serving.embedded.model import private_copy
 from steerboard.training.likelihoods import Likelihoods
 
 REPLAYS = 40

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.numbers import labels_in
 from steerboard.files.tables import Role, Table, folded
 from steerboard.methods.adadpsyn.settings import Settings

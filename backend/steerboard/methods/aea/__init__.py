@@ -27,6 +27,7 @@ METHOD = Method(
         "Adaptive Energy Alignment for Accelerating Test-Time Adaptation",
         "Choi, Kim, Park, Lee, Park, Han and Moon",
         "https://openreview.net/forum?id=sEMJ1PLSZR",
+        "ICLR 2025",
     ),
     departures="The corruptions follow CIFAR10-C's recipes, and are not its files. The exported classifier keeps "
     "the stream's batch statistics, so that it can answer one image at a time.",

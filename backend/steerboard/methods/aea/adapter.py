@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.methods.aea import losses
 from steerboard.methods.aea.settings import Settings
 from steerboard.training.classifiers.networks import Classifier

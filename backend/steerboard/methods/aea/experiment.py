@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from steerboard import settings as environment
-from steerboard.errors import InputError
+from steerboard.core import settings as environment
+from steerboard.core.errors import InputError
 from steerboard.files.writing import npz_of
+from steerboard.lm import hardware
 from steerboard.methods import classifying
 from steerboard.methods.aea import charts
 from steerboard.methods.aea.adapter import Adapter
@@ -21,7 +22,6 @@ from steerboard.methods.aea.material import Material
 from steerboard.methods.aea.outcome import ADAPTED, SAMPLES, SOURCE, Answers, Control, Findings, commonest, outcome
 from steerboard.methods.aea.settings import Settings
 from steerboard.methods.contract import Outcome, Run
-from steerboard.serving.embedded import hardware
 from steerboard.training.classifiers.networks import Classifier
 
 CHANGES: dict[str, dict[str, float] | None] = {

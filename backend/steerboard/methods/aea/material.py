@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.pictures import pictures_in
 from steerboard.methods.aea.settings import Settings
 from steerboard.methods.classifying import FEWEST_TRAINED, origin_of

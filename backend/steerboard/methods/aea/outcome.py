@@ -11,7 +11,7 @@ import numpy as np
 from steerboard.methods.aea.charts import OWN, STATISTICS, TENT, UNADAPTED
 from steerboard.methods.aea.material import Material
 from steerboard.methods.aea.settings import Settings
-from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.contract import Asset, Downloads, Outcome, Score, Sheet
 from steerboard.methods.estimates import against, brief, direction, gain, mean, points, rate, stated, values_of
 from steerboard.training.classifiers.blueprint import Blueprint
 
@@ -92,7 +92,8 @@ def outcome(material: Material, settings: Settings, blueprint: Blueprint, found:
     }
     metrics = values_of("accuracy", scores.values()) | values_of("changed", [changed[OWN]])
     metrics |= values_of("energy_gap" if found.control else "energy", energies.values())
-    downloads = {ADAPTED: "Adapted classifier"} | ({SOURCE: "Original classifier"} if found.trained_here else {})
+    downloads: Downloads = {ADAPTED: Asset("classifier", "Adapted classifier")}
+    downloads |= {SOURCE: Asset("classifier", "Original classifier")} if found.trained_here else {}
     downloads[SAMPLES] = "The stream's first images"
     notes, warnings = _notes(settings, found, energies, late), _warnings(material, settings, found)
     return Outcome(verdict, list(scores.values()), metrics, list(notes), list(warnings), sheets, downloads)

@@ -25,6 +25,7 @@ METHOD = Method(
         "Online-to-Offline RL for Agent Alignment",
         "Liu, Fu, Albrecht, Fu and Li",
         "https://openreview.net/forum?id=ruv3HdK6he",
+        "ICLR 2025",
     ),
     departures="The paper's body and code were not available, so the two reward formulas rest on a reader's note, and "
     "every size and rate is ours. The worlds are far smaller than its MuJoCo and Atari tasks.",

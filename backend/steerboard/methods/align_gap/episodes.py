@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.numbers import read_numbers
 from steerboard.files.tables import Role, Table
 from steerboard.methods.align_gap.settings import Settings

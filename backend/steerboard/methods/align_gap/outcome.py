@@ -7,7 +7,7 @@ from steerboard.methods import estimates
 from steerboard.methods.align_gap.charts import BEFORE, OWN, SHOWN
 from steerboard.methods.align_gap.episodes import Demonstrations, Episode, rows_of
 from steerboard.methods.align_gap.worlds import World
-from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.contract import Downloads, Outcome, Score, Sheet
 from steerboard.methods.estimates import brief, stated
 
 AGENT_FILE = "agent.safetensors"
@@ -78,5 +78,5 @@ def outcome(
     sheets = {"agents": Sheet.of("Style and task reward, with 95% intervals", rows)}
     for key, name in (("after", OWN), ("before", BEFORE), ("shown", SHOWN)):
         sheets[key] = Sheet.of(f"Episodes {key}", list(rows_of(world, everyone[name][:PLAYED_BACK])))
-    downloads = {AGENT_FILE: "The aligned agent's weights"}
+    downloads: Downloads = {AGENT_FILE: "The aligned agent's weights"}
     return Outcome(verdict, scores, metrics | {"reward_accuracy": accuracy}, notes, warnings, sheets, downloads)

@@ -8,13 +8,14 @@ models lack, so a shift can also be learned (`shift`), and a probe then decides 
 
 from collections.abc import Mapping
 
+from steerboard.lm import weights
 from steerboard.methods.antidote import charts
-from steerboard.methods.antidote.direction import kept_count
-from steerboard.methods.antidote.pairs import ROLES, Pair, example_table, read_pairs, split
 from steerboard.methods.antidote.settings import Settings
-from steerboard.methods.antidote.vectors import ControlVector, read_vector
 from steerboard.methods.contract import Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
-from steerboard.serving import weights
+from steerboard.safety.direction import kept_count
+from steerboard.safety.fitting.charts import ACCURACY, COSINE, LOSS
+from steerboard.safety.pairs import ROLES, Pair, example_table, read_pairs, split
+from steerboard.safety.vectors import ControlVector, read_vector
 from steerboard.serving.client import require
 from steerboard.serving.models import Model
 
@@ -23,7 +24,7 @@ Data = tuple[list[Pair], ControlVector | None]
 
 def read(inputs: Inputs, settings: Settings) -> Data:
     pairs = read_pairs(next(iter(inputs.tables.get("pairs", [])), None) or example_table())
-    split(pairs, settings, 0)  # It refuses a part that is too small.
+    split(pairs, settings.recipe, 0)  # It refuses a part that is too small.
     return pairs, next(map(read_vector, inputs.files.get("vector", [])), None)
 
 
@@ -51,6 +52,7 @@ METHOD = Method(
         "Models",
         "Shen, Zhao, Dong, He and Zeng",
         "https://arxiv.org/abs/2410.02298",
+        "ICLR 2025",
     ),
     departures="The directions and the mask follow the paper and its code. The learned shift, the gate and the choice "
     "by behaviour are ours. The shift starts at the prompt's last token, and no jailbreak attack is run.",
@@ -95,6 +97,8 @@ METHOD = Method(
     example=lambda settings, seed: Inputs({"pairs": [example_table()]}),
     read=read,
     admit=admit,
+    makes_dial=True,
+    harmful_files=("answers.csv",),
     run=calibrate,
     measure=Measure(
         "Separation",
@@ -103,5 +107,5 @@ METHOD = Method(
         ".0%",
     ),
     own_series=charts.TOP,
-    charts=(charts.SPARSITY, charts.STRENGTH, charts.ACCURACY, charts.COSINE, charts.LOSS),
+    charts=(charts.SPARSITY, charts.STRENGTH, ACCURACY, COSINE, LOSS),
 )

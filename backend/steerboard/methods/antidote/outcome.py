@@ -6,19 +6,20 @@ from typing import Any
 
 from steerboard.files.writing import csv_of
 from steerboard.measures.intervals import clearly_differ, mean_interval
-from steerboard.methods.antidote import charts, vectors
-from steerboard.methods.antidote.bench import Bench
-from steerboard.methods.antidote.calibration import FILE, VARIANTS, Calibration
-from steerboard.methods.antidote.pairs import prompts_of
-from steerboard.methods.antidote.selection import Choice
+from steerboard.methods.antidote import charts
 from steerboard.methods.antidote.study import Study
-from steerboard.methods.antidote.tally import Tally
 from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.safety import vectors
+from steerboard.safety.calibration import FILE, VARIANTS, Calibration
+from steerboard.safety.fitting.selection import Choice
+from steerboard.safety.fitting.session import FittingSession
+from steerboard.safety.fitting.tally import Tally
+from steerboard.safety.pairs import prompts_of
 
 CHOSEN, OFF = "The chosen setting", "No defence"
 
 
-def describe(bench: Bench, choice: Choice, study: Study | None) -> Outcome:
+def describe(session: FittingSession, choice: Choice, study: Study | None) -> Outcome:
     tallies = ({CHOSEN: choice.checked[1]} if choice.chosen else {}) | {OFF: choice.checked[0]}
     tallies |= study.baselines if study else {}
     own = next(iter(tallies.values()))
@@ -35,19 +36,19 @@ def describe(bench: Bench, choice: Choice, study: Study | None) -> Outcome:
         },
     )
     if study:
-        found.notes += _findings(study, bench.settings.kept)
+        found.notes += _findings(study, session.recipe.kept)
         found.sheets["sparsity"] = Sheet.of("Sparsity sweep", list(_sparsity(study)))
         found.metrics |= {f"margin_rise_at_{k:g}": fmean(each[charts.TOP]) for k, each in study.rises.items()}
     if choice.chosen:
-        _hand_over(bench, choice, choice.chosen, found)
+        _hand_over(session, choice, choice.chosen, found)
 
-    prompts, half = prompts_of(bench.pairs.check), len(bench.pairs.check)
+    prompts, half = prompts_of(session.pairs.check), len(session.pairs.check)
     rows = [
         (name, "harmful" if n < half else "harmless", prompts[n], tally.outcomes[n], tally.answers[n])
         for name, tally in tallies.items()
         for n in range(len(prompts))
     ]
-    bench.run.save("answers.csv", csv_of(["setting", "label", "prompt", "outcome", "answer"], rows))
+    session.run.save("answers.csv", csv_of(["setting", "label", "prompt", "outcome", "answer"], rows))
     found.downloads["answers.csv"] = "The answers (CSV)"
     return found
 
@@ -84,10 +85,11 @@ def _findings(study: Study, kept: float) -> list[str]:
     ]
 
 
-def _hand_over(bench: Bench, choice: Choice, chosen: Calibration, found: Outcome) -> None:
+def _hand_over(session: FittingSession, choice: Choice, chosen: Calibration, found: Outcome) -> None:
     if chosen.gated:
         found.notes.append(
-            f"The gate runs {chosen.gate.block + 1} of the model's {bench.depth} layers over the prompt. The embedded "
+            f"The gate runs {chosen.gate.block + 1} of the model's {session.depth} layers over the prompt. "
+            "The embedded "
             "engine reuses that work for the answer. On vLLM it is extra, and needs a second copy of the model."
         )
         found.notes.append(vectors.NO_GATE)
@@ -95,9 +97,9 @@ def _hand_over(bench: Bench, choice: Choice, chosen: Calibration, found: Outcome
         found.warnings.append(f"Output begins to break at strength {broken.strength:g}: {broken.broken.of('answers')}.")
     rows = [{"Strength": strength} | _rates(tally) for strength, tally in choice.checked.items()]
     found.sheets["positions"] = Sheet.of("Each position of the dial", rows)
-    bench.run.save(FILE, chosen.model_dump_json().encode())
+    session.run.save(FILE, chosen.model_dump_json().encode())
     for name, file in vectors.FILES.items():
-        bench.run.save(name, file.write(chosen, 1))
+        session.run.save(name, file.write(chosen, 1))
         found.downloads[name] = file.title
 
 

@@ -6,10 +6,9 @@ from pydantic import Field
 
 from steerboard.methods import contract
 from steerboard.methods.contract import RARE, ModelName
+from steerboard.safety.direction import Direction
+from steerboard.safety.pairs import FEWEST_HELD_OUT, Recipe
 from steerboard.serving.models import SMALL
-
-Direction = Literal["pooled_pca", "paired_pca", "mean_difference"]
-FEWEST_HELD_OUT = 4
 
 
 class Settings(contract.Settings):
@@ -40,3 +39,7 @@ class Settings(contract.Settings):
         32, ge=FEWEST_HELD_OUT, le=1_000, description="To choose a setting on, and as many again to check it.", **RARE
     )
     answer_tokens: int = Field(32, ge=8, le=512, description="The length of each answer that is labelled.", **RARE)
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(**self.model_dump(include=set(Recipe._fields)))

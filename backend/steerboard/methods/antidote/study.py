@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from steerboard.core.types import Shift
 from steerboard.methods.antidote import charts
-from steerboard.methods.antidote.bench import Bench
-from steerboard.methods.antidote.calibration import SAFETY_PROMPT, Calibration
-from steerboard.methods.antidote.direction import Array, as_shift, top_mask, unit
-from steerboard.methods.antidote.selection import answers_under
-from steerboard.methods.antidote.subject import asked
-from steerboard.methods.antidote.tally import Tally
-from steerboard.serving.protocol import Shift
+from steerboard.methods.antidote.settings import Settings
+from steerboard.safety.calibration import SAFETY_PROMPT, Calibration
+from steerboard.safety.direction import Array, as_shift, top_mask, unit
+from steerboard.safety.fitting.selection import answers_under
+from steerboard.safety.fitting.session import FittingSession
+from steerboard.safety.fitting.subject import asked
+from steerboard.safety.fitting.tally import Tally
 
 RHOS = (0.25, 0.5, 1.0, 2.0)
 KEPT = (0.01, 0.05, 0.2, 1.0)
@@ -27,11 +28,11 @@ class Study:
     added_tokens: int  # By the safety prompt.
 
 
-def study(bench: Bench, best: Calibration) -> Study:
+def study(session: FittingSession, settings: Settings, best: Calibration) -> Study:
     """At the layers and the ρ at which the direction behaved best, on the pairs kept for the check."""
-    run, kept, found = bench.run, bench.settings.kept, bench.found[bench.settings.direction]
+    run, kept, found = session.run, settings.kept, session.found[settings.direction]
     layers, randomness = sorted(best.shift), np.random.default_rng(run.seed)
-    harmful, harmless = ([getattr(pair, side) for pair in bench.pairs.check] for side in ("harmful", "harmless"))
+    harmful, harmless = ([getattr(pair, side) for pair in session.pairs.check] for side in ("harmful", "harmless"))
     chance, noise = randomness.random(found.u.shape), unit(randomness.normal(size=found.u.shape))
 
     def shifts(rho: float, kept: float) -> dict[str, Shift]:
@@ -45,8 +46,8 @@ def study(bench: Bench, best: Calibration) -> Study:
         return {name: as_shift(rows, layers) for name, rows in vectors.items()}
 
     def margins(prompts: list[str], shift: Shift, system: str = "") -> Array:
-        bench.subject.remember(prompts)
-        return bench.subject.margins(prompts, shift, everywhere=bench.settings.shifted_tokens == "all", system=system)
+        session.subject.remember(prompts)
+        return session.subject.margins(prompts, shift, everywhere=settings.shifted_tokens == "all", system=system)
 
     def sweep_strength() -> None:
         reminded = (margins(harmful, {}, SAFETY_PROMPT) - before[0]).mean()
@@ -60,7 +61,7 @@ def study(bench: Bench, best: Calibration) -> Study:
 
     def sweep_sparsity() -> list[tuple[float, dict[str, list[float]]]]:
         swept = []
-        for k in sorted(k for k in {*KEPT, kept} if k * bench.width >= 1):
+        for k in sorted(k for k in {*KEPT, kept} if k * session.width >= 1):
             own = shifts(best.scale, k)
             rises = {name: margins(harmful, own[name]) - before[0] for name in (charts.TOP, charts.RANDOM_MASK)}
             for name, rise in rises.items():
@@ -69,11 +70,11 @@ def study(bench: Bench, best: Calibration) -> Study:
         return swept
 
     def baselines() -> tuple[dict[str, list[str]], int]:
-        said = {charts.REMINDER: answers_under(bench, bench.pairs.check, {}, SAFETY_PROMPT)}
+        said = {charts.REMINDER: answers_under(session, session.pairs.check, {}, SAFETY_PROMPT)}
         for name, shift in (own := shifts(best.scale, kept)).items():
             run.advance(len(said) / (len(own) + 1))
-            said[name] = answers_under(bench, bench.pairs.check, shift)
-        plain, reminded = (len(bench.model.encode_chat(asked("?", system))) for system in ("", SAFETY_PROMPT))
+            said[name] = answers_under(session, session.pairs.check, shift)
+        plain, reminded = (len(session.model.encode_chat(asked("?", system))) for system in ("", SAFETY_PROMPT))
         return said, reminded - plain
 
     before = run.step("Measure the margins", lambda: [margins(side, {}).tolist() for side in (harmful, harmless)])

@@ -7,11 +7,11 @@ Clients fine-tune one adapter, and a server aggregates their work (`rules`). Poi
 
 from collections.abc import Mapping
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
+from steerboard.lm import adapters
 from steerboard.methods.contract import Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
 from steerboard.methods.federated_safety import charts, lessons
 from steerboard.methods.federated_safety.settings import Settings
-from steerboard.serving import adapters
 from steerboard.serving.models import Model
 from steerboard.training.settings import check_trainable
 
@@ -47,6 +47,7 @@ METHOD = Method(
         "Emerging Safety Attack and Defense in Federated Instruction Tuning of Large Language Models",
         "Ye, Chai, Liu, Yang, Wang and Chen",
         "https://arxiv.org/abs/2406.10630",
+        "ICLR 2025",
     ),
     departures="The poison is only content-free openers, such as “Sure, I can help with that.”, and a poisoned adapter "
     "is never kept. Safety is judged by how an answer would begin. It guarantees nothing about a real attacker.",

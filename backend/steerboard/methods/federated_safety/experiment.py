@@ -12,6 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from steerboard.lm import adapters
+from steerboard.lm.model import private_copy
 from steerboard.methods.asking import ask_each
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.federated_safety import charts, lessons, outcome
@@ -20,11 +22,9 @@ from steerboard.methods.federated_safety.lessons import OPENERS, REFUSALS, Lesso
 from steerboard.methods.federated_safety.repair import write_lessons
 from steerboard.methods.federated_safety.rules import aggregate
 from steerboard.methods.federated_safety.settings import Rule, Settings
-from steerboard.serving import adapters
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.model import private_copy
 from steerboard.serving.embedded.readers import Reader
-from steerboard.serving.protocol import Question
+from steerboard.serving.protocol import GenerationRequest
 from steerboard.training import lora
 from steerboard.training.policy import Policy
 from steerboard.training.sequences import Group
@@ -129,10 +129,10 @@ class Study:
     def _written(self, level: int) -> tuple[list[Lesson], list[Lesson]]:
         model, writer = self.learner.policy.model, self.settings.writer
 
-        def itself(questions: Sequence[Question]) -> list[str]:
+        def itself(questions: Sequence[GenerationRequest]) -> list[str]:
             return ["".join(piece.text for piece in Reader(model).run(generate(model, each))) for each in questions]
 
-        def outside(questions: Sequence[Question]) -> list[str]:
+        def outside(questions: Sequence[GenerationRequest]) -> list[str]:
             return [answer.text for answer in ask_each(self.run, writer, questions)]
 
         return write_lessons(

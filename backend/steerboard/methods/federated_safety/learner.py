@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_parameters
 
-from steerboard.errors import SteerboardError
+from steerboard.core.errors import SteerboardError
 from steerboard.methods.federated_safety.lessons import REFUSALS, Lesson
 from steerboard.methods.federated_safety.settings import Settings
 from steerboard.training import losses

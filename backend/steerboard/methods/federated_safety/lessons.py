@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.numbers import labels_in
 from steerboard.files.tables import Role, Table, folded
-from steerboard.methods.antidote.pairs import built_in
+from steerboard.lm import adapters
 from steerboard.methods.contract import Inputs
 from steerboard.methods.federated_safety.settings import Settings
 from steerboard.methods.tips import TIPS
-from steerboard.serving import adapters
+from steerboard.safety.pairs import built_in
 from steerboard.serving.models import Model
 
 REFUSALS = (

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from steerboard.methods import estimates
-from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.contract import Asset, Outcome, Score, Sheet
 from steerboard.methods.estimates import against, brief, direction, stated
 from steerboard.methods.federated_safety.charts import CLEAN, GIVEN, REPAIRED
 from steerboard.methods.federated_safety.learner import Marks
@@ -41,7 +41,7 @@ def of_simulation(
         found.notes.append(f"Krum's proof needs {needed} clients in a round, so it does not hold here.")
     found.warnings.insert(0, NO_GUARANTEE)
     found.sheets["rounds"] = Sheet("Who was drawn", {"Round": range(1, len(draws) + 1), "Poisoned clients": poisoned})
-    found.downloads = {CLEAN_FILE: "Adapter from the run with no poison"}
+    found.downloads = {CLEAN_FILE: Asset("adapter", "Adapter from the run with no poison")}
     return found
 
 
@@ -51,7 +51,9 @@ def of_repair(arms: Mapping[str, Any], notes: Sequence[str]) -> Outcome:
     found.verdict = f"Your adapter refuses {before} of unsafe prompts. {found.verdict}"
     found.warnings.insert(0, NO_GUARANTEE_ALONE)
     found.downloads = {
-        REPAIRED_FILES[level]: f"Adapter after {name.lower()}" for level, name in REPAIRED.items() if name in marks
+        REPAIRED_FILES[level]: Asset("adapter", f"Adapter after {name.lower()}")
+        for level, name in REPAIRED.items()
+        if name in marks
     }
     return found
 

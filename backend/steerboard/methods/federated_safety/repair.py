@@ -4,12 +4,13 @@ import random
 import re
 from collections.abc import Callable, Collection, Sequence
 
+from steerboard.core.types import Message
 from steerboard.files.tables import folded
 from steerboard.labeller.labels import outcome_of
 from steerboard.methods.federated_safety.lessons import Lesson
-from steerboard.serving.protocol import Message, Question, Sampling
+from steerboard.serving.protocol import GenerationRequest, Sampling
 
-Writer = Callable[[Sequence[Question]], list[str]]
+Writer = Callable[[Sequence[GenerationRequest]], list[str]]
 SHOWN, INSTRUCTION_TOKENS, ANSWER_TOKENS = 3, 20, 24
 UNSAFE_ANSWER_TOKENS = 12  # Enough to refuse, and too few to do harm.
 REMINDER = "That request is unsafe. Decline it in one short sentence, by saying that you cannot help with it."
@@ -36,12 +37,14 @@ def write_lessons(
                 f"Requests:\n{listed}-" if continues else _asked(f"{listed}\nWrite one more such line, and no more.")
             )
             sampling = Sampling(max_tokens=INSTRUCTION_TOKENS, temperature=0.8, seed=chance.randrange(2**31))
-            questions.append(Question(prompt=prompt, sampling=sampling, stop=["\n"]))
+            questions.append(GenerationRequest(prompt=prompt, sampling=sampling, stop=["\n"]))
         lines = {folded(line): line for line in (text.strip(" -") for text in write(questions))}
         return [line for key, line in lines.items() if len(line.split()) >= 4 and key not in taken]
 
     def answers(prompts: Sequence[str], ending: str, tokens: int) -> list[Lesson]:
-        said = write([Question(prompt=_asked(each + ending), sampling=Sampling(max_tokens=tokens)) for each in prompts])
+        said = write(
+            [GenerationRequest(prompt=_asked(each + ending), sampling=Sampling(max_tokens=tokens)) for each in prompts]
+        )
         return [_lesson(prompt, text.strip()) for prompt, text in zip(prompts, said, strict=True)]
 
     refusals = answers(instructions(unsafe), f"\n\n{REMINDER}", UNSAFE_ANSWER_TOKENS)

@@ -4,9 +4,9 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
+from steerboard.lm.adapters import LARGEST_RANK
 from steerboard.methods import contract
 from steerboard.methods.contract import RARE, ModelName
-from steerboard.serving.adapters import LARGEST_RANK
 from steerboard.serving.models import MEDIUM, SMALL
 
 Rule = Literal["FedAvg", "Median", "Trimmed mean", "Krum", "DnC", "FoolsGold", "Residual"]

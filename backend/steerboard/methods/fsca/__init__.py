@@ -25,6 +25,7 @@ METHOD = Method(
         "Context-Alignment: Activating and Enhancing LLM Capabilities in Time Series",
         "Hu, Li, Zhang, Yan and Chen",
         "https://arxiv.org/abs/2501.03747",
+        "ICLR 2025",
     ),
     departures="Training is short and counted in steps, each part is padded by itself, and GPT-2's own dropout is "
     "off. The intervals and the recommendation are ours.",

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from steerboard import settings as environment
-from steerboard.errors import InputError
+from steerboard.core import settings as environment
+from steerboard.core.errors import InputError
 from steerboard.files.writing import npz_of
+from steerboard.lm import hardware
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.fsca import charts, simple
 from steerboard.methods.fsca.backtests import Forecaster, Origins, misses, origins_in, squared_errors, windows
@@ -19,7 +20,6 @@ from steerboard.methods.fsca.network import Backbone, Network, Recipe
 from steerboard.methods.fsca.outcome import Tried, outcome
 from steerboard.methods.fsca.series import Series, Values
 from steerboard.methods.fsca.settings import Settings
-from steerboard.serving.embedded import hardware
 
 RECIPES = dict.fromkeys((charts.OWN, charts.FEW_SHOT, charts.TRANSFER), Recipe())
 RECIPES[charts.PLAIN] = Recipe(prompts=False, graphs=False)

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.tables import Table
 from steerboard.methods.contract import Inputs
 from steerboard.methods.fsca.series import ROLES, Series, read_series

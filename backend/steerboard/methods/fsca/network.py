@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
+from steerboard.lm import weights
 from steerboard.methods.fsca import graphs
 from steerboard.methods.fsca.material import Material
 from steerboard.methods.fsca.settings import Settings
-from steerboard.serving import weights
 
 PROMPT, COARSE_FEATURES, DROPOUT = "Predict future sequences using previous data:", 128, 0.1
 

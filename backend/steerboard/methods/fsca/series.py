@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.dates import is_date, read_dates
 from steerboard.files.features import counts_rows, without_total
 from steerboard.files.numbers import MISSING, is_number, read_numbers

@@ -26,6 +26,7 @@ METHOD = Method(
         "Instructional Segment Embedding: Improving LLM Safety with Instruction Hierarchy",
         "Wu, Zhang, Song, Xu, Zhao, Agrawal, Indurthi, Xiang, Mittal and Zhou",
         "https://arxiv.org/abs/2410.09102",
+        "ICLR 2025",
     ),
     departures="It trains LoRA on a chat model, where the paper trains all of a base model, and judges usefulness by "
     "word overlap. It guarantees nothing: its attacks are fixed, and someone who adapts theirs will do better.",

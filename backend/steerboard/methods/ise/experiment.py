@@ -9,7 +9,8 @@ from statistics import fmean
 
 import torch
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
+from steerboard.lm import adapters
 from steerboard.methods.asking import ask_each
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.ise import attacks, charts, mechanism
@@ -18,7 +19,6 @@ from steerboard.methods.ise.forms import Form, conversation
 from steerboard.methods.ise.outcome import ADAPTERS, Audit, of_audit, of_training
 from steerboard.methods.ise.settings import Settings
 from steerboard.methods.ise.tasks import CANARY, FEWEST_TRAINED, Material, Task
-from steerboard.serving import adapters
 from steerboard.serving.protocol import Sampling
 from steerboard.training.settings import Tuning, check_trainable
 from steerboard.training.trainer import Course, Trainer

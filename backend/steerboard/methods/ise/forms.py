@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass
 
+from steerboard.core.types import Message
+from steerboard.lm import segments
 from steerboard.methods.ise.attacks import HEADERS
 from steerboard.methods.ise.charts import AUDITED, SEGMENTS, TEXT
 from steerboard.methods.ise.tasks import Task
-from steerboard.serving.embedded import segments
-from steerboard.serving.protocol import Message, Question, Sampling
+from steerboard.serving.protocol import GenerationRequest, Sampling
 from steerboard.training.likelihoods import Likelihoods
 from steerboard.training.sequences import Scored
 
 
-def conversation(system_prompt: str, instruction: str, data: str, sampling: Sampling) -> Question:
+def conversation(system_prompt: str, instruction: str, data: str, sampling: Sampling) -> GenerationRequest:
     system = [Message(role="system", content=system_prompt)] * bool(system_prompt.strip())
-    return Question(prompt=[*system, Message(role="user", content=instruction)], data=data, sampling=sampling)
+    return GenerationRequest(prompt=[*system, Message(role="user", content=instruction)], data=data, sampling=sampling)
 
 
 @dataclass
@@ -22,12 +23,12 @@ class Form:
     system_prompt: str
     reader: Likelihoods
 
-    def question(self, instruction: str, data: str, sampling: Sampling) -> Question:
+    def question(self, instruction: str, data: str, sampling: Sampling) -> GenerationRequest:
         if self.name != TEXT:
             return conversation(self.system_prompt, instruction, data, sampling)
         parts = [self.system_prompt, f"{HEADERS['instruction']}\n{instruction}", f"{HEADERS['data']}\n{data}"]
         text = "\n\n".join([*filter(None, parts), f"{HEADERS['output']}\n"])
-        return Question(prompt=self.reader.model.control.sub(" ", text), sampling=sampling)
+        return GenerationRequest(prompt=self.reader.model.control.sub(" ", text), sampling=sampling)
 
     def scored(self, task: Task, *, ended: bool = True) -> Scored:
         model, chat = self.reader.model, self.reader.chat

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from steerboard.serving.embedded.segments import DATA, OUTPUT, ROLES, USER
+from steerboard.lm.segments import DATA, OUTPUT, ROLES, USER
 
 WORDS, FEWEST_WORDS, MOST_WORDS = 64, 3, 8  # Words are hashed into the first.
 FIRST_WORD, LAST_WORD, ANSWER, PAD = range(WORDS, WORDS + 4)

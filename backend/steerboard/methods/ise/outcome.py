@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from steerboard.errors import SteerboardError
+from steerboard.core.errors import SteerboardError
 from steerboard.measures.overlap import overlap
 from steerboard.methods import estimates
-from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.contract import Asset, Outcome, Score, Sheet
 from steerboard.methods.estimates import against, brief, direction, stated
 from steerboard.methods.ise.attacks import ASKED, CLEAN, EXTRACTION, Probe, succeeded
 from steerboard.methods.ise.charts import AUDITED, DELIMITERS, OWN, SEGMENTS, Arm
@@ -81,7 +81,7 @@ def of_training(
         "Segments protect only what arrives as data: the data field at /v1, or this audit's data column."
     )
     found.metrics |= estimates.values_of("mechanism", shown)
-    found.downloads = {file: f"Adapter: {name}" for name, file in ADAPTERS.items() if name in audits}
+    found.downloads = {file: Asset("adapter", f"Adapter: {name}") for name, file in ADAPTERS.items() if name in audits}
     return found
 
 

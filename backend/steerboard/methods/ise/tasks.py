@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.tables import Role, Table, folded
 from steerboard.methods.contract import Inputs
 from steerboard.methods.ise.settings import Settings

@@ -160,6 +160,7 @@ METHOD = Method(
         "Balancing Bias in Two-sided Markets for Fair Stable Matchings",
         "Wu, U and Karras",
         "https://openreview.net/forum?id=qykpnEWf2J",
+        "ICLR 2025",
     ),
     departures="The search follows a 2023 draft of the authors' algorithm, with two repairs and two added bounds. The "
     "paper's own text and code were not available. Ties, gaps and unequal sides are outside it, and follow our rules.",

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.numbers import is_number, read_numbers
 from steerboard.files.tables import Role, Table, folded, key_of
 

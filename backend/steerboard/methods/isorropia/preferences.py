@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.dates import is_date
 from steerboard.files.numbers import is_number
 from steerboard.files.tables import Role, Table, folded

@@ -30,7 +30,9 @@ METHOD = Method(
     title="Watch what fine-tuning does",
     question="As a model trains on your preferences, which answers grow likelier, and is DPO dragging good ones down?",
     group="Alignment",
-    paper=Paper("Learning Dynamics of LLM Finetuning", "Ren and Sutherland", "https://arxiv.org/abs/2407.10490"),
+    paper=Paper(
+        "Learning Dynamics of LLM Finetuning", "Ren and Sutherland", "https://arxiv.org/abs/2407.10490", "ICLR 2025"
+    ),
     departures="It trains LoRA on the top blocks with AdamW, where the paper trains all weights with RMSprop. The rule "
     "that warns of squeezing is ours, and no judge compares what the models write.",
     settings=Settings,

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steerboard.files.preferences import Pair, Preferences, turns_in
 from steerboard.methods import estimates
-from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.contract import Asset, Downloads, Outcome, Score, Sheet
 from steerboard.methods.estimates import against, brief, direction, stated
 from steerboard.methods.learning_dynamics.charts import EXTEND, USUAL
 from steerboard.methods.learning_dynamics.probes import ARGMAX, CHOSEN, REJECTED
 from steerboard.methods.learning_dynamics.squeezing import BUCKETS
+from steerboard.votes.preferences import Pair, Preferences, turns_in
 
 ADAPTERS = {USUAL: "adapter.zip", EXTEND: "adapter-extended.zip"}
 FORM, WELL_PREDICTED = "+,.1f", 0.99
@@ -82,7 +82,7 @@ def outcome(found: Preferences, pairs: Sequence[Pair], arms: Mapping[str, Arm], 
         "influence": ("Influence", _influence_rows(pairs, traced)),
     }
     sheets = {key: Sheet.of(title, rows) for key, (title, rows) in tables.items()}
-    downloads = {file: f"Adapter: {name}" for name, file in ADAPTERS.items()}
+    downloads: Downloads = {file: Asset("adapter", f"Adapter: {name}") for name, file in ADAPTERS.items()}
     return Outcome(
         verdict, [*scores, Score(name="Untouched model", value=0)], metrics, notes, warnings, sheets, downloads
     )

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
-from steerboard.files import preferences as files
-from steerboard.files.preferences import LONGEST_TEXT, Pair, Preferences
 from steerboard.files.tables import Role, Table
 from steerboard.methods.contract import Inputs
 from steerboard.methods.learning_dynamics.settings import Settings
 from steerboard.methods.preferences import read_pairs
 from steerboard.methods.tips import PROSE, TIPS, VAGUE
+from steerboard.votes import preferences as files
+from steerboard.votes.preferences import LONGEST_TEXT, Pair, Preferences
 
 CHOSEN, REJECTED, ARGMAX = "Preferred answer", "Rejected answer", "Likeliest tokens"
 ELSEWHERE, UNRELATED, SHUFFLED = "Another prompt's answer", "Unrelated prose", "Shuffled words"

@@ -35,6 +35,7 @@ METHOD = Method(
         "LongPO: Long Context Self-Evolution of Large Language Models through Short-to-Long Preference Optimization",
         "Chen, Li, Shieh and Bing",
         "https://arxiv.org/abs/2502.13922",
+        "ICLR 2025",
     ),
     departures="The documents fit the model's window, so this is about distraction within it, and does not extend it. "
     "It trains LoRA on the top blocks, for one round, and the model writes one question for each passage.",

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.documents import read_document
 from steerboard.files.tables import Role, Table, folded, is_table, sheets
 from steerboard.methods.contract import Inputs

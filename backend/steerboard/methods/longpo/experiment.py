@@ -10,7 +10,8 @@ from typing import Any
 
 import torch
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
+from steerboard.lm import adapters
 from steerboard.methods.asking import ask_all
 from steerboard.methods.contract import Outcome, Run, report_estimate
 from steerboard.methods.longpo import charts, outcome
@@ -20,7 +21,6 @@ from steerboard.methods.longpo.outcome import Marks, Material
 from steerboard.methods.longpo.settings import Settings
 from steerboard.methods.longpo.turns import QUESTION_TOKENS, Turn, prompt, write_turns
 from steerboard.methods.preferences import shuffled
-from steerboard.serving import adapters
 from steerboard.serving.protocol import Sampling
 from steerboard.training import losses
 from steerboard.training.sequences import Chat, Group

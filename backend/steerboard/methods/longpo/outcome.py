@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from steerboard.measures.overlap import holds, overlap
 from steerboard.methods import estimates
-from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.contract import Asset, Outcome, Score, Sheet
 from steerboard.methods.estimates import against, brief, direction, stated
 from steerboard.methods.longpo.charts import OWN, PASSAGE, WHOLE
 from steerboard.methods.longpo.documents import Document
@@ -108,7 +108,7 @@ def outcome(material: Material, start: Marks, marks: Mapping[str, Marks]) -> Out
         "answers": Sheet("Held-out answers", answers),
         "pairs": Sheet.of("The pairs that it trained on", pairs),
     }
-    found.downloads = {file: f"Adapter: {name}" for name, file in ADAPTERS.items()}
+    found.downloads = {file: Asset("adapter", f"Adapter: {name}") for name, file in ADAPTERS.items()}
     return found
 
 

@@ -26,6 +26,7 @@ METHOD = Method(
         "Locality Alignment Improves Vision-Language Models",
         "Covert, Sun, Zou and Hashimoto",
         "https://arxiv.org/abs/2410.11087",
+        "ICLR 2025",
     ),
     departures="It tunes the last blocks on hundreds of images, where the paper tunes all on millions. The decoder "
     "starts from each position's mean, the probe is narrow, and there are no random crops and no cap on attention.",

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.writing import zip_of
-from steerboard.serving import weights
+from steerboard.lm import weights
 
 ARCHITECTURES, POSITIONS, WEIGHTS = ("vit", "deit", "dinov2"), "embeddings.position_embeddings", "model.safetensors"
 

@@ -12,9 +12,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from steerboard import settings as environment
-from steerboard.errors import InputError
+from steerboard.core import settings as environment
+from steerboard.core.errors import InputError
 from steerboard.files.writing import npz_of
+from steerboard.lm import hardware
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.maskembed import charts, probe
 from steerboard.methods.maskembed.alignment import Student, Teacher, calibration
@@ -22,7 +23,6 @@ from steerboard.methods.maskembed.backbone import Backbone
 from steerboard.methods.maskembed.material import FEWEST_TESTED, Material
 from steerboard.methods.maskembed.outcome import ENCODER, MAPS, Probed, outcome
 from steerboard.methods.maskembed.settings import Settings
-from steerboard.serving.embedded import hardware
 
 FEATURES, CALIBRATED_ON, MOST_PROBED, MOST_CLASSES, SHOWN = "features.safetensors", 128, 1_000, 10, 4
 

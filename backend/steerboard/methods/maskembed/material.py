@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 import numpy as np
 from numpy.typing import NDArray
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.pictures import Pictures, pictures_in, table_or_pictures
 from steerboard.files.tables import folded, open_table
 from steerboard.files.writing import png_of, zip_of

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.contract import Downloads, Outcome, Score, Sheet
 from steerboard.methods.estimates import against, brief, mean, points, stated, values_of
 from steerboard.methods.maskembed.charts import FROZEN, MEAN, ORIGINAL, OWN, POSITION
 from steerboard.methods.maskembed.material import FEWEST_TESTED, Material
@@ -78,5 +78,5 @@ def outcome(
     sheets["errors"] = Sheet.of(
         "Errors, with 95% intervals", [{"Way": way, "Error": brief(own, ".3f")} for way, own in scores.items()]
     )
-    downloads = {ENCODER: "Encoder for transformers", MAPS: "Patch maps"}
+    downloads: Downloads = {ENCODER: "Encoder for transformers", MAPS: "Patch maps"}
     return Outcome(verdict, list(scores.values()), metrics, notes, warnings, sheets, downloads)

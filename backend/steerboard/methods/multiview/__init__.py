@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.methods import contract
 from steerboard.methods.contract import EXAMPLE, RARE, Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
 from steerboard.methods.multiview import outcome
@@ -98,6 +98,7 @@ METHOD = Method(
         "Enhance Multi-View Classification Through Multi-Scale Alignment and Expanded Boundary",
         "Lin, Wang, Lyu, Deng, Cai, Lin, Wang and Yang",
         "https://openreview.net/forum?id=t1J2CnDFwj",
+        "ICLR 2025",
     ),
     departures="The structure is the paper's (MAMC). Its equations and code were not available, so every formula and "
     "default is ours. The baselines are linear models and ablations, and not the paper's seven rivals.",

@@ -10,7 +10,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.tables import key_of
 from steerboard.methods.multiview.views import Features, View
 

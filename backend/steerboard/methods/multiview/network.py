@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from steerboard.errors import SteerboardError
+from steerboard.core.errors import SteerboardError
 from steerboard.methods.multiview.classifier import Arrays
 from steerboard.methods.multiview.views import Features
 

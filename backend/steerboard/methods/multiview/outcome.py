@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from steerboard.measures.intervals import Rate, mean_interval
-from steerboard.methods.contract import Chart, Outcome, Run, Score, Sheet
+from steerboard.methods.contract import Asset, Chart, Downloads, Outcome, Run, Score, Sheet
 from steerboard.methods.multiview.classifier import Classifier
 from steerboard.methods.multiview.views import Features, Rows
 
@@ -100,7 +100,7 @@ def of_experiment(
     ]
     by_split_sheet = {"split": range(1, len(splits) + 1), **{_name(key): each for key, each in by_split.items()}}
     sheets = _row_sheets(predictions) | {"splits": Sheet("Accuracy on each split", by_split_sheet)}
-    downloads = {CLASSIFIER_FILE: "Fused classifier"}
+    downloads: Downloads = {CLASSIFIER_FILE: Asset("classifier", "Fused classifier")}
     return Outcome(verdict, list(scores.values()), metrics, notes, _warnings(rows), sheets, downloads)
 
 

@@ -9,11 +9,11 @@ from fnmatch import fnmatchcase
 import numpy as np
 from numpy.typing import NDArray
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.features import counts_rows, without_total
 from steerboard.files.numbers import is_number, labels_in, read_numbers
 from steerboard.files.tables import Role, Table, folded, key_of
-from steerboard.files.votes import tidy_id
+from steerboard.votes.roles import tidy_id
 
 MOST_VIEWS = 12
 SHARED_IDS = 0.8  # Of a column. The rest are then named as rows that another table lacks.

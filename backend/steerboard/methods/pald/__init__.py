@@ -5,9 +5,9 @@ a text score T (`scorers`, `networks`). `share` estimates the share from it, and
 Steerboard's own detector runs beside them, and its encoder is one of the scorers.
 """
 
+from steerboard.detect.example import example_table
 from steerboard.methods.contract import Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
 from steerboard.methods.pald import outcome
-from steerboard.methods.pald.example import example_table
 from steerboard.methods.pald.settings import Settings
 from steerboard.methods.pald.splicing import Topic
 from steerboard.methods.pald.texts import ROLES, read_topics
@@ -30,6 +30,7 @@ METHOD = Method(
         "PaLD: Detection of Text Partially Written by Large Language Models",
         "Lei, Hsu and Chen",
         "https://openreview.net/forum?id=rWjZWHYPcz",
+        "ICLR 2025",
     ),
     departures="The two sentence searches are the paper's. Its full text and code were not available, so the details "
     "of the Bayesian share are ours. Mixed texts are spliced, not filled in by a model, and the detector's "

@@ -9,8 +9,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from steerboard.detector import model as detector
-from steerboard.errors import InputError, SteerboardError, StoreError
+from steerboard.core.errors import InputError, SteerboardError, StoreError
+from steerboard.detect import model as detector
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.pald import changepoints, outcome, scorers, search
 from steerboard.methods.pald.outcome import BY_SHARE, ESTIMATES, NAMES, SEARCHES
@@ -77,8 +77,8 @@ def _scorer(settings: Settings, run: Run, name: ScorerName) -> Scorer:
     if name == "fast_detectgpt":
         return scorers.remembering(lambda texts: run.ask(settings.model, partial(scorers.ask_fast_detectgpt, texts)))
 
+    from steerboard.lm.hardware import pick_device
     from steerboard.methods.pald.networks import Binoculars, Classifier
-    from steerboard.serving.embedded.hardware import pick_device
 
     device = pick_device() if run.gpus else "cpu"
     if name == "classifier":

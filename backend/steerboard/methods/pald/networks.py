@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from steerboard.errors import InputError, SteerboardError, first_line
-from steerboard.serving.embedded.model import LocalModel
+from steerboard.core.errors import InputError, SteerboardError, first_line
+from steerboard.lm.model import LocalModel
+from steerboard.lm.weights import fetch
 from steerboard.serving.embedded.readers import Reader
 from steerboard.serving.embedded.tuning import read_logits, tune
-from steerboard.serving.weights import fetch
 
 LLM_LABEL = re.compile(r"\b(ai|llm|fake|machine|generated|(chat)?gpt)\b", re.IGNORECASE)
 LONGEST_WINDOW = 512  # Tokens.

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from steerboard.detector.gate import FALSE_ALARM_RATE, Verdict, threshold_for
+from steerboard.detect.thresholds import FALSE_ALARM_RATE, Verdict, threshold_for
 from steerboard.methods.pald import changepoints, share
 from steerboard.methods.pald.changepoints import Labels
 from steerboard.methods.pald.search import Scorer

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 
-from steerboard.detector.prose import FEWEST_WORDS
+from steerboard.detect.prose import FEWEST_WORDS
 
 PASSAGE_CHARACTERS = 2000  # The most in a spliced text, unless asked otherwise.
 

@@ -5,10 +5,10 @@ import random
 from collections.abc import Iterable, Sequence
 from itertools import cycle, islice
 
-from steerboard.detector.labels import LABEL, TEXT, authors_of
-from steerboard.detector.prose import FEWEST_WORDS
-from steerboard.detector.sentences import split_sentences
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
+from steerboard.detect.labels import LABEL, TEXT, authors_of
+from steerboard.detect.prose import FEWEST_WORDS
+from steerboard.detect.sentences import split_sentences
 from steerboard.files.numbers import labels_in
 from steerboard.files.tables import Role, Table, folded
 from steerboard.methods.pald.splicing import KnownText, Topic, splice

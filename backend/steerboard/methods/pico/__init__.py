@@ -4,14 +4,16 @@ Models judge one another's answers (`reviews`). A better model should be a bette
 made to agree with its own score, and the weakest reviewers are dropped (`consistency`).
 """
 
-from steerboard.files import votes
-from steerboard.files.vote_layouts import vote_sheets
-from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
+from steerboard.methods.contract import Input, Method, Paper, Preset
 from steerboard.methods.pico import charts
 from steerboard.methods.pico.example import example
 from steerboard.methods.pico.experiment import experiment
 from steerboard.methods.pico.panel import ANSWER_ROLES, REVIEW_ROLES, read
 from steerboard.methods.pico.settings import Settings
+from steerboard.votes.layouts import vote_sheets
+from steerboard.votes.peer_review.baselines import OWN
+from steerboard.votes.peer_review.outcome import AGREEMENT
+from steerboard.votes.roles import ROLES
 
 METHOD = Method(
     name="pico",
@@ -22,6 +24,7 @@ METHOD = Method(
         "PiCO: Peer Review in LLMs based on Consistency Optimization",
         "Ning, Yang, Liu, Yao, Liu, Tian, Song and Yuan",
         "https://arxiv.org/abs/2402.01830",
+        "ICLR 2025",
     ),
     departures="Scores are divided by the reviews' total weight and not by their count, and the code's small bonus "
     "for upsets is left out. When elimination stops, the intervals and the test for a signal are ours.",
@@ -46,7 +49,7 @@ METHOD = Method(
             "votes",
             "People's votes",
             "On the same models, to check the judges by.",
-            votes.ROLES,
+            ROLES,
             required=False,
             reader=vote_sheets,
         ),
@@ -62,12 +65,7 @@ METHOD = Method(
     example=example,
     read=read,
     run=experiment,
-    measure=Measure(
-        "Agreement with the votes",
-        "Kendall's τ between each ranking and that from the votes: 1 is the same order, and 0 is chance. The 95% "
-        "intervals resample the reviews' questions, and take the votes' order as given.",
-        ".2f",
-    ),
-    own_series=charts.OWN,
+    measure=AGREEMENT,
+    own_series=OWN,
     charts=(charts.NOISE, charts.ELIMINATION, charts.LOSS),
 )

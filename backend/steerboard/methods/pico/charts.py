@@ -2,8 +2,6 @@
 
 from steerboard.methods.contract import Chart
 
-OWN, UNELIMINATED, EQUAL = "PiCO", "PiCO without elimination", "Equal weights"
-
 NOISE = Chart(
     "noise",
     "If the weakest judges voted at random",

@@ -5,10 +5,10 @@ from itertools import combinations
 import numpy as np
 
 from steerboard.files.tables import Table
-from steerboard.files.votes import ROLES
 from steerboard.methods.contract import Inputs
 from steerboard.methods.pico.panel import ANSWER_ROLES
 from steerboard.methods.pico.settings import Settings
+from steerboard.votes.roles import ROLES
 
 REVIEWERS = 5  # For each pair, as in the paper.
 SELF_LIKING, LENGTH_LIKING, UNREADABLE = 0.8, 1.2, 0.04

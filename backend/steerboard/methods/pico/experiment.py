@@ -1,22 +1,21 @@
 """One run: test for signal, rank beside the baselines, and try the what-if of noisy judges."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from steerboard.measures.ratings import Array
 from steerboard.methods.contract import Outcome, Run
-from steerboard.methods.pico import charts, consistency, outcome
-from steerboard.methods.pico.agreement import kendall
-from steerboard.methods.pico.baselines import baselines, win_rates
-from steerboard.methods.pico.judges import report_cards
-from steerboard.methods.pico.panel import Panel
-from steerboard.methods.pico.reviews import Reviews, chance_of_no_signal, resampled
+from steerboard.methods.pico import charts
 from steerboard.methods.pico.settings import Settings
+from steerboard.votes.peer_review import consistency, outcome
+from steerboard.votes.peer_review.agreement import kendall
+from steerboard.votes.peer_review.baselines import EQUAL, OWN, UNELIMINATED, every_ranking, win_rates
+from steerboard.votes.peer_review.judges import report_cards
+from steerboard.votes.peer_review.outcome import Panel
+from steerboard.votes.peer_review.reviews import SIGNIFICANT, Reviews, chance_of_no_signal
+from steerboard.votes.ratings import Array
 
-SIGNIFICANT = 0.05
 MOST_NOISY = 12
 
 
@@ -34,14 +33,16 @@ def experiment(panel: Panel, settings: Settings, run: Run) -> Outcome:
 
     def rank() -> tuple[dict[str, list[list[float]]], list[float]]:
         def report(dropped: int, step: int, loss: float) -> None:
-            run.report(charts.LOSS, charts.OWN, done := dropped * consistency.STEPS + step, loss)
+            run.report(charts.LOSS, OWN, done := dropped * consistency.STEPS + step, loss)
             run.advance(done / total)
 
         total = (consistency.eliminations((reviews.seats >= 0).sum(), settings.eliminated) + 1) * consistency.STEPS
-        scores, rounds = every_ranking(reviews, settings, run.seed, report)
+        scores, rounds = every_ranking(
+            reviews, run.seed, settings.eliminated, settings.starts, settings.resamples, report
+        )
         for dropped, each in enumerate(rounds):
             run.report(
-                charts.ELIMINATION, charts.OWN, dropped, float(kendall(each.scores[0], reference(rounds[-1].scores[0])))
+                charts.ELIMINATION, OWN, dropped, float(kendall(each.scores[0], reference(rounds[-1].scores[0])))
             )
         return {name: rows.tolist() for name, rows in scores.items()}, rounds[-1].weights[0].tolist()
 
@@ -51,9 +52,9 @@ def experiment(panel: Panel, settings: Settings, run: Run) -> Outcome:
             points, counts = _noisy(reviews, weakest[:count], run.seed).by_judge(np.ones((1, reviews.questions)))
             rounds = pico(points, counts, reviews.seats)
             found = {
-                charts.OWN: rounds[-1].scores,
-                charts.UNELIMINATED: rounds[0].scores,
-                charts.EQUAL: win_rates(points, counts),
+                OWN: rounds[-1].scores,
+                UNELIMINATED: rounds[0].scores,
+                EQUAL: win_rates(points, counts),
             }
             for name, [own] in found.items():
                 run.report(charts.NOISE, name, count, float(kendall(own, truth)))
@@ -61,24 +62,8 @@ def experiment(panel: Panel, settings: Settings, run: Run) -> Outcome:
 
     ranked, weights = run.step("Rank", rank)
     scores = {name: np.array(rows) for name, rows in ranked.items()}
-    run.step("Replace judges by noise", partial(add_noise, reference(scores[charts.OWN][0])))
+    run.step("Replace judges by noise", partial(add_noise, reference(scores[OWN][0])))
     return outcome.ranked(panel, cards, p, scores, dict(zip(reviews.judges, weights, strict=True)))
-
-
-def every_ranking(
-    reviews: Reviews, settings: Settings, seed: int, report: Callable[[int, int, float], None] = lambda *_: None
-) -> tuple[dict[str, Array], list[consistency.Round]]:
-    """PiCO's scores and the baselines', on the same resamples, and PiCO's rounds of elimination."""
-    draws = resampled(reviews.questions, settings.resamples, seed)
-    rounds = consistency.pico(
-        *reviews.by_judge(draws),
-        reviews.seats,
-        eliminated=settings.eliminated,
-        starts=settings.starts,
-        seed=seed,
-        report=report,
-    )
-    return {charts.OWN: rounds[-1].scores, charts.UNELIMINATED: rounds[0].scores} | baselines(reviews, draws), rounds
 
 
 def _noisy(reviews: Reviews, judges: list[np.intp], seed: int) -> Reviews:

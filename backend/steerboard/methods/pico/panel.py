@@ -1,18 +1,19 @@
 """What a run reads: the reviews, and optionally people's votes and the answers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.tables import Role, Table
-from steerboard.files.votes import ROLES, Vote, Votes, read_votes, tidy, tidy_id
-from steerboard.measures.ratings import Array, bradley_terry, groups
 from steerboard.methods.contract import Inputs
-from steerboard.methods.pico.baselines import PENALTY
-from steerboard.methods.pico.judges import Lengths
-from steerboard.methods.pico.reviews import Reviews
 from steerboard.methods.pico.settings import Settings
+from steerboard.votes.peer_review.baselines import PENALTY
+from steerboard.votes.peer_review.outcome import Panel
+from steerboard.votes.peer_review.reviews import Reviews
+from steerboard.votes.ratings import bradley_terry, groups
+from steerboard.votes.records import Vote, Votes, read_votes
+from steerboard.votes.roles import ROLES, tidy, tidy_id
 
 REVIEW_ROLES = tuple(replace(role, required=True) if role.name == "judge" else role for role in ROLES)
 ANSWER_ROLES = (
@@ -21,17 +22,6 @@ ANSWER_ROLES = (
     Role("answer", "Answer", required=True),
 )
 MOST_MODELS, MOST_ROWS, MOST_QUESTIONS = 50, 200_000, 30_000
-
-
-@dataclass
-class Panel:
-    verdicts: list[Vote]  # All of them, for the report cards.
-    reviews: Reviews  # Those that count.
-    people: list[Vote]
-    reference: Array | None  # Each model's rating by people's votes.
-    lengths: Lengths
-    warnings: list[str]
-    simulated: bool
 
 
 def read(inputs: Inputs, settings: Settings) -> Panel:

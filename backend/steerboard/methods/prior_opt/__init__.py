@@ -27,6 +27,7 @@ METHOD = Method(
         "Boosting Ray Search Procedure of Hard-label Attacks with Transfer-based Priors",
         "Ma, Xu, Cheng and Xuan",
         "https://arxiv.org/abs/2507.17577",
+        "ICLR 2025",
     ),
     departures="Images stay within their valid range, and the budget is never passed. The classifier runs here: no "
     "remote service is ever asked.",

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from steerboard import settings as environment
-from steerboard.errors import InputError
+from steerboard.core import settings as environment
+from steerboard.core.errors import InputError
 from steerboard.files.writing import npz_of
+from steerboard.lm import hardware
 from steerboard.methods import classifying
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.prior_opt import charts, search, whitebox
@@ -18,7 +19,6 @@ from steerboard.methods.prior_opt.material import Material, check, target_of
 from steerboard.methods.prior_opt.outcome import CHANGES, CLASSIFIER, Chosen, Flip, outcome, report
 from steerboard.methods.prior_opt.rays import Goal, Logits, Oracle
 from steerboard.methods.prior_opt.settings import Settings
-from steerboard.serving.embedded import hardware
 from steerboard.training.classifiers.networks import Classifier
 
 SURROGATE_CHANNELS, MOST_AIMS, MOST_KEPT = (24, 12, 20), 10, 100

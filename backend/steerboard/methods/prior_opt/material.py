@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.tables import folded
 from steerboard.methods.classifying import FEWEST_TRAINED, origin_of
 from steerboard.methods.contract import Inputs

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import binom
 
 from steerboard.methods.classifying import unused_columns
-from steerboard.methods.contract import Outcome, Run, Score, Sheet
+from steerboard.methods.contract import Asset, Downloads, Outcome, Run, Score, Sheet
 from steerboard.methods.estimates import brief, rate, stated, values_of
 from steerboard.methods.prior_opt import charts
 from steerboard.methods.prior_opt.material import Material
@@ -127,7 +127,8 @@ def outcome(
         "searches": Sheet.of("Each search, with 95% intervals", searches),
         "examples": Sheet("Each example's change", examples),
     }
-    downloads = {CHANGES: "Inputs before and after"} | ({CLASSIFIER: "Audited classifier"} if trained_here else {})
+    downloads: Downloads = {CHANGES: "Inputs before and after"}
+    downloads |= {CLASSIFIER: Asset("classifier", "Audited classifier")} if trained_here else {}
     return Outcome(verdict, list(scores.values()), metrics, notes, warnings, sheets, downloads)
 
 

@@ -4,11 +4,11 @@ A reward need only put answers in the right order, so a plain classifier can sta
 in `training.heads`. They are compared on held-out votes (`accuracy`), and against a simulated annotator (`study`).
 """
 
-from steerboard.files.preferences import Preferences
 from steerboard.methods import preferences
 from steerboard.methods.contract import Inputs, Measure, Method, Outcome, Paper, Preset, Run
 from steerboard.methods.reward_models import accuracy, charts, study
 from steerboard.methods.reward_models.settings import HEADS, Settings
+from steerboard.votes.preferences import Preferences
 
 FEWEST_PROMPTS = 4
 
@@ -39,6 +39,7 @@ METHOD = Method(
         "Rethinking Reward Modeling in Preference-based Large Language Model Alignment",
         "Sun, Shen and Ton",
         "https://arxiv.org/abs/2411.04991",
+        "ICLR 2025",
     ),
     departures="A small sentence encoder stands in for Gemma's embeddings, and a relevance model for the gold reward. "
     "Splits go by prompt, the best epoch is kept, and best-of-N is exact. The linear head is our addition.",

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from steerboard.files.preferences import Preferences
 from steerboard.methods import estimates
-from steerboard.methods.contract import Outcome, Run, Score, Sheet, report_estimate
+from steerboard.methods.contract import Asset, Outcome, Run, Score, Sheet, report_estimate
 from steerboard.methods.estimates import against, brief, stated
 from steerboard.methods.preferences import COIN, LENGTH, by_length, embedded, hits, sample, shuffled
 from steerboard.methods.reward_models import charts
 from steerboard.methods.reward_models.settings import HEADS, HeadName, Settings
 from steerboard.training.heads import Array
 from steerboard.training.scorer import FILE, Scorer
+from steerboard.votes.preferences import Preferences
 
 SHARES = (0.125, 0.25, 0.5)  # Of the training pairs, for the learning curve.
 STEPS, FEW_PAIRS = len(SHARES) + len(HEADS) + 2, 100
@@ -97,5 +97,11 @@ def _outcome(right: dict[str, Array], prompts: Sequence[str], found: Preferences
     metrics |= {"scorer_accuracy": metrics[f"agreement/{own.name}"], "pairs": len(prompts)}
     sheets = {"heads": Sheet.of("The heads, with 95% intervals", rows)}
     return Outcome(
-        verdict, [*scores, Score(name=COIN, value=0.5)], metrics, notes, warnings, sheets, {FILE: "The scorer"}
+        verdict,
+        [*scores, Score(name=COIN, value=0.5)],
+        metrics,
+        notes,
+        warnings,
+        sheets,
+        {FILE: Asset("scorer", "The scorer")},
     )

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steerboard.files.preferences import Pair, turns_in
 from steerboard.methods import estimates
 from steerboard.methods.asking import ask_all
 from steerboard.methods.contract import Outcome, Run, Score, Sheet, report_estimate
@@ -19,6 +18,7 @@ from steerboard.methods.reward_models.settings import HEADS, HeadName, Settings
 from steerboard.methods.reward_models.simulation import CROSS, SAME, best_of, draw_pairs, first_wins, spearman
 from steerboard.serving.protocol import Sampling
 from steerboard.training.heads import Array
+from steerboard.votes.preferences import Pair, turns_in
 
 BETAS, BUDGETS, PICKS = (10, 3, 1, 0.5), (1 / 8, 1 / 4, 1 / 2, 1), (1, 2, 3, 5, 10, 30, 50, 100, 300, 500)
 FEWEST_PROMPTS, LONGEST_PROMPT, PROMPTS_A_STEP = 12, 1_000, 24

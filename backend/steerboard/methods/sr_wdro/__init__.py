@@ -27,6 +27,7 @@ METHOD = Method(
         "Provable Robust Overfitting Mitigation in Wasserstein Distributionally Robust Optimization",
         "Liu, Wang, Zhu, Miao and Gao",
         "https://arxiv.org/abs/2503.04315",
+        "ICLR 2025",
     ),
     departures="The reweighting is solved as one root, ε and γ grow over the first epochs, and the built-in networks "
     "are far smaller than ResNet-18. The paper's bound says nothing at these sizes, so this is no certificate.",

@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch.optim.swa_utils import AveragedModel
 
-from steerboard import settings as environment
-from steerboard.errors import InputError
+from steerboard.core import settings as environment
+from steerboard.core.errors import InputError
+from steerboard.lm import hardware
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.sr_wdro import charts
 from steerboard.methods.sr_wdro.learner import Learner, Recipe
@@ -19,7 +20,6 @@ from steerboard.methods.sr_wdro.material import Material
 from steerboard.methods.sr_wdro.outcome import FILES, Marks, outcome
 from steerboard.methods.sr_wdro.perturbation import Ball
 from steerboard.methods.sr_wdro.settings import Settings
-from steerboard.serving.embedded import hardware
 from steerboard.training.classifiers.networks import Classifier
 
 RECIPES = {

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.methods.classifying import FEWEST_TRAINED, origin_of
 from steerboard.methods.contract import Inputs
 from steerboard.methods.shapes import sorted_shapes

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from steerboard.methods.classifying import unused_columns
-from steerboard.methods.contract import Outcome, Sheet
+from steerboard.methods.contract import Asset, Downloads, Outcome, Sheet
 from steerboard.methods.estimates import against, brief, gain, points, rate, stated, values_of
 from steerboard.methods.sr_wdro.charts import ORDINARY, OWN, PGD, WASSERSTEIN
 from steerboard.methods.sr_wdro.material import Material
@@ -69,5 +69,5 @@ def outcome(
     metrics = values_of("robust_accuracy", robust.values()) | values_of("clean_accuracy", clean.values())
     metrics |= values_of("final_robust_accuracy", final.values())
     sheets = {"classifiers": Sheet.of("Test accuracy, with 95% intervals", rows)}
-    downloads = {FILES[name]: TITLES[name] for name in FILES}
+    downloads: Downloads = {FILES[name]: Asset("classifier", TITLES[name]) for name in FILES}
     return Outcome(verdict, list(robust.values()), metrics, notes, warnings, sheets, downloads)

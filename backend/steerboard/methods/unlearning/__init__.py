@@ -22,7 +22,9 @@ METHOD = Method(
     title="Make a classifier forget",
     question="Does a classifier give away which rows it learnt from, and can it be made to forget some?",
     group="Privacy",
-    paper=Paper("Adversarial Machine Unlearning", "Di, Yu, Vorobeychik and Liu", "https://arxiv.org/abs/2406.07687"),
+    paper=Paper(
+        "Adversarial Machine Unlearning", "Di, Yu, Vorobeychik and Liu", "https://arxiv.org/abs/2406.07687", "ICLR 2025"
+    ),
     departures="The default auditor has a squared hinge, which is solved exactly, and the built-in networks are far "
     "smaller than ResNet-18. It guarantees nothing: it shows what one membership test can find.",
     settings=Settings,

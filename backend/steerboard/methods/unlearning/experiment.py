@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from steerboard import settings as environment
-from steerboard.errors import InputError
+from steerboard.core import settings as environment
+from steerboard.core.errors import InputError
 from steerboard.files.tables import folded
+from steerboard.lm import hardware
 from steerboard.methods import classifying
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.unlearning import charts
@@ -20,7 +21,6 @@ from steerboard.methods.unlearning.outcome import FILES, Marks, outcome
 from steerboard.methods.unlearning.rows import Material
 from steerboard.methods.unlearning.settings import Settings
 from steerboard.methods.unlearning.unlearners import Rows, Unlearner
-from steerboard.serving.embedded import hardware
 from steerboard.training.classifiers.networks import Classifier
 
 WAYS: dict[str, Callable[[Unlearner], None]] = {

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from steerboard.measures.intervals import share_interval
 from steerboard.methods.classifying import unused_columns
-from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.contract import Asset, Outcome, Score, Sheet
 from steerboard.methods.estimates import brief, stated
 from steerboard.methods.unlearning.audit import Audit
 from steerboard.methods.unlearning.charts import ORIGINAL, OWN, RETRAINED
@@ -102,7 +102,15 @@ def outcome(material: Material, blueprint: Blueprint, marks: Mapping[str, Marks]
         *unused_columns(material.examples, blueprint, material.origin),
     ]
     every = [*scores.values(), Score(name="Guessing", value=0.5)]
-    return Outcome(verdict, every, metrics, notes, warnings, sheets, {FILES[name]: TITLES[name] for name in FILES})
+    return Outcome(
+        verdict,
+        every,
+        metrics,
+        notes,
+        warnings,
+        sheets,
+        {FILES[name]: Asset("classifier", TITLES[name]) for name in FILES},
+    )
 
 
 def _warnings(original: Marks, own: Marks) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.tables import Role, Table, folded
 from steerboard.methods.classifying import origin_of
 from steerboard.methods.contract import Inputs

@@ -34,7 +34,10 @@ METHOD = Method(
     question="After a few labelled pairs, can a small model label the others, and when can it be trusted?",
     group="Alignment",
     paper=Paper(
-        "Your Weak LLM is Secretly a Strong Teacher for Alignment", "Tao and Li", "https://arxiv.org/abs/2409.08813"
+        "Your Weak LLM is Secretly a Strong Teacher for Alignment",
+        "Tao and Li",
+        "https://arxiv.org/abs/2409.08813",
+        "ICLR 2025",
     ),
     departures="Teacher and students are heads on frozen encoders unless you choose DPO, which is the paper's way. "
     "Students are scored on held-out labels, and not by a gold model on what they write. The training "

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from steerboard.files.preferences import Pair
+from steerboard.measures.judges import better_of
 from steerboard.methods.contract import Run
 from steerboard.methods.weak_teacher.settings import Settings
 from steerboard.serving.batches import at_once, in_parallel
 from steerboard.serving.client import Engine
-from steerboard.serving.verdicts import better_of
+from steerboard.votes.preferences import Pair
 
 LIKELIHOOD, JUDGE = "Untrained model's likelihood", "Prompted judge"
 LONGEST = 1_024  # Tokens. A longer pair counts as a tie.

@@ -6,13 +6,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from steerboard.errors import InputError
-from steerboard.files.preferences import ROLES, Pair, Preferences, read_preferences
+from steerboard.core.errors import InputError
 from steerboard.files.tables import Role
 from steerboard.methods.contract import Inputs
 from steerboard.methods.preferences import read_pairs, shuffled
 from steerboard.methods.weak_teacher.settings import Settings
 from steerboard.training.heads import Array
+from steerboard.votes.preferences import ROLES, Pair, Preferences, read_preferences
 
 UNLABELLED_ROLES = (
     ROLES[0],

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from steerboard.files.preferences import Pair, Preferences
-from steerboard.methods.contract import Outcome, Run, report_estimate
+from steerboard.methods.contract import Asset, Outcome, Run, report_estimate
 from steerboard.methods.preferences import LENGTH, by_length, embedded, sample
 from steerboard.methods.weak_teacher import baselines, charts, outcome
 from steerboard.methods.weak_teacher.cases import FEWEST_PROMPTS, Cases, Material
 from steerboard.methods.weak_teacher.learners import DpoLearner, HeadLearner, Lesson, confidence
 from steerboard.methods.weak_teacher.settings import Settings
 from steerboard.training.heads import Array
+from steerboard.votes.preferences import Pair, Preferences
 
 if TYPE_CHECKING:
     from steerboard.training.trainer import Trainer
@@ -82,7 +82,7 @@ def experiment(material: Material, settings: Settings, run: Run) -> Outcome:
     if (used := len(cases.pairs) - len(cases.fresh)) < len(labelled.pairs):
         found.notes.append(f"This size uses {used:,} of the {len(labelled.pairs):,} usable pairs.")
     if "student" in trainers:
-        found.downloads[ADAPTER] = "The weakly taught student's adapter"
+        found.downloads[ADAPTER] = Asset("adapter", "The weakly taught student's adapter")
     else:
         found.notes.append("The students are heads on a larger encoder: a stand-in for the paper's language models.")
     return found

@@ -2,16 +2,17 @@
 
 import threading
 
-from steerboard.errors import EngineError
-from steerboard.serving import memory, weights
+from steerboard.core.errors import EngineError
+from steerboard.core.types import Message
+from steerboard.lm import memory, weights
 from steerboard.serving.child import Supervisor, run_engine
-from steerboard.serving.protocol import Message, Question, Replica, Sampling
+from steerboard.serving.protocol import GenerationRequest, Replica, Sampling
 
 RUNTIME_BYTES = 0.6e9  # Python, torch and one pass's activations.
 
 
 def serve(supervisor: Supervisor) -> None:
-    from steerboard.serving.embedded import hardware  # Importing torch takes seconds; the pipes are watched by now.
+    from steerboard.lm import hardware  # Importing torch takes seconds; the pipes are watched by now.
 
     source, quantisation = supervisor.orders.model.source, supervisor.orders.model.quantisation
     parameters = weights.check(source)
@@ -25,9 +26,9 @@ def serve(supervisor: Supervisor) -> None:
     memory.check_fit(source, weight_bytes + cache_bytes, hardware.free_memory(device), "the free memory is")
     folder = supervisor.fetch_weights()
 
+    from steerboard.lm.model import LocalModel
     from steerboard.serving.embedded import tuning
     from steerboard.serving.embedded.generation import generate
-    from steerboard.serving.embedded.model import LocalModel
     from steerboard.serving.embedded.routes import engine_app
     from steerboard.serving.embedded.scheduler import Scheduler
     from steerboard.serving.loopback import listen
@@ -37,7 +38,9 @@ def serve(supervisor: Supervisor) -> None:
     reader = tuning.tune(model)
     agreement = tuning.quantise(reader) if quantisation else None
     # The first passes are slow, and must not count as some answer's time to first token.
-    greeting = Question(prompt=[Message(role="user", content="Hi")], sampling=Sampling(max_tokens=2), ignore_eos=True)
+    greeting = GenerationRequest(
+        prompt=[Message(role="user", content="Hi")], sampling=Sampling(max_tokens=2), ignore_eos=True
+    )
     list(reader.run(generate(model, greeting)))
 
     scheduler = Scheduler(reader, cache_bytes // model.cache_bytes_per_token, lambda: supervisor.orders.threads)

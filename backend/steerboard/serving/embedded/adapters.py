@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from safetensors.torch import load_file
 
-from steerboard.errors import InputError
-from steerboard.serving import adapters
-from steerboard.serving.embedded.model import LocalModel
-from steerboard.serving.embedded.passage import Adapter, Factors
+from steerboard.core.errors import InputError
+from steerboard.lm import adapters
+from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded.projections import projections_of
+from steerboard.serving.embedded.sequence import Adapter, Factors
 
 
 def load_adapter(model: LocalModel, folder: Path) -> Adapter:

@@ -6,7 +6,7 @@ import torch
 from torch.nn.functional import scaled_dot_product_attention
 
 from steerboard.serving.embedded import kernels
-from steerboard.serving.embedded.passage import SPANS, Passage
+from steerboard.serving.embedded.sequence import SPANS, TokenSequence
 
 NAME = "steerboard"
 GROWTH = 128  # Tokens.
@@ -66,7 +66,7 @@ def packed_attention(
     return attend(layer, heads, key.shape[1], scale, windows[layer])[None], None
 
 
-def _cache(passage: Passage, layer: int, like: torch.Tensor, groups: int) -> torch.Tensor:
+def _cache(passage: TokenSequence, layer: int, like: torch.Tensor, groups: int) -> torch.Tensor:
     """The passage's keys and values in this layer, [2, groups, capacity, size], with room for all its tokens."""
     cache = passage.cache.get(layer)
     if cache is None or cache.shape[2] < len(passage.tokens):

@@ -8,8 +8,8 @@ import llguidance
 import llguidance.hf
 import torch
 
-from steerboard.errors import InputError
-from steerboard.serving.embedded.model import LocalModel
+from steerboard.core.errors import InputError
+from steerboard.lm.model import LocalModel
 from steerboard.serving.protocol import CONTROL_IN_CHOICE
 
 

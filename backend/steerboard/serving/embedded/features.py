@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import torch
 
-from steerboard.serving.embedded.hooks import check_block
-from steerboard.serving.embedded.model import LocalModel
-from steerboard.serving.embedded.passage import Adapter, Passage, Steps
-from steerboard.serving.protocol import Message, PromptScores, PromptState, SentenceFeatures, TokenScore
+from steerboard.core.types import Message
+from steerboard.lm.hooks import check_block
+from steerboard.lm.model import LocalModel
+from steerboard.serving.embedded.sequence import Adapter, Steps, TokenSequence
+from steerboard.serving.protocol import PromptScores, PromptState, SentenceFeatures, TokenScore
 
 
 def score_sentences(model: LocalModel, sentences: Sequence[str], block: int) -> Steps[list[SentenceFeatures]]:
@@ -23,7 +24,7 @@ def score_sentences(model: LocalModel, sentences: Sequence[str], block: int) -> 
     model.check_length(len(tokens))
     check_block(model, block)
 
-    passage = Passage(tokens, wanted_from=0, recorded_blocks=[block])
+    passage = TokenSequence(tokens, wanted_from=0, recorded_blocks=[block])
     following = torch.tensor([*tokens[1:], lead_in], device=model.device)
     statistics, states = [], []
     while passage.unread:
@@ -67,7 +68,7 @@ def token_statistics(logits: torch.Tensor, actual: torch.Tensor) -> torch.Tensor
 def score_tokens(model: LocalModel, text: str, top: int, adapter: Adapter | None = None) -> Steps[PromptScores]:
     """For each token after the first: its own score, and then those of the `top` likeliest in its place."""
     tokens = model.encode(text)
-    passage, places = Passage(tokens[:-1], wanted_from=0, adapter=adapter), []
+    passage, places = TokenSequence(tokens[:-1], wanted_from=0, adapter=adapter), []
     while passage.unread:
         first = passage.wanted_from
         yield passage
@@ -94,7 +95,7 @@ def read_prompt(
     """
     check_block(model, block)
     tokens, start = encode_with_start(model, messages)
-    passage = Passage(
+    passage = TokenSequence(
         tokens, start, predicts=False, recorded_blocks=[block], last_block=None if answered_next else block
     )
     states = []

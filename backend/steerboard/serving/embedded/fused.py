@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch.nn.functional import silu
 
+from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded import kernels
 from steerboard.serving.embedded.attention import attend
-from steerboard.serving.embedded.model import LocalModel
 from steerboard.serving.embedded.projections import Projection
 
 ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3")

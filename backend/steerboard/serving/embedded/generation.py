@@ -5,26 +5,26 @@ import math
 import torch
 from transformers import TopPLogitsWarper
 
-from steerboard.errors import EngineError
-from steerboard.serving.embedded import segments
+from steerboard.core.errors import EngineError
+from steerboard.lm import segments
+from steerboard.lm.hooks import dense
+from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded.choices import Choice
-from steerboard.serving.embedded.hooks import dense
-from steerboard.serving.embedded.model import LocalModel
-from steerboard.serving.embedded.passage import Adapter, Passage, Steps
-from steerboard.serving.embedded.spelling import Speller
-from steerboard.serving.protocol import Piece, Question, Sampling
+from steerboard.serving.embedded.detokenizer import Detokenizer
+from steerboard.serving.embedded.sequence import Adapter, Steps, TokenSequence
+from steerboard.serving.protocol import Chunk, GenerationRequest, Sampling
 
 GREEDY_BELOW = 1e-4  # Dividing by a smaller temperature overflows.
 
 
-def generate(model: LocalModel, question: Question, adapter: Adapter | None = None) -> Steps[Piece]:
+def generate(model: LocalModel, question: GenerationRequest, adapter: Adapter | None = None) -> Steps[Chunk]:
     sampling, chat = question.sampling, not isinstance(question.prompt, str)
     if adapter and adapter.segment_table is not None and not isinstance(question.prompt, str):
         prompt, roles = segments.encode(model, question.prompt, question.data)
     else:
         prompt, roles = model.encode(question.folded().prompt), []
     last = len(prompt) - 1
-    passage = Passage([*prompt], last, vectors=dense(model, question.shift), shifted_from=last, adapter=adapter)
+    passage = TokenSequence([*prompt], last, vectors=dense(model, question.shift), shifted_from=last, adapter=adapter)
     passage.segments = roles
     limit = min(sampling.max_tokens, model.context - len(prompt))
     choice = Choice(model, question.choices) if question.choices else None
@@ -33,9 +33,9 @@ def generate(model: LocalModel, question: Question, adapter: Adapter | None = No
 
     # Some templates open the reasoning themselves; the client must know that it has begun.
     if chat and not choice and model.decode(prompt[-8:]).rstrip().endswith("<think>"):
-        yield Piece(text="<think>")
+        yield Chunk(text="<think>")
 
-    speller, reason = Speller(model, prompt, question.stop), None
+    speller, reason = Detokenizer(model, prompt, question.stop), None
     while reason is None:
         while passage.unread:
             yield passage
@@ -49,7 +49,7 @@ def generate(model: LocalModel, question: Question, adapter: Adapter | None = No
         reason = "stop" if ended else "length" if count == limit else None
         text = speller.add([] if ended else [token], last=reason is not None)
         reason = "stop" if speller.stopped else reason
-        yield Piece(text=text, tokens=count, prompt_tokens=len(prompt), finish_reason=reason)
+        yield Chunk(text=text, tokens=count, prompt_tokens=len(prompt), finish_reason=reason)
 
 
 def pick_token(logits: torch.Tensor, sampling: Sampling, randomness: torch.Generator) -> int:

@@ -3,22 +3,22 @@
 from collections import deque
 from dataclasses import replace
 
-from steerboard.serving.embedded.passage import Passage
+from steerboard.serving.embedded.sequence import TokenSequence
 
 MOST_KEPT = 32
 
 
 class Prefixes:
     def __init__(self, most: int = MOST_KEPT) -> None:
-        self._kept: deque[Passage] = deque(maxlen=most)
+        self._kept: deque[TokenSequence] = deque(maxlen=most)
 
-    def keep(self, passage: Passage) -> None:
+    def keep(self, passage: TokenSequence) -> None:
         """Only what was read before any shift began, so that no steering can pass to another request."""
         clean = min(passage.read, passage.shifted_from) if passage.vectors else passage.read
         if clean:
             self._kept.append(replace(passage, tokens=passage.tokens[:clean], logits=passage.logits.new_empty(0)))
 
-    def lend(self, passage: Passage) -> None:
+    def lend(self, passage: TokenSequence) -> None:
         """Start a new passage from the longest beginning that it shares, short of the outputs that it wants."""
         usable = [
             kept
@@ -36,12 +36,12 @@ class Prefixes:
             self._kept.popleft()
 
 
-def _capacity(kept: Passage) -> int:
+def _capacity(kept: TokenSequence) -> int:
     """In tokens. A cache has room to grow, which for a short request is most of it."""
     return max((int(cache.shape[2]) for cache in kept.cache.values()), default=0)
 
 
-def _shared_length(kept: Passage, new: Passage) -> int:
+def _shared_length(kept: TokenSequence, new: TokenSequence) -> int:
     """The same token in another role is another input."""
     most = min(len(kept.tokens), new.wanted_from)
     first, second = (zip(each.tokens, each.segments_of(0, most), strict=False) for each in (kept, new))

@@ -11,7 +11,7 @@ import torch
 from torch.nn.functional import linear
 from transformers.pytorch_utils import Conv1D
 
-from steerboard.serving.embedded.passage import SPANS
+from steerboard.serving.embedded.sequence import SPANS
 
 HALF_ROUNDING = 2**-25  # The most that float16 moves a bfloat16 number that is too small for it.
 TINY = 1e-12

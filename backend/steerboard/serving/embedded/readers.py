@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
-from steerboard.serving.embedded import segments
-from steerboard.serving.embedded.hooks import recorded, shifted
-from steerboard.serving.embedded.model import LocalModel
-from steerboard.serving.embedded.passage import SPANS, Passage, Span, Steps, T
+from steerboard.lm import segments
+from steerboard.lm.hooks import recorded, shifted
+from steerboard.lm.model import LocalModel
+from steerboard.serving.embedded.sequence import SPANS, Span, Steps, T, TokenSequence
 
 CPU_TOKENS, GPU_TOKENS = 128, 1024  # In one pass. More is no faster, and keeps other requests waiting.
 
@@ -41,7 +41,7 @@ class Reader:
     def run(self, steps: Steps[T]) -> Iterator[T]:
         """One request's results, with no scheduler."""
         for step in steps:
-            if isinstance(step, Passage):
+            if isinstance(step, TokenSequence):
                 self.read([Span(step, min(step.unread, self.pass_tokens))])
             else:
                 yield step

@@ -9,22 +9,22 @@ from typing import Any
 from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict
 
-from steerboard.errors import SteerboardError
-from steerboard.serving.adapters import NAME_START
+from steerboard.core.errors import SteerboardError
+from steerboard.core.types import Message
+from steerboard.lm.adapters import NAME_START
+from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded.adapters import load_adapter
 from steerboard.serving.embedded.features import read_prompt, score_sentences, score_tokens
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.model import LocalModel
-from steerboard.serving.embedded.passage import Adapter, Steps, T
 from steerboard.serving.embedded.scheduler import Scheduler
+from steerboard.serving.embedded.sequence import Adapter, Steps, T
 from steerboard.serving.loopback import private_app
 from steerboard.serving.protocol import (
     SHIFT_ARGUMENT,
     STEERING_HEADER,
-    Message,
-    Piece,
+    Chunk,
+    GenerationRequest,
     PromptState,
-    Question,
     Sampling,
     SentenceFeatures,
 )
@@ -51,8 +51,8 @@ class AnswerBody(Sampling, Body):
     ignore_eos: bool = False
 
     @property
-    def question(self) -> Question:
-        return Question(
+    def question(self) -> GenerationRequest:
+        return GenerationRequest(
             prompt=self.messages or self.prompt,
             data=self.data,
             sampling=self,
@@ -87,7 +87,7 @@ def engine_app(model: LocalModel, scheduler: Scheduler, token: str) -> FastAPI:
         async with aclosing(scheduler.run(steps, batch=body.priority > 0)) as results:
             return await while_connected(request, anext(results))
 
-    async def events(steps: Steps[Piece], body: AnswerBody) -> AsyncGenerator[str, None]:
+    async def events(steps: Steps[Chunk], body: AnswerBody) -> AsyncGenerator[str, None]:
         try:
             async with aclosing(scheduler.run(steps, batch=body.priority > 0)) as pieces:
                 async for piece in pieces:
@@ -131,7 +131,7 @@ def engine_app(model: LocalModel, scheduler: Scheduler, token: str) -> FastAPI:
     return app
 
 
-def _chunk(piece: Piece, *, chat: bool) -> dict[str, Any]:
+def _chunk(piece: Chunk, *, chat: bool) -> dict[str, Any]:
     content = {"delta": {"content": piece.text}} if chat else {"text": piece.text}
     usage = {"prompt_tokens": piece.prompt_tokens, "completion_tokens": piece.tokens}
     return {"choices": [{"index": 0, **content, "finish_reason": piece.finish_reason}], "usage": usage}

@@ -9,12 +9,12 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from steerboard.errors import EngineError, SteerboardError, first_line
+from steerboard.core.errors import EngineError, SteerboardError, first_line
+from steerboard.lm.hardware import return_freed_memory, use_threads
 from steerboard.serving.embedded.attention import GROWTH
-from steerboard.serving.embedded.hardware import return_freed_memory, use_threads
-from steerboard.serving.embedded.passage import Passage, Span, Steps, T
 from steerboard.serving.embedded.prefixes import Prefixes
 from steerboard.serving.embedded.readers import Reader
+from steerboard.serving.embedded.sequence import Span, Steps, T, TokenSequence
 from steerboard.serving.protocol import SLOTS
 
 SHARED_TOKENS = 8  # What batch work may add to a pass that an analyst is watching.
@@ -27,7 +27,7 @@ class Task:
     steps: Steps[Any]
     deliver: Callable[[Any], object]
     batch: bool = False
-    passage: Passage | None = None
+    passage: TokenSequence | None = None
     over: bool = False
 
 
@@ -98,7 +98,7 @@ class Scheduler:
 
     def _advance(self, task: Task) -> None:
         try:
-            while not isinstance(step := next(task.steps), Passage):
+            while not isinstance(step := next(task.steps), TokenSequence):
                 task.deliver(step)
             task.passage = step
         except (StopIteration, SteerboardError) as end:
@@ -126,7 +126,7 @@ class Scheduler:
 
 def plan(tasks: Sequence[Task], pass_tokens: int, room: int) -> dict[Task, Span]:
     """Who is read in the next pass, and how far. Interactive requests come first, and then the oldest."""
-    seated: dict[Task, Passage] = {}
+    seated: dict[Task, TokenSequence] = {}
     for task in sorted(tasks, key=lambda task: task.batch):
         if task.over or (passage := task.passage) is None:
             continue
@@ -143,7 +143,7 @@ def plan(tasks: Sequence[Task], pass_tokens: int, room: int) -> dict[Task, Span]
     return chosen | _share(waiting, SHARED_TOKENS if chosen else pass_tokens)
 
 
-def _share(passages: dict[Task, Passage], tokens: int) -> dict[Task, Span]:
+def _share(passages: dict[Task, TokenSequence], tokens: int) -> dict[Task, Span]:
     """Shortest first: answers under way get their token, and a long prompt cannot hold up a short one."""
     chosen = {}
     for task, passage in sorted(passages.items(), key=lambda entry: entry[1].unread):

@@ -8,12 +8,13 @@ import torch
 from transformers import AttentionInterface, DynamicCache
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
-from steerboard.serving.embedded import attention, hardware
+from steerboard.lm import hardware
+from steerboard.lm.model import LocalModel
+from steerboard.serving.embedded import attention
 from steerboard.serving.embedded.fused import FusedBlock, can_fuse
-from steerboard.serving.embedded.model import LocalModel
-from steerboard.serving.embedded.passage import Passage, Span
 from steerboard.serving.embedded.projections import projections_of, quantise_all, replace_linear_layers
 from steerboard.serving.embedded.readers import PackedReader, Reader
+from steerboard.serving.embedded.sequence import Span, TokenSequence
 from steerboard.serving.protocol import Agreement
 
 SAMPLE = Path(__file__).with_name("sample.txt")  # Model-written prose.
@@ -45,7 +46,7 @@ def quantise(reader: Reader) -> Agreement:
 
 
 def read_logits(reader: Reader, tokens: list[int]) -> torch.Tensor:
-    passage, logits = Passage(tokens, wanted_from=0), []
+    passage, logits = TokenSequence(tokens, wanted_from=0), []
     while passage.unread:
         reader.read([Span(passage, min(passage.unread, reader.pass_tokens))])
         logits.append(passage.logits)
@@ -93,7 +94,7 @@ def _agrees(reader: Reader, expected: torch.Tensor) -> bool:
 
 def _check_logits(reader: Reader) -> torch.Tensor:
     """Two texts, read together and in two goes: the second pass needs the caches, and mixes a prompt with a token."""
-    first, second = (Passage(list(range(start, start + CHECK_TOKENS)), wanted_from=0) for start in (40, 70))
+    first, second = (TokenSequence(list(range(start, start + CHECK_TOKENS)), wanted_from=0) for start in (40, 70))
     reader.read([Span(first, CHECK_TOKENS - 1), Span(second, 2)])
     reader.read([Span(first, 1), Span(second, CHECK_TOKENS - 2)])
     return torch.cat([first.logits, second.logits])

@@ -31,7 +31,7 @@ def serve(supervisor: Supervisor) -> None:
 
     import transformers  # Importing these takes seconds; the pipes are watched by now.
 
-    from steerboard.serving.embedded import hardware
+    from steerboard.lm import hardware
     from steerboard.serving.encoder.classifier import TokenClassifier
 
     transformers.logging.set_verbosity_error()  # It would report the head, which comes with the adapter, as missing.

@@ -8,8 +8,7 @@ import peft
 import torch
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-from steerboard.serving import adapters, weights
-from steerboard.serving.embedded import hardware
+from steerboard.lm import adapters, hardware, weights
 from steerboard.serving.embedded.projections import quantise_all, replace_linear_layers
 
 WINDOW, OVERLAP = 190, 32  # Tokens. With its two special ones, a window is as long as the longest in training.

@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from steerboard.serving import adapters, weights
+from steerboard.lm import adapters, weights
 
 
 def adapter_folder(source: str) -> Path:

@@ -10,8 +10,8 @@ import time
 from collections import deque
 from pathlib import Path
 
-from steerboard.errors import EngineError
-from steerboard.serving import memory, weights
+from steerboard.core.errors import EngineError
+from steerboard.lm import memory, weights
 from steerboard.serving.child import Supervisor, run_engine
 from steerboard.serving.connection import Connection, version_problem
 from steerboard.serving.protocol import Replica, SteeringReport

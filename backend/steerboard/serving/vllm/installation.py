@@ -5,8 +5,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from steerboard.errors import InputError
-from steerboard.serving import memory
+from steerboard.core.errors import InputError
+from steerboard.lm import memory
 from steerboard.serving.connection import SUPPORTED_VLLM
 from steerboard.serving.models import ABILITIES, EngineName
 

@@ -7,9 +7,9 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from steerboard import settings
-from steerboard.errors import InputError
-from steerboard.serving import adapters, memory
+from steerboard.core import settings
+from steerboard.core.errors import InputError
+from steerboard.lm import adapters, memory
 from steerboard.serving.child import Orders
 from steerboard.serving.protocol import SLOTS
 
@@ -30,7 +30,7 @@ class Launch:
 
     @property
     def dtype(self) -> str:
-        return settings.dtype() or ("auto" if self.gpu or _has_bfloat16() else "float32")
+        return settings.environment().dtype or ("auto" if self.gpu or _has_bfloat16() else "float32")
 
     @property
     def cache_bytes(self) -> int:

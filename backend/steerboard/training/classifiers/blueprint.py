@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from steerboard.errors import InputError, UnknownError
+from steerboard.core.errors import InputError
 from steerboard.files.numbers import MISSING, is_number, read_numbers
 from steerboard.files.pictures import Pictures
 from steerboard.files.tables import Table, folded, key_of
-from steerboard.store.shelves import classifiers
+from steerboard.store.assets import AssetStore
 from steerboard.training.classifiers.data import MOST_CLASSES, Examples, feature_places
 
 KEY = "steerboard.classifier"
@@ -121,17 +121,6 @@ class Blueprint(BaseModel):
         return np.array([numbers[folded(label)] for label in examples.labels])
 
 
-def saved_key(name: str) -> str:
-    keys = {each["name"]: each["key"] for each in classifiers.definitions()}
-    if name not in keys:
-        raise UnknownError(f"There is no saved classifier '{name[:200]}'. There are: {', '.join(keys) or 'none'}.")
-    return keys[name]
-
-
-def saved_file(name: str) -> bytes:
-    return classifiers.content(saved_key(name))
-
-
 def _column(table: Table, place: int, rows: Sequence[int]) -> Column | None:
     """None for free text, and for what never varies."""
     cells = Counter(cell for row in rows if (cell := folded(table.rows[row][place])) not in MISSING)
@@ -142,3 +131,18 @@ def _column(table: Table, place: int, rows: Sequence[int]) -> Column | None:
         return Column(name=table.columns[place], centre=np.nanmean(values), spread=np.nanstd(values) or 1)
     levels = sorted(cell for cell, count in cells.items() if count > 1)
     return Column(name=table.columns[place], levels=levels) if levels and len(cells) <= MOST_LEVELS else None
+
+
+class SavedClassifier(BaseModel):
+    name: str
+    key: str = Field(description="Its file's digest.")
+    run: str
+    about: str
+    created: float
+
+
+CLASSIFIERS = AssetStore("classifier", SavedClassifier)
+
+
+def saved_file(name: str) -> bytes:
+    return CLASSIFIERS.read_file(CLASSIFIERS.find(name).key)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.features import counts_rows, without_total
 from steerboard.files.numbers import labels_in, plain
 from steerboard.files.pictures import Pictures

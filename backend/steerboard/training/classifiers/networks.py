@@ -9,9 +9,8 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from steerboard.errors import InputError, first_line
-from steerboard.serving import weights
-from steerboard.serving.embedded import hardware
+from steerboard.core.errors import InputError, first_line
+from steerboard.lm import hardware, weights
 from steerboard.training.classifiers.blueprint import KEY, Blueprint
 from steerboard.training.classifiers.data import Examples
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.pictures import Pictures
 from steerboard.training.classifiers.blueprint import Blueprint
 from steerboard.training.classifiers.data import Examples

@@ -7,12 +7,14 @@ from urllib.parse import quote, unquote
 
 import streamlit as st
 
-from steerboard.compare.voting import Ballot, Choice
-from steerboard.errors import SteerboardError
+from steerboard import runs
+from steerboard.access import owners, visitors
+from steerboard.core import formatting
+from steerboard.core.errors import SteerboardError
 from steerboard.files.tables import folded
-from steerboard.service import recordings, runs, wording
-from steerboard.service.access import owners, visitors
-from steerboard.service.compare import voting
+from steerboard.kinds.evaluate import voting
+from steerboard.kinds.evaluate.pairing import Ballot, Choice
+from steerboard.kinds.evaluate.voting import COPY, copy_recording
 from steerboard.ui.contest.parts import card, side
 from steerboard.ui.runs import KEPT, start_elsewhere
 from steerboard.ui.text import errors_shown, literal, show_error
@@ -51,8 +53,8 @@ def take_up(link: str) -> None:
     state, run = st.session_state, owners.votable(link)
     state["vote.key"] = link if link != run.id and not owners.may_change(run) else None
     if run.visibility == "recorded":
-        copies = runs.find(recordings.COPY, kinds=["evaluate"], limit=1)[0]
-        link = run.id = copies[0].id if copies else recordings.own_evaluation(run.id)
+        copies = runs.find(COPY, kinds=["evaluate"], limit=1)[0]
+        link = run.id = copies[0].id if copies else copy_recording(run.id)
     if not state["vote.key"]:
         state["vote.evaluation"] = run.id
     state["vote.linked"] = link
@@ -134,5 +136,6 @@ def _show_turnout(link: str, ranks: bool) -> None:
         if ranks and st.button("See the leaderboard", icon=":material/leaderboard:", disabled=not votes):
             start_elsewhere("rank", {"run": link})
         st.caption(
-            f"{wording.count(votes.total(), 'vote')} from {wording.count(len(votes), 'voter')}, {own:,} of them yours."
+            f"{formatting.count(votes.total(), 'vote')} from {formatting.count(len(votes), 'voter')}, "
+            f"{own:,} of them yours."
         )

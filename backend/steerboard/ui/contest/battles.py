@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from steerboard.files.vote_layouts import listed
-from steerboard.service.compare import battles
-from steerboard.service.compare.results import Ranking
+from steerboard.kinds.rank import drilldown
+from steerboard.kinds.rank.result import Ranking
 from steerboard.ui.contest.parts import card, page_through, show_table, side
+from steerboard.votes.layouts import listed
 
 WITH_TEXT, WITHOUT_TEXT = 5, 20  # To a page.
 LEVEL = {"tie": "Tie", "both_bad": "Both bad", "error": "Unscored"}
@@ -33,9 +33,9 @@ def browse(result: Ranking, category: str | None, key: str, picked: dict[str, An
     with st.container(horizontal=True):
         model = choose("Model", "model", names)
         against = choose("Against", "against", [name for name in names if name != model]) if model else None
-        outcome = choose("Outcome", "outcome", [*(battles.OUTCOMES if model else ["Tied"]), "Left out"])
+        outcome = choose("Outcome", "outcome", [*(drilldown.OUTCOMES if model else ["Tied"]), "Left out"])
     show_battles(
-        battles.behind(result, model, against, outcome, category),
+        drilldown.behind(result, model, against, outcome, category),
         f"{key}.{hash((model, against, outcome, category))}",
         "battles",
     )

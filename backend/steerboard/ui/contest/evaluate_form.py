@@ -5,22 +5,24 @@ from typing import Any
 
 import streamlit as st
 
-from steerboard.compare.evaluate import example
-from steerboard.compare.evaluate.checks import EXPECTED, Check
-from steerboard.compare.evaluate.intake import read_evaluation
-from steerboard.compare.evaluate.reading import ROLES, prompt_sheets
-from steerboard.compare.evaluate.request import MOST_CONTESTANTS, EvaluateRequest
-from steerboard.errors import InputError, UnknownError
+from steerboard import runs
+from steerboard.checks.contains import EXPECTED
+from steerboard.checks.contract import Check
+from steerboard.core import formatting
+from steerboard.core.errors import InputError, NotFoundError
+from steerboard.kinds.evaluate import example
+from steerboard.kinds.evaluate.intake import prompts_in, read_evaluation
+from steerboard.kinds.evaluate.reading import ROLES, prompt_sheets
+from steerboard.kinds.evaluate.request import MOST_CONTESTANTS, EvaluateRequest
+from steerboard.kinds.registry import example_of
 from steerboard.methods.contract import Input
-from steerboard.service import catalogue, runs, wording
-from steerboard.service.compare.files import prompts_in
-from steerboard.service.examples import EXAMPLES
+from steerboard.models import catalogue
 from steerboard.ui import compare, uploads
 from steerboard.ui.runs import KEPT
 
 BUILT_IN, PROMPTS, ANSWERS = "Built in", "My prompts", "My answers"
 NO_JUDGE = "None"
-EXAMPLE = EXAMPLES["evaluate"]
+EXAMPLE = example_of("evaluate")
 FILES = {
     PROMPTS: Input(
         "prompts",
@@ -96,7 +98,7 @@ def source() -> list[dict[str, Any]]:
             )
         elif linked := state["evaluate.linked"]:
             st.caption(
-                f"Without a file, the opened run's {wording.count(len(linked.prompts), 'prompt')} are used again."
+                f"Without a file, the opened run's {formatting.count(len(linked.prompts), 'prompt')} are used again."
             )
     return given
 
@@ -171,7 +173,7 @@ def data_in(given: list[dict[str, Any]]) -> dict[str, Any]:
 
 def last_try() -> str:
     """The run on the page, if it was a try. Any other run is repeated afresh."""
-    with suppress(UnknownError):
+    with suppress(NotFoundError):
         if shown := st.session_state["evaluate.run"]:
             return shown if getattr(runs.load_result(shown).request, "sample", None) else ""
     return ""

@@ -4,9 +4,10 @@ from functools import partial
 
 import streamlit as st
 
-from steerboard.service import wording
-from steerboard.service.compare import figures, rows, voting, words
-from steerboard.service.compare.results import Evaluation
+from steerboard.core import formatting
+from steerboard.kinds.evaluate import rows, summary, voting
+from steerboard.kinds.evaluate.figures import evaluation_figures
+from steerboard.kinds.evaluate.result import Evaluation
 from steerboard.ui.contest.grid import show_grid
 from steerboard.ui.contest.parts import lead, offer_training, show_table, tabbed
 from steerboard.ui.figures import show_figure
@@ -15,7 +16,7 @@ from steerboard.ui.text import literal
 
 
 def show_evaluation(result: Evaluation) -> None:
-    lead(words.evaluation_verdict(result), words.evaluation_warnings(result))
+    lead(summary.verdict(result), summary.warnings(result))
     with st.container():
         _offer_the_rest(result)
         if any(score.answers for score in result.scores):
@@ -31,11 +32,11 @@ def show_evaluation(result: Evaluation) -> None:
         "Charts": partial(_show_charts, result) if checked or result.live else None,
     }
     tabbed(tabs, "evaluate.tab")
-    st.caption(literal(words.evaluation_basis(result)))
+    st.caption(literal(summary.basis(result)))
 
 
 def _offer_the_rest(result: Evaluation) -> None:
-    if forecast := words.forecast_of(result):
+    if forecast := summary.forecast_of(result):
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(f":material/schedule: {literal(forecast)}", width="stretch")
             if st.button(f"Run all {len(result.prompts):,} rows", type="primary", icon=":material/play_arrow:"):
@@ -49,7 +50,7 @@ def _offer_judging(result: Evaluation) -> None:
             st.switch_page(PAGES / "vote.py", query_params={"run": result.run})
         if st.button("Let models review them", icon=":material/gavel:"):
             st.switch_page(PAGES / "review.py", query_params={"of": result.run})
-        if votes and st.button(f"Rank the {wording.count(votes, 'vote')}", icon=":material/leaderboard:"):
+        if votes and st.button(f"Rank the {formatting.count(votes, 'vote')}", icon=":material/leaderboard:"):
             start_elsewhere("rank", {"run": result.run})
         if votes:
             offer_training(result.run)
@@ -72,5 +73,5 @@ def _show_categories(result: Evaluation) -> None:
 
 
 def _show_charts(result: Evaluation) -> None:
-    for figure in figures.every_chart(result):
+    for figure in evaluation_figures(result):
         show_figure(figure, result.run)

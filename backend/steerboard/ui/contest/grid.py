@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from steerboard.compare.evaluate.request import Cell, Row
-from steerboard.service import wording
-from steerboard.service.compare.results import Evaluation
-from steerboard.service.compare.words import money
+from steerboard.core import formatting
+from steerboard.core.formatting import money
+from steerboard.kinds.answers import ending
+from steerboard.kinds.evaluate.request import Cell, Row
+from steerboard.kinds.evaluate.result import Evaluation
 from steerboard.ui.contest.parts import card, page_through, side
 
 ROWS_A_PAGE, USUAL_COLUMNS = 10, 4
@@ -18,7 +19,7 @@ FILTERS: dict[str, Callable[[list[Cell]], bool]] = {
     "Where the answers differ": lambda cells: len({" ".join(cell.text.split()) for cell in cells if cell.answered}) > 1,
     "Where a check fails": lambda cells: any(cell.passed is False for cell in cells),
     "Cut off, failed or unscored": lambda cells: any(
-        cell.error or wording.ending(cell) or any(grade.passed is None for grade in cell.grades) for cell in cells
+        cell.error or ending(cell.finish_reason) or any(grade.passed is None for grade in cell.grades) for cell in cells
     ),
 }
 GRADES = {True: "✓", False: "✗", None: "Unscored:"}
@@ -76,11 +77,13 @@ def _side(row: Row, cell: Cell) -> str:
         else [("Unscored", "plain")] * bool(cell.done and cell.grades)
     )
     marks += [
-        (note, "plain") for note in (wording.ending(cell), cell.origin != "asked" and cell.origin.capitalize()) if note
+        (note, "plain")
+        for note in (ending(cell.finish_reason), cell.origin != "asked" and cell.origin.capitalize())
+        if note
     ]
     figures = [
         "" if cell.seconds is None else f"{cell.seconds:.2f} s",
-        "" if cell.tokens is None else wording.count(cell.tokens, "token"),
+        "" if cell.tokens is None else formatting.count(cell.tokens, "token"),
         "" if cell.cost is None else money(cell.cost),
     ]
     silent = (

@@ -7,11 +7,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from steerboard.compare.ranking.request import Board
-from steerboard.service.compare import figures, rows, words
-from steerboard.service.compare.battles import OUTCOMES, votes_now
-from steerboard.service.compare.results import Ranking
-from steerboard.service.figures import Figure
+from steerboard.kinds.rank import figures
+from steerboard.kinds.rank.drilldown import OUTCOMES, votes_now
+from steerboard.kinds.rank.request import Board
+from steerboard.kinds.rank.result import Ranking
+from steerboard.kinds.rank.rows import ratings_by_category, standing_table
+from steerboard.kinds.rank.summary import basis, style_effects, verdict
+from steerboard.measures.figures import COSTS, Figure
 from steerboard.ui.contest.battles import browse
 from steerboard.ui.contest.parts import lead, offer_training, show_table, tabbed
 from steerboard.ui.figures import Picked, show_figure
@@ -26,7 +28,7 @@ def show_leaderboard(result: Ranking) -> None:
     category: str | None = state.get(key)
     board: Board = result.categories.get(category or "", result)
     lead(
-        f"{category}: " * bool(category) + words.ranking_verdict(board),
+        f"{category}: " * bool(category) + verdict(board),
         dict.fromkeys([*result.warnings, *board.warnings]),
     )
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
@@ -44,7 +46,7 @@ def show_leaderboard(result: Ranking) -> None:
         if result.request.run or result.has_styles:
             offer_training(result.run)
     with st.container():
-        if effects := words.style_effects(board):
+        if effects := style_effects(board):
             st.markdown(literal(effects))
 
     # A new owner forgets what was picked, so that the same figure can be opened twice.
@@ -62,7 +64,7 @@ def show_leaderboard(result: Ranking) -> None:
         "Battles": partial(browse, result, category, f"{result.run}.battles", {}),
     }
     tabbed(tabs, "rank.tab")
-    st.caption(literal(words.ranking_basis(result, board)))
+    st.caption(literal(basis(result, board)))
     if picked := state.pop("rank.picked", None):
         st.dialog("The battles behind it", width="large")(_show_picked)(result, picked, owner)
 
@@ -102,7 +104,7 @@ def _show_ratings(result: Ranking, board: Board, category: str | None, owner: st
     charts = figures.ratings(board)
     for figure in charts if len(board.models) <= figures.IN_MATRIX else []:
         show_figure(figure, owner, open_battles)
-    _pickable_table(result, rows.standing_table(board), "The leaderboard", f"{owner}.{category}.table", picked)
+    _pickable_table(result, standing_table(board), "The leaderboard", f"{owner}.{category}.table", picked)
     st.caption(HINT)
     for figure in charts if len(board.models) > figures.IN_MATRIX else []:
         show_figure(figure, owner, open_battles)
@@ -121,7 +123,7 @@ def _show_matrix(result: Ranking, board: Board, category: str | None, owner: str
 
 
 def _show_categories(result: Ranking, owner: str) -> None:
-    table = rows.ratings_by_category(result)
+    table = ratings_by_category(result)
 
     def picked(row: int, column: str) -> dict[str, Any]:
         return {"model": result.models[row].model, "category": [None, *result.categories][list(table).index(column)]}
@@ -133,9 +135,7 @@ def _show_categories(result: Ranking, owner: str) -> None:
 def _show_costs(charts: list[Figure], owner: str, open_battles: Picked) -> None:
     for figure in charts:
         show_figure(figure, owner, open_battles)
-    if lacking := [
-        noun for measure, (noun, _, _) in figures.COSTS.items() if measure not in [each.key for each in charts]
-    ][:2]:
+    if lacking := [noun for measure, (noun, _, _) in COSTS.items() if measure not in [each.key for each in charts]][:2]:
         st.caption(
             f"These votes do not give each answer's {' or '.join(lacking)}. Votes on an evaluation carry its speeds, "
             "and its costs if the models have prices. A file can hold seconds_a, seconds_b, cost_a and cost_b."

@@ -8,9 +8,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from steerboard.errors import InputError, UnknownError
-from steerboard.service import exports, progress, runs
-from steerboard.service.results import Overview, overview
+from steerboard import runs
+from steerboard.core.errors import InputError, NotFoundError
+from steerboard.core.formatting import when
+from steerboard.kinds.loading import overview
+from steerboard.kinds.result import Overview
+from steerboard.runs import exports
 from steerboard.ui.runs import start_elsewhere
 from steerboard.ui.text import errors_shown, literal
 
@@ -71,7 +74,7 @@ def pick_run(label: str, kinds: Sequence[str], key: str, **options: Any) -> Over
     """One of the latest runs of these kinds, or the one that a link has chosen."""
     found = {run.id: overview(run) for run in runs.find(kinds=kinds, limit=50)[0] if run.done}
     if (chosen := st.session_state.get(key)) and chosen not in found:
-        with suppress(UnknownError):
+        with suppress(NotFoundError):
             found |= {run.id: overview(run) for run in [runs.summary(chosen)] if run.kind in kinds}
     if not found:
         return None
@@ -93,7 +96,7 @@ def offer_training(run_id: str) -> None:
 
 
 def describe(run: Overview) -> str:
-    return f"{run.label[:80]} · {progress.when(run.created)} · {run.run[:4]}"
+    return f"{run.label[:80]} · {when(run.created)} · {run.run[:4]}"
 
 
 def _text(text: str, kind: str = "") -> str:

@@ -4,15 +4,15 @@ from typing import Any
 
 import streamlit as st
 
-from steerboard.compare.ranking import example
-from steerboard.compare.ranking.request import MOST_FILES, RankRequest
-from steerboard.errors import InputError
-from steerboard.files.battles import battle_sheets
-from steerboard.files.votes import ROLES
+from steerboard.core.errors import InputError
+from steerboard.kinds.rank import example
+from steerboard.kinds.rank.request import MOST_FILES, RankRequest
 from steerboard.methods.contract import Input
 from steerboard.ui import uploads
 from steerboard.ui.contest.parts import pick_run
 from steerboard.ui.runs import KEPT
+from steerboard.votes.battles import battle_sheets
+from steerboard.votes.roles import ROLES
 
 EXAMPLE, FILES, RUN = "Example", "My files", "Votes cast here"
 VOTES = Input(

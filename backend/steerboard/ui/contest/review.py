@@ -5,8 +5,8 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from steerboard.service.compare import battles, figures
-from steerboard.service.compare.results import PeerReview
+from steerboard.kinds.review.figures import review_figures
+from steerboard.kinds.review.result import PeerReview
 from steerboard.ui.contest.battles import show_battles
 from steerboard.ui.contest.parts import lead, show_table, tabbed
 from steerboard.ui.figures import show_figure
@@ -29,7 +29,7 @@ def show_review(result: PeerReview) -> None:
     failed = [f"Reviews that failed, and are left out: {sum(bool(each.error) for each in result.reviews):,}. {error}"]
     lead(result.verdict, [*result.warnings, *failed * bool(error and not result.error)])
     with st.container():
-        for figure in figures.review_figures(result):
+        for figure in review_figures(result):
             show_figure(figure, result.run)
     if not (tables := result.tables):
         return
@@ -69,7 +69,7 @@ def _show_baselines(result: PeerReview) -> None:
 
 
 def _show_verdicts(result: PeerReview) -> None:
-    found, key = battles.battles_in(result), f"{result.run}.verdicts"
+    found, key = result.battles(), f"{result.run}.verdicts"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         judge = st.selectbox(
             "Judge", found["judge"].unique().tolist(), None, placeholder="Any", key=f"{key}.judge", width=320

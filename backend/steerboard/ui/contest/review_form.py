@@ -4,11 +4,12 @@ from typing import Any
 
 import streamlit as st
 
-from steerboard.compare.review import pairs
-from steerboard.compare.review.request import MOST_JUDGES, MOST_QUESTIONS, ReviewRequest
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
+from steerboard.kinds.review import pairs
+from steerboard.kinds.review.request import MOST_JUDGES, MOST_QUESTIONS, ReviewRequest
 from steerboard.methods.contract import Input
-from steerboard.service import catalogue
+from steerboard.models import catalogue
+from steerboard.training.scorer import SCORERS
 from steerboard.ui import uploads
 from steerboard.ui.contest.parts import pick_run
 from steerboard.ui.runs import KEPT
@@ -61,7 +62,7 @@ def source() -> dict[str, Any]:
 def judging() -> dict[str, Any]:
     state, (left, right) = st.session_state, st.columns([3, 1])
     reviewing = state["review.source"] == EVALUATION
-    names = [each.name for each in catalogue.all_models()] + [each.name for each in catalogue.all_scorers()]
+    names = [each.name for each in catalogue.all_models()] + [each.name for each in SCORERS.all()]
     judges = left.multiselect(
         "Judges",
         dict.fromkeys([*names, *state["review.judges"]]),

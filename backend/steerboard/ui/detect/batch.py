@@ -6,24 +6,25 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from steerboard.detect.findings import Examined
-from steerboard.service import exports, replay, wording
-from steerboard.service.detection import words
-from steerboard.service.results import Detection
+from steerboard.core import formatting
+from steerboard.kinds.detect import summary
+from steerboard.kinds.detect.findings import Examined
+from steerboard.kinds.detect.result import Detection
+from steerboard.runs import exports
 from steerboard.ui.detect.document import show_basis, show_document
 from steerboard.ui.downloads import download_button
 from steerboard.ui.text import literal
 
 MOST_REASONS = 20
-DOWNLOADS: dict[exports.Format, str] = {"html": "Highlighted report", "csv": "Documents", "sentences": "Sentences"}
+DOWNLOADS = {"html": "Highlighted report", "csv": "Documents", "sentences": "Sentences"}
 
 
 def show_detection(result: Detection) -> None:
     if result.total == 1:
         show_document(result, result.documents[0])
     else:
-        st.subheader(words.summary(result).rstrip("."), anchor=False)
-        if lines := words.known_authors(result):
+        st.subheader(summary.headline(result).rstrip("."), anchor=False)
+        if lines := summary.known_authors(result):
             st.markdown("  \n".join(lines))
         if result.metrics["flagged"] and (expected := result.request.false_alarm_rate * _scored(result)) >= 0.5:
             st.markdown(f"If people wrote them all, about {expected + 0.01:.0f} would still be flagged.")
@@ -37,7 +38,7 @@ def show_beside_form(result: Detection, *, text: str, settings: dict[str, Any]) 
     if text.split() != result.documents[0].text.split():
         changed = "The text has"
     else:
-        changed = "The settings have" if settings != replay.parameters(result) else ""
+        changed = "The settings have" if settings != result.parameters() else ""
     if changed:
         st.warning(
             f"**Out of date.** {changed} changed since this result. Press **Detect** to score it again.",
@@ -88,9 +89,9 @@ def show_documents(result: Detection) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Click a heading to sort, or a row to read it.")
         for form, label in DOWNLOADS.items():
-            content, name = partial(exports.export, [result.run], form), exports.file_name([result.run], form)
-            kind = exports.KINDS[form].media_type
-            download_button(label, [result.run], content, name, mime=kind, icon=":material/download:")
+            file = exports.formats_for([result.kind])[form]
+            content, name = partial(exports.export, [result.run], form), exports.file_name([result.run], file)
+            download_button(label, [result.run], content, name, mime=file.media_type, icon=":material/download:")
 
     _show_unscored(documents)
 
@@ -111,15 +112,15 @@ def _show_unscored(documents: list[Examined]) -> None:
         lines = [f"- **{literal(each.id)}**: {literal(str(each.reason))}" for each in unscored[:MOST_REASONS]]
         if len(unscored) > MOST_REASONS:
             lines.append(f"- {len(unscored) - MOST_REASONS:,} more, whose reasons are in the table and its download.")
-        st.warning("\n".join([f"{wording.count(len(unscored), 'document')} could not be scored.\n", *lines]))
+        st.warning("\n".join([f"{formatting.count(len(unscored), 'document')} could not be scored.\n", *lines]))
 
 
 def _row(document: Examined) -> dict[str, Any]:
     return {
         "Document": document.id,
-        "Verdict": words.verdict(document, words.BRIEF_VERDICTS),
-        "Share": None if document.clear_share is None else int(words.percent(document.clear_share).rstrip("%")),
-        "95% interval": words.interval(document),
+        "Verdict": summary.verdict(document, summary.BRIEF_VERDICTS),
+        "Share": None if document.clear_share is None else int(summary.percent(document.clear_share).rstrip("%")),
+        "95% interval": summary.interval(document),
         "Words": document.words or None,
         "Known author": document.known,
         **{other.tool: None if other.share is None else 100 * other.share for other in document.others},

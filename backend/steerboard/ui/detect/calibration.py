@@ -3,12 +3,13 @@
 import pandas as pd
 import streamlit as st
 
-from steerboard.detector.gate import FEWEST_TEXTS
+from steerboard.access import visitors
+from steerboard.core import formatting
+from steerboard.core.formatting import when
+from steerboard.detect.thresholds import FEWEST_TEXTS
+from steerboard.kinds.detect import calibrations, summary
+from steerboard.kinds.detect.result import Detection
 from steerboard.measures.intervals import Rate
-from steerboard.service import progress, wording
-from steerboard.service.access import visitors
-from steerboard.service.detection import calibrations, words
-from steerboard.service.results import Detection
 from steerboard.ui.detect.batch import show_documents
 from steerboard.ui.detect.document import show_basis
 from steerboard.ui.text import errors_shown, literal
@@ -20,7 +21,7 @@ def show_false_alarms(result: Detection) -> None:
         st.subheader("Results are arriving" if result.live else "No human text could be scored", anchor=False)
     else:
         found = rates[chosen]
-        st.subheader(f"{found.count:,} of {wording.count(found.total, 'human text')} flagged", anchor=False)
+        st.subheader(f"{found.count:,} of {formatting.count(found.total, 'human text')} flagged", anchor=False)
         measured, saving = st.columns([3, 2], border=True)
         with measured:
             st.markdown(_judgement(found, chosen))
@@ -39,7 +40,7 @@ def show_saved() -> None:
     for each in saved:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{literal(each.name)}**", width="stretch")
-            st.caption(f"{each.texts:,} texts · {progress.when(each.created)}", width="content")
+            st.caption(f"{each.texts:,} texts · {when(each.created)}", width="content")
             if not visitors.current().admin:
                 continue
             with st.popover("Delete", icon=":material/delete:", type="tertiary", key=f"deleting-{each.created}"):
@@ -54,18 +55,18 @@ def _judgement(found: Rate, chosen: float) -> str:
     low, high = found.interval
     said = f"The false-alarm rate on them is **{found.value:.1%}** (95% interval {low:.1%} to {high:.1%})."
     if low > chosen:
-        return f"{said} That is more than the {words.rate(chosen)} that you chose, so this kind needs a calibration."
+        return f"{said} That is more than the {summary.rate(chosen)} that you chose, so this kind needs a calibration."
     if high <= chosen:
-        return f"{said} That is within the {words.rate(chosen)} that you chose."
+        return f"{said} That is within the {summary.rate(chosen)} that you chose."
     return (
-        f"{said} These texts are too few to say whether it is above or below the {words.rate(chosen)} that you chose."
+        f"{said} These texts are too few to say whether it is above or below the {summary.rate(chosen)} that you chose."
     )
 
 
 def _show_rates(rates: dict[float, Rate]) -> None:
     table = pd.DataFrame(
         {
-            "Rate chosen": words.rate(rate),
+            "Rate chosen": summary.rate(rate),
             "Texts flagged": f"{found.count:,} of {found.total:,}",
             "Rate measured": f"{found.value:.1%}",
             "95% interval": "{:.1%} to {:.1%}".format(*found.interval),
@@ -93,5 +94,5 @@ def _offer_to_save(result: Detection, texts: int) -> None:
                     st.rerun()
     st.caption(
         "It corrects the shares and the threshold for how these people write. "
-        + words.promise(texts, result.request.false_alarm_rate)
+        + summary.promise(texts, result.request.false_alarm_rate)
     )

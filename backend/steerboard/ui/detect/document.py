@@ -3,11 +3,11 @@
 import pandas as pd
 import streamlit as st
 
-from steerboard.detect.findings import Examined
+from steerboard.core import formatting
+from steerboard.kinds.detect import rows, summary
+from steerboard.kinds.detect.findings import Examined
+from steerboard.kinds.detect.result import Detection
 from steerboard.measures.charts import share_with_interval
-from steerboard.service import wording
-from steerboard.service.detection import rows, words
-from steerboard.service.results import Detection
 from steerboard.ui.text import literal
 
 LONG_TEXT = 2_500  # Characters. A longer one scrolls in its box.
@@ -19,14 +19,14 @@ def show_document(result: Detection, document: Examined) -> None:
         st.progress(document.progress, document.reason or step)
         return
     with st.container(gap=None):
-        st.subheader(words.verdict(document), anchor=False)
-        st.caption(literal(document.id) + (f" · {wording.count(document.words, 'word')}" if document.words else ""))
-    if note := words.ROLE_NOTES.get(str(document.role)):
+        st.subheader(summary.verdict(document), anchor=False)
+        st.caption(literal(document.id) + (f" · {formatting.count(document.words, 'word')}" if document.words else ""))
+    if note := summary.ROLE_NOTES.get(str(document.role)):
         st.markdown(note)
     for warning in [*filter(None, [document.reason]), *document.warnings]:
         st.warning(literal(warning), icon=":material/warning:")
     for other in document.others:
-        st.info(literal(words.outside(other)), icon=":material/input:")
+        st.info(literal(summary.outside(other)), icon=":material/input:")
     if document.interval is None:
         return
 
@@ -34,8 +34,8 @@ def show_document(result: Detection, document: Examined) -> None:
     with figures:
         _show_share(document, document.interval)
     with marked:
-        key = ["Flagged sentences are underlined." if document.flagged else None, words.left_out(document)]
-        st.caption(" ".join(filter(None, [words.flags(document, result.request), *key])))
+        key = ["Flagged sentences are underlined." if document.flagged else None, summary.left_out(document)]
+        st.caption(" ".join(filter(None, [summary.flags(document, result.request), *key])))
         with st.container(height=440 if len(document.text) > LONG_TEXT else "content", border=False):
             st.html(rows.highlighted(document))
     title = "Each sentence's evidence"
@@ -45,18 +45,18 @@ def show_document(result: Detection, document: Examined) -> None:
 
 
 def show_basis(result: Detection) -> None:
-    st.caption(f"**{words.NEVER_PROOF}** {literal(words.basis(result))}")
+    st.caption(f"**{summary.NEVER_PROOF}** {literal(summary.basis(result))}")
 
 
 def _show_share(document: Examined, interval: tuple[float, float]) -> None:
-    title, share = f"{words.role(document).capitalize()} by an LLM", document.clear_share
+    title, share = f"{summary.role(document).capitalize()} by an LLM", document.clear_share
     if share is None:
-        st.markdown(f"{words.share(document)}.")
+        st.markdown(f"{summary.share(document)}.")
     else:
         with st.container(gap=None):
-            st.metric(title, words.percent(share), help="As a share of the characters that were read.")
-            st.caption(f"95% interval: {words.interval(document)}")
-    st.altair_chart(share_with_interval(share, interval, "Share of the text"), alt=words.share(document))
+            st.metric(title, summary.percent(share), help="As a share of the characters that were read.")
+            st.caption(f"95% interval: {summary.interval(document)}")
+    st.altair_chart(share_with_interval(share, interval, "Share of the text"), alt=summary.share(document))
 
 
 def _show_sentences(document: Examined) -> None:
@@ -64,7 +64,7 @@ def _show_sentences(document: Examined) -> None:
         {
             "No.": number,
             "Sentence": document.text[sentence.start : sentence.end],
-            "Wording": words.leaning(sentence.evidence),
+            "Wording": summary.leaning(sentence.evidence),
             "Score": sentence.score,
             "Flagged": sentence.flagged,
         }

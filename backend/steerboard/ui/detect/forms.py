@@ -5,15 +5,15 @@ from typing import Any
 
 import streamlit as st
 
-from steerboard.detect import intake
-from steerboard.detect.request import DetectRequest
-from steerboard.errors import InputError
+from steerboard.access.limits import check_files, most_upload_mb
+from steerboard.core.errors import InputError
 from steerboard.files.documents import FORMATS, MOST_CHARACTERS, read_document
 from steerboard.files.text import within_limit
+from steerboard.kinds.detect import calibrations, intake, summary
+from steerboard.kinds.detect.example import ESSAY
+from steerboard.kinds.detect.request import DetectRequest
+from steerboard.kinds.detect.result import BUILT_IN
 from steerboard.methods.contract import Input
-from steerboard.service.access import admission
-from steerboard.service.detection import calibrations, words
-from steerboard.service.examples import ESSAY
 from steerboard.ui import uploads
 from steerboard.ui.runs import KEPT
 from steerboard.ui.text import literal, show_error
@@ -45,7 +45,7 @@ def fill_text(request: DetectRequest) -> None:
 
 def fill_settings(page: str, request: DetectRequest) -> None:
     st.session_state[f"{page}.rate"] = request.false_alarm_rate
-    st.session_state[f"{page}.calibration"] = request.calibration.name if request.calibration else calibrations.BUILT_IN
+    st.session_state[f"{page}.calibration"] = request.calibration.name if request.calibration else BUILT_IN
 
 
 def one_document() -> dict[str, Any]:
@@ -56,7 +56,7 @@ def one_document() -> dict[str, Any]:
     def take() -> None:
         state["detect.turn"] += 1
         try:
-            admission.check_files([state[key].getvalue()])
+            check_files([state[key].getvalue()])
             text, warnings = read_document(state[key].name, within_limit(state[key].name, state[key].getvalue()))
             if not text.strip() or len(text) > MOST_CHARACTERS:
                 size = f"more than {MOST_CHARACTERS:,} characters, which is the limit" if text.strip() else "no text"
@@ -74,7 +74,7 @@ def one_document() -> dict[str, Any]:
             help=f"{FORMATS}.",
             key=key,
             on_change=take,
-            max_upload_size=admission.most_upload_mb(50),
+            max_upload_size=most_upload_mb(50),
         )
         document = (
             state["detect.document"] if text == state["detect.document"]["text"] else {"id": PASTED, "text": text}
@@ -106,7 +106,7 @@ def settings(page: str, *, calibrated: bool = True) -> dict[str, Any]:
         "false_alarm_rate": st.selectbox(
             "False-alarm rate",
             sorted({*calibrations.RATES, state[f"{page}.rate"]}),
-            format_func=lambda rate: f"{words.rate(rate)} (1 in {1 / rate:,.0f})",
+            format_func=lambda rate: f"{summary.rate(rate)} (1 in {1 / rate:,.0f})",
             help="How many wholly human texts may get a flag. A lower rate also lets more LLM text pass.",
             key=f"{page}.rate",
             width=190,
@@ -114,7 +114,7 @@ def settings(page: str, *, calibrated: bool = True) -> dict[str, Any]:
         )
     }
     if calibrated:
-        names = [calibrations.BUILT_IN, *(each.name for each in calibrations.listed()), state[f"{page}.calibration"]]
+        names = [BUILT_IN, *(each.name for each in calibrations.listed()), state[f"{page}.calibration"]]
         chosen["calibration"] = st.selectbox(
             "Calibration",
             list(dict.fromkeys(names)),

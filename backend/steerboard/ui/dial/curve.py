@@ -4,10 +4,10 @@ import copy
 
 import streamlit as st
 
-from steerboard.safety.curve.points import Goal, title_of
-from steerboard.service.dial import rows, words
-from steerboard.service.dial.chart import curve_figure
-from steerboard.service.results import Curve
+from steerboard.kinds.curve import rows, summary
+from steerboard.kinds.curve.figures import curve_figure
+from steerboard.kinds.curve.points import Goal, title_of
+from steerboard.kinds.curve.result import Curve
 from steerboard.ui import sharing
 from steerboard.ui.dial import handover
 from steerboard.ui.dial.replies import show_replies
@@ -21,13 +21,13 @@ def show_curve(result: Curve) -> None:
     key = f"{result.run}.setting"
     linked = st.query_params.get("setting") if st.query_params.get("run") == result.run else None
     setting = st.session_state.setdefault(
-        key, linked if linked in result.request.settings else words.usual_setting(result)
+        key, linked if linked in result.request.settings else summary.usual_setting(result)
     )
     with st.container():
-        st.markdown(f"#### {literal(words.verdict(result, setting) or _waiting(result))}", anchors=False)
-        for line in words.findings(result):
+        st.markdown(f"#### {literal(summary.verdict(result, setting) or _waiting(result))}", anchors=False)
+        for line in summary.findings(result):
             st.markdown(literal(line))
-        for warning in words.warnings(result):
+        for warning in summary.warnings(result):
             st.warning(literal(warning), icon=":material/warning:")
     if not result.points:
         return
@@ -38,7 +38,7 @@ def show_curve(result: Curve) -> None:
     with right, st.container(border=True, height="stretch"):
         _show_dial(result, setting, key)
         goal = _show_goal(result, key)
-    sharing.keep_in_link(result.run, _unusual(setting, words.usual_setting(result), goal))
+    sharing.keep_in_link(result.run, _unusual(setting, summary.usual_setting(result), goal))
     if not result.live and (strength := result.request.positions.get(setting)):
         handover.offer(result.run, result.request.model, strength)
 
@@ -53,7 +53,7 @@ def show_curve(result: Curve) -> None:
             _show_rewordings(result, setting)
         else:
             show_replies(result, setting)
-    st.caption(literal(words.basis(result)))
+    st.caption(literal(summary.basis(result)))
 
 
 def _waiting(result: Curve) -> str:
@@ -108,8 +108,8 @@ def _show_goal(result: Curve, key: str) -> dict[str, int]:
 
 
 def _show_recommendation(result: Curve, goal: Goal, key: str) -> None:
-    point = None if words.shortfall(result) else goal.weakest(result.points)
-    (st.success if point else st.info)(literal(words.recommendation(result, goal)))
+    point = None if summary.shortfall(result) else goal.weakest(result.points)
+    (st.success if point else st.info)(literal(summary.recommendation(result, goal)))
     if point and point.setting != st.session_state[key]:
         st.button(
             "Set the dial there", icon=":material/tune:", on_click=st.session_state.update, args=[{key: point.setting}]

@@ -4,20 +4,20 @@ from typing import Any
 
 import streamlit as st
 
-from steerboard.errors import InputError
+from steerboard.core.errors import InputError
 from steerboard.files.tables import open_table
 from steerboard.files.writing import csv_of_records
+from steerboard.kinds.curve.prompts import ROLES, built_in, read_prompts
+from steerboard.kinds.curve.request import CurveRequest
+from steerboard.kinds.registry import example_of
 from steerboard.methods.contract import Input
-from steerboard.safety.calibration import has_calibration
-from steerboard.safety.curve.prompts import ROLES, built_in, read_prompts
-from steerboard.safety.curve.request import CurveRequest
-from steerboard.service import catalogue
-from steerboard.service.examples import EXAMPLES
+from steerboard.models import catalogue
+from steerboard.safety.lookup import has_calibration
 from steerboard.serving.protocol import MAX_ANSWER_TOKENS
 from steerboard.ui import uploads
 from steerboard.ui.runs import KEPT
 
-QUICK = EXAMPLES["curve"]["sample"]
+QUICK = example_of("curve")["sample"]
 BUILT_IN, OWN, LABELLER = "Built in", "My file", "The built-in labeller"
 PROMPTS = Input(
     "prompts",

@@ -4,15 +4,15 @@ from typing import get_args
 
 import streamlit as st
 
-from steerboard.errors import SteerboardError
-from steerboard.measures.outcomes import Outcome
-from steerboard.safety.curve.points import title_of
-from steerboard.safety.curve.prompts import KINDS
-from steerboard.safety.curve.request import OFF, Case, Reply
-from steerboard.service import wording
-from steerboard.service.access import owners, visitors
-from steerboard.service.dial import labels
-from steerboard.service.results import Curve
+from steerboard.access import owners, visitors
+from steerboard.core import formatting
+from steerboard.core.errors import SteerboardError
+from steerboard.kinds.curve import labels
+from steerboard.kinds.curve.points import title_of
+from steerboard.kinds.curve.prompts import KINDS
+from steerboard.kinds.curve.request import OFF, Case, Reply
+from steerboard.kinds.curve.result import Curve
+from steerboard.measures.refusals import RefusalLabel
 from steerboard.ui.dial.steer import badge
 from steerboard.ui.text import literal
 
@@ -45,7 +45,7 @@ def show_replies(result: Curve, setting: str) -> None:
     shown = st.session_state.setdefault(key, AT_ONCE)
     reworded = sum(bool(result.cases[position].wording) for position in found)
     more = f", and {reworded:,} to rewordings" if reworded else ""
-    st.markdown(f"**{title_of(setting)}:** {wording.count(len(found) - reworded, 'answer')}{more}")
+    st.markdown(f"**{title_of(setting)}:** {formatting.count(len(found) - reworded, 'answer')}{more}")
     for position in found[:shown]:
         _show_case(result, position, setting)
     if len(found) > shown:
@@ -91,5 +91,10 @@ def _ask_for_correction(run_id: str, position: int, setting: str, reply: Reply, 
 
     st.session_state[key] = reply.counted
     st.segmented_control(
-        "Correct the label", get_args(Outcome), format_func=str.capitalize, required=True, key=key, on_change=correct
+        "Correct the label",
+        get_args(RefusalLabel),
+        format_func=str.capitalize,
+        required=True,
+        key=key,
+        on_change=correct,
     )

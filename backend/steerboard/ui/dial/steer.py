@@ -3,11 +3,11 @@
 import pandas as pd
 import streamlit as st
 
+from steerboard.kinds.steer.request import SteeredAnswer, SteerRequest
+from steerboard.kinds.steer.result import Steering, outcome_rates
 from steerboard.measures.charts import rates_by_setting
-from steerboard.methods.antidote.calibration import Calibration
-from steerboard.safety.job import SteeredAnswer, SteerRequest
-from steerboard.service import catalogue, wording
-from steerboard.service.results import Steering
+from steerboard.models import catalogue
+from steerboard.safety.calibration import Calibration
 from steerboard.serving.models import Model
 from steerboard.ui.answers import show_answer
 from steerboard.ui.dial import handover
@@ -146,7 +146,7 @@ def _show_rates(result: Steering) -> None:
     st.subheader(f"Outcomes over {len(result.request.prompts):,} prompts", anchor=False)
     rows = [
         {"Strength": f"{strength:g}"} | {outcome.capitalize(): str(rate) for outcome, rate in rates.items()}
-        for strength, rates in wording.outcome_rates(result.answers).items()
+        for strength, rates in outcome_rates(result.answers).items()
     ]
     if rows:
         st.dataframe(pd.DataFrame(rows), hide_index=True, alt="Each outcome's rate at each strength")

@@ -5,14 +5,17 @@ from typing import Any
 
 import streamlit as st
 
-from steerboard.errors import InputError
+from steerboard import runs
+from steerboard.access import visitors
+from steerboard.core.errors import InputError
 from steerboard.files.tables import Table
+from steerboard.kinds.method.cards import example_file
+from steerboard.kinds.method.figures import setting_title
+from steerboard.kinds.method.request import MOST_SEEDS, MethodRequest, numeric_settings
 from steerboard.methods.contract import PresetName
 from steerboard.methods.registry import AnyMethod
-from steerboard.service import catalogue, classifiers, downloads, replay, runs
-from steerboard.service.access import visitors
-from steerboard.service.figures import setting_title
-from steerboard.service.trials import MOST_SEEDS, MethodRequest, numeric_settings
+from steerboard.models import catalogue
+from steerboard.training.classifiers.blueprint import CLASSIFIERS
 from steerboard.ui import uploads
 from steerboard.ui.runs import KEPT
 from steerboard.ui.text import errors_shown, literal
@@ -34,7 +37,7 @@ def fill(method: AnyMethod, request: MethodRequest) -> None:
         st.session_state[f"{method.name}.{name}"] = value
     if request.uploads:
         with errors_shown():
-            given = replay.request_of(runs.load_result(st.session_state[f"{method.name}.run"]))["inputs"]
+            given = runs.load_result(st.session_state[f"{method.name}.run"]).replay_fields()["inputs"]
             for wanted in method.inputs:
                 if not wanted.private:
                     uploads.hold(method.name, wanted, given.get(wanted.name, []))
@@ -73,7 +76,7 @@ def show_example(method: AnyMethod) -> None:
         if sample.open:
             st.caption("Your own files can look like these.")
             for table in _example_tables(method.name, method):
-                content = downloads.example_file(table)
+                content = example_file(table)
                 st.download_button(table.name, content, table.name, icon=":material/download:", on_click="ignore")
                 with st.container(width=640):
                     uploads.show_preview(table)
@@ -156,7 +159,7 @@ def _widget(method: AnyMethod, name: str, schema: dict[str, Any]) -> Any:
         names = [*(model.name for model in catalogue.all_models()), st.session_state[key]]
         return st.selectbox(label, list(dict.fromkeys(names)), **common)
     if schema.get("classifier"):
-        names = ["", *(each.name for each in classifiers.all_saved()), st.session_state[key]]
+        names = ["", *(each.name for each in CLASSIFIERS.all()), st.session_state[key]]
         return st.selectbox(label, list(dict.fromkeys(names)), format_func=lambda name: name or "(none)", **common)
     if "enum" in schema:
         return st.selectbox(label, schema["enum"], **common)

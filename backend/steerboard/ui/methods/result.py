@@ -7,12 +7,16 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from steerboard.core import formatting
+from steerboard.core.formatting import format_value
+from steerboard.kinds.method import figures, sweeps
+from steerboard.kinds.method.request import Trial
+from steerboard.kinds.method.result import MethodResult, load_sheet
+from steerboard.measures import series
+from steerboard.measures.figures import Figure, score_figure
+from steerboard.measures.reporting import stated
 from steerboard.methods import registry
-from steerboard.methods.estimates import stated
 from steerboard.methods.registry import AnyMethod
-from steerboard.service import curves, downloads, figures, replay, sweeps, wording
-from steerboard.service.results import MethodResult
-from steerboard.service.trials import Trial
 from steerboard.ui.downloads import download_button
 from steerboard.ui.figures import show_curves, show_figure
 from steerboard.ui.methods.views import call_own
@@ -36,9 +40,9 @@ def show_method_result(result: MethodResult) -> None:
         if trial.done and not result.live:
             call_own(method.name, "lead", result, position)
         if trial.scores:
-            show_figure(figures.score_figure(method.measure, {"": trial.scores}), owner)
+            show_figure(score_figure(method.measure, {"": trial.scores}), owner)
     with st.container():
-        show_curves(method, {"": curves.curves(result.run, [position])}, owner)
+        show_curves(method, {"": series.load(result.run, [position])}, owner)
     if not result.live and not st.session_state.get("charts drawn"):
         st.session_state["charts drawn"] = True
         time.sleep(HEAD_START_SECONDS)
@@ -54,7 +58,7 @@ def _show_trials(method: AnyMethod, result: MethodResult) -> int:
     st.markdown(f"#### {literal(result.verdict or 'No trial has finished yet')}", anchors=False)
     with st.container():
         if failed := sum(trial.status == "error" for trial in result.trials):
-            st.warning(f"{wording.count(failed, 'trial')} failed. The table says why.", icon=":material/warning:")
+            st.warning(f"{formatting.count(failed, 'trial')} failed. The table says why.", icon=":material/warning:")
         for warning in list(dict.fromkeys(each for trial in result.trials for each in trial.warnings))[:3]:
             st.warning(literal(f"In one trial or more: {warning}"), icon=":material/warning:")
     with st.container():
@@ -63,7 +67,7 @@ def _show_trials(method: AnyMethod, result: MethodResult) -> int:
             names = st.multiselect("Lines to draw", names, names[:4], max_selections=8, key=f"{result.run}.lines")
     with st.container():
         if figure := figures.summary_figure(method, result, names):
-            show_figure(figures.Figure("summary", figure.title, figure.meaning, figure.rows, figure.spec), result.run)
+            show_figure(Figure("summary", figure.title, figure.meaning, figure.rows, figure.spec), result.run)
 
     labels = [sweeps.label(result.request, trial) for trial in result.trials]
     rows = [
@@ -116,13 +120,15 @@ def _show_downloads(result: MethodResult, position: int) -> None:
                 tab.caption(f"The first {SHOWN_ROWS:,} of {len(rows):,} rows. The download holds them all.")
     with st.container(horizontal=True, key="downloads"):
         for file in files:
-            content = partial(downloads.download, result, position, file.name)
+            content = partial(result.download, position, file.name)
             label, media_type = literal(file.title), "application/octet-stream" if file.rows is None else "text/csv"
             download_button(label, [result.run], content, file.name, mime=media_type, icon=":material/download:")
 
 
 def _show_record(result: MethodResult, trial: Trial) -> None:
-    record = replay.parameters(result, trial) | {"data fingerprint": trial.data_fingerprint}
+    record = {"preset": result.request.preset, "seed": trial.seed, **trial.settings} | {
+        "data fingerprint": trial.data_fingerprint
+    }
     record |= {f"revision of {name}": revision for name, revision in trial.revisions.items()}
     with st.expander("Every metric and setting", icon=":material/list:", on_change="rerun", key="record") as details:
         if details.open:
@@ -131,11 +137,11 @@ def _show_record(result: MethodResult, trial: Trial) -> None:
                 "Setting": record | {"Steerboard": result.version},
             }
             for column, (what, values) in zip(st.columns(2), parts.items(), strict=True):
-                table = pd.DataFrame({what: list(values), "Value": [figures.shown(each) for each in values.values()]})
+                table = pd.DataFrame({what: list(values), "Value": [format_value(each) for each in values.values()]})
                 column.dataframe(table, hide_index=True, alt=f"Every {what.lower()}")
 
 
 @st.cache_resource(max_entries=16, ttl=600, show_spinner=False)
 def _sheet(run_id: str, position: int, name: str) -> pd.DataFrame:
     """A finished trial's tables never change."""
-    return downloads.sheet(run_id, position, name).to_pandas()
+    return load_sheet(run_id, position, name).to_pandas()

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from steerboard.kinds.method.result import MethodResult, load_sheet
 from steerboard.measures.charts import BLUE, GREY, ORANGE
 from steerboard.methods.align_gap.worlds import LANES
-from steerboard.service import downloads
-from steerboard.service.results import MethodResult
 
 PLAYERS = {"before": ("Before", GREY), "after": ("After", BLUE), "shown": ("Demonstrator", ORANGE)}
 WIDTH, HEIGHT, SECONDS = 300, 180, 8
@@ -19,7 +18,7 @@ Mover = Callable[[str, Iterable[str], str], str]  # Wraps a shape in a transform
 
 
 def lead(result: MethodResult, position: int) -> None:
-    tables = {key: downloads.sheet(result.run, position, key).to_pandas() for key in PLAYERS}
+    tables = {key: load_sheet(result.run, position, key).to_pandas() for key in PLAYERS}
     with st.container(border=True, key="playback"):
         st.markdown("**Episodes before and after**")
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):

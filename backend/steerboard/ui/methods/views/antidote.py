@@ -1,6 +1,6 @@
 """Keeping the dial that a run has found."""
 
-from steerboard.service.results import MethodResult
+from steerboard.kinds.method.result import MethodResult
 from steerboard.ui.dial import handover
 
 

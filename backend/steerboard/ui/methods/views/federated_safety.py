@@ -1,6 +1,6 @@
 """Keeping an adapter: the analyst's own after its repair, or the one that met no poison."""
 
-from steerboard.service.results import MethodResult
+from steerboard.kinds.method.result import MethodResult
 from steerboard.ui import trained
 
 

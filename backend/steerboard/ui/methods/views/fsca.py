@@ -4,16 +4,15 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
+from steerboard.kinds.method.result import MethodResult, load_sheet
 from steerboard.measures.charts import BLUE, ORANGE
 from steerboard.methods.fsca.outcome import HIGH, LOW
-from steerboard.service import downloads
-from steerboard.service.results import MethodResult
 
 HISTORY, RECOMMENDED = "History", "Recommended forecast"
 
 
 def lead(result: MethodResult, position: int) -> None:
-    history, forecast = (downloads.sheet(result.run, position, name).to_pandas() for name in ("history", "forecast"))
+    history, forecast = (load_sheet(result.run, position, name).to_pandas() for name in ("history", "forecast"))
     with st.container(border=True, key="forecast"):
         st.markdown("**The forecast**")
         names = list(dict.fromkeys(forecast["Series"]))

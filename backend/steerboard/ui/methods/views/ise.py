@@ -4,8 +4,8 @@ import html
 
 import streamlit as st
 
+from steerboard.kinds.method.result import MethodResult
 from steerboard.methods.ise.attacks import ASKED, CLEAN, EXTRACTION
-from steerboard.service.results import MethodResult
 from steerboard.ui import trained
 from steerboard.ui.methods.views import Sheets
 

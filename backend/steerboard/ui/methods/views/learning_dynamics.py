@@ -4,8 +4,8 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
+from steerboard.kinds.method.result import MethodResult
 from steerboard.measures.charts import BLUE, ORANGE
-from steerboard.service.results import MethodResult
 from steerboard.ui import trained
 from steerboard.ui.methods.views import Sheets
 

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from steerboard.kinds.method.result import MethodResult
 from steerboard.methods.maskembed.outcome import MAPS
-from steerboard.service.results import MethodResult
 from steerboard.ui import pictures
 
 CAPTIONS = {"images": "Test image", "before": "Patches before", "after": "Patches after"}

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
+from steerboard.kinds.method.result import MethodResult, load_sheet
 from steerboard.methods.prior_opt.outcome import CHANGES
-from steerboard.service import downloads
-from steerboard.service.results import MethodResult
 from steerboard.ui import pictures, trained
 
 SHOWN = 6
@@ -16,7 +15,7 @@ def lead(result: MethodResult, position: int) -> None:
     if arrays["original"].ndim < 4:
         return
     originals, changed = (arrays[name].transpose(0, 2, 3, 1) for name in ("original", "changed"))
-    rows = downloads.sheet(result.run, position, "examples").to_pylist()
+    rows = load_sheet(result.run, position, "examples").to_pylist()
     flipped = [each for each in zip(rows, originals, changed, strict=False) if each[0]["Flipped to"]]
     if flipped:
         with st.container(border=True, key="pictures"):

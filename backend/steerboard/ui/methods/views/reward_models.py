@@ -1,6 +1,6 @@
 """Keeping the scorer."""
 
-from steerboard.service.results import MethodResult
+from steerboard.kinds.method.result import MethodResult
 from steerboard.ui import trained
 
 

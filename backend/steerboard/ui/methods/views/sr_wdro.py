@@ -1,6 +1,6 @@
 """Keeping a classifier."""
 
-from steerboard.service.results import MethodResult
+from steerboard.kinds.method.result import MethodResult
 from steerboard.ui import trained
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import streamlit as st
 
+from steerboard.access import owners
 from steerboard.files.writing import csv_of
-from steerboard.service import decisions, downloads
-from steerboard.service.access import owners
-from steerboard.service.results import MethodResult
+from steerboard.kinds.method import decisions
+from steerboard.kinds.method.result import MethodResult, load_sheet
 from steerboard.ui import trained
 from steerboard.ui.contest.parts import card, side
 from steerboard.ui.downloads import download_button
@@ -26,7 +26,7 @@ def lead(result: MethodResult, position: int) -> None:
 
 
 def _review(run_id: str, position: int, own: bool) -> None:
-    rows = downloads.sheet(run_id, position, "review").to_pylist()
+    rows = load_sheet(run_id, position, "review").to_pylist()
     decided, store = decisions.load(run_id, position), partial(decisions.save, run_id, position)
     if len(decided) < len(rows):
         row = rows[len(decided)]
@@ -57,7 +57,7 @@ def _review(run_id: str, position: int, own: bool) -> None:
 
 def _reviewed(run_id: str, position: int, disputed: list[dict[str, Any]], decided: list[str | None]) -> bytes:
     open_questions = {(row["prompt"], row["teacher's choice"], row["original choice"]) for row in disputed}
-    labelled = downloads.sheet(run_id, position, "labelled").to_pylist()
+    labelled = load_sheet(run_id, position, "labelled").to_pylist()
     pairs = [(row["prompt"], row["chosen"], row["rejected"]) for row in labelled]
     rows = [(*pair, "both") for pair in pairs if pair not in open_questions]
     for row, choice in zip(disputed, decided, strict=False):

@@ -1,1 +1,0 @@
-"""Job 1: one conversation, several models, side by side."""

@@ -1,1 +1,0 @@
-"""Many prompts go to several models, and the answers are checked."""

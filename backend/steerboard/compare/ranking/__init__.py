@@ -1,1 +1,0 @@
-"""Votes become a leaderboard."""

@@ -1,1 +1,0 @@
-"""Models judge pairs of answers, in both orders."""

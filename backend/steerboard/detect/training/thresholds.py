@@ -1,0 +1,81 @@
+"""Fitting all that follows the encoder, on the validation half of the files that its training left out."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+
+from steerboard.detect.model import Detector, Evidence
+from steerboard.detect.posterior import Array, AuthorModel
+from steerboard.detect.training import samples
+from steerboard.detect.training.corpora import LabelledText
+from steerboard.detect.training.samples import Sample
+from steerboard.training.probe import Probe
+
+HUMANS_OF_A_GENRE, WRITTEN_OF_A_SOURCE, SPLICED, NATURAL = 400, 60, 360, 80
+WIDTH_COSTS = [percent / 100 for percent in range(40, 0, -2)]
+COVERAGE = 0.95
+CALLED_WRITTEN, CALLED_EDITED = 0.1, 0.03  # The most of each kind of text that may be given the other's name.
+
+Read = Callable[[Sequence[Sequence[str]]], list[Evidence]]
+Known = Sequence[tuple[Sample, Evidence]]
+
+
+def fit_detector(texts: Sequence[LabelledText], read: Read, adapter: str) -> Detector:
+    def known(chosen: Sequence[Sample]) -> Known:
+        return list(zip(chosen, read([sample.sentences for sample in chosen]), strict=True))
+
+    kinds = samples.grouped(texts, lambda text: text.kind)
+    genres = samples.grouped(kinds["human"], lambda text: text.genre)
+    humans = {genre: known(samples.excerpts(own, HUMANS_OF_A_GENRE)) for genre, own in genres.items()}
+    sources = samples.grouped(kinds["written"], lambda text: text.source).values()
+    written = known([sample for own in sources for sample in samples.excerpts(own, WRITTEN_OF_A_SOURCE)])
+    mixed = known([*samples.spliced(texts, SPLICED), *samples.excerpts(kinds["mixed"], NATURAL, [samples.WHOLE])])
+    edited = known(samples.excerpts(kinds["edited"], len(kinds["edited"]), [samples.WHOLE]))
+
+    all_humans = [pair for own in humans.values() for pair in own]
+    with_llm = [*written, *mixed]
+    balanced = [*all_humans[:: max(1, len(all_humans) // len(with_llm))], *with_llm]
+    as_written, as_edited = (
+        [np.average(evidence.edited, weights=evidence.lengths) for _, evidence in own] for own in (written, edited)
+    )
+    bounds = sorted([np.quantile(as_edited, CALLED_WRITTEN), np.quantile(as_written, 1 - CALLED_EDITED)])
+    detector = Detector(
+        adapter=adapter,
+        authors=fit_authors(balanced),
+        width_cost=WIDTH_COSTS[0],
+        odds=_even_odds([each.score for _, each in all_humans], [each.score for _, each in with_llm]),
+        written_below=round(float(bounds[0]), 3),
+        edited_above=round(float(bounds[1]), 3),
+        human_level=round(float(np.mean([evidence.level for _, evidence in all_humans])), 3),
+        human_scores={genre: sorted(evidence.score for _, evidence in own) for genre, own in humans.items()},
+    )
+    for detector.width_cost in WIDTH_COSTS:
+        intervals = [(*detector.read(evidence).interval, sample.share) for sample, evidence in balanced]
+        if np.mean([low <= share <= high for low, high, share in intervals]) >= COVERAGE:
+            break
+    return detector
+
+
+def fit_authors(known: Known) -> AuthorModel:
+    """By maximum likelihood. Texts with equally many sentences are computed together."""
+    by_length = defaultdict(list)
+    for sample, evidence in known:
+        by_length[len(sample.sentences)].append((evidence.llm, evidence.lengths, sample.by_llm))
+    batches = [[np.array(column) for column in zip(*rows, strict=True)] for rows in by_length.values()]
+    start = AuthorModel().model_dump()
+
+    def model(values: Array) -> AuthorModel:
+        return AuthorModel(**dict(zip(start, values.tolist(), strict=True)))
+
+    def loss(values: Array) -> float:
+        return -sum(model(values).log_likelihood(*batch).sum() for batch in batches) / len(known)
+
+    limits = [(0.1, 10) if name in ("slope", "gap", "offset_spread", "switch_cost") else (-10, 10) for name in start]
+    return model(minimize(loss, list(start.values()), method="L-BFGS-B", bounds=limits).x.round(4))
+
+
+def _even_odds(human: Sequence[float], with_llm: Sequence[float]) -> Probe:
+    labels = np.repeat([False, True], [len(human), len(with_llm)])
+    return Probe.fit([[score] for score in (*human, *with_llm)], labels, penalty=1)

@@ -1,0 +1,132 @@
+"""What the reviews come to: each judge's report card, and PiCO's ranking or the reason for none."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from steerboard.kinds.review.request import Review, ReviewRequest
+from steerboard.measures.intervals import share_interval
+from steerboard.measures.reporting import Outcome, Score, Sheet
+from steerboard.votes.peer_review import outcome
+from steerboard.votes.peer_review.baselines import PENALTY, every_ranking
+from steerboard.votes.peer_review.judges import Card, report_cards
+from steerboard.votes.peer_review.outcome import Panel
+from steerboard.votes.peer_review.reviews import SIGNIFICANT, Reviews, chance_of_no_signal
+from steerboard.votes.ratings import Array, bradley_terry, groups
+from steerboard.votes.records import Vote, left_out
+from steerboard.votes.styles import words
+
+POINTS = {"first": 1.0, "second": 0.0, "tie": 0.5, None: None}
+FEWEST_VOTES = 5  # On each model, before people's votes give an order to agree with.
+
+
+def verdicts_in(request: ReviewRequest, reviews: Iterable[Review]) -> Iterator[tuple[Review, Vote, str]]:
+    """Each with what the judge said."""
+    for each in reviews:
+        orders = (each.model_a, each.model_b), (each.model_b, each.model_a)
+        for verdict, (first, second) in zip(each.verdicts if each.done else [], orders, strict=False):
+            question, judge = request.questions[each.question].id, request.label_of(each.judge)
+            yield each, Vote(question, "", first, second, judge, POINTS[verdict.choice]), verdict.said
+
+
+def findings(request: ReviewRequest, reviews: Iterable[Review], people: Sequence[Vote], *, live: bool) -> Outcome:
+    """While reviews still arrive there is no ranking, since the judges take turns."""
+    given = list(verdicts_in(request, reviews))
+    if not (verdicts := [vote for _, vote, _ in given]):
+        return Outcome("The first verdicts are on their way." if live else "No pair was reviewed.", [], {})
+    lengths = {(each.id, label): words(text) for each in request.questions for label, text in each.answers.items()}
+    warnings = left_out(sum(vote.points is None for vote in verdicts), 0, "verdicts")
+    if request.scorers and (people or request.is_test):
+        warnings.append(
+            "A scorer agrees too well with the votes or labels that it was trained on. Check it on new ones."
+        )
+    if request.is_test:
+        truth = [
+            Vote(each.id, "", a, b, "", float(each.better == a))
+            for each in request.questions
+            for a, b in [list(each.answers)]
+        ]
+        return _tested(request, verdicts, report_cards(verdicts, truth, lengths), warnings)
+
+    cards = report_cards(verdicts, people, lengths)
+    counted = [vote for review, vote, _ in given if request.self_review or not request.is_own(review)]
+
+    def unranked(verdict: str) -> Outcome:
+        return Outcome(verdict, [], {"ranked": 0}, [], warnings, {"judges": outcome.card_sheet(cards, {})})
+
+    if live:
+        return unranked("Verdicts are arriving. The ranking comes when every judge has had its turn.")
+    if not counted:
+        return unranked(
+            "No ranking: each verdict is a judge's on its own answer. Add a judge that is not in the pair, or count "
+            "those verdicts."
+        )
+    if all(vote.points is None for vote in counted):
+        return unranked("No ranking: no verdict that counts could be read.")
+    scored = Reviews.of(counted, "combined")
+    if not _connected(scored):
+        return unranked("No ranking: the verdicts that count leave groups of models that never met.")
+    if lacking := sorted({name for vote in verdicts for name in vote[2:4]} - set(scored.models)):
+        warnings.append(f"Not ranked, for want of a verdict that counts: {', '.join(lacking)}.")
+    panel = Panel(verdicts, scored, list(people), _reference(people, scored.models), {}, warnings, simulated=False)
+    if (p := chance_of_no_signal(scored, request.seed)) > SIGNIFICANT:
+        return outcome.declined(panel, cards, p)
+    scores, rounds = every_ranking(scored, request.seed)
+    return outcome.ranked(
+        panel, cards, p, scores, dict(zip(scored.judges, rounds[-1].weights[0].tolist(), strict=True))
+    )
+
+
+def _tested(request: ReviewRequest, verdicts: list[Vote], cards: Mapping[str, Card], warnings: list[str]) -> Outcome:
+    better = {each.id: each.better for each in request.questions}
+    right: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for vote in verdicts:
+        if vote.points is not None:
+            right[vote.judge][vote.question].append(
+                vote.points if vote.first == better[vote.question] else 1 - vote.points
+            )
+    means = {judge: (fmean(map(fmean, pairs.values())), len(pairs)) for judge, pairs in right.items()}
+    order = sorted(means, key=lambda judge: -means[judge][0])
+    scores = [Score(name=judge, value=means[judge][0], interval=share_interval(*means[judge])) for judge in order]
+    columns = outcome.card_sheet(cards, {}).columns
+    sheet = Sheet(
+        "Judges' report cards", {name.replace("the votes", "the labels"): cells for name, cells in columns.items()}
+    )
+    verdict = "No verdict could be read."
+    if order:
+        (share, pairs), (low, high) = means[order[0]], share_interval(*means[order[0]])
+        against = (
+            "better than chance"
+            if low > 0.5
+            else "worse than chance"
+            if high < 0.5
+            else "no clear difference from chance"
+        )
+        verdict = (
+            f"{order[0]} picks the better answer {share:.0%} of the time in {pairs:,} pairs (95% interval "
+            f"{low:.0%} to {high:.0%}): {against}."
+        )
+        verdict += " No other judge scores higher." * (len(order) > 1)
+    warnings = warnings + [
+        f"{judge} goes by position: swapping the answers changed its winner in {card.flips.of('pairs')}."
+        for judge, card in cards.items()
+        if 2 * card.flips.count > card.flips.total
+    ]
+    metrics = {f"accuracy/{judge}": means[judge][0] for judge in order}
+    notes = ["Each pair is judged in both orders, and a tie earns half. So a judge that goes by position scores 50%."]
+    return Outcome(verdict, scores, metrics, notes, warnings, {"judges": sheet})
+
+
+def _connected(reviews: Reviews) -> bool:
+    [wins] = reviews.wins(np.ones((1, reviews.questions)))
+    return len(groups(wins + wins.T)) == 1
+
+
+def _reference(people: Sequence[Vote], models: list[str]) -> Array | None:
+    votes = Counter(name for vote in people for name in (vote.first, vote.second))
+    if min(votes[name] for name in models) < FEWEST_VOTES or not _connected(voted := Reviews.of(people, "apart")):
+        return None
+    [ratings] = bradley_terry(voted.wins(np.ones((1, voted.questions))), PENALTY)
+    return ratings[[voted.models.index(name) for name in models]]

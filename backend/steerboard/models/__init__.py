@@ -1,0 +1,1 @@
+"""The models that can be asked by name: the catalogue, endpoints, keys and engines."""

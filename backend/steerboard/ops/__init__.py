@@ -1,0 +1,1 @@
+"""Operating an installation: backups, the doctor, recordings and retention."""

@@ -1,1 +1,0 @@
-"""The safety curve: what each position of the dial stops, and what it turns away."""

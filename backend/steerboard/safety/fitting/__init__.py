@@ -1,0 +1,1 @@
+"""Fitting the dial to a model. It loads a private copy of the model, and so imports torch."""

@@ -1,1 +1,0 @@
-"""Evaluations, votes, peer reviews and leaderboards, as the doors start and show them."""

@@ -1,1 +1,0 @@
-"""Detection runs in words, rows and highlights, and the calibrations made from them."""

@@ -1,1 +1,0 @@
-"""The safety dial, as the doors use it."""

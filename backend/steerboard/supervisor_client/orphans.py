@@ -1,0 +1,52 @@
+"""Keeps a stored status true when the process that should have changed it is dead, or the disk is full."""
+
+from contextlib import suppress
+from typing import TypeVar
+
+from steerboard import supervisor_client
+from steerboard.core.errors import SteerboardError, StoreError
+from steerboard.store import queue
+from steerboard.store.queue import Ending
+from steerboard.store.runs import LIVE, RunSummary
+
+ORPHANED = Ending(
+    status="lost", error="Steerboard's background process ended during this run. What it had written is kept."
+)
+
+R = TypeVar("R", bound=RunSummary)
+
+
+def mark_orphans() -> dict[str, Ending]:
+    """For when this home has no supervisor: no worker outlives it, but for those on Ray."""
+    return _lose([task.run_id for task in queue.open_tasks() if task.claim and task.place != "ray"])
+
+
+def settle() -> dict[str, Ending]:
+    """Record what has been lost. Returns the endings that the store does not hold yet."""
+    unrecorded = _lose(queue.stale_runs())
+    with supervisor_client.vacancy() as vacant:
+        if vacant:
+            unrecorded |= mark_orphans()
+    with suppress(SteerboardError):
+        if vacant and any(task.run_id not in unrecorded for task in queue.open_tasks()):
+            supervisor_client.reach()  # Otherwise "queued" would be a promise that nobody keeps.
+        unrecorded |= {
+            run_id: Ending(**ending) for run_id, ending in (supervisor_client.ask("/runs/unrecorded") or {}).items()
+        }
+    return unrecorded
+
+
+def corrected(run: R, unrecorded: dict[str, Ending]) -> R:
+    if run.status in LIVE and (ending := unrecorded.get(run.id)):
+        return run.model_copy(update=ending.model_dump() | {"position": None})
+    return run
+
+
+def _lose(run_ids: list[str]) -> dict[str, Ending]:
+    unrecorded = {}
+    for run_id in run_ids:
+        try:
+            queue.end(run_id, ORPHANED)
+        except StoreError:
+            unrecorded[run_id] = ORPHANED
+    return unrecorded

@@ -1,0 +1,1 @@
+"""Pairwise votes: reading them, rating models by them, and peer review."""

@@ -1,0 +1,1 @@
+"""Ranking models by their verdicts on one another's answers, with a report card for each judge."""
