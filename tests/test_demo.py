@@ -20,7 +20,8 @@ from steerboard.core import hosting, settings
 from steerboard.core.errors import ForbiddenError
 from steerboard.files.archives import unpacked_size
 from steerboard.files.writing import zip_of
-from steerboard.kinds.registry import example_of
+from steerboard.kinds.contract import Setup
+from steerboard.kinds.registry import example_of, kind_named
 from steerboard.methods import registry
 from steerboard.models import catalogue, engines
 from steerboard.ops import recordings, retention
@@ -217,8 +218,9 @@ def test_every_pages_example_fits_a_new_visitors_limits_twice(limited):
         if recordings.id_for(page):
             result = runs.load_result(recordings.id_for(page))
             with visitors.acting_as(visitors.Visitor(page)):
-                admission.check_request(runs.checked(result.kind, example_of(page)))
-                with admission.admitted(result.run, result.kind, result.request, result.served, result.total):
+                kind, setup = kind_named(result.kind), Setup(result.run, listed_only=False)
+                kind.plan(kind.prepare(runs.checked(result.kind, example_of(page)), setup), setup)
+                with admission.admitted(result.run, kind, result.request, result.served, result.total):
                     assert allowances.left("tokens_an_hour") >= hosting.limits().tokens_an_hour / 2
 
 

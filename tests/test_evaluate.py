@@ -155,7 +155,7 @@ def test_each_check_passes_and_fails(written, expected, right, wrong):
 
 
 def test_a_pattern_that_would_run_for_ever_is_unscored(monkeypatch):
-    monkeypatch.setattr("steerboard.checks.contract.PATTERN_SECONDS", 0.02)
+    monkeypatch.setattr("steerboard.checks.pattern.MOST_SECONDS", 0.02)
     assert check_text(checks_in("regex: ^(a|aa)+$")[0], "a" * 60 + "!").passed is None
 
 

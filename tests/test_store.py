@@ -74,12 +74,12 @@ def test_rival_claimers_take_each_task_once():
 def test_a_worker_that_was_given_up_for_dead_can_write_nothing():
     run, [task] = queued()
     old = queue.hand_over(task, "old")
-    queue.save(old, Changes(steps=[traces.Step(0, 1, "kept", "1")], chunks=chunk(0) | chunk(1) | chunk(3)))
+    queue.save(old, Changes(steps=[traces.Step(0, 1, "kept", "1")], blocks=chunk(0) | chunk(1) | chunk(3)))
     new = queue.hand_over(queue.hand_over(old, None), "new")
     queue.begin(new)
     for write in (queue.save, lambda *given: queue.complete(*given, "")):
         with pytest.raises(ClaimLostError):
-            write(old, Changes({0: ({"late": True}, 1)}, chunks=chunk(3)))
+            write(old, Changes({0: ({"late": True}, 1)}, blocks=chunk(3)))
     assert (runs.load(run).items[0], runs.summary(run).status, new.attempts) == ({"n": 0}, "running", 2)
     assert [each.stage for each in traces.blocks(run)] == [1]  # Only the finished step's.
 
@@ -88,7 +88,7 @@ def test_a_write_that_is_tried_twice_counts_once():
     run, [task] = queued()
     task = queue.hand_over(task, "mine")
     for pairs in (b"a" * 16, b"a" * 32, b"a" * 32):
-        queue.save(task, Changes(steps=[traces.Step(0, 1, "one", "NaN")], chunks=chunk(1, pairs)))
+        queue.save(task, Changes(steps=[traces.Step(0, 1, "one", "NaN")], blocks=chunk(1, pairs)))
     assert (len(traces.finished_steps(run)), traces.block_sizes(run)) == (1, {(0, 1, 0): 32})
 
 

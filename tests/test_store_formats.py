@@ -14,6 +14,7 @@ from steerboard.runs import exports
 from steerboard.safety.lookup import calibration_for
 from steerboard.store import database, ledger
 from steerboard.training.classifiers.blueprint import CLASSIFIERS
+from steerboard.training.scorer import SCORERS
 from tests.support.processes import free_port
 
 DUMPS = Path(__file__).with_name("stores")
@@ -94,7 +95,7 @@ def test_the_stated_format_is_the_newest(own_home):
 
 def test_format_6_keeps_what_was_trained_and_what_was_spent(own_home):
     restore(own_home, "v6.sql")
-    assert (catalogue.scorer("House style").key, catalogue.resolve("Picky").best_of.candidates) == (KEY, 3)
+    assert (SCORERS.find("House style").key, catalogue.resolve("Picky").best_of.candidates) == (KEY, 3)
     assert [(each.name, each.key) for each in CLASSIFIERS.all()] == [("Sorter", KEY)]
     assert ledger.charges("another table", "clinic") == [[0.5, 0.75]]
 

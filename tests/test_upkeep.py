@@ -149,6 +149,7 @@ def test_the_doctor_names_each_fault_and_shows_no_secret(own_home, monkeypatch, 
     assert list(problems()) == ["Store", "Files", "Models", "Ray"]
     monkeypatch.setenv("STEERBOARD_URL", "example.org")
     assert list(problems()) == ["Settings"]
+    monkeypatch.delenv("STEERBOARD_URL")
 
 
 def test_metrics_count_runs_and_replies_and_readiness_follows_the_store(own_home, api, monkeypatch):

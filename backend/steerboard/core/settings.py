@@ -153,7 +153,7 @@ def threads() -> int:
 
 def bundled(name: str) -> Path:
     """A file or folder that lies at the top of a checkout, and inside the package once that is installed."""
-    package = Path(__file__).resolve().parent
+    package = Path(__file__).resolve().parents[1]
     installed = package / "_app" / name
     return installed if installed.exists() else package.parents[1] / name
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from steerboard.core.errors import InputError
 from steerboard.files.tables import Role, Table, folded, key_of
+from steerboard.votes import roles
 from steerboard.votes.layouts import vote_sheets
 
 if TYPE_CHECKING:
@@ -143,7 +144,7 @@ def _decided(battles: "pd.DataFrame") -> list[tuple[str, str, str]]:
 
 def _holds_votes(table: Table) -> bool:
     with suppress(InputError):
-        table.cast(ROLES, {})
+        table.cast(roles.ROLES, {})
         return True
     return False
 
