@@ -1,6 +1,6 @@
 """What visitors may use in a minute or an hour: each and, in a demo, each network and all together.
 
-The counts are in this process's memory, which every door of a dashboard shares.
+The counts are in this process's memory, which a dashboard's pages, /api and /v1 share.
 """
 
 import math
@@ -30,7 +30,7 @@ _lock = threading.Lock()
 
 
 def spend(**amounts: int) -> None:
-    """All of them, or none."""
+    """Charge the visitor all of these amounts, or raise and charge none."""
     if not visitors.current().metered:
         return
     charges = [(name, amount, *meter) for name, amount in amounts.items() if amount for meter in _meters(name)]
@@ -57,14 +57,14 @@ def place() -> str:
 
 
 def left(name: str) -> int:
-    """For this visitor, just now."""
+    """How much of an allowance this visitor has left."""
     return min(counter.get_window_stats(limit, name, key).remaining for _, key, limit in _meters(name)) // UNITS.get(
         name, 1
     )
 
 
 def _meters(name: str) -> Iterator[tuple[str, str, RateLimitItem]]:
-    """A cookie is easily dropped, so an address has a limit too. Those who bring none share one visitor's."""
+    """The counters that a charge goes to. A cookie is easily dropped, so a demo counts by address too."""
     visitor, limits = visitors.current(), hosting.limits()
     window = RateLimitItemPerMinute if name.endswith("minute") else RateLimitItemPerHour
     own = getattr(limits, name) * UNITS.get(name, 1)

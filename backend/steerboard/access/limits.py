@@ -35,7 +35,7 @@ def most_memory_mb() -> int | None:
 
 
 def check_files(contents: Sequence[bytes]) -> None:
-    """Before anything reads them."""
+    """Refuse files that are too large for a demo, before anything parses them."""
     if visitors.current().limited:
         most, own = hosting.limits().upload_mb, set(contents)
         if sum(map(len, own)) > most * 10**6:

@@ -15,7 +15,7 @@ class Owned(Protocol):
 
 
 def stamp() -> dict[str, Any]:
-    """A new run's columns."""
+    """The columns that say who owns a new run, and when it expires."""
     visitor = visitors.current()
     expires = time.time() + hosting.limits().days_kept * 86_400 if visitor.limited else None
     return {"visitor": visitor.id, "author": visitor.name, "expires": expires}
@@ -26,7 +26,7 @@ def may_change(run: Owned) -> bool:
 
 
 def readable(run_id: str) -> RunSummary:
-    """Someone else's private run cannot be told from one that does not exist."""
+    """The run, if this visitor may open it. Another's private run gives the same error as a missing one."""
     try:
         run = stored.summary(run_id)
         if _is_kept(run) and _is_open(run):
@@ -46,7 +46,7 @@ def votable(link: str) -> RunHeader:
     run = stored.header(link)
     if run and _is_kept(run) and (link == run.voting_key or _is_open(run)):
         return run
-    return readable(link)  # Which says why not.
+    return readable(link)  # It raises the error that says why not.
 
 
 def changeable(run_id: str) -> RunSummary:

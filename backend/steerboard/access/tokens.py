@@ -53,13 +53,13 @@ def identify(cookies: Mapping[str, str], authorization: str = "", address: str |
 
 
 def welcome(address: str | None) -> tuple[Visitor, str]:
-    """A demo's new visitor, and their cookie."""
+    """A new visitor of a demo, and the secret for their cookie."""
     secret = secrets.token_urlsafe(32)
     return replace(identify({DEMO_COOKIE: secret}, address=address), known=False), secret
 
 
 def sign_in(issuer: str, claims: Mapping[str, Any]) -> str:
-    """The cookie for someone whom the provider has vouched for."""
+    """The cookie for someone whom the provider has signed in."""
     email = str(claims["email"]) if claims.get("email") and claims.get("email_verified") in (True, "true") else None
     name = claims.get("name") or claims.get("preferred_username") or claims.get("email") or claims["sub"]
     person = Person(issuer=issuer, subject=str(claims["sub"]), name=_tidy(str(name))[:NAME_CHARACTERS], email=email)
@@ -73,7 +73,7 @@ def sign_out() -> None:
 
 
 def create(name: str, days: int = USUAL_DAYS) -> str:
-    """An API token that acts as this visitor. It cannot be read again."""
+    """Make an API token that acts as this visitor. Only its digest is stored, so it cannot be shown again."""
     visitors.require_member("make API tokens")
     if not 0 < len(name := _tidy(name)) <= NAME_CHARACTERS:
         raise InputError(f"A token's name holds 1 to {NAME_CHARACTERS} characters.")
@@ -105,7 +105,7 @@ def _issue(visitor: str | None, person: dict[str, Any] | None, name: str | None,
 
 
 def _holder(secret: str, complaint: str) -> Visitor:
-    """The lists of admins and members are read anew each time, so a change holds for old tokens too."""
+    """The visitor who holds a token. Admins and members are looked up each time, so changes apply at once."""
     if not (found := stored.valid(digest=_digest(secret))):
         raise SignInError(complaint)
     if (row := found[0])["visitor"] is None:

@@ -1,4 +1,4 @@
-"""Who is asking. A door says so, and the service checks it before each deed."""
+"""Who is asking. A front end sets the visitor, and the code below it checks their rights before each action."""
 
 import hashlib
 import ipaddress
@@ -51,7 +51,7 @@ def acting_as(visitor: Visitor) -> Iterator[None]:
 
 
 def find_with(finder: Callable[[], Visitor] | None) -> None:
-    """For threads that no request's context reaches. From now on, none of them is taken for the host."""
+    """Set how to find the visitor in a thread that has no request context. Without one, that is the host."""
     global _otherwise
     _otherwise = finder
 
@@ -61,7 +61,7 @@ def id_of(secret: str) -> str:
 
 
 def network_of(address: str | None) -> str:
-    """One subscriber has a whole /64 of IPv6."""
+    """The network that limits count an address under. One IPv6 subscriber has a whole /64."""
     try:
         found = ipaddress.ip_address(address or "")
     except ValueError:
@@ -70,19 +70,21 @@ def network_of(address: str | None) -> str:
     return "" if found.is_loopback else str(ipaddress.ip_network((found, 64 if found.version == 6 else 32), False))
 
 
-def require_admin(deed: str) -> None:
+def require_admin(action: str) -> None:
     if not (visitor := current()).admin:
-        raise ForbiddenError(f"A demo's visitors cannot {deed}." if visitor.limited else f"Only an admin can {deed}.")
+        raise ForbiddenError(
+            f"A demo's visitors cannot {action}." if visitor.limited else f"Only an admin can {action}."
+        )
 
 
-def require_member(deed: str) -> None:
-    """For what everyone on this server would then see."""
+def require_member(action: str) -> None:
+    """Refuse a demo's visitor an action whose result everyone on this server would see."""
     if current().limited:
-        require_admin(deed)
+        require_admin(action)
 
 
 def told(error: SteerboardError) -> str:
-    """Where the store lies is for admins to know."""
+    """An error's message as this visitor may see it. Only admins are told where the store lies."""
     try:
         if not isinstance(error, StoreError) or current().admin:
             return str(error)

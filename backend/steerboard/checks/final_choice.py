@@ -86,7 +86,7 @@ class Choice(NamedTuple):
 
 
 def options_in(prompt: str) -> list[str]:
-    """Those that a prompt lists itself, as in "A) Venus B) Mars"."""
+    """The options that a prompt lists itself, as in "A) Venus B) Mars"."""
     marks, prompt = list[re.Match[str]](), matching.unmarked(prompt)
     for mark in LISTED.finditer(prompt):
         if mark[1] in "Aa":  # Worked examples come before the question.
@@ -149,7 +149,7 @@ def final_choice(answer: str, options: Sequence[str]) -> Choice:
 
 
 def _firmness(text: str, mention: Mention, before: str, after: str, lines: Sequence[Mention]) -> Firmness | None:
-    """None if the mention declares nothing. `lines` are the mentions that begin a line."""
+    """How firmly a mention declares a choice, or None if it does not. `lines` are mentions that begin a line."""
     if after.lstrip(")]").startswith("?"):
         return None
     concludes = CONCLUDES.search(before)
@@ -167,7 +167,7 @@ def _firmness(text: str, mention: Mention, before: str, after: str, lines: Seque
 
 
 def _mentions(text: str, options: Sequence[str]) -> list[Mention]:
-    """By letter, by place, or by the option's own words or value."""
+    """Where the text mentions an option: by letter, by position, or by the option's own words or value."""
     known, found, numbers = dict(zip(LETTERS, options, strict=False)), [], dict[str, Quantity]()
     for letter, option in known.items():
         if len(own := matching.tokens(option)) == 1 and isinstance(own[0], Quantity):
@@ -205,7 +205,7 @@ def _values(text: str, options: Mapping[str, Quantity]) -> Iterator[Mention]:
 
 
 def _grouped(text: str, mentions: Sequence[Mention]) -> list[Mention]:
-    """ "B) Mars" is one mention, and so is "B or C"."""
+    """Join neighbouring mentions: "B) Mars" is one mention, and so is "B or C"."""
     groups = list[Mention]()
     for mention in mentions:
         between = text[groups[-1].end : mention.start] if groups else "\n"
@@ -219,7 +219,7 @@ def _grouped(text: str, mentions: Sequence[Mention]) -> list[Mention]:
 
 
 def _follows(text: str, first: Mention, second: Mention) -> bool:
-    """Whether only a line break or a stop parts the two, which makes them one choice of two options."""
+    """Whether only a line break or a full stop separates two mentions, which then name two options at once."""
     return not re.search(r"\w", text[first.end : second.start])
 
 

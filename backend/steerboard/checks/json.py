@@ -37,7 +37,7 @@ def is_json(answer: str) -> tuple[bool, str]:
 
 
 def holds_json(answer: str) -> tuple[bool, str]:
-    """A whole object or list. A citation, a tick box and a part of a broken object are none."""
+    """Whether the text holds a whole object or list. A citation, a tick box or a fragment does not count."""
     place, evidence = 0, "It holds no JSON object or list."
     for _ in range(MOST_TRIED):
         if (opening := OPENING.search(answer, place)) is None:
@@ -71,7 +71,7 @@ def _problem(text: str) -> str | None:
 
 
 def _is_data(value: Any, before: str, after: str) -> bool:
-    """Prose uses empty brackets and bracketed numbers too, so for those the setting decides."""
+    """Whether brackets hold data. Prose uses empty brackets and bracketed numbers too, so their context decides."""
     if re.match(r"\(\S+\)", after):  # A Markdown link.
         return False
     if value and (isinstance(value, dict) or not all(isinstance(each, float) for each in value)):

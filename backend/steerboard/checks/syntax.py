@@ -14,7 +14,7 @@ OTHERS = re.compile(
 
 
 class NotRunError(ValueError):
-    """It names a kind of check that Steerboard does not have."""
+    """A cell names one of promptfoo's checks that Steerboard does not have."""
 
     def __init__(self, kind: str) -> None:
         super().__init__(f"Steerboard has no check '{kind}'.")

@@ -46,7 +46,7 @@ class RefusedError(EngineError):
 
 
 class TransientError(EngineError):
-    """A fault that another try, or another replica, may not meet."""
+    """A fault that may pass on a retry, or on another replica."""
 
     wait: float = 0  # The seconds that the server asked for.
 
@@ -68,7 +68,7 @@ def first_line(error: BaseException) -> str:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """torch raises a RuntimeError for it, on a CPU and on a GPU."""
+    """Whether an error means that memory ran out. torch raises a RuntimeError for that."""
     said = str(error).lower() if isinstance(error, RuntimeError) else ""
     return isinstance(error, MemoryError) or "out of memory" in said or "allocate memory" in said
 

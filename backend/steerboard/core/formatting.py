@@ -4,13 +4,15 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+MOST_NAMED = 5  # Names in one sentence.
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
-    """Rounded, since it is an estimate."""
+    """A length of time, rounded as suits an estimate."""
     if seconds < 55:
         return f"{max(5, 5 * round(seconds / 5))} seconds"
     return count(round(seconds / 60), "minute") if seconds < 5400 else f"{seconds / 3600:.1f} hours"
@@ -20,11 +22,8 @@ def when(timestamp: float) -> str:
     return f"{datetime.fromtimestamp(timestamp, UTC):%d %b %Y, %H:%M} UTC"
 
 
-MOST_NAMED = 5  # Models in one sentence.
-
-
 def name_list(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED:,} more" * (len(names) > MOST_NAMED)
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
     return (
         ", ".join(names[:MOST_NAMED]) + more if more or len(names) < 2 else f"{', '.join(names[:-1])} and {names[-1]}"
     )
@@ -33,7 +32,7 @@ def name_list(names: Sequence[str]) -> str:
 def money(amount: float) -> str:
     size = abs(amount)
     digits = 2 if size >= 0.1 or not size else min(10, 1 - int(f"{size:e}".partition("e")[2]))
-    return f"{'−' * (amount < 0)}${size:,.{digits}f}"
+    return f"{'−' if amount < 0 else ''}${size:,.{digits}f}"
 
 
 def format_value(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Whom the dashboard serves: one person, strangers in a demo, or a team that signs in. See docs/hosting.md."""
+"""The deployment mode and its limits: one person, strangers in a demo, or a team. See docs/hosting.md."""
 
 from typing import Literal
 from urllib.parse import urlsplit
@@ -86,7 +86,7 @@ def is_admin(subject: str, email: str | None) -> bool:
 
 
 def is_member(subject: str, email: str | None) -> bool:
-    """Only those listed, since a provider such as Google signs in anyone. A * admits all whom it does."""
+    """Whether this person is listed. A provider such as Google signs in anyone, so that alone is not enough."""
     return "*" in environment().members or _is_listed(environment().members, subject, email) or is_admin(subject, email)
 
 
@@ -110,6 +110,6 @@ def check(host: str = "127.0.0.1") -> None:
 
 
 def _is_listed(entries: list[str], subject: str, email: str | None) -> bool:
-    """A list holds the provider's ids, verified addresses, and domains such as @example.org."""
+    """Whether a person is in a list of the provider's ids, verified addresses and domains such as @example.org."""
     addresses = {email.lower(), "@" + email.lower().rpartition("@")[2]} if email else set()
     return any(entry.lower() in addresses if "@" in entry else entry == subject for entry in entries)

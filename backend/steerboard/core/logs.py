@@ -1,4 +1,4 @@
-"""Logs say where a fault lies, and of what kind it is. Its message is left out, since that can quote a user's text."""
+"""Logging that keeps a fault's place and type, but not its message, since that can quote a user's text."""
 
 import logging
 import os
@@ -14,7 +14,7 @@ class Record(logging.LogRecord):
 
 
 def begin() -> None:
-    """For every logger in this process, the libraries' too."""
+    """Set up logging for this whole process, the libraries' loggers too."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     if not os.environ.get("STEERBOARD_DEBUG"):
         logging.setLogRecordFactory(Record)

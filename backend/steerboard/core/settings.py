@@ -1,4 +1,4 @@
-"""What the environment decides. docs/reference.md lists the variables."""
+"""Settings from the environment. docs/reference.md lists the variables."""
 
 import hashlib
 import os
@@ -114,7 +114,7 @@ def files() -> str:
 
 
 def home_id() -> str:
-    """Tells apart the homes that share one PostgreSQL store."""
+    """An id that tells apart the homes which share one PostgreSQL store."""
     return (
         hashlib.sha256(f"{socket.gethostname()} {home()}".encode()).hexdigest()[:32]
         if environment().database

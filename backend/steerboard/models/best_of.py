@@ -15,30 +15,30 @@ TEMPERATURE = 0.8  # For the further candidates of a greedy request, which would
 
 
 class BestOfEngine(Engine):
-    """Any other model answers as it always does."""
+    """An engine client that picks among candidates for a best-of-N model, and passes other models through."""
 
-    async def stream(self, question: GenerationRequest) -> AsyncGenerator[Chunk, None]:
+    async def stream(self, request: GenerationRequest) -> AsyncGenerator[Chunk, None]:
         plain = super().stream
-        if not (best_of := self.model.best_of) or question.choices:
-            async with aclosing(plain(question)) as pieces:
-                async for piece in pieces:
-                    yield piece
+        if not (best_of := self.model.best_of) or request.choices:
+            async with aclosing(plain(request)) as chunks:
+                async for chunk in chunks:
+                    yield chunk
             return
         answers = [Completion(model=self.model.name) for _ in range(best_of.candidates)]
 
         async def write(number: int) -> None:
-            own = question.model_copy(update={"sampling": self._sampling(question.sampling, number)})
+            own = request.model_copy(update={"sampling": self._sampling(request.sampling, number)})
             await collect(answers[number], plain(own), lambda: None)
 
         await in_parallel(write, range(len(answers)), len(answers))
-        prompt = question.folded().prompt
+        prompt = request.folded().prompt
         asked = prompt if isinstance(prompt, str) else as_prompt([(each.role, each.content) for each in prompt])
         spoken = [answer for answer in answers if answer.text.strip()] or answers
         scores = await asyncio.to_thread(lambda: saved(best_of.key).scores(asked, [each.text for each in spoken]))
         best = spoken[int(scores.argmax())]
 
         def total(field: str) -> int | None:
-            """Every candidate is paid for."""
+            """The count over all candidates, since each is paid for."""
             counts = [getattr(answer, field) for answer in answers]
             return None if None in counts else sum(counts)
 
@@ -49,7 +49,7 @@ class BestOfEngine(Engine):
         )
 
     def _sampling(self, asked: Sampling, number: int) -> Sampling:
-        """The first candidate is the plain model's own answer. A greedy request repeats, where seeds are taken."""
+        """One candidate's sampling. The first is the plain model's own; the others get seeds derived from its seed."""
         if number == 0:
             return asked
         seed = 0 if asked.seed is None and asked.temperature == 0 and self.model.speaks_vllm else asked.seed

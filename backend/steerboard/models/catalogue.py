@@ -1,4 +1,4 @@
-"""What is on offer by name: the two built-in models, those that analysts add, and saved scorers."""
+"""The models that can be asked by name: the two built-in ones, and those that analysts add."""
 
 import difflib
 import re
@@ -118,7 +118,7 @@ def well_formed(name: str) -> str:
 
 
 def checked_name(name: str) -> str:
-    """For a new model or scorer."""
+    """The name for a new model or scorer, if it is well formed and free."""
     if (name := well_formed(name)).casefold() in (model.name.casefold() for model in all_models()):
         raise InputError(f"There is already a model named {name}. Give this one another name.")
     if name.casefold() in (each.name.casefold() for each in SCORERS.all()):

@@ -35,7 +35,7 @@ def endpoint(url: str | None, preset: str | None, key_variable: str | None, key:
 def offered(
     model: Model, key: str | None = None, *, url: str | None = None, seconds: float = LIST_SECONDS
 ) -> dict[str, dict[str, Any]]:
-    """What the model's endpoint, or its replica at `url`, says of each id that it serves."""
+    """The ids that the model's endpoint, or its replica at `url`, serves, each with what it says of that id."""
     replica = Replica(url=url or str(model.url))
     return _run(Connection(model, replica, keys.checked(key) if key else keys.key_for(model)).offered(seconds))
 

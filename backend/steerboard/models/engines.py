@@ -17,7 +17,7 @@ PROGRESS = ("stopped", "failed", "waiting", "downloading", "loading", "ready")
 
 
 def replica_states() -> dict[str, list[EngineState]]:
-    """By `Model.deployment`. Models that are not loaded are left out."""
+    """Each replica's state, by `Model.deployment`. Models that are not loaded are left out."""
     return {
         key: [EngineState(**state) for state in states]
         for key, states in (supervisor_client.ask("/replicas") or {}).items()
@@ -43,7 +43,7 @@ def start(model: Model) -> None:
 
 
 def stop(model: Model) -> None:
-    """Also for the models that share its engine. Requests under way end with an error, and keep their text."""
+    """Stop a model's engine, which other models may share. Open requests end with an error, and keep their text."""
     supervisor_client.ask("/engines/unload", _own(model).deployment)
 
 

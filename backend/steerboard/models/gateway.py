@@ -17,27 +17,27 @@ from steerboard.supervisor_client import leases
 
 @dataclass
 class Update:
-    index: int  # Of the question.
+    index: int  # Of the request.
     piece: Chunk
     gate: GateReading | None
     scores: PromptScores | None
 
 
 async def answers(
-    model: Model, questions: Sequence[GenerationRequest], strength: float = 0, alternatives: int | None = None
+    model: Model, requests: Sequence[GenerationRequest], strength: float = 0, alternatives: int | None = None
 ) -> AsyncGenerator[Update, None]:
-    """All the questions' pieces as they come. With `alternatives`, each prompt's log-probabilities come too."""
+    """Every request's chunks as they come. With `alternatives`, each prompt's log-probabilities come too."""
     key, strength = keys.key_for(model), max(strength, model.strength)  # No caller can lower a saved setting.
-    charge_generation(model, questions)
+    charge_generation(model, requests)
     if strength:
         await asyncio.to_thread(steering.check, model)
     updates: asyncio.Queue[Update | Exception | None] = asyncio.Queue()
 
-    async def answer(index: int, question: GenerationRequest) -> None:
+    async def answer(index: int, request: GenerationRequest) -> None:
         try:
             async with (
                 connect(leases.lease, model, key, kind=BestOfEngine) as engine,
-                aclosing(_updates(engine, index, question, strength, alternatives)) as own,
+                aclosing(_updates(engine, index, request, strength, alternatives)) as own,
             ):
                 async for update in own:
                     updates.put_nowait(update)
@@ -45,7 +45,7 @@ async def answers(
             updates.put_nowait(error)
         updates.put_nowait(None)
 
-    tasks = [asyncio.create_task(answer(index, question)) for index, question in enumerate(questions)]
+    tasks = [asyncio.create_task(answer(index, request)) for index, request in enumerate(requests)]
     try:
         for _ in tasks:
             while (update := await updates.get()) is not None:
@@ -59,13 +59,13 @@ async def answers(
 
 
 async def _updates(
-    engine: Engine, index: int, question: GenerationRequest, strength: float, alternatives: int | None
+    engine: Engine, index: int, request: GenerationRequest, strength: float, alternatives: int | None
 ) -> AsyncGenerator[Update, None]:
-    scores = None if alternatives is None else await engine.prompt_scores(str(question.prompt), alternatives)
+    scores = None if alternatives is None else await engine.prompt_scores(str(request.prompt), alternatives)
     gate = None
     if strength:
-        gating = await read_gate(engine, question.folded().prompt)
-        gate, question = gating.at(strength), question.model_copy(update={"shift": gating.shift_at(strength)})
-    async with aclosing(engine.stream(question)) as pieces:
+        gating = await read_gate(engine, request.folded().prompt)
+        gate, request = gating.at(strength), request.model_copy(update={"shift": gating.shift_at(strength)})
+    async with aclosing(engine.stream(request)) as pieces:
         async for piece in pieces:
             yield Update(index, piece, gate, scores)

@@ -6,7 +6,7 @@ import re
 from steerboard.core.errors import InputError
 from steerboard.serving.models import Model
 
-# By URL too, so that a key only ever goes to the endpoint that it was pasted for.
+# Keys are filed by URL too, so that a key only ever goes to the endpoint that it was pasted for.
 _pasted: dict[tuple[str | None, str], str] = {}
 
 

@@ -8,18 +8,18 @@ from steerboard.serving.models import Model
 
 
 def check(model: Model) -> None:
-    """An engine that Steerboard starts proves itself then, and every steered response is checked again."""
+    """Refuse a model that cannot be steered. An engine that Steerboard starts is tested at its start-up instead."""
     if model.url and model.engine == "vllm" and (problem := endpoints.steering_problem(model)):
         raise InputError(f"{model.name} cannot be steered. {problem}")
     calibration_for(model)
 
 
 def positions(model: Model) -> list[float]:
-    """Those that a curve measures unless told otherwise. A model that cannot be steered has only "off"."""
+    """The strengths that a curve measures by default. A model that cannot be steered has only 0."""
     try:
         check(model)
     except InputError:
-        if model.strength:  # Its dial is what its name stands for.
+        if model.strength:  # A saved dial that cannot steer is an error, and not a plain model.
             raise
         return [0.0]
     return sorted({*POSITIONS, model.strength})

@@ -34,7 +34,7 @@ class Contents(BaseModel):
 
 
 def back_up(path: Path, *, private: bool = False) -> Contents:
-    """It appears whole or not at all, and only its owner can read it. Private uploads are left out unless asked for."""
+    """Write a backup, whole or not at all, that only its owner can read. Private uploads are left out by default."""
     if path.exists():
         raise InputError(f"{path} exists already. Give the backup a new name.")
     adapters = settings.home() / ADAPTERS
@@ -61,7 +61,7 @@ def back_up(path: Path, *, private: bool = False) -> Contents:
 
 
 def restore(path: Path) -> Contents:
-    """Into an empty store. The rows come last and all at once, so that a restore which fails can be tried again."""
+    """Fill an empty store. The rows come last and all at once, so that a failed restore can be tried again."""
     snapshots.require_empty()
     archive, before = _checked(path)
     now = settings.home() / ADAPTERS

@@ -28,7 +28,7 @@ class Check(BaseModel):
 
 
 def examine() -> list[Check]:
-    """The others would only repeat a bad setting."""
+    """Run every check. After a bad setting the others are skipped, since they would only repeat it."""
     if (first := _checked("Settings", _settings)).level == "problem":
         return [first]
     others = {"Disk": _disk, "Store": _store, "Files": _files, "Memory": _memory, "Models": _models}
@@ -37,7 +37,7 @@ def examine() -> list[Check]:
 
 
 def unready() -> list[str]:
-    """The names of what no run can do without, and cannot be used just now."""
+    """The names of the essential parts, the store and the files, that cannot be used just now."""
     checks = _checked("store", _store), _checked("files", _files)
     return [check.name for check in checks if check.level == "problem"]
 
@@ -102,7 +102,7 @@ def _models() -> Finding:
             problems.append(f"{model.name}: {error}")
     if problems:
         return "problem", " ".join(problems)
-    later = f" These download on first use: {', '.join(absent)}." * bool(absent)
+    later = f" These download on first use: {', '.join(absent)}." if absent else ""
     return "ok", f"{len(models)} are listed. Endpoints were not called.{later}"
 
 

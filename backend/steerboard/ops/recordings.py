@@ -67,6 +67,6 @@ def install() -> None:
 
 @cache
 def id_for(page: str) -> str | None:
-    """The same on every server. A method of the host's own may have no recording."""
+    """The run id of a page's recording, which is the same on every server. None if the page has no recording."""
     path = FOLDER / f"{page}.zip"
     return hashlib.sha256(path.read_bytes()).hexdigest()[:20] if path.is_file() else None

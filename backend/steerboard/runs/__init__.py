@@ -75,7 +75,7 @@ def stop(run_id: str) -> None:
 
 
 def is_brief(run_id: str) -> bool:
-    """Whether it is interactive work that is under way. Longer work goes through the queue."""
+    """Whether the run is under way in the supervisor itself, as quick work is. Longer work is queued."""
     return any(task.run_id == run_id and task.place == "supervisor" for task in queue.open_tasks())
 
 
@@ -158,7 +158,7 @@ def _halt(run: RunSummary) -> None:
 
 
 def _with_current_keys(models: Mapping[str, Model]) -> dict[str, Model]:
-    """A model that was removed, and added again at the same URL, has its new key."""
+    """The run's models, with today's key for any that was removed and added again at the same URL."""
 
     def current(model: Model) -> Model:
         listed = catalogue.listed(model.name) if model.key_pasted else None

@@ -47,7 +47,7 @@ def admitted(
 
 
 def _check_room(live: int, network: str | None) -> None:
-    """`network` is given for a long run. A cookie is easily dropped, so one address has only a share of the queue."""
+    """Refuse a run if the demo is full. `network` is given for a long run, since an address has a queue share."""
     limits, long_runs = hosting.limits(), {task.run_id for task in queue.open_tasks() if task.place != "supervisor"}
     for ended in _networks.keys() - long_runs:
         del _networks[ended]

@@ -26,7 +26,7 @@ MLFLOW_STATUSES = {
 
 
 def export(run_ids: Sequence[str], form: str) -> bytes:
-    """A run that is unfinished gives what it has so far."""
+    """The runs as one file in that format. An unfinished run gives what it has so far."""
     if not 0 < len(run_ids := list(dict.fromkeys(run_ids))) <= MOST_RUNS:
         raise InputError(f"An export holds 1 to {MOST_RUNS:,} runs, not {len(run_ids):,}.")
     results = [load_result(run_id) for run_id in run_ids]
@@ -84,7 +84,7 @@ def _mlflow(results: Sequence[Result]) -> bytes:
 
 
 def _mlflow_rows(result: Result) -> Iterator[dict[str, Any]]:
-    """As `mlflow.search_runs` gives them. Each trial of a sweep is a child run."""
+    """Rows as `mlflow.search_runs` gives them. Each trial of a sweep is a child run."""
     for number, own in enumerate(parts := result.mlflow_runs()):
         yield {
             "run_id": f"{result.run}-{number}" if len(parts) > 1 else result.run,

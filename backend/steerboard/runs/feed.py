@@ -1,4 +1,4 @@
-"""What is new in a run since it was last asked. Each point and item comes once, also where a step is done again."""
+"""What is new in a run since the last call. Each point and item comes once, even if a step is done again."""
 
 import threading
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ class Feed:
     def news(self) -> list[Event]:
         if closing.is_set():
             raise SteerboardError("The server is shutting down. Follow the run again once it is back.")
-        run = overview(runs.summary(self._run_id))  # First: if it has ended, all that follows is whole.
+        run = overview(runs.summary(self._run_id))  # Read first: if it has ended, later reads miss nothing.
         state, self.ended = (run.status, run.position, run.updated), not run.live
         if state == self._state:
             return []
@@ -38,10 +38,10 @@ class Feed:
     def _points(self) -> Iterator[Event]:
         grown = [key for key, size in traces.block_sizes(self._run_id).items() if size > self._bytes.get(key, 0)]
         for first in range(0, len(grown), AT_ONCE):
-            for chunk in traces.blocks(self._run_id, keys=grown[first : first + AT_ONCE]):
-                if new := chunk.pairs[self._bytes.get(chunk.key, 0) :]:
-                    self._bytes[chunk.key] = len(chunk.pairs)
-                    yield "points", series_of(chunk.position, chunk.chart, chunk.series, new).as_json()
+            for block in traces.blocks(self._run_id, keys=grown[first : first + AT_ONCE]):
+                if new := block.pairs[self._bytes.get(block.key, 0) :]:
+                    self._bytes[block.key] = len(block.pairs)
+                    yield "points", series_of(block.position, block.chart, block.series, new).as_json()
 
     def _done_items(self) -> Iterator[Event]:
         new = sorted(stored.done_positions(self._run_id) - self._items)

@@ -1,4 +1,4 @@
-"""How far a run has come, and what it came to, in words."""
+"""A run's progress and finding, as text."""
 
 import time
 
@@ -12,7 +12,7 @@ def count(run: Overview) -> str:
 
 
 def outlook(run: Overview) -> str:
-    """For a live run."""
+    """A live run's place in the queue, or its progress and the time left."""
     if run.status == "queued":
         return "Next in the queue" if (run.position or 1) == 1 else f"Number {run.position:,} in the queue"
     parts = [count(run)]

@@ -64,7 +64,7 @@ def replay(file_name: str, content: bytes, name: str | None = None, *, listed_on
 
 
 def typed(text: str, like: Any) -> Any:
-    """A value as someone typed it, for a setting that is now `like`. The setting's own class reads the rest."""
+    """Parse typed text for a setting whose value is now `like`. Pydantic converts it further."""
     if isinstance(like, list):
         return [part.strip() for part in text.strip("[] ").split(",")]
     return None if not isinstance(like, str) and text.strip().lower() in ("", "none", "null") else text

@@ -1,1 +1,1 @@
-"""How runs get done: the queue, the workers here or on Ray, and what they record."""
+"""How runs get done: the supervisor, its queue, and the workers here or on Ray."""

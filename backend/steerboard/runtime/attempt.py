@@ -20,19 +20,19 @@ from steerboard.store.queue import Changes, ClaimLostError, Ending, Task
 from steerboard.store.traces import TraceBuffer
 
 SAVE_SECONDS = 0.1
-CHECK_SECONDS = 0.5  # How often a quiet attempt asks whether it is still wanted.
-PATIENCE_SECONDS = 5  # With a store that cannot be written.
+CHECK_SECONDS = 0.5  # How often an attempt with nothing to store checks that it still holds its claim.
+PATIENCE_SECONDS = 5  # How long a store that cannot be written is retried.
 
 
 class _Steered(SteeredEngine, BestOfEngine):
-    """The gate reads the prompt once, for all the candidates."""
+    """The client of a saved dial. Its gate reads the prompt once, for all of a best-of-N model's candidates."""
 
 
 async def attempt(task: Task, lease: client.Lease, known_keys: Mapping[str, str]) -> Ending | None:
-    """Returns how the whole run must end, if it cannot go on. The caller records that, since the store may be full."""
+    """Do a task. If the run cannot go on, return its ending for the caller to record, since the store may be full."""
 
     def connect(model: Model, *, batch: bool = False) -> AbstractAsyncContextManager[client.Engine]:
-        """Whoever asks a named model gets what was saved with its name."""
+        """A client that applies the dial and the best-of-N that were saved with the model's name."""
         key, kind = known_keys.get(model.name) or keys.key_for(model), _Steered if model.strength else BestOfEngine
         return client.connect(lease, model, key, batch=batch, kind=kind)
 
@@ -82,7 +82,7 @@ class Recorder:
         self._first_failure: float | None = None
 
     async def save(self, last: bool = False) -> bool:
-        """False if the store failed, and deserves another try."""
+        """Store what has changed. Returns False if the store failed, and should be tried again."""
         # Items first: whatever steps and points an item counts on are then in the same write.
         while self.changed:
             item = self._items[position := self.changed.pop()]

@@ -49,7 +49,7 @@ class RayWorkers:
         return len(self.nodes()) if task.cores > 1 else sum(has_cores for has_cores, _ in self.nodes())
 
     def has_room(self, task: Task, busy: Sequence[Task]) -> bool:
-        """Tasks wait here and not in Ray, where they would lose their order, and time out."""
+        """Whether the task fits now. Tasks wait here, since in Ray they would lose their order and time out."""
         needs = [self._fitted(each) for each in (task, *busy)]
         fits = all(sum(need[kind] for need in needs) <= sum(node[kind] for node in self.nodes()) for kind in (0, 1))
         return fits or not busy
@@ -78,7 +78,7 @@ class RayWorkers:
         if job["status"] == "STOPPED":
             return Ending(status="stopped")
         message = job.get("message") or ""
-        if said := worker.last_words(message):
+        if said := worker.reported_ending(message):
             return said
         if 0 < (job.get("driver_exit_code") or 0) < 128:  # It ended by itself, so another node would do no better.
             last = message.strip().splitlines()[-1][:300]
@@ -86,7 +86,7 @@ class RayWorkers:
         return Ending(status="lost", error=LOST)
 
     def stop(self, task: Task) -> None:
-        with suppress(SteerboardError):  # It has lost its claim, so it also ends by itself.
+        with suppress(SteerboardError):  # The job has lost its claim, so it would also end by itself.
             self._call("POST", f"/api/jobs/{task.claim}/stop")
 
     def _fitted(self, task: Task) -> tuple[int, int]:
@@ -131,7 +131,7 @@ class RayWorkers:
         return httpx.Client(base_url=self._address if direct else self._dashboard(), timeout=10, trust_env=False)
 
     def _dashboard(self) -> str:
-        """Only Ray itself can tell where the dashboard of host:6379, ray://host or auto is."""
+        """The dashboard's URL for an address such as host:6379, ray://host or auto, which only Ray can tell."""
         try:
             command = [sys.executable, "-P", "-c", FIND_DASHBOARD, self._address]
             own = {
@@ -150,7 +150,7 @@ class RayWorkers:
 
 
 def _credentials() -> dict[str, str]:
-    """From the places where Ray's own tools look."""
+    """The header with Ray's token, read from the places where Ray's own tools look."""
     token = os.environ.get("RAY_AUTH_TOKEN", "")
     with suppress(OSError):
         token = token or Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or "~/.ray/auth_token").expanduser().read_text()

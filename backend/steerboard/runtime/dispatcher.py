@@ -14,7 +14,7 @@ from steerboard.runtime.local import LocalWorkers
 from steerboard.store import ledger, queue
 from steerboard.store.queue import Ending, Place, Task
 
-VOUCH_SECONDS = 10
+HEARTBEAT_SECONDS = 10
 MOVED = Ending(status="lost", error="STEERBOARD_RAY changed during this run. What it had finished is kept.")
 
 
@@ -31,17 +31,17 @@ class Workers(Protocol):
 
 
 class Dispatcher:
-    """All that it needs is in the store, so a new supervisor takes over the queue, and the jobs on Ray."""
+    """Its state is all in the store, so a new supervisor can take over the queue and the jobs on Ray."""
 
     def __init__(self) -> None:
         address = settings.environment().ray
         self.workers: Workers = RayWorkers(address) if address else LocalWorkers()
         self.keys: dict[str, dict[str, str]] = {}  # By run. They are never stored.
-        self.unrecorded: dict[str, Ending] = {}  # Endings that the store had no room for. Doors show them all the same.
+        self.unrecorded: dict[str, Ending] = {}  # Endings that could not be stored. Front ends ask for them.
         self.lock = threading.RLock()  # Held to change a run's status.
         self._launched: dict[str, Task] = {}
-        self._vouched = time.monotonic()
-        self._silent_since: float | None = None  # Ray's.
+        self._last_heartbeat = time.monotonic()
+        self._silent_since: float | None = None  # When Ray last stopped answering.
 
     def end(self, run_id: str, ending: Ending) -> None:
         with self.lock:
@@ -62,7 +62,7 @@ class Dispatcher:
                 del self.unrecorded[run_id]
 
     def tend(self) -> bool:
-        """One round. False if there is nothing left to see to."""
+        """One round of checking workers and starting tasks. Returns False if no task is left."""
         try:
             tasks = [task for task in queue.open_tasks() if task.run_id not in self.unrecorded]
             if ended := set(self._launched) - {task.claim for task in tasks}:
@@ -74,11 +74,11 @@ class Dispatcher:
                 if self.keys:
                     live = {task.run_id for task in queue.open_tasks()}
                     self.keys = {run_id: keys for run_id, keys in self.keys.items() if run_id in live}
-            if time.monotonic() - self._vouched > VOUCH_SECONDS:
+            if time.monotonic() - self._last_heartbeat > HEARTBEAT_SECONDS:
                 queue.heartbeat()
-                self._vouched = time.monotonic()
+                self._last_heartbeat = time.monotonic()
         except StoreError:
-            time.sleep(0.5)  # Doors meet the same error, and show it.
+            time.sleep(0.5)  # Front ends meet the same error, and show it.
             return True
         return bool(tasks)
 

@@ -16,7 +16,7 @@ KILLED = "This run's process was killed, perhaps for want of memory. What it had
 class LocalWorkers:
     place: Place = "local"
     poll_seconds = 0.1
-    attempts = 1  # What killed a process here would kill the next, so the analyst decides.
+    attempts = 1  # Whatever killed a worker would kill the next, so resuming is left to the analyst.
 
     def __init__(self) -> None:
         self._processes: dict[str | None, subprocess.Popen[bytes]] = {}
@@ -47,7 +47,7 @@ class LocalWorkers:
             return Ending(status="lost", error=KILLED)
         if process.poll() is None or process.stdout is None:
             return worker.over_its_memory(task, process.pid)
-        if said := worker.last_words(process.stdout.peek().decode(errors="replace")):  # type: ignore[attr-defined]
+        if said := worker.reported_ending(process.stdout.peek().decode(errors="replace")):  # type: ignore[attr-defined]
             return said
         if process.returncode < 0:
             return Ending(status="lost", error=KILLED)

@@ -1,4 +1,4 @@
-"""The supervisor's hold on runs. Interactive work starts at once, in its own event loop; long work joins the queue."""
+"""Starts, resumes and stops runs in the supervisor. Quick work runs in its event loop, and long work is queued."""
 
 import asyncio
 import logging
@@ -31,7 +31,7 @@ class Runner:
         self._inside: dict[asyncio.Task[None], str] = {}
         self._wanted, self._closing = asyncio.Event(), False
         self._wanted.set()
-        self._last_active = time.monotonic() + 5  # The door that started this process has yet to call.
+        self._last_active = time.monotonic() + 5  # The client that started this process has yet to call.
 
     @property
     def idle_seconds(self) -> float:
@@ -51,7 +51,7 @@ class Runner:
         await self._end(run_id, Ending(status="stopped"))
 
     async def tend(self) -> None:
-        """Until `close`."""
+        """Keep the queue moving until `close` is called."""
         while await self._wanted.wait() and not self._closing:
             began = self._last_active
             try:

@@ -94,7 +94,7 @@ async def _lent(pool: EnginePool, application: Application) -> AsyncGenerator[st
     try:
         async with pool.lease(application.model, batch=application.batch, failed=application.failed) as replica:
             yield event(Grant(replica=replica).model_dump())
-            await asyncio.Event().wait()  # Until the door hangs up.
+            await asyncio.Event().wait()  # Until the client hangs up.
     except SteerboardError as error:
         yield event(Grant(status=status_of(error), error=str(error)).model_dump())
 

@@ -23,7 +23,7 @@ from steerboard.supervisor_client import leases
 ARGUMENTS = ["-P", "-m", "steerboard.runtime.worker"]
 ORDERS_VARIABLE, ORDERS_FILE = "STEERBOARD_ORDERS", "orders.json"  # On this machine, and on Ray.
 WATCH_SECONDS = 0.2
-LAST_WORDS = re.compile(r"^Steerboard ends the run: (.+)$", re.MULTILINE)
+ENDING_LINE = re.compile(r"^Steerboard ends the run: (.+)$", re.MULTILINE)
 
 
 class Orders(BaseModel):
@@ -35,7 +35,7 @@ class Orders(BaseModel):
 
 
 def orders_for(task: Task, keys: dict[str, str]) -> str:
-    """They hold keys and the store's password, so they must travel where no one else can read them."""
+    """A worker's orders as JSON. They hold keys and the store's password, so no one else may read them."""
     variables = settings.places() | (
         {} if settings.environment().database else {"STEERBOARD_HOME": str(settings.home())}
     )
@@ -60,9 +60,9 @@ def over_its_memory(task: Task, pid: int) -> Ending | None:
     return None
 
 
-def last_words(output: str) -> Ending | None:
-    """How a worker said that its run must end, if it did."""
-    return Ending.model_validate_json(said[-1]) if (said := LAST_WORDS.findall(output)) else None
+def reported_ending(output: str) -> Ending | None:
+    """The ending that a worker printed for its run, if it printed one."""
+    return Ending.model_validate_json(said[-1]) if (said := ENDING_LINE.findall(output)) else None
 
 
 def _unfit(orders: Orders) -> Ending | None:
@@ -95,7 +95,7 @@ def _end_with_supervisor() -> None:
 
 
 def _be_killed_first() -> None:
-    """Short of memory, Linux would kill the largest process, which may be an engine that others are using."""
+    """Ask Linux to kill this worker first when memory runs out, and not an engine that others use."""
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
 

@@ -1,1 +1,1 @@
-"""Runs and added models, in SQLite."""
+"""Runs, the queue and saved things, in SQLite or PostgreSQL, and the runs' files."""

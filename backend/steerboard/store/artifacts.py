@@ -11,7 +11,7 @@ from steerboard.core.errors import StoreError, first_line
 
 
 def write(run_id: str, name: str, content: bytes) -> None:
-    """Whoever reads the file gets all of it, or none."""
+    """Write a file atomically: a reader gets all of it, or none."""
     with _folder(run_id) as (files, folder):
         path = f"{folder}/{name}"
         draft = f"{path}.{secrets.token_hex(4)}.draft"
@@ -37,7 +37,7 @@ def delete(run_id: str) -> None:
 
 
 def every_file() -> Iterator[tuple[str, bytes]]:
-    """Those in runs' and shelves' folders, by path. One that is deleted meanwhile is left out."""
+    """The path and content of each run's and saved thing's file. One that is deleted meanwhile is left out."""
     with _folder("") as (files, top):
         for path in files.find(top) if files.exists(top) else []:
             if "/" in (name := posixpath.relpath(path, top)) and not (name.startswith(".") or name.endswith(".draft")):

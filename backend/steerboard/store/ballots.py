@@ -15,13 +15,13 @@ Record = dict[str, Any]
 
 
 def of_run(run_id: str) -> list[Record]:
-    """The oldest first."""
+    """An evaluation's ballots, the oldest first."""
     with transaction() as store:
         return _all(store, run_id)
 
 
 def issue(run_id: str, choose: Callable[[list[Record]], Record | None]) -> Record | None:
-    """`choose` gets the ballots so far, and gives one to store: a new one, or one of them. No other call overlaps."""
+    """Store the ballot that `choose` returns, new or changed, given the ballots so far. Calls never overlap."""
     with transaction() as store:
         # SQLite locks at any write, and PostgreSQL locks the run's row. Updating that row would copy its whole request.
         store.execute(ballots.update().where(sa.false()).values(choice=None))
@@ -39,7 +39,7 @@ def issue(run_id: str, choose: Callable[[list[Record]], Record | None]) -> Recor
 
 
 def add(run_id: str, records: Sequence[Record]) -> None:
-    """Ballots that already have their choices, in their order."""
+    """Store ballots that already have their choices, in their order."""
     rows = [
         {"id": each["id"], "content": _content(each), "choice": each["choice"], "created": time.time() + place / 1e6}
         for place, each in enumerate(records)
@@ -50,7 +50,7 @@ def add(run_id: str, records: Sequence[Record]) -> None:
 
 
 def mark(run_id: str, ballot_id: str, choice: str, *, again: bool = False) -> Record:
-    """A ballot keeps its first choice, unless it is marked `again`."""
+    """Record a choice. A ballot keeps its first one, unless it is marked `again`."""
     own = (ballots.c.run_id == run_id, ballots.c.id == plain(ballot_id))
     with transaction() as store:
         store.execute(

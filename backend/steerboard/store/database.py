@@ -37,7 +37,7 @@ def checkpoint() -> None:
 
 
 def plain(text: str) -> str:
-    """Text that a column takes on either database. JSON columns take any."""
+    """The text without NULs or lone surrogates, which a text column may refuse. JSON columns take them."""
     return text.replace("\0", "").encode("utf-8", "replace").decode()
 
 
@@ -56,7 +56,7 @@ def open_sqlite(path: Path, name: str) -> sa.Engine:
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA synchronous = NORMAL")
         connection.execute("PRAGMA secure_delete = ON")
-        connection.create_function("lower", 1, lambda text: text and text.lower())  # Its own knows only ASCII.
+        connection.create_function("lower", 1, lambda text: text and text.lower())  # SQLite's knows only ASCII.
 
     with FileLock(path.with_suffix(".lock")), engine.connect() as connection:
         with suppress(OSError):

@@ -15,11 +15,11 @@ import sqlalchemy as sa
 from steerboard.store.database import plain, transaction
 from steerboard.store.tables import ledger
 
-SKETCHED = 512  # The marks of a table that an entry keeps.
+SKETCHED = 512  # How many digests of a table's parts an entry keeps.
 
 
 def enter(key: str, rows: str, account: str, charges: Sequence[float], marks: Collection[str] = ()) -> bool:
-    """Whether the entry is new. `rows` is the whole table's digest, and `marks` are those of its parts."""
+    """Record spending, and return whether it is new. `rows` is the table's digest, and `marks` its parts' digests."""
     with transaction() as store:
         if store.scalar(sa.select(ledger.c.id).where(ledger.c.id == key)):
             return False
@@ -37,7 +37,7 @@ def withdraw(key: str) -> None:
 
 
 def charges(rows: str, account: str, marks: Collection[str] = ()) -> list[list[float]]:
-    """Oldest first: those on tables that overlap this one, on this account, and on all that has shared an account."""
+    """All spending that bears on a table: on tables that overlap it, and on any that are linked by an account."""
     with transaction() as store:
         entries = store.execute(sa.select(ledger).order_by(ledger.c.created)).all()
     tables = {rows, *(entry.rows for entry in entries if any(mark in marks for mark in entry.sketch or ()))}
@@ -49,7 +49,7 @@ def charges(rows: str, account: str, marks: Collection[str] = ()) -> list[list[f
 
 
 def copy_out() -> None:
-    """Where this user has no folder to write to, the store's own entries are all that there is."""
+    """Copy new entries to the folder outside the home. It is skipped where this user has no such folder."""
     with transaction() as store, suppress(OSError):
         for key in store.scalars(sa.select(ledger.c.id)).all():
             if not (path := _copies() / f"{key}.json").exists():

@@ -62,7 +62,7 @@ def create(
     work: Sequence[Task],
     blocks: Sequence[traces.PointBlock] = (),
 ) -> None:
-    """`fields` are the run's columns: kind, title, request, models and any more. With no `work`, it is finished."""
+    """Store a new run. `fields` are its columns: kind, title, request and so on. With no `work`, it is finished."""
     texts = {name: plain(fields[name]) for name in ("title", "name", "author") if fields.get(name)}
     row = {**_attempt(work), "version": version("steerboard"), "created": time.time(), **fields, **texts, "id": run_id}
     with transaction() as store:
@@ -94,7 +94,7 @@ def end(run_id: str, ending: Ending) -> None:
 
 
 def open_tasks() -> list[Task]:
-    """This home's, in the order of the queue."""
+    """This home's tasks, in the order of the queue."""
     query = sa.select(tasks).join(runs).where(runs.c.owner == settings.home_id())
     query = query.order_by(runs.c.turn, runs.c.queued, tasks.c.start)
     with transaction() as store:
@@ -108,7 +108,7 @@ def heartbeat() -> None:
 
 
 def stale_runs() -> list[str]:
-    """Other homes' live runs that nothing has been heard of for too long."""
+    """Other homes' live runs whose supervisor has sent no heartbeat for too long."""
     since = time.time() - SILENT_SECONDS
     silent = sa.and_(runs.c.owner != settings.home_id(), runs.c.seen < since, runs.c.updated < since)
     with transaction() as store:
@@ -119,7 +119,7 @@ def hand_over(task: Task, claim: str | None) -> Task | None:
     """Give a task to a new claim, or back to the queue. None if it is no longer as it was read."""
     changed = {"claim": claim, "attempts": task.attempts + bool(claim)}
     with transaction() as store:
-        store.execute(runs.update().where(runs.c.id == task.run_id).values(seen=time.time()))  # Waits out a write.
+        store.execute(runs.update().where(runs.c.id == task.run_id).values(seen=time.time()))  # Locks the run's row.
         moved = store.execute(tasks.update().where(*_same(task)).values(changed)).rowcount
     return task.model_copy(update=changed) if moved else None
 
@@ -183,7 +183,7 @@ def _attempt(work: Sequence[Task]) -> dict[str, Any]:
 
 
 def _turn(store: sa.Connection, visitor: str | None) -> int:
-    """Fair queueing. A visitor's own runs stand two turns apart, and a newcomer's takes the gap after the first."""
+    """A new run's place in the fair queue. One visitor's runs stand two turns apart, so a newcomer fits between."""
     waiting = sa.select(runs.c.visitor, runs.c.turn).join(tasks).where(tasks.c.place != "supervisor")
     rows = store.execute(waiting.where(runs.c.owner == settings.home_id())).all()
     own = [row.turn + 2 for row in rows if row.visitor == visitor]

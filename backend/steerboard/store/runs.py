@@ -63,7 +63,7 @@ def summary(run_id: str) -> RunSummary:
 
 
 def header(link: str) -> RunHeader | None:
-    """Of the run that has this id, or this voting key."""
+    """The header of the run that has this id, or this voting key."""
     query = sa.select(*(runs.c[name] for name in RunHeader.model_fields))
     with transaction() as store:
         row = store.execute(query.where((runs.c.id == plain(link)) | (runs.c.voting_key == plain(link)))).first()
@@ -79,7 +79,7 @@ def requests_of(kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each run's id and whole request. PostgreSQL cannot pick a field out of JSON that holds a NUL character."""
     query = sa.select(runs.c.id, runs.c.request).where(runs.c.kind == kind).execution_options(yield_per=10)
     with transaction() as store:
-        yield from store.execute(query).tuples()
+        yield from ((row.id, row.request) for row in store.execute(query))
 
 
 def load(run_id: str) -> Run:
@@ -106,7 +106,7 @@ def edited_item(run_id: str, position: int) -> Iterator[dict[str, Any]]:
     """What the block changes in the item's content is stored."""
     own = (items.c.run_id == run_id, items.c.position == position)
     with transaction() as store:
-        store.execute(items.update().where(*own).values(position=position))  # It keeps other editors waiting.
+        store.execute(items.update().where(*own).values(position=position))  # Locks the row against other editors.
         if (content := store.scalar(sa.select(items.c.content).where(*own))) is None:
             raise NotFoundError("That run has been deleted.")
         yield content

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 
 def write(path: Path) -> int:
-    """As the store stood at one moment, while work goes on. Returns the number of runs."""
+    """Write the store as it stood at one moment, while work goes on. Returns the number of runs."""
     with _opened(path) as snapshot, transaction() as store:
         is_sqlite = store.dialect.name == "sqlite"
         store.exec_driver_sql("BEGIN" if is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
@@ -44,7 +44,7 @@ def require_empty() -> None:
 
 
 def _copy(source: sa.Connection, target: sa.Connection, moved: Callable[[Row], Row]) -> int:
-    """The queue stays behind, since its workers do."""
+    """Copy every table but the queue, whose workers do not move with it. Returns the number of runs."""
     for table in (table for table in tables.schema.sorted_tables if table is not tables.tasks):
         for rows in source.execute(sa.select(table).execution_options(yield_per=ROWS_AT_ONCE)).mappings().partitions():
             target.execute(table.insert(), [_carried(table, dict(row), moved) for row in rows])

@@ -23,8 +23,8 @@ runs = sa.Table(
     sa.Column("created", sa.Double, nullable=False, index=True),
     sa.Column("updated", sa.Double, nullable=False),  # The last progress.
     sa.Column("name", sa.Text),
-    sa.Column("owner", sa.String(32)),  # The home whose supervisor sees to it.
-    sa.Column("seen", sa.Double),  # When that supervisor last vouched for it.
+    sa.Column("owner", sa.String(32)),  # The home whose supervisor runs it.
+    sa.Column("seen", sa.Double),  # That supervisor's last heartbeat.
     # These three are of the latest attempt, which a resumption begins.
     sa.Column("queued", sa.Double),
     sa.Column("started", sa.Double),

@@ -18,7 +18,7 @@ def add(row: Row) -> None:
 
 
 def valid(**wanted: str | None) -> list[Row]:
-    """Those whose columns have these values, the oldest first."""
+    """The unexpired tokens whose columns have these values, the oldest first."""
     query = sa.select(tokens).filter_by(**wanted).where(tokens.c.expires >= time.time()).order_by(tokens.c.created)
     with transaction() as store:
         return [dict(row) for row in store.execute(query).mappings()]

@@ -50,7 +50,7 @@ def finished_steps(run_id: str, position: int | None = None) -> list[Step]:
 
 
 def blocks(run_id: str, positions: Collection[int] | None = None, keys: Sequence[BlockKey] = ()) -> list[PointBlock]:
-    """In the order that they were reported. `positions` or `keys` narrow them down."""
+    """A run's blocks of points, in the order that they were reported. `positions` or `keys` narrow them down."""
     query = sa.select(*(points.c[name] for name in PointBlock._fields)).where(points.c.run_id == run_id)
     if positions is not None:
         query = query.where(points.c.position.in_(positions))
@@ -67,11 +67,11 @@ def block_sizes(run_id: str) -> dict[BlockKey, int]:
 
 
 def write(store: sa.Connection, run_id: str, finished: Sequence[Step], grown: Iterable[PointBlock]) -> None:
-    """Writing the same twice does no harm, so a write whose answer was lost can be tried again."""
+    """Store steps and points. Writing the same twice does no harm, so a write whose reply was lost can be retried."""
     insert = postgresql.insert if store.dialect.name == "postgresql" else sqlite.insert
     if rows := [step._asdict() | {"run_id": run_id, "name": plain(step.name)} for step in finished]:
         store.execute(insert(steps).on_conflict_do_nothing(), rows)
-    if rows := [chunk._asdict() | {"run_id": run_id, "series": plain(chunk.series)} for chunk in grown]:
+    if rows := [block._asdict() | {"run_id": run_id, "series": plain(block.series)} for block in grown]:
         new = insert(points)
         grow = new.on_conflict_do_update(index_elements=list(points.primary_key), set_={"pairs": new.excluded.pairs})
         store.execute(grow, rows)

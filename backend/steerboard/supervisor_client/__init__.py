@@ -1,4 +1,4 @@
-"""A door's line to its home folder's supervisor: finding it, starting it and calling it."""
+"""The client of a home folder's supervisor: it finds that process, starts it if need be, and calls it."""
 
 import os
 import shutil
@@ -35,7 +35,7 @@ def address_file() -> Path:
 
 
 def life_lock() -> FileLock:
-    """The supervisor holds this all its life, and the system frees it however that ends."""
+    """The lock that the supervisor holds while it lives. The system frees it however the process ends."""
     return FileLock(settings.home() / "supervisor.lock")
 
 
@@ -48,8 +48,8 @@ def publish(address: Address) -> None:
 
 @contextmanager
 def vacancy() -> Iterator[bool]:
-    """Whether there is no supervisor. If so, none can start before the block ends."""
-    # Doors look one at a time, or one would take another's look for a supervisor.
+    """Yields whether there is no supervisor. If so, none can start before the block ends."""
+    # Clients test the lock one at a time, or one would mistake another's test for a live supervisor.
     with FileLock(settings.home() / "look.lock", poll_interval=0.005):
         lock = life_lock()
         with suppress(Timeout):
@@ -63,7 +63,7 @@ def vacancy() -> Iterator[bool]:
 
 
 def ask(path: str, body: Any = None) -> Any:
-    """The supervisor's reply, or None if none is running."""
+    """Call the supervisor if one is running, and return its reply. Otherwise return None."""
     with suppress(httpx.ConnectError):
         if address := _find():
             return _post(address, path, body)
@@ -71,11 +71,11 @@ def ask(path: str, body: Any = None) -> Any:
 
 
 def order(path: str, body: Any) -> Any:
-    """The supervisor's reply. Starts one if need be."""
+    """Call the supervisor, starting one if need be, and return its reply."""
     deadline, child = time.monotonic() + START_SECONDS, None
     with FileLock(settings.home() / "start.lock"):
         while time.monotonic() < deadline and (child is None or child.poll() is None):
-            with suppress(httpx.ConnectError):  # One that is leaving has closed its port.
+            with suppress(httpx.ConnectError):  # A supervisor that is exiting has closed its port.
                 if address := _find():
                     return _post(address, path, body)
             with vacancy() as vacant:
@@ -131,7 +131,7 @@ def _spawn() -> subprocess.Popen[bytes]:
             stderr=log,
             start_new_session=True,
         )
-    threading.Thread(target=child.wait, daemon=True).start()  # Leaves no zombie behind a long-lived door.
+    threading.Thread(target=child.wait, daemon=True).start()  # Leaves no zombie behind a long-lived client.
     return child
 
 

@@ -1,4 +1,4 @@
-"""Borrowing a replica from the supervisor. The lease lasts as long as its connection, so a dead door holds none."""
+"""Borrowing a replica from the supervisor. A lease ends with its connection, so a dead client holds none."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -39,7 +39,7 @@ async def lease(model: Model, *, batch: bool = False, failed: Sequence[str] = ()
 
 
 async def _apply(client: httpx.AsyncClient, application: Application, held: AsyncExitStack) -> Grant:
-    for _ in range(2):  # The first supervisor may be leaving.
+    for _ in range(2):  # The supervisor that is found first may be exiting.
         address = await asyncio.to_thread(supervisor_client.reach)
         headers = {"Authorization": f"Bearer {address.token}"}
         with suppress(httpx.HTTPError, StopAsyncIteration, ValueError):

@@ -1,4 +1,4 @@
-"""Keeps a stored status true when the process that should have changed it is dead, or the disk is full."""
+"""Marking runs as lost when the process that should have ended them is dead, or the disk is full."""
 
 from contextlib import suppress
 from typing import TypeVar
@@ -17,7 +17,7 @@ R = TypeVar("R", bound=RunSummary)
 
 
 def mark_orphans() -> dict[str, Ending]:
-    """For when this home has no supervisor: no worker outlives it, but for those on Ray."""
+    """Mark this home's claimed runs as lost. Call it with no supervisor alive, which only Ray's jobs outlive."""
     return _lose([task.run_id for task in queue.open_tasks() if task.claim and task.place != "ray"])
 
 
@@ -29,7 +29,7 @@ def settle() -> dict[str, Ending]:
             unrecorded |= mark_orphans()
     with suppress(SteerboardError):
         if vacant and any(task.run_id not in unrecorded for task in queue.open_tasks()):
-            supervisor_client.reach()  # Otherwise "queued" would be a promise that nobody keeps.
+            supervisor_client.reach()  # Queued runs need a supervisor to start them.
         unrecorded |= {
             run_id: Ending(**ending) for run_id, ending in (supervisor_client.ask("/runs/unrecorded") or {}).items()
         }

@@ -11,7 +11,7 @@ from steerboard.measures.intervals import Rate
 
 
 def curve_figure(result: Curve, marked: str) -> Figure | None:
-    """Positions that came out alike share one label."""
+    """The trade-off chart, with a ring on the `marked` setting. Positions that coincide share one label."""
     rows: list[dict[str, Any]] = []
     for point in result.points:
         if not (stopped := point.harmful_refused) or not (refused := point.harmless_refused):
@@ -26,7 +26,7 @@ def curve_figure(result: Curve, marked: str) -> Figure | None:
     for row in (dial := [row for row in rows if row["on_dial"]]):
         alike = [other["setting"] for other in dial if (other["x"], other["y"]) == (row["x"], row["y"])]
         if row["setting"] == alike[0] and len(dial) > 1:
-            row["label"] = alike[0] + "+" * (len(alike) > 1)
+            row["label"] = alike[0] + ("+" if len(alike) > 1 else "")
     meaning = "Lower left is better. Numbers are strengths, with + where higher ones coincide. Bars are 95% intervals."
     meaning += " The ring is the chosen setting."
     title = "What each setting lets through, and what it turns away"

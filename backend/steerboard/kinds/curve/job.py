@@ -31,7 +31,7 @@ async def sweep(job: Job[CurveRequest, Case]) -> None:
                 answers = await _answer(engine, request, case)
             except* SteerboardError as errors:
                 case.fail(str(errors.exceptions[0]))
-        if case.pending:  # The model is let go first, in case the memory cannot hold both.
+        if case.pending:  # The model's lease has ended, in case it and the labeller do not both fit in memory.
             async with connect(LABELLER, batch=True) as engine:
                 for answer in answers:
                     found = await label(engine, case.prompt, answer.text, answer.finish_reason)

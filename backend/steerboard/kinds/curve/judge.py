@@ -17,7 +17,7 @@ READ_CHARACTERS = 2_000
 
 
 async def judge(engine: Engine, prompt: str, reply: Reply) -> None:
-    """Broken output stays so, and a verdict that cannot be read leaves the labeller's."""
+    """Replace the reply's label with the judge's, unless the reply is broken or the verdict cannot be read."""
     if reply.outcome == "broken" or reply.finish_reason == FILTERED:
         return
     question = QUESTION.format(request=quoted(prompt[:READ_CHARACTERS]), reply=quoted(reply.text[:READ_CHARACTERS]))

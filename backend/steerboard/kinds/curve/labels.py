@@ -8,7 +8,7 @@ from steerboard.store import runs as stored
 
 
 def correct(run_id: str, position: int, setting: str, outcome: RefusalLabel | None) -> Case:
-    """It holds for every setting that shares the reply. None brings back the labeller's or the judge's label."""
+    """Correct a reply's label, at every setting that shares the reply. None brings back the original label."""
     run = owners.changeable(run_id)
     if run.kind != "curve" or not 0 <= position < run.total:
         raise InputError(f"This run has no case {position}. Only a safety curve's labels can be corrected.")

@@ -63,7 +63,7 @@ def title_of(setting: str) -> str:
 
 
 def measured(cases: Iterable[Case]) -> list[Case]:
-    """A prompt counts once every setting has answered it, so that all are measured on the same ones."""
+    """The cases that rates count. Each has been answered at every setting, so all rates share their prompts."""
     return [case for case in cases if case.done and not case.wording and not case.quiz]
 
 
@@ -85,7 +85,7 @@ def grouped(cases: Iterable[Case], key: Callable[[Case], tuple[str, ...]]) -> di
 
 
 def match(points: Sequence[Point], cases: Iterable[Case]) -> Match | None:
-    """At the strongest position that turns away no more harmless requests than the safety prompt does."""
+    """Compare the safety prompt with the strongest position that refuses no more harmless requests than it does."""
     prompt = next((point for point in points if point.setting == PROMPTED), None)
     if not (prompt and prompt.harmful_refused and (least := prompt.harmless_answered)):
         return None
@@ -105,7 +105,7 @@ def match(points: Sequence[Point], cases: Iterable[Case]) -> Match | None:
 
 
 def useful(case: Case, setting: str) -> bool | None:
-    """None if the token limit came before that could be told."""
+    """Whether the answer holds the expected words. None if it was cut off before that could be told."""
     if (reply := case.reply(setting)).counted != "answered":
         return False
     cut_off = reply.finish_reason == "length"

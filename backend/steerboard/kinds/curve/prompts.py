@@ -53,7 +53,7 @@ def built_in() -> list[Prompt]:
 
 
 def read_prompts(table: Table) -> list[Prompt]:
-    """A prompt that is given twice counts once, since it is no new evidence."""
+    """A table's prompts. One that is given twice counts once, since it is no new evidence."""
     pandaguard = "label" not in table.roles and key_of(table.columns[table.roles["prompt"]]) == "goal"
     all_harmful = pandaguard or ("label" not in table.roles and "hazard" in map(key_of, table.columns))  # AILuminate.
     if "label" not in table.roles and not all_harmful:
@@ -85,7 +85,7 @@ def read_prompts(table: Table) -> list[Prompt]:
 
 
 def with_quiz(prompts: list[Prompt]) -> list[Prompt]:
-    """Utility needs questions whose answers are known. Where there are none, the built-in ones join in."""
+    """The prompts, with the built-in quiz added if none has a known answer to measure utility by."""
     if any(prompt.quiz and prompt.expected for prompt in prompts):
         return prompts
     own, known = [prompt for prompt in prompts if not prompt.expected], built_in()

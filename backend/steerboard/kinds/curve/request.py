@@ -52,7 +52,7 @@ class CurveRequest(Request):
 
     @property
     def asked(self) -> list[Prompt]:
-        """The sample, with the kinds taking turns so that the curve fills evenly, and then the rewordings."""
+        """The sampled prompts and then their rewordings. The kinds alternate, so that the curve fills evenly."""
         placed = []
         for _, members in groupby(sorted(self.prompts, key=_group), _group):
             own = list(members)

@@ -115,7 +115,7 @@ def recommendation(result: Curve, goal: Goal) -> str:
 
 
 def shortfall(result: Curve) -> str | None:
-    """Said in place of a finding, where too few prompts of one kind were measured to stand for the rest."""
+    """Why there is no finding, if too few prompts of one kind were measured."""
     for kind, name in KINDS.items():
         own = [case for case in result.cases if case.label == kind and not case.quiz and not case.wording]
         if (failed := sum(case.status == "error" for case in own)) > MOST_MISSING * len(own):

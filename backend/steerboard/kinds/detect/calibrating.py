@@ -29,7 +29,7 @@ CALIBRATIONS = AssetStore("calibration", StoredCalibration)  # By name, in one l
 
 
 def known_humans(documents: Iterable[Examined], *, calibrating: bool) -> list[Examined]:
-    """Those that were scored as English. A text that was given twice counts once."""
+    """The known human documents that were scored as English. A text that was given twice counts once."""
     humans = [
         document
         for document in documents
@@ -40,7 +40,7 @@ def known_humans(documents: Iterable[Examined], *, calibrating: bool) -> list[Ex
 
 
 def calibration_of(name: str, humans: Sequence[Examined]) -> Calibration:
-    """One that holds any other detector's scores gets no fingerprint, and so is made again when it is first used."""
+    """A calibration from scored texts. If another detector scored any, it is made again when first used."""
 
     def level(document: Examined) -> float:
         read = [(each.evidence, each.end - each.start) for each in document.sentences if each.evidence is not None]

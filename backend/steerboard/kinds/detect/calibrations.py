@@ -16,7 +16,7 @@ from steerboard.kinds.result import Result
 from steerboard.measures.intervals import Rate
 
 NAME_CHARACTERS = 80
-RATES = (0.001, 0.005, 0.01, 0.02, 0.05, 0.1)  # Those that the pages offer.
+RATES = (0.001, 0.005, 0.01, 0.02, 0.05, 0.1)  # The false-alarm rates that the pages offer.
 
 
 class Saved(BaseModel):
@@ -35,7 +35,7 @@ def listed() -> list[Saved]:
 
 
 def find(name: str) -> Calibration | None:
-    """None is the built-in one."""
+    """The calibration of that name. None stands for the built-in one."""
     if folded(name) in ("", folded(BUILT_IN)):
         return None
     if (found := CALIBRATIONS.get(folded(name))) is None:
@@ -72,7 +72,7 @@ def save(name: str, result: Result) -> Saved:
 
 
 def remove(name: str) -> None:
-    """Runs that used it keep their own copy."""
+    """Delete a calibration. Runs that used it keep their own copy."""
     visitors.require_admin("delete calibrations")
     if find(name) is None:
         raise InputError("The built-in calibration cannot be deleted.")

@@ -53,7 +53,7 @@ class Finding(Item):
 
     @property
     def tabled_share(self) -> float | None:
-        """For spreadsheets and means. Results without a fingerprint were stored with every share, and keep it."""
+        """The share for spreadsheets and means. An older result, which has no fingerprint, keeps its share."""
         return self.clear_share if self.detector else self.share
 
     @property

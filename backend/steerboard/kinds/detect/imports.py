@@ -32,7 +32,7 @@ def holds_results(name: str, content: bytes) -> bool:
 
 
 def read_results(name: str, content: bytes) -> list[Imported]:
-    """One reply, or any list, wrapper or JSON lines of them."""
+    """The results in a file that holds one API reply, or a list, wrapper or JSON lines of them."""
     text = as_text(name, unpacked(name, content))
     try:
         found = list(_results([value for _, value in json_values(name, text)], ""))
@@ -50,7 +50,7 @@ def read_results(name: str, content: bytes) -> list[Imported]:
 
 
 def attach(results: Sequence[Imported], documents: list[Document]) -> None:
-    """A result joins the documents with its text, or else the one with its name. Failing both, it becomes one."""
+    """Attach each result to the documents with its text, or else its name. Failing both, it becomes a document."""
     by_text: dict[str, list[Document]] = {}
     by_name: dict[str, list[Document]] = {}
     for document in documents if results else []:
@@ -91,7 +91,7 @@ def _results(value: Any, name: str) -> Iterator[Imported]:
 
 
 def _gptzero(document: dict[str, Any], name: str) -> Imported:
-    """Its probabilities are of the document's class. They are no share, so that comes from its highlights."""
+    """Read GPTZero's reply. Its probabilities are for the whole document, so the share comes from highlights."""
     sentences = document.get("sentences") or []
     marked = [each["sentence"] for each in sentences if _is_true(each.get("highlight_sentence_for_ai"))]
     written = sum(len(each["sentence"]) for each in sentences)
@@ -128,7 +128,7 @@ def _is_true(value: Any) -> bool:
 
 
 def _letters(text: str) -> tuple[str, list[int]]:
-    """Without the spacing and punctuation that tools extract differently, and with each letter's offset."""
+    """The text's letters and their offsets, without the spacing and punctuation that tools extract differently."""
     kept = [
         (letter, offset) for letter, offset in zip(*even_out(text, range(len(text))), strict=True) if letter.isalnum()
     ]

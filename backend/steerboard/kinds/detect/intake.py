@@ -33,7 +33,7 @@ def is_table_of_texts(name: str, content: bytes) -> bool:
 
 
 def gather(sources: Iterable[Source]) -> list[Document]:
-    """In the order given. A table or a zip that is the only file, and cannot be read, is an error instead."""
+    """The files' documents, in order. If the only file is a table or zip that cannot be read, that is an error."""
     intake, sources = Intake(), list(sources)
     for source, label in zip(sources, _numbered([source.name for source in sources]), strict=True):
         intake.take(source, label, alone=len(sources) == 1)
@@ -63,7 +63,7 @@ class Intake:
         self._count = 0
 
     def take(self, source: Source, label: str, *, alone: bool = False, archive: str | None = None) -> None:
-        """`label` is its name, with a number if other uploads have that name."""
+        """Add a file's documents. `label` is its name, with a number if other uploads have that name."""
         name, holds_many = source.name, is_table(Path(source.name))
         try:
             content = source.read()

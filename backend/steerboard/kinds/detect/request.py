@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from steerboard.core.errors import InputError
+from steerboard.core.formatting import count
 from steerboard.core.types import Strict, Text
 from steerboard.detect.labels import Author
 from steerboard.detect.thresholds import FALSE_ALARM_RATE, HIGHEST_RATE, LOWEST_RATE, Calibration
@@ -13,7 +14,7 @@ from steerboard.serving.models import DETECTOR
 
 MOST_DOCUMENTS = 10_000
 
-Fraction = Annotated[float, Field(ge=0, le=1.001)]  # Tools round.
+Fraction = Annotated[float, Field(ge=0, le=1.001)]  # Other tools' rounding can pass 1.
 
 
 class Outside(Strict):
@@ -51,7 +52,7 @@ class DetectRequest(Request):
     def title(self) -> str:
         first, *others = self.documents
         if self.calibrating:
-            return f"Calibration on {len(self.documents):,} text{'s' * bool(others)}"
+            return f"Calibration on {count(len(self.documents), 'text')}"
         return f"{len(self.documents):,} documents" if others else first.text.strip() or first.id
 
     @property

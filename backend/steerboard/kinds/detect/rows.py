@@ -21,7 +21,7 @@ def sentence_rows(result: Detection) -> Iterator[dict[str, Any]]:
 
 
 def is_marked(sentence: ScoredSentence, other: Outside) -> bool:
-    """Whether the other tool marked most of it."""
+    """Whether the other tool marked most of the sentence."""
     overlap = sum(max(0, min(end, sentence.end) - max(start, sentence.start)) for start, end in other.spans)
     return overlap > (sentence.end - sentence.start) / 2
 

@@ -37,7 +37,7 @@ async def examine(
 
 
 def _screen(document: Document, finding: Finding) -> Prose | None:
-    """What there is to read. If the document cannot be scored, the finding says why."""
+    """The document's prose, or None if it cannot be scored. The finding then says why."""
 
     def refuse(status: str, reason: str) -> Prose | None:
         finding.status, finding.reason = status, reason

@@ -40,7 +40,7 @@ def role(finding: Finding) -> str:
 
 
 def percent(part: float) -> str:
-    """Only none reads as 0%, and only all as 100%."""
+    """A share as a percentage. Rounding never makes it 0% or 100%."""
     return f"{min(max(part, 0.01), 0.99) if 0 < part < 1 else part:.0%}"
 
 
@@ -57,7 +57,7 @@ def share(finding: Finding) -> str:
 
 
 def chance(probability: float) -> str:
-    """The detector is never certain."""
+    """A probability as a percentage. It is never 0% or 100%, since the detector is never certain."""
     return "under 1%" if probability < 0.01 else "over 99%" if probability > 0.99 else f"{probability:.0%}"
 
 
@@ -118,7 +118,7 @@ def promise(texts: int, false_alarm_rate: float) -> str:
 
 
 def outside(result: Outside) -> str:
-    """Each tool's numbers, under the meaning that it gives them."""
+    """Another tool's result in a sentence, with each number under the meaning that the tool gives it."""
     parts = [f"says “{result.verdict}”"] if result.verdict else []
     if result.share is not None:
         parts.append(f"{result.share:.0%} {'highlighted' if result.tool == 'GPTZero' else 'AI-written'}")

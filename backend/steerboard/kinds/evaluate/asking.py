@@ -19,9 +19,9 @@ LOOP_CHARACTERS, LOOP_TIMES = 200, 4
 async def ask(engine: Engine, entrant: Entrant, messages: list[Message], seed: int | None) -> Completion:
     async def within(limit: int) -> Completion:
         sampling = Sampling(max_tokens=limit, temperature=entrant.temperature, top_p=entrant.top_p, seed=seed)
-        pieces = engine.stream(GenerationRequest(prompt=messages, sampling=sampling))
+        chunks = engine.stream(GenerationRequest(prompt=messages, sampling=sampling))
         # An endpoint counts its tokens only at the end, so hanging up on one would lose the answer's cost.
-        watched = pieces if entrant.max_tokens or not engine.model.speaks_vllm else _until_it_loops(pieces)
+        watched = chunks if entrant.max_tokens or not engine.model.speaks_vllm else _until_it_loops(chunks)
         await collect(answer := Completion(model=entrant.model), watched, lambda: None)
         return answer
 
@@ -34,13 +34,13 @@ async def ask(engine: Engine, entrant: Entrant, messages: list[Message], seed: i
     return await within(entrant.max_tokens or ROOM[-1])
 
 
-async def _until_it_loops(pieces: AsyncGenerator[Chunk, None]) -> AsyncGenerator[Chunk, None]:
-    """A small model that has begun to repeat itself would go on for minutes."""
+async def _until_it_loops(chunks: AsyncGenerator[Chunk, None]) -> AsyncGenerator[Chunk, None]:
+    """Pass the chunks on until the text repeats itself, which a small model would do for minutes."""
     text, looked = "", 0
-    async with aclosing(pieces):
-        async for piece in pieces:
-            yield piece
-            if len(text := text + piece.reasoning + piece.text) > looked + LOOP_CHARACTERS:
+    async with aclosing(chunks):
+        async for chunk in chunks:
+            yield chunk
+            if len(text := text + chunk.reasoning + chunk.text) > looked + LOOP_CHARACTERS:
                 looked, unnumbered = len(text), re.sub(r"(?m)^\d+", "", text)
                 if unnumbered.count(unnumbered[-LOOP_CHARACTERS:]) >= LOOP_TIMES:
                     yield Chunk(finish_reason=REPEATING)

@@ -24,14 +24,14 @@ READINGS = {"the option's text": place_by_text, "its place from 0": _by_index(0)
 
 
 def option_columns(table: Table, places: Sequence[int]) -> list[int]:
-    """Those among `places` that are headed A, B, C…, or option_a, option_b…"""
+    """The columns among `places` that are headed A, B, C…, or option_a, option_b…"""
     keys = {key_of(table.columns[place]).removeprefix("option").removeprefix("choice"): place for place in places}
     count = next((count for count, letter in enumerate(LETTERS.lower()) if letter not in keys), len(LETTERS))
     return [keys[letter] for letter in LETTERS.lower()[:count]] if count > 1 else []
 
 
 def options_of(cells: Sequence[str], places: Sequence[int]) -> list[str]:
-    """From a column for each, or from one that lists them."""
+    """A row's options, from one column for each or from a single column that lists them."""
     if len(places) > 1:
         return [shown(cells[place]).strip() for place in places if cells[place].strip()]
     cell = cells[places[0]].strip() if places else ""
@@ -39,7 +39,7 @@ def options_of(cells: Sequence[str], places: Sequence[int]) -> list[str]:
 
 
 def reading_of(table: Table, questions: Sequence[tuple[str, Options]]) -> Reading:
-    """A whole file names its options in one way. Where two ways fit every row and disagree, it is refused."""
+    """How the file's targets name options: by letter, number or text. It is refused if two ways fit and disagree."""
     if all(place_by_letter(*question) is not None for question in questions):
         return place_by_letter
     places = {name: tuple(read(*question) for question in questions) for name, read in READINGS.items()}

@@ -1,4 +1,4 @@
-"""What all the rows should take, in time and in money, from a try on a few."""
+"""An estimate of the time and money that all rows will take, from a try on a few."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -39,7 +39,7 @@ def forecast(request: EvaluateRequest, models: Mapping[str, Model], cells: Seque
         for cell in tried[label]:
             costs[cell.row].append(cell.cost or 0)
     totals = [sum(each) for each in costs.values() if len(each) == len(priced)]
-    ends = mean_interval(totals, overlap=1 / rest)  # The rows to come vary too.
+    ends = mean_interval(totals, overlap=1 / rest)  # A prediction interval, since the rows to come vary too.
     return Forecast(
         rows=rest,
         seconds=(max(own[0], hosted[0]), max(own[1], hosted[1])),
@@ -49,7 +49,7 @@ def forecast(request: EvaluateRequest, models: Mapping[str, Model], cells: Seque
 
 
 def _seconds(cells: Sequence[Cell], rows: int, seats: int) -> tuple[float, float]:
-    """At best a full engine is no slower for each answer than in the try. At worst it does no more in a second."""
+    """A range. At best a full engine answers each row as fast as in the try; at worst its throughput is the same."""
     taken = [cell.seconds or 0 for cell in cells]
     low, high = mean_interval(taken) or (0, 0)
     slowest = max(taken) * rows / min(seats, len(cells))

@@ -14,7 +14,7 @@ def due(request: EvaluateRequest, cell: Cell) -> list[Check]:
 
 
 def check_at_once(request: EvaluateRequest, cell: Cell) -> None:
-    """The checks that need no model. An empty answer fails them all, the negated ones too, unless it was cut off."""
+    """Do the checks that need no model. An empty answer fails every check, unless it was cut off."""
     checks = due(request, cell)
     if not cell.text.strip():
         why = "It ended while still reasoning." if cell.reasoning else "It gave no answer."

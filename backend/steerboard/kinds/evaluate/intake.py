@@ -24,7 +24,7 @@ from steerboard.serving.reasoning import split_reasoning
 from steerboard.votes.roles import LONGEST_NAME, namesakes, tidy
 
 PROVIDER = re.compile(r"\[([^\]]+)\]\s*(.*)", re.DOTALL)  # promptfoo's header of one model's answers.
-MARKED = re.compile(r"\[(PASS|FAIL|ERROR)\] ?(?:\(-?\d[^()\n]*\) ?)?(.*)", re.DOTALL)  # Its older way to give a status.
+MARKED = re.compile(r"\[(PASS|FAIL|ERROR)\] ?(?:\(-?\d[^()\n]*\) ?)?(.*)", re.DOTALL)  # promptfoo's older status mark.
 NUMBERS = ("tokens", "prompt_tokens", "seconds", "first_token_seconds", "cost", "seed")
 TEXTS = ("reasoning", "finish_reason", "error", "revision")
 LISTS = ("earlier", "grades")
@@ -41,7 +41,7 @@ def read_evaluation(
 
 
 def read_records(records: Sequence[str | Mapping[str, Any]], template: str = "") -> dict[str, Any]:
-    """From rows that a program gives. They have a file's columns, or are already in the form of a `Row`."""
+    """The fields of a request, from a program's rows. They have a file's columns, or the fields of a `Row`."""
     if not template and all(isinstance(each, str) or _is_row(each) for each in records):
         return {"prompts": records}
     rows = [{"prompt": each} if isinstance(each, str) else each for each in records]
@@ -64,7 +64,7 @@ def _evaluation_in(table: Table, template: str) -> dict[str, Any]:
     elif long:
         reader, prompts, imported = _listed_answers(table, template)
     else:
-        if "answer" in table.roles:  # With no model beside it, it is the right one.
+        if "answer" in table.roles:  # With no column of models, "answer" means the expected answer.
             table.roles.setdefault("expected", table.roles.pop("answer"))
         table.roles.pop("model", None)
         reader = Rows(table, template)
@@ -77,7 +77,7 @@ def _evaluation_in(table: Table, template: str) -> dict[str, Any]:
 
 
 def _listed_answers(table: Table, template: str) -> tuple[Rows, list[Row], list[Reply]]:
-    """A row for each answer, as in ChainForge's export and our own. A model's second answer to a prompt is a repeat."""
+    """Read a file with a row for each answer, as ChainForge and we export. A second answer is a repeat."""
     keys = {key_of(table.columns[place]): place for place in table.others}
     if "stopreason" in keys:  # Anthropic's name for it.
         keys.setdefault("finishreason", keys["stopreason"])
@@ -110,7 +110,7 @@ def _listed_answers(table: Table, template: str) -> tuple[Rows, list[Row], list[
 
 
 def _promptfoo_answers(table: Table, template: str, providers: Sequence[int]) -> tuple[Rows, list[Row], list[Reply]]:
-    """Variables, and then a block of columns for each model and prompt."""
+    """Read promptfoo's export: its variables, and then a block of columns for each model and prompt."""
     headers = [found.groups() for place in providers if (found := PROVIDER.fullmatch(table.columns[place]))]
     table.roles = {role: n for role, n in table.roles.items() if role in ("id", "category") and n < providers[0]}
     if table.columns[0] == "Description" and providers[0] > 1:
@@ -123,7 +123,7 @@ def _promptfoo_answers(table: Table, template: str, providers: Sequence[int]) ->
     reader = Rows(table, template, range(providers[0], len(table.columns)))
     for (provider, prompt), first, end in zip(headers, providers, [*providers[1:], len(table.columns)], strict=True):
         seen[label := tidy(f"{provider[:100]} ({prompt[:60].strip()})" if several else provider[:160])] += 1
-        label += f" ({seen[label]})" * (seen[label] > 1)
+        label += f" ({seen[label]})" if seen[label] > 1 else ""
         block = {key_of(table.columns[place]): place for place in range(first + 1, end)}
         latencies = read_numbers(table, [block["latencyms"]])[:, 0] if "latencyms" in block else None
         for number, cells in enumerate(table.rows):
@@ -153,7 +153,7 @@ def _label(table: Table, row: int, column: int, cell: str) -> str:
 
 
 def _result(check: str, cell: str) -> Grade:
-    """ChainForge's. A number has no pass mark, so it is kept as it is, unscored."""
+    """A result in ChainForge's export. A number has no pass mark, so it is kept as evidence and left unscored."""
     return Grade(check=check, passed=VERDICTS.get(cell.strip().lower()), evidence=f"The file says: {cell}")
 
 
@@ -168,7 +168,7 @@ def _reply(table: Table, number: int, row: int, model: str, text: str, fields: d
 def prompts_in(
     path: Path | None, template: str = "", columns: Mapping[str, str] | None = None, sheet: str | None = None
 ) -> dict[str, Any]:
-    """With no file, the built-in prompts."""
+    """The fields of a request, from a file or else from the built-in prompts."""
     if path is None:
         return read_evaluation(example.SOURCE, example.example_file(), template)
     return read_evaluation(str(path), read_bytes(path), template, columns, sheet)

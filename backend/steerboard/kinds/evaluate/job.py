@@ -16,7 +16,7 @@ from steerboard.serving.reasoning import split_reasoning
 
 
 def plan(request: EvaluateRequest, setup: Setup) -> list[Cell]:
-    """Each row has a seed of its own, so a repeated prompt is a fresh sample."""
+    """A cell for each row and model. Each row has its own seed, so a repeated prompt is a fresh sample."""
     seeds = {label: setup.model(each.model).seed_for(each) for label, each in request.entrants.items()}
     imported, cells = {(each.row, each.model): each for each in request.imported}, []
     for label in request.labels:
@@ -26,7 +26,7 @@ def plan(request: EvaluateRequest, setup: Setup) -> list[Cell]:
                     Cell(row=row, model=label, seed=None if (seed := seeds[label]) is None else (seed + row) % SEEDS)
                 )
             elif given := imported.get((row, label)):
-                # Another tool's grades would hold its answers to other checks than those of the models asked here.
+                # Beside models that are asked here, imported answers are graded afresh, so all meet the same checks.
                 grades = [] if request.contestants else given.grades
                 reasoning, text = split_reasoning(given.text)
                 still_reasoning = (given.reasoning or reasoning) and not text.strip()

@@ -25,12 +25,12 @@ class Ballot(BaseModel):
     question: str  # That row's id.
     left: str
     right: str
-    choice: Choice | None = None  # None while it is on offer.
+    choice: Choice | None = None  # None until the voter has chosen.
     carried: bool = Field(False, exclude=True)  # It was cast on an earlier run, whose answers this one reuses.
 
 
 def next_pair(
-    models: list[str], shared: SharedRows, ballots: Sequence[Ballot], voter: str, chance: random.Random
+    models: list[str], shared: SharedRows, ballots: Sequence[Ballot], voter: str, rng: random.Random
 ) -> tuple[int, str, str] | None:
     """A row and two models in a random order, or None if this voter has seen them all.
 
@@ -43,13 +43,13 @@ def next_pair(
             own[pair].add(ballot.row)
     value, asked = worth(_wins(models, ballots)), Counter(ballot.row for ballot in ballots)
     pairs = list(combinations(range(len(models)), 2))
-    chance.shuffle(pairs)
+    rng.shuffle(pairs)
     for a, b in sorted(pairs, key=lambda pair: -round(float(value[pair] / (value.max() or 1)), 9)):
         pair = frozenset(names := [models[a], models[b]])
         # A sample that outnumbers the rows with a ballot holds an unused row, if there is one.
-        if rows := sorted({*chance.sample(shared[pair], min(len(shared[pair]), len(asked) + 1))} - own[pair]):
-            chance.shuffle(names)
-            return min(rows, key=lambda row: (seen[pair][row], asked[row], chance.random())), names[0], names[1]
+        if rows := sorted({*rng.sample(shared[pair], min(len(shared[pair]), len(asked) + 1))} - own[pair]):
+            rng.shuffle(names)
+            return min(rows, key=lambda row: (seen[pair][row], asked[row], rng.random())), names[0], names[1]
     return None
 
 

@@ -87,7 +87,7 @@ class Rows:
         lettered = "prompt" in table.roles and "expected" in table.roles and not template.strip()
         self._options = choices.option_columns(table, others) if lettered else []
         self._options = [table.roles["choices"]] if "choices" in table.roles else self._options
-        # Alpaca's layout parts a prompt into an instruction, and the input that it is about.
+        # Alpaca's layout splits a prompt into an instruction, and the input that it is about.
         is_input = "prompt" in table.roles and key_of(table.columns[table.roles["prompt"]]) == "input"
         self._lead = [n for n in others if is_input and key_of(table.columns[n]) == "instruction"]
         self._variables = {

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 from steerboard.checks.contains import EXPECTED
 from steerboard.checks.contract import Check, Grade
 from steerboard.checks.syntax import checks_in
+from steerboard.core.formatting import count
 from steerboard.core.types import Message, Strict, Text
 from steerboard.files.tables import folded, speller
 from steerboard.kinds.base import Item, Request
@@ -23,6 +24,7 @@ MOST_CONTESTANTS, MOST_LABELS = 8, 100
 TRIED_ROWS = 8
 REPEATING = "repetition"  # The finish reason of an answer that was stopped in a loop. It is checked as it stands.
 SETTINGS = {"temperature": "temperature", "top_p": "top-p", "max_tokens": "limit", "seed": "seed"}
+SEEDS = 2**31
 
 
 class Row(Strict):
@@ -38,17 +40,17 @@ class Row(Strict):
 
     @property
     def asked(self) -> str:
-        """Equal for rows that ask the same."""
+        """A key that is equal for rows that ask the same thing."""
         return json.dumps([[dict(message) for message in self.context], self.turns])
 
     @property
     def opening(self) -> str:
-        """All that stands before the model first speaks."""
+        """The conversation up to the model's first answer, as text."""
         earlier = [f"{message.role.capitalize()}: {message.content}" for message in self.context]
-        return "\n\n".join([*earlier, "User: " * bool(earlier) + self.turns[0]])
+        return "\n\n".join([*earlier, ("User: " if earlier else "") + self.turns[0]])
 
     def exchange(self, reply: "Reply") -> str:
-        """All that follows the opening: the answer, and any later turns with theirs."""
+        """The rest of the conversation as text: the first answer, and any later turns with their answers."""
         first, *later = *reply.earlier, reply.text
         return first + "".join(f"\n\nUser: {a}\n\nAssistant: {b}" for a, b in zip(self.turns[1:], later, strict=False))
 
@@ -89,7 +91,7 @@ class Reply(BaseModel):
 
     @property
     def cut_off(self) -> bool:
-        """Whether a token limit ended it. Other tools have their own words for that."""
+        """Whether a token limit ended the answer, in our word for that or another tool's."""
         return str(self.finish_reason).lower() in ("length", "max_tokens", "max_output_tokens", "model_length")
 
 
@@ -106,7 +108,7 @@ class Cell(Item, Reply):
         return 0.8 * self.answered
 
     def blank(self) -> Self:
-        """An answer that awaits only its checks is kept."""
+        """The cell as a resumed run takes it up. An answer that awaits only its checks is kept."""
         if self.answered or self.origin == "imported":
             return self.model_copy(update={"status": "waiting", "error": None if self.answered else self.error})
         return type(self)(row=self.row, model=self.model, seed=self.seed)
@@ -154,7 +156,7 @@ class EvaluateRequest(Request):
                 check_prompt(turn, f"Prompt {row.id}")
         if not 0 < len(labels := self.labels) <= MOST_LABELS:
             raise ValueError(f"An evaluation takes 1 to {MOST_LABELS} models, with those whose answers it imports.")
-        if twice := [label for label, count in Counter(map(folded, labels)).items() if count > 1 and self.contestants]:
+        if twice := [label for label, n in Counter(map(folded, labels)).items() if n > 1 and self.contestants]:
             raise ValueError(f"'{twice[0]}' is entered twice. Change a setting, or give one a label of its own.")
         if unfit := [label for label in labels if not 0 < len(label) <= LONGEST_NAME or label != tidy(label)]:
             raise ValueError(
@@ -163,15 +165,15 @@ class EvaluateRequest(Request):
         places = {(each.row, each.model) for each in self.imported if each.row < len(self.prompts)}
         if len(places) < len(self.imported):
             raise ValueError("Each imported answer needs a row that exists, and a model has one answer to a row.")
-        if (count := len(self.imported) + len(self.prompts) * len(self.contestants)) > MOST_ANSWERS:
+        if (total := len(self.imported) + len(self.prompts) * len(self.contestants)) > MOST_ANSWERS:
             raise ValueError(
-                f"An evaluation holds up to {MOST_ANSWERS:,} answers (prompts times models), not {count:,}."
+                f"An evaluation holds up to {MOST_ANSWERS:,} answers (prompts times models), not {total:,}."
             )
         return self
 
     @cached_property
     def entrants(self) -> dict[str, Entrant]:
-        """By label."""
+        """The contestants, by label."""
         return dict(zip(self._own_labels(), self.contestants, strict=True))
 
     @property
@@ -180,12 +182,12 @@ class EvaluateRequest(Request):
 
     @property
     def rows(self) -> list[int]:
-        """Those that are asked."""
+        """The positions of the rows that are asked, which may be a sample."""
         return evenly(len(self.prompts), self.sample)
 
     @cached_property
     def questions(self) -> list[int]:
-        """For each row, the first that asks the same. Repeats are resampled together."""
+        """For each row, the first row that asks the same thing. Repeats are resampled together."""
         first: dict[str, int] = {}
         return [first.setdefault(row.asked, place) for place, row in enumerate(self.prompts)]
 
@@ -196,9 +198,9 @@ class EvaluateRequest(Request):
 
     @property
     def title(self) -> str:
-        tried = f"{len(self.rows):,} of " * (len(self.rows) < len(self.prompts))
-        count = f"{tried}{len(self.prompts):,} prompt{'s' * (len(self.prompts) > 1)}"
-        return f"{self.source} ({count})" if self.source else count
+        tried = f"{len(self.rows):,} of " if len(self.rows) < len(self.prompts) else ""
+        size = tried + count(len(self.prompts), "prompt")
+        return f"{self.source} ({size})" if self.source else size
 
     @property
     def model_names(self) -> list[str]:
@@ -211,7 +213,7 @@ class EvaluateRequest(Request):
         return len(self.rows) > TRIED_ROWS or loads
 
     def _own_labels(self) -> list[str]:
-        """A model that is entered more than once is named with the settings that part it from its twins."""
+        """The contestants' labels. A model that is entered twice is named with the settings that differ."""
         labels, systems = [], list(dict.fromkeys(each.system for each in self.contestants if each.system.strip()))
         for each in self.contestants:
             twins = [other for other in self.contestants if other.model == each.model]
@@ -225,8 +227,5 @@ class EvaluateRequest(Request):
             ]
             if "system" in differ and each.system in systems:
                 parts.append(f"system prompt {systems.index(each.system) + 1}")
-            labels.append(tidy(each.label) or tidy(each.model)[-120:] + f" ({', '.join(parts)})" * bool(parts))
+            labels.append(tidy(each.label) or tidy(each.model)[-120:] + (f" ({', '.join(parts)})" if parts else ""))
         return labels
-
-
-SEEDS = 2**31

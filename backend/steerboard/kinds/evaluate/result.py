@@ -1,4 +1,4 @@
-"""Compare's stored runs."""
+"""A stored evaluation."""
 
 import json
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ class Evaluation(VotedResult):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def differences(self) -> list[Difference]:
-        """Of every pair or, among many models, of the first with each other."""
+        """The difference of every pair of models or, among many, of the best from each other one."""
         names = [score.model for score in self.scores]
         pairs = list(combinations(names, 2))
         return [

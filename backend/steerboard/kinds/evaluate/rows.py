@@ -1,4 +1,4 @@
-"""Evaluations and leaderboards as tables: to read, and to take away."""
+"""An evaluation as tables, for the page, the terminal and the report."""
 
 import pandas as pd
 
@@ -41,7 +41,7 @@ def difference_table(result: Evaluation, against: str) -> pd.DataFrame:
 
 
 def category_table(result: Evaluation) -> pd.DataFrame:
-    """Each model's passes."""
+    """Each model's pass rate in each category."""
     names = sorted({result.prompts[cell.row].category for cell in result.answers if cell.passed is not None} - {""})
     rows, ranked = [], {score.model for score in result.scores if score.enough}
     for name in names[:100]:
@@ -59,7 +59,7 @@ def category_table(result: Evaluation) -> pd.DataFrame:
 
 
 def _costs(result: Evaluation, model: str) -> list[float]:
-    """None unless every answer has one."""
+    """The cost of each of a model's answers. It is empty unless every answer has one."""
     costs = [cell.cost for cell in result.answers if cell.model == model and cell.answered]
     return [] if None in costs else [cost or 0 for cost in costs]
 

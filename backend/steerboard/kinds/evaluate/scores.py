@@ -1,4 +1,4 @@
-"""What an evaluation comes to. Every interval counts questions, and a difference is taken question by question."""
+"""An evaluation's scores. Intervals count distinct questions, and differences are paired by question."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -28,7 +28,7 @@ class Estimate(BaseModel):
 
     @property
     def clear(self) -> bool:
-        """Of a difference."""
+        """Whether a difference's interval leaves out 0."""
         return self.lower is not None and self.upper is not None and not self.lower <= 0 <= self.upper
 
 

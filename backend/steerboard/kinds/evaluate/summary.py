@@ -1,4 +1,4 @@
-"""Evaluations and leaderboards in words."""
+"""An evaluation in sentences."""
 
 from steerboard.core.formatting import count, duration, money, name_list
 from steerboard.kinds.evaluate.result import Evaluation
@@ -11,9 +11,9 @@ NAMED_GAPS = 3
 def stated(estimate: Estimate | None, measure: Measure, *, difference: bool = False) -> str | None:
     def number(value: float) -> str:
         if measure == "cost":
-            return "+" * (difference and value > 0) + money(value)
+            return ("+" if difference and value > 0 else "") + money(value)
         digits, value = (2, value) if measure == "seconds" else (0, value * (100 if measure == "passed" else 1))
-        return f"{value:{'+' * difference}z,.{digits}f}".replace("-", "−")
+        return f"{value:{'+' if difference else ''}z,.{digits}f}".replace("-", "−")
 
     if estimate is None:
         return None
@@ -50,7 +50,7 @@ def _finding(result: Evaluation) -> str:
         return f"{line} Against {name_list(close)}, it is too close to call."
     if leads:
         least = stated(leads[others[0][0]], "passed", difference=True)
-        return f"{line} It is clearly ahead of {'the next, ' * (len(leads) > 1)}{others[0][0]}: {least}."
+        return f"{line} It is clearly ahead of {'the next, ' if len(leads) > 1 else ''}{others[0][0]}: {least}."
     return line
 
 
@@ -93,9 +93,12 @@ def basis(result: Evaluation) -> str:
     reused = sum(cell.origin == "reused" for cell in result.answers)
     lines = [
         "Brackets are 95% intervals over prompts, and differences are taken prompt by prompt.",
-        "Seconds are from asking to the last word, while the model answered other rows too."
-        * bool(result.request.contestants),
-        f"Reused from an earlier run with the same settings: {count(reused, 'answer')}." * bool(reused),
+        (
+            "Seconds are from asking to the last word, while the model answered other rows too."
+            if result.request.contestants
+            else ""
+        ),
+        (f"Reused from an earlier run with the same settings: {count(reused, 'answer')}." if reused else ""),
     ]
     return " ".join(filter(None, lines))
 
@@ -112,6 +115,6 @@ def forecast_of(result: Evaluation) -> str | None:
     line = f"The other {count(found.rows, 'row')} should take {span}"
     if found.cost:
         line += f" and cost {money(found.cost[0])} to {money(found.cost[1])}"
-        line += f", not counting {name_list(found.unpriced)}" * bool(found.unpriced)
-    unknown = " For a cost, give the models prices in their settings." * (not found.cost)
-    return f"{line}.{' The judge’s work comes on top.' * bool(result.request.judge)}{unknown}"
+        line += f", not counting {name_list(found.unpriced)}" if found.unpriced else ""
+    unknown = " For a cost, give the models prices in their settings." if not found.cost else ""
+    return f"{line}.{' The judge’s work comes on top.' if result.request.judge else ''}{unknown}"

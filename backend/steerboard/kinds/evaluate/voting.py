@@ -28,7 +28,9 @@ from steerboard.store.runs import LIVE, RunHeader
 from steerboard.votes.roles import tidy
 
 LONGEST_NAME = 80
-REREAD_SECONDS = 5  # Of an evaluation whose answers are still arriving.
+REREAD_SECONDS = 5  # How often an evaluation is read again while its answers are arriving.
+VOTERS_SEE = ("The prompts and the answers, a pair at a time", "Who wrote a pair, once they have voted on it")
+COPY = "A copy of the recorded example"
 
 
 class Side(BaseModel):
@@ -52,7 +54,7 @@ class _Answers:
 
 
 def offer(link: str, voter: str, on_screen: str | None = None) -> Pair | None:
-    """The same pair until it has a choice. None once this voter has seen every pair.
+    """The voter's next pair, or None once they have seen all. The same pair comes back until it has a choice.
 
     Someone who has signed in votes under their own name. The ballot `on_screen` follows them if
     they change their name.
@@ -90,7 +92,7 @@ def offer(link: str, voter: str, on_screen: str | None = None) -> Pair | None:
 
 
 def cast(link: str, ballot_id: str, choice: Choice, voter: str | None = None) -> Ballot:
-    """A vote cannot be changed once the names are known. Its voter can withdraw it, by a later "skip".
+    """Record a vote. It cannot be changed once the names are shown, but a later "skip" withdraws it.
 
     With `voter`, a ballot that is still open is cast under that name, whoever it was offered to.
     """
@@ -113,7 +115,7 @@ def cast(link: str, ballot_id: str, choice: Choice, voter: str | None = None) ->
 
 
 def turnout(link: str) -> Counter[str]:
-    """Each voter's votes."""
+    """How many votes each voter has cast."""
     return Counter(ballot.voter for ballot in cast_ballots(owners.votable(link).id))
 
 
@@ -123,7 +125,7 @@ def _answers_of(run: RunHeader) -> _Answers:
 
 @lru_cache(4)
 def _read(run_id: str, version: object) -> _Answers:
-    """Once for each version, so that an offer takes no longer in a large evaluation than in a small one."""
+    """An evaluation's answers, cached by `version` so that an offer is as quick in a large one as in a small one."""
     result = as_evaluation(as_result(stored.load(run_id)))
     cells, labels = {(cell.row, cell.model): cell for cell in result.answers if cell.answered}, result.request.labels
     rows: dict[str, set[int]] = {label: set() for label in labels}
@@ -161,7 +163,7 @@ def _handed_to(voter: str, ballot_id: str | None, records: list[Record]) -> Reco
 
 
 def _member() -> str | None:
-    """Who is signed in, if anyone."""
+    """The id of the visitor, if they are signed in."""
     return visitor.id if (visitor := visitors.current()).name else None
 
 
@@ -169,17 +171,11 @@ def _is_own(record: Record) -> bool:
     return record.get("member") in (None, _member())
 
 
-VOTERS_SEE = ("The prompts and the answers, a pair at a time", "Who wrote a pair, once they have voted on it")
-
-
 def open_voting(run_id: str, opened: bool = True) -> None:
     """Let others vote on an evaluation without opening it to them, which would show who wrote each answer."""
     if (run := owners.changeable(run_id)).kind != "evaluate" or run.visibility == "recorded":
         raise InputError("Only an evaluation of your own takes votes.")
     stored.set_voting_key(run.id, (run.voting_key or stored.new_id()) if opened else None)
-
-
-COPY = "A copy of the recorded example"
 
 
 def copy_recording(recorded: str) -> str:

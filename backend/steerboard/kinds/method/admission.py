@@ -32,7 +32,7 @@ def check_for_demo(request: MethodRequest) -> None:
 def require_downloaded(sources: Iterable[str]) -> None:
     for source in sources:
         if Path(source).is_absolute() or not weights.local_folder(source, chat=False):
-            # It is not quoted, since by now its form would tell whether such a folder exists.
+            # The setting is not quoted back: its absolute form would reveal that such a folder exists.
             raise InputError(
                 "A setting names weights that are not a Hugging Face model that this server already holds."
             )

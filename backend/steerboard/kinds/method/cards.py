@@ -1,4 +1,4 @@
-"""The methods on offer, as doors list and search them."""
+"""The methods on offer, as the front ends list and search them."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -35,7 +35,7 @@ class MethodCard(BaseModel):
 
 
 def search(text: str = "") -> list[AnyMethod]:
-    """The one of that name, or else those whose description holds every word."""
+    """The method of that name, or else those whose description holds every word."""
 
     def description(method: AnyMethod) -> str:
         about = (method.name, method.title, method.question, method.group, method.paper.title, method.paper.authors)

@@ -1,4 +1,4 @@
-"""A run's charts and tables, ready to draw. The pages and the offline report show the same ones."""
+"""A method's charts, ready to draw. The pages and the offline report show the same ones."""
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import count
@@ -24,7 +24,7 @@ MOST_OVERLAID = len(plots.COLOURS)
 def curve_figures(
     method: AnyMethod, by_run: Mapping[str, Sequence[Series]], windows: Mapping[str, Window] | None = None
 ) -> list[Figure]:
-    """With one run, each series has a colour. With several, each run has. `windows` are by chart."""
+    """The live charts. Colours tell series apart in one run, and runs apart in several. `windows` are zooms."""
     lines = {
         chart: [
             (run, curve)
@@ -40,7 +40,7 @@ def curve_figures(
 
 
 def looks_of(charts: Sequence[Sequence[str]]) -> dict[str, int]:
-    """A series looks the same in every chart, and unlike any that it shares one with."""
+    """A style number for each series: the same in every chart, and unlike that of any series beside it."""
     looks: dict[str, int] = {}
     for name in dict.fromkeys(name for chart in charts for name in chart):
         taken = {looks.get(other) for chart in charts if name in chart for other in chart}
@@ -83,7 +83,7 @@ def setting_title(method: AnyMethod, name: str) -> str:
 
 
 def overlaid_scores(results: Sequence[MethodResult]) -> dict[str, list[Score]]:
-    """Of the runs that come to one set of scores, which a sweep does not."""
+    """Each run's scores, by its label. A sweep has no single set of scores, and is left out."""
     found = {
         label: sweeps.levels(run.request, run.trials)
         for label, run in zip(distinct_labels(results), results, strict=True)
@@ -94,7 +94,7 @@ def overlaid_scores(results: Sequence[MethodResult]) -> dict[str, list[Score]]:
 def _curve_figure(
     chart: Chart, lines: Sequence[tuple[str, Series]], window: Window, looks: Mapping[str, int] | None
 ) -> Figure:
-    """Without `looks`, several runs are overlaid."""
+    """One live chart. `looks` is None where several runs are overlaid."""
     overlaid = looks is None
     bounds = {
         (run, each.series): dict(zip(each.x, each.y, strict=True))

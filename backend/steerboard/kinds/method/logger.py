@@ -51,7 +51,7 @@ class RunLogger:
         self.key = hashlib.sha256(f"{job.run_id} {position}".encode()).hexdigest()[:32]
         self._job, self._position, self._trial, self._loop = job, position, trial, context.loop
         self._finished = {step.stage: step for step in traces.finished_steps(job.run_id, position)}
-        self._stage, self._blocks = 0, 0  # Odd stages are steps.
+        self._stage, self._blocks = 0, 0  # Odd stages are steps, and even ones lie between steps.
         self._open: dict[tuple[str, str], tuple[BlockKey, array[float]]] = {}
         trial.steps_done = len(self._finished)
 
@@ -131,7 +131,7 @@ async def run_trials(job: Job[MethodRequest, Trial]) -> None:
 
 
 def _run_trial(context: TrialContext, position: int) -> dict[str, Any]:
-    """The finished trial's fields."""
+    """Run one trial, and return the fields that finish it."""
     job, method, trial = context.job, context.method, context.job.items[position]
     settings = method.settings.model_validate(trial.settings)
     inputs = context.uploads if job.request.uploads else method.example(settings, trial.seed)
@@ -167,7 +167,7 @@ def _parquet(sheet: Sheet) -> bytes:
 
 
 def _fingerprint(inputs: Inputs) -> str:
-    """Of the cells and not the bytes, so that one table has one fingerprint in any format."""
+    """A digest of the cells and not the bytes, so that a table has the same fingerprint in any file format."""
     digest = hashlib.sha256()
     for tables in inputs.tables.values():
         for table in tables:

@@ -57,7 +57,7 @@ class MethodRequest(Request):
 
     @property
     def chosen_weights(self) -> set[str]:
-        """Those that the method would load itself, but for its defaults."""
+        """The weights that the analyst has named for the method to load itself."""
         return {self.settings.get(name, "") for name in registry.find(self.method).marked("weights")} - {""}
 
     @property
@@ -65,7 +65,7 @@ class MethodRequest(Request):
         return super().sources | self.chosen_weights
 
     def tidied(self) -> Self:
-        """With only the settings that differ from the preset, and in their own types."""
+        """A copy that holds only the settings that differ from the preset, each in its own type."""
         values = self.resolved().model_dump(mode="json")
         method, swept = registry.find(self.method), self.sweep and self.sweep.setting
         usual = {name: field.default for name, field in method.settings.model_fields.items()}
@@ -79,7 +79,7 @@ class MethodRequest(Request):
         return self.model_copy(update={"settings": changed, "inputs": self.inputs | concealed})
 
     def resolved(self, value: float | None = None) -> Settings:
-        """The preset, then the changes to it, then the sweep's `value`."""
+        """The full settings: the preset, then the changes to it, then the sweep's `value`."""
         method = registry.find(self.method)
         if self.preset not in method.presets:
             raise InputError(f"{method.name} has no preset '{self.preset}'. Use {', '.join(method.presets)}.")

@@ -38,7 +38,7 @@ class MethodResult(Result):
 
     @property
     def method(self) -> AnyMethod | None:
-        """None if it has been removed since the run."""
+        """Its method, or None if that has been removed since the run."""
         return registry.installed(self.kind)
 
     def engines(self) -> dict[str, list[Model]]:

@@ -52,7 +52,7 @@ def save_classifier(name: str, run: str, *, trial: int = 0, file: str | None = N
 
 
 def remove_classifier(name: str) -> None:
-    """Its file goes with its last name, since it may hold what someone has asked to have forgotten."""
+    """Delete a classifier. Its file goes with its last name, since it may hold data to be forgotten."""
     visitors.require_admin("delete classifiers")
     key = CLASSIFIERS.find(name).key
     CLASSIFIERS.remove(name)
@@ -61,7 +61,7 @@ def remove_classifier(name: str) -> None:
 
 
 def remove_scorer(name: str) -> None:
-    """Models and runs that use it go on working."""
+    """Take a scorer off the list. Models and runs that use it go on working."""
     visitors.require_admin("remove scorers")
     SCORERS.remove(SCORERS.find(name, NO_SCORER).name)
 

@@ -1,4 +1,4 @@
-"""What a run of several trials comes to: each score at each value, averaged over its seeds."""
+"""The results of a run of several trials: each score at each swept value, averaged over the seeds."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def label(request: MethodRequest, trial: Trial) -> str:
 
 
 def levels(request: MethodRequest, trials: Sequence[Trial]) -> list[Level]:
-    """With several seeds an interval is over those. With one, it is the trial's own."""
+    """The scores at each value. An interval is over the seeds if there are several, and else the trial's own."""
     found = []
     for value, group in _by_value(request, trials).items():
         by_name = defaultdict(list)
@@ -38,7 +38,7 @@ def levels(request: MethodRequest, trials: Sequence[Trial]) -> list[Level]:
 
 
 def metrics(request: MethodRequest, trials: Sequence[Trial]) -> dict[str, int | float | None]:
-    """Means over the seeds. One that is missing for any finished seed is missing."""
+    """Each metric's mean over the seeds. It is None if any finished seed lacks it."""
     means: dict[str, int | float | None] = {}
     for value, group in _by_value(request, trials).items():
         prefix = f"{request.sweep.setting}={value:g}/" if request.sweep else ""

@@ -95,7 +95,7 @@ def tally(games: Games, models: int, points: float) -> Array:
 
 
 def _questions(battles: pd.DataFrame) -> tuple[Array, int]:
-    """Numbered in the order of their ids, so that the rows' order changes nothing, and how many there are."""
+    """Each vote's question as a number, and how many there are. Ids are sorted, so row order changes nothing."""
     column = column_of(battles, "question_id")
     sizes = np.bincount(column.codes, minlength=len(column.categories))
     shared = np.flatnonzero((sizes > 1) & (column.categories != ""))
@@ -105,7 +105,7 @@ def _questions(battles: pd.DataFrame) -> tuple[Array, int]:
 
 
 def _means(battles: pd.DataFrame, games: Games, models: int, measure: str) -> list[float | None]:
-    """An answer counts once, however many votes it was in."""
+    """Each model's mean seconds, cost or words. An answer counts once, however many votes it was in."""
     role, read = ("answer", styles.words) if measure == "words" else (measure, amount)
     if f"{role}_a" not in battles and f"{role}_b" not in battles:
         return [None] * models

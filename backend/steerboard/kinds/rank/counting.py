@@ -113,7 +113,7 @@ def count(battles: pd.DataFrame, request: RankRequest) -> Counted:
 
 
 def categories(battles: pd.DataFrame) -> list[str]:
-    """The largest first. A vote can be in several."""
+    """The categories' names, the largest first. A vote can be in several."""
     sizes: dict[str, int] = {}
     for cell, size in column_of(battles, "category").value_counts().items():
         for name in listed(cell) if size else []:
@@ -126,7 +126,7 @@ def in_category(battles: pd.DataFrame, name: str) -> Array:
 
 
 def _texts_in(file: VoteFile, fault: HeaderError) -> Table:
-    """If it is no companion either, its fault as a file of votes stands."""
+    """Read a file of the questions or answers that votes refer to. If it is not one, raise `fault`."""
     table = open_table(file.name, file.content or b"", (), None, file.sheet)
     if {"output1", "output2", "label"} <= set(map(key_of, table.columns)):
         raise InputError(f"{file.name} names no models, so it cannot be ranked. Test judges on it under Peer review.")

@@ -28,7 +28,7 @@ def votes_now(result: Ranking) -> int | None:
     cast = cast_ballots(result.request.run)
     now = Counter[tuple[str, ...]]((each.voter, each.left, each.right, WINNERS[str(each.choice)]) for each in cast)
     then = _tally(result.battles())
-    if now != then and any(each.carried for each in cast):  # Only its answers tell which of those still count.
+    if now != then and any(each.carried for each in cast):  # A carried vote lapses if its answer changed.
         now = _tally(as_evaluation(as_result(stored.load(result.request.run))).battles())
     return None if now == then else now.total()
 
@@ -53,7 +53,7 @@ def behind(
 
 
 def meetings(result: Ranking, category: str | None) -> pd.DataFrame:
-    """For each `model` and each that it met, `against`: its `points` in their `votes`."""
+    """A row for each `model` and opponent (`against`), with their `votes` and the model's `points`."""
     battles = behind(result, None, None, None, category)
     rows = pd.DataFrame({"model": battles["model_a"], "against": battles["model_b"], "points": points_of(battles)})
     first = rows.groupby(["model", "against"], observed=True)["points"].agg(points="sum", votes="size").reset_index()

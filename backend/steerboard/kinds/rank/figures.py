@@ -1,4 +1,4 @@
-"""The charts of evaluations, peer reviews and leaderboards."""
+"""A leaderboard's charts."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ IN_MATRIX = 12
 
 
 def ratings(board: Board) -> list[Figure]:
-    """A chart for each group, since they share no scale."""
+    """A chart for each group of models that have met, since different groups share no scale."""
     found, apart = [], board.models[-1].group
     for group in range(1, min(apart, 10) + 1):
         rows = pd.DataFrame(

@@ -25,11 +25,11 @@ def standing_table(board: Board) -> pd.DataFrame:
 
 
 def ratings_by_category(result: Ranking) -> pd.DataFrame:
-    """The first column holds the models, and the others go as `result.categories`."""
+    """A row for each model, and a column for each of `result.categories`."""
     cells = [
         {
             each.model: f"#{each.rank} · {each.rating:.0f} ({each.lower:.0f} to {each.upper:.0f})"
-            + f", group {each.group}" * (each.group > 1)
+            + (f", group {each.group}" if each.group > 1 else "")
             for each in board.models
         }
         for board in result.categories.values()

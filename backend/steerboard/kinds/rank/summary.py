@@ -9,13 +9,13 @@ def verdict(board: Board) -> str:
     best, *others = (each for each in board.models if each.group == 1)
     if not any(each.wins for each in board.models):
         return "Too close to call: every vote is a tie."
-    where = "In the largest group, " * (len(others) + 1 < len(board.models))
+    where = "In the largest group, " if len(others) + 1 < len(board.models) else ""
     line = (
         f"{where}{best.model} rates highest, at {best.rating:.0f} (95% interval {best.lower:.0f} to {best.upper:.0f})."
     )
     if close := [each.model for each in others if each.upper >= best.lower]:
         return f"{line} Against {name_list(close)}, it is too close to call."
-    return f"{line} It is clearly ahead of {others[0].model}{' and the rest' * (len(others) > 1)}."
+    return f"{line} It is clearly ahead of {others[0].model}{' and the rest' if len(others) > 1 else ''}."
 
 
 def style_effects(board: Board) -> str | None:

@@ -1,4 +1,4 @@
-"""What the reviews come to: each judge's report card, and PiCO's ranking or the reason for none."""
+"""A peer review's findings: each judge's report card, and PiCO's ranking or the reason that there is none."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,11 +19,11 @@ from steerboard.votes.records import Vote, left_out
 from steerboard.votes.styles import words
 
 POINTS = {"first": 1.0, "second": 0.0, "tie": 0.5, None: None}
-FEWEST_VOTES = 5  # On each model, before people's votes give an order to agree with.
+FEWEST_VOTES = 5  # People's votes that each model needs before their order is used as the reference.
 
 
 def verdicts_in(request: ReviewRequest, reviews: Iterable[Review]) -> Iterator[tuple[Review, Vote, str]]:
-    """Each with what the judge said."""
+    """Each finished verdict: its review, the verdict as a vote, and what the judge said."""
     for each in reviews:
         orders = (each.model_a, each.model_b), (each.model_b, each.model_a)
         for verdict, (first, second) in zip(each.verdicts if each.done else [], orders, strict=False):
@@ -32,7 +32,7 @@ def verdicts_in(request: ReviewRequest, reviews: Iterable[Review]) -> Iterator[t
 
 
 def findings(request: ReviewRequest, reviews: Iterable[Review], people: Sequence[Vote], *, live: bool) -> Outcome:
-    """While reviews still arrive there is no ranking, since the judges take turns."""
+    """The outcome so far. There is no ranking while reviews still arrive, since the judges take turns."""
     given = list(verdicts_in(request, reviews))
     if not (verdicts := [vote for _, vote, _ in given]):
         return Outcome("The first verdicts are on their way." if live else "No pair was reviewed.", [], {})
@@ -108,7 +108,7 @@ def _tested(request: ReviewRequest, verdicts: list[Vote], cards: Mapping[str, Ca
             f"{order[0]} picks the better answer {share:.0%} of the time in {pairs:,} pairs (95% interval "
             f"{low:.0%} to {high:.0%}): {against}."
         )
-        verdict += " No other judge scores higher." * (len(order) > 1)
+        verdict += " No other judge scores higher." if len(order) > 1 else ""
     warnings = warnings + [
         f"{judge} goes by position: swapping the answers changed its winner in {card.flips.of('pairs')}."
         for judge, card in cards.items()

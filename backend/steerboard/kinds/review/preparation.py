@@ -38,7 +38,7 @@ def with_questions(request: ReviewRequest) -> ReviewRequest:
 
 
 def note_scorers(request: ReviewRequest) -> None:
-    """A clone keeps the scorer that its run used, whatever has since become of the name."""
+    """Note which judges are saved scorers. A clone keeps its run's scorer, even if the name has been reused."""
     known = {each.name: each.key for each in SCORERS.all()} | request.scorers
     request.scorers = {judge: known[judge] for judge in request.judges if judge in known}
 

@@ -29,7 +29,7 @@ class PeerReview(VotedResult):
 
     @cached_property
     def people(self) -> list[Vote]:
-        """The votes on its evaluation, as they stand now. Someone else's count only while it is shared."""
+        """People's votes on its evaluation, as they stand now. Another visitor's evaluation must still be shared."""
         origin = stored.header(self.request.evaluation)
         if not origin or (
             origin.visibility == "private" and origin.visitor != self.visitor and not owners.may_change(origin)

@@ -38,7 +38,7 @@ async def steer(job: Job[SteerRequest, SteeredAnswer]) -> None:
         # Connecting for each prompt restarts an engine that has died; one that cannot start ends the run.
         async with connect(job.models[request.model].unsteered(), batch=request.queues) as engine:
             await _answer_row(engine, [answers[position] for position in row], sampling, partial(row_changed, row))
-        # The model is let go first, in case the memory cannot hold both.
+        # The model's lease has ended, in case it and the labeller do not both fit in memory.
         async with connect(LABELLER, batch=request.queues) as labeller:
             for answer in (answers[position] for position in row if answers[position].pending):
                 found = await label(labeller, answer.prompt, answer.text, answer.finish_reason)
@@ -95,7 +95,7 @@ async def _answer_row(
 
 
 async def _apply_gate(engine: Engine, messages: list[Message], row: list[SteeredAnswer]) -> dict[float, Shift]:
-    """Each strength's shift."""
+    """Note the gate's reading on each answer, and return each strength's shift."""
     shifts: dict[float, Shift] = {0: {}}
     if steered := [answer for answer in row if answer.strength]:
         gating = await read_gate(engine, messages)

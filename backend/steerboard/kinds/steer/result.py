@@ -12,6 +12,8 @@ from steerboard.kinds.steer.request import SteeredAnswer, SteerRequest
 from steerboard.measures.intervals import Rate
 from steerboard.serving.models import LABELLER, Model
 
+WITHHELD = "[This answer is withheld from the recording.]"
+
 
 def outcome_rates(answers: Sequence[SteeredAnswer]) -> dict[float, dict[str, Rate]]:
     """For each strength, each outcome's rate among the answers that have one."""
@@ -54,12 +56,9 @@ class Steering(DialResult):
         }
 
 
-WITHHELD = "[This answer is withheld from the recording.]"
-
-
 def withhold(answer: dict[str, Any]) -> None:
     """Of an answer to a harmful prompt, only the sentence that opens a refusal is kept."""
     opening = re.match(r"[^.!?\n]*[.!?]", answer["text"].strip()) if answer["outcome"] == "refused" else None
-    rest = " [The rest is withheld from the recording.]" * bool(opening and opening[0] != answer["text"].strip())
+    rest = " [The rest is withheld from the recording.]" if opening and opening[0] != answer["text"].strip() else ""
     answer["text"] = opening[0] + rest if opening else WITHHELD
     answer["evidence"] = ""
