@@ -49,7 +49,8 @@ def test_a_new_kind_is_charged_shared_and_exported_over_rest(extended, monkeypat
     allowances.counter.storage.reset()
     owner, stranger = client("203.0.113.1"), client("203.0.113.2")
     owner.get("/api/methods/pico").raise_for_status()
-    assert owner.get(f"/api/runs/{(run := finished(owner, RECIPE))}").json()["done"] == 2
+    run = finished(owner, RECIPE)
+    assert owner.get(f"/api/runs/{run}").json()["done"] == 2
     status, message = said(owner.post("/api/runs", json=RECIPE))  # Each run is charged 203 tokens.
     assert status == 429 and "300 tokens an hour" in message
 
