@@ -8,8 +8,7 @@ import re
 
 from steerboard.core.errors import InputError
 from steerboard.files.archives import zip_names
-from steerboard.files.documents.limits import MOST_CHARACTERS
-from steerboard.files.documents.plain import read_plain
+from steerboard.files.documents.limits import MOST_CHARACTERS, MOST_READ
 from steerboard.files.documents.spelling import mend_hyphens
 from steerboard.files.text import OLD_OFFICE, ZIP, as_text, suffix, unpacked
 
@@ -29,10 +28,13 @@ HTML_START = re.compile(r"\s*+(?:<\?xml[^>]*>\s*|<!--.*?-->\s*){0,3}<(?:!doctype
 # Word processors save these under the suffix .doc or .xml.
 OTHER_MARKUP = re.compile(r"<\?mso-application|<office:document\b|(?i:^Content-Type: multipart/related)", re.MULTILINE)
 ODT_TYPE = b"mimetypeapplication/vnd.oasis.opendocument.text"
+WIDEST_WRAP = 200
+# The end of a heading, a list item or a table's cell.
+UNPUNCTUATED_END = re.compile(r"(?<=[^\s.!?])[ \t]{0,8}(\r\n|\r(?!\n)|\n)(?=[ \t]{0,16}[^\sa-z])")
 
 
 def read_document(name: str, content: bytes) -> tuple[str, list[str]]:
-    """Its text, and warnings about what could not be read. The content decides the format, before the name does."""
+    """The text, and warnings about what could not be read. The content decides the format, before the name does."""
     content = unpacked(name, content)
     if content.startswith(b"%PDF") or (suffix(name) == ".pdf" and b"%PDF-" in content[:1024]):
         from steerboard.files.documents.pdf import read_pdf
@@ -52,14 +54,18 @@ def _read_package(name: str, content: bytes) -> str:
     if any(part.startswith("word/") for part in parts) or (not parts and suffix(name) == ".docx"):
         from steerboard.files.documents.docx import read_docx
 
-        return read_docx(name, content)
-    if "encrypted-package" in parts:
+        text = read_docx(name, content)
+    elif "encrypted-package" in parts:
         raise InputError(f"{name} is encrypted. Save a copy with no password.")
-    if ODT_TYPE in content[:200] or (suffix(name) == ".odt" and (not parts or "content.xml" in parts)):
+    elif ODT_TYPE in content[:200] or (suffix(name) == ".odt" and (not parts or "content.xml" in parts)):
         from steerboard.files.documents.odt import read_odt
 
-        return read_odt(name, content)
-    raise _unknown_format(name, ".pages" if "Index/Document.iwa" in parts else suffix(name))
+        text = read_odt(name, content)
+    else:
+        raise _unknown_format(name, ".pages" if "Index/Document.iwa" in parts else suffix(name))
+    if not text and any(part.startswith(("word/media/", "Pictures/")) for part in parts):
+        raise InputError(f"{name} holds only pictures. Run text recognition (OCR) on them first.")
+    return text
 
 
 def _read_text(name: str, content: bytes) -> str:
@@ -79,7 +85,18 @@ def _read_text(name: str, content: bytes) -> str:
         from steerboard.files.documents.markdown import read_markdown
 
         return mend_hyphens(read_markdown(name, text))
-    return read_plain(text)
+    return _read_plain(text)
+
+
+def _read_plain(text: str) -> str:
+    """Plain text stays as it is wherever it can, so that offsets match the file."""
+    if len(text) > MOST_READ:
+        return text
+    # Word processors save a paragraph to a line with no blank lines, so a heading would run into its first sentence.
+    lines = text.strip().splitlines()
+    if all(map(str.strip, lines)) and max(map(len, lines), default=0) > WIDEST_WRAP:
+        text = UNPUNCTUATED_END.sub(r"\1\1", text)
+    return mend_hyphens(text)
 
 
 def _unknown_format(name: str, kind: str) -> InputError:

@@ -1,4 +1,4 @@
-"""A DOCX's text. python-docx's own leaves out tracked insertions, content controls and text boxes."""
+"""A DOCX's text. python-docx's own text leaves out tracked insertions, content controls and text boxes."""
 
 import io
 from collections.abc import Iterator
@@ -6,21 +6,15 @@ from typing import Any
 
 import docx
 
-from steerboard.core.errors import InputError
-from steerboard.files.archives import zip_names
 from steerboard.files.documents import limits
-from steerboard.files.documents.writer import Kind, Writer, kind_of_style
+from steerboard.files.documents.styles import TWIPS_PER_POINT, Properties, inherited, kind_of_style
+from steerboard.files.documents.writer import Writer
 from steerboard.files.grids import damage_named
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 # What the author deleted or moved away, and the second copy that Word keeps of each text box.
 UNREAD = {f"{W}del", f"{W}moveFrom", f"{W}pPr", "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"}
 MARKS = {f"{W}tab": "\t", f"{W}br": "\n", f"{W}cr": "\n", f"{W}noBreakHyphen": "-"}
-TWIPS_PER_POINT = 20
-MOST_INHERITED = 10  # Styles can be based on each other in a circle.
-
-# Such as {"vanish": "1", "ind.left": "720"}.
-Properties = dict[str, str]
 
 
 def read_docx(name: str, content: bytes) -> str:
@@ -29,10 +23,7 @@ def read_docx(name: str, content: bytes) -> str:
         document = docx.Document(io.BytesIO(content))
         reader = Reader(name, document.styles.element)
         reader.read(document.element.body, {}, depth=0)
-    text = reader.writer.text()
-    if not text and any(part.startswith("word/media/") for part in zip_names(content)):
-        raise InputError(f"{name} holds only pictures. Run text recognition (OCR) on them first.")
-    return text
+    return reader.writer.text()
 
 
 class Reader:
@@ -47,36 +38,28 @@ class Reader:
             return
         if element.tag in (f"{W}p", f"{W}r"):
             own = dict(_properties(element.find(f"{element.tag}Pr")))
-            properties = properties | self._style(own.get("pStyle") or own.get("rStyle")) | own
+            properties = properties | inherited(self._styles, own.get("pStyle") or own.get("rStyle")) | own
         if element.tag == f"{W}r" and properties.get("vanish") in ("1", "true", "on"):
             return
         if text := element.text if element.tag == f"{W}t" else MARKS.get(element.tag):
             raised = properties.get("vertAlign") == "superscript"
             self.writer.add(text, raised=raised, font=properties.get("rFonts.ascii", ""))
         for child in element:
-            if child.tag == f"{W}txbxContent":  # It would cut the sentence that it is anchored in.
+            if child.tag == f"{W}txbxContent":  # A text box is read after its paragraph, so as not to cut a sentence.
                 self._text_boxes.append(child)
             elif child.tag != f"{W}rPr":
                 self.read(child, properties, depth + 1)
         # Deleting the end of a paragraph joins it to the next.
         if element.tag == f"{W}p" and element.find(f"{W}pPr/{W}rPr/{W}del") is None:
-            self.writer.end_paragraph(_kind(properties), _indent(properties))
+            kind = kind_of_style(properties.get("names", ""), is_item=properties.get("numId", "0") != "0")
+            self.writer.end_paragraph(kind, _indent(properties))
             boxes, self._text_boxes = self._text_boxes, []
             for box in boxes:
                 self.read(box, {}, depth + 1)
 
-    def _style(self, style_id: str | None) -> Properties:
-        found: Properties = {}
-        names = ""
-        for _ in range(MOST_INHERITED):
-            if not (style := self._styles.get(style_id)):
-                break
-            found, names, style_id = style | found, f"{names} {style.get('name')}", style.get("basedOn")
-        return found | {"names": names} if found else {}
-
 
 def _properties(holder: Any) -> Iterator[tuple[str, str]]:
-    """Of a style, a paragraph or a run."""
+    """The properties of a style, a paragraph or a run, such as ("vanish", "1") or ("ind.left", "720")."""
     for element in () if holder is None else holder:
         tag = str(element.tag).removeprefix(W)
         # The run properties of a paragraph are those of its end mark only.
@@ -86,11 +69,6 @@ def _properties(holder: Any) -> Iterator[tuple[str, str]]:
             yield from ((f"{tag}.{key.removeprefix(W)}", value) for key, value in element.items()[:10])
         elif tag in ("name", "basedOn", "pStyle", "rStyle", "vanish", "vertAlign", "numId"):
             yield tag, element.get(f"{W}val", "1")
-
-
-def _kind(properties: Properties) -> Kind:
-    kind = kind_of_style(properties.get("names", ""))
-    return "item" if kind == "prose" and properties.get("numId", "0") != "0" else kind
 
 
 def _indent(properties: Properties) -> float:

@@ -11,13 +11,13 @@ import tinycss2
 from lxml import etree
 
 from steerboard.files.documents import limits
-from steerboard.files.documents.lengths import points
-from steerboard.files.documents.writer import Kind, Writer, kind_of_style
+from steerboard.files.documents.styles import Kind, kind_of_style, points
+from steerboard.files.documents.writer import Writer
 from steerboard.files.grids import damage_named
 
 MOST_BYTES = 9_000_000  # Without embedded pictures. libxml2 stops at a piece of 10 MB.
 MOST_STYLE = 500_000  # Characters of CSS.
-MOST_STEPS = 3  # Of a selector. Matching a longer one can take exponential time.
+MOST_STEPS = 3  # Parts in a CSS selector. Matching a longer one can take exponential time.
 # What is not prose, and the browser's own defaults.
 BASE_SHEET = """
 title, script, style, template, noscript, iframe, object, svg, canvas, audio, video, annotation, rt, del,
@@ -41,7 +41,7 @@ ZERO = re.compile(r"0*\.?0+[a-z%]*")
 
 @dataclass(frozen=True)
 class Context:
-    """What an element inherits."""
+    """The formatting that an element inherits from its ancestors."""
 
     kind: Kind = "prose"
     indent: float = 0
@@ -54,7 +54,7 @@ class Context:
 
 
 class MarkupCounter:
-    """A parser's target that keeps nothing."""
+    """An lxml parser target that checks the limits without building a tree."""
 
     def __init__(self, name: str) -> None:
         self.name, self.count, self.depth = name, 0, 0

@@ -6,10 +6,10 @@ import zipfile
 from steerboard.core.errors import InputError
 from steerboard.files.text import MAX_BYTES
 
-MOST_CHARACTERS = 500_000  # That the detector scores, and that are read from a PDF.
+MOST_CHARACTERS = 500_000  # The most that the detector scores, and that is read from a PDF.
 MOST_READ = 5_000_000  # Characters from other formats. Training takes longer documents than the detector does.
 MOST_MARKUP = 500_000  # Elements and attributes, of about 200 bytes each once parsed.
-MOST_PARAGRAPHS = 50_000  # With text in them. A table's cell is one.
+MOST_PARAGRAPHS = 50_000  # Only those with text count, and a table's cell counts as one.
 MOST_DEPTH = 100
 MOST_INFLATED = 2 * MAX_BYTES
 MOST_SECONDS = 60
@@ -29,7 +29,7 @@ def check_depth(name: str, depth: int) -> None:
 
 
 def check_package(name: str, content: bytes) -> None:
-    """Of a DOCX or an ODT, which is a zip of XML and pictures."""
+    """Check the size and the markup of a DOCX or an ODT, which is a zip of XML and pictures."""
     archive, markup = zipfile.ZipFile(io.BytesIO(content)), 0
     if sum(part.file_size for part in archive.infolist()) > MOST_INFLATED:
         raise InputError(f"{name} unpacks to more than {MOST_INFLATED // 10**6} MB, which is the limit. Split it.")

@@ -14,8 +14,8 @@ from steerboard.files.documents.html import read_html
 from steerboard.files.grids import damage_named
 
 MOST_MARKS = 100_000
-MOST_LEVELS = 30  # The time that open brackets take grows with it.
-# Only fields count, as chatbots also put a letter between two rules.
+MOST_LEVELS = 30  # Deeper nesting makes unclosed brackets slow to parse.
+# Front matter must look like YAML fields, since chatbots also put a drafted letter between two --- rules.
 FRONT_MATTER = re.compile(r"\A---\r?\n(?:(?:[\w-]+:|[ \t#]|- ).*\n)++---\r?\n")
 FORMATTING_TAG = re.compile(r"<!--|</?(?:a|b|br|code|del|em|i|img|kbd|mark|s|span|strong|sub|sup|u)[\s/>]", re.I)
 
@@ -42,6 +42,6 @@ def read_markdown(name: str, source: str) -> str:
 
 
 def _inline_html(_renderer: object, tokens: Sequence[Token], place: int, *_: object) -> str:
-    """Any other tag in a sentence, such as <script> or <Your name>, is being talked about."""
+    """Keep formatting tags. Any other tag in a sentence, such as <script> or <Your name>, is part of the text."""
     tag = tokens[place].content
     return tag if FORMATTING_TAG.match(tag) else escape(tag)

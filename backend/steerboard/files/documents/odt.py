@@ -1,4 +1,4 @@
-"""An ODT's text. odfdo's own includes hidden text, comments and footnotes."""
+"""An ODT's text. odfdo's own text includes hidden text, comments and footnotes."""
 
 import io
 
@@ -6,8 +6,8 @@ from odfdo import Document, Element
 
 from steerboard.core.errors import InputError
 from steerboard.files.documents import limits
-from steerboard.files.documents.lengths import points
-from steerboard.files.documents.writer import Writer, kind_of_style
+from steerboard.files.documents.styles import Properties, inherited, kind_of_style, points
+from steerboard.files.documents.writer import Writer
 from steerboard.files.grids import damage_named
 
 UNREAD = {
@@ -16,10 +16,7 @@ UNREAD = {
 }
 MARKS = {"text:tab": "\t", "text:line-break": "\n"}
 WANTED = ("text:display", "style:text-position", "style:font-name", "fo:margin-left", "fo:text-indent")
-MOST_INHERITED = 10  # Styles can be based on each other in a circle.
 MOST_SPACES = 100
-
-Properties = dict[str, str]
 
 
 def read_odt(name: str, content: bytes) -> str:
@@ -30,10 +27,7 @@ def read_odt(name: str, content: bytes) -> str:
             raise InputError(f"{name} is encrypted. Save a copy with no password.")
         reader = Reader(name, document)
         reader.read(document.body, {}, depth=0)
-    text = reader.writer.text()
-    if not text and any(part.startswith("Pictures/") for part in document.parts):
-        raise InputError(f"{name} holds only pictures. Run text recognition (OCR) on them first.")
-    return text
+    return reader.writer.text()
 
 
 class Reader:
@@ -49,7 +43,7 @@ class Reader:
         if (tag := element.tag) in UNREAD or element.get_attribute_string("text:display") == "none":
             return
         if tag in ("text:p", "text:h", "text:span"):
-            properties = properties | self._style(element.get_attribute_string("text:style-name"))
+            properties = properties | inherited(self._styles, element.get_attribute_string("text:style-name"))
         if tag in ("text:p", "text:h", "text:list-item"):
             properties = properties | {tag if tag == "text:list-item" else "in paragraph": "yes"}
         if tag == "text:s":
@@ -58,7 +52,7 @@ class Reader:
             self._add(MARKS.get(tag) or _collapsed(element.text), properties)
         for child in element.children:
             if child.tag.startswith("draw:") and "in paragraph" in properties:
-                self._text_boxes.append(child)  # It would cut the sentence that it is anchored in.
+                self._text_boxes.append(child)  # It is read after its paragraph, so as not to cut a sentence.
             else:
                 self.read(child, properties, depth + 1)
             self._add(_collapsed(child.tail), properties)
@@ -74,25 +68,16 @@ class Reader:
             self.writer.add(text, raised=raised, font=properties.get("style:font-name", ""))
 
     def _end_paragraph(self, properties: Properties) -> None:
-        kind = kind_of_style(properties.get("names", ""))
+        kind = kind_of_style(properties.get("names", ""), is_item="text:list-item" in properties)
         hangs = points(properties.get("fo:text-indent", "")) < 0
         indent = 0 if hangs else points(properties.get("fo:margin-left", ""))
-        self.writer.end_paragraph("item" if kind == "prose" and "text:list-item" in properties else kind, indent)
-
-    def _style(self, name: str | None) -> Properties:
-        found: Properties = {}
-        names = ""
-        for _ in range(MOST_INHERITED):
-            if not name or name not in self._styles:
-                break
-            style = self._styles[name]
-            found, names, name = style | found, f"{names} {name.replace('_20_', ' ')}", style["parent"]
-        return found | {"names": names} if found else {}
+        self.writer.end_paragraph(kind, indent)
 
 
 def _properties(style: Element) -> Properties:
     found = {key: value for part in style.children for key in WANTED if (value := part.get_attribute_string(key))}
-    return found | {"parent": style.get_attribute_string("style:parent-style-name") or ""}
+    name = (style.get_attribute_string("style:name") or "").replace("_20_", " ")
+    return found | {"name": name, "basedOn": style.get_attribute_string("style:parent-style-name") or ""}
 
 
 def _collapsed(text: str | None) -> str:

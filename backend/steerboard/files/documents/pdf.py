@@ -13,7 +13,7 @@ from pypdf.errors import LimitReachedError
 
 from steerboard.core.errors import InputError
 from steerboard.files.documents import limits
-from steerboard.files.documents.pdf_layout import Piece, write_pages
+from steerboard.files.documents.pdf_layout import Span, write_pages
 from steerboard.files.documents.spelling import UNKNOWN, mend_hyphens, mend_ligatures
 from steerboard.files.documents.writer import Writer
 from steerboard.files.grids import damage_named
@@ -50,8 +50,8 @@ def read_pdf(name: str, content: bytes) -> tuple[str, list[str]]:
     return _unwrapped(text), warnings
 
 
-def _pages(name: str, content: bytes, check_time: Callable[[], None]) -> tuple[list[list[Piece]], int]:
-    """Each page's pieces of text, and how many pages are scans."""
+def _pages(name: str, content: bytes, check_time: Callable[[], None]) -> tuple[list[list[Span]], int]:
+    """Each page's spans of text, and how many pages are scans."""
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # It logs each flaw that it mends.
     pages, scanned, characters, drawn, lines = [], 0, 0, 0, 0
     unpacking = [f"{method}_maximum_output_length" for method in ("zlib", "lzw", "run_length", "array_based_stream")]
@@ -65,8 +65,8 @@ def _pages(name: str, content: bytes, check_time: Callable[[], None]) -> tuple[l
         for page in reader.pages:
             drawn += 0 if (drawing := page.get_contents()) is None else len(drawing.get_data())
             limits.check_count(name, drawn, limits.MOST_INFLATED, "bytes of drawing instructions")
-            pages.append(_pieces(page, check_time))
-            text = "".join(piece.text for piece in pages[-1])
+            pages.append(_spans(page, check_time))
+            text = "".join(span.text for span in pages[-1])
             limits.check_count(name, lines := lines + text.count("\n"), limits.MOST_PARAGRAPHS, "lines")
             if (characters := characters + len(text)) > 1.2 * limits.MOST_CHARACTERS:  # Margins are still in it.
                 limits.check_count(name, characters, limits.MOST_CHARACTERS, "characters")
@@ -74,9 +74,9 @@ def _pages(name: str, content: bytes, check_time: Callable[[], None]) -> tuple[l
     return pages, scanned
 
 
-def _pieces(page: PageObject, check_time: Callable[[], None]) -> list[Piece]:
-    """In the order drawn, without text tagged as a header or footer, or at an angle to the rest, as a watermark is."""
-    found: list[tuple[int, Piece]] = []
+def _spans(page: PageObject, check_time: Callable[[], None]) -> list[Span]:
+    """The page's text in drawing order, without tagged headers and footers, or slanted text such as a watermark."""
+    found: list[tuple[int, Span]] = []
     in_margin = [False]  # For each tag that is open.
 
     def follow_tags(operator: bytes, operands: list[Any], *_: Any) -> None:
@@ -94,20 +94,20 @@ def _pieces(page: PageObject, check_time: Callable[[], None]) -> list[Piece]:
         text = UNNAMED_GLYPH.sub(UNKNOWN, text).translate(LIGATURE_LETTERS)
         if text and not in_margin[-1]:
             font_name = str(font.get("/BaseFont", "")) if font else ""
-            found.append((round(math.degrees(angle)), Piece(text, along, across, size * math.hypot(c, d), font_name)))
+            found.append((round(math.degrees(angle)), Span(text, along, across, size * math.hypot(c, d), font_name)))
 
     page.extract_text(space_width=SPACE_WIDTH, visitor_operand_before=follow_tags, visitor_text=keep)
     check_time()
     angles = Counter[int]()
-    for angle, piece in found:
-        angles[angle] += len(piece.text)
+    for angle, span in found:
+        angles[angle] += len(span.text)
     usual = max(angles, key=angles.__getitem__, default=0)
     # The lines of a scan that was recognised are slightly askew.
-    return [piece for angle, piece in found if abs(angle - usual) < 5 or piece.text.isspace()]
+    return [span for angle, span in found if abs(angle - usual) < 5 or span.text.isspace()]
 
 
 def _unwrapped(text: str) -> str:
-    """Each paragraph on one line. Code keeps its lines."""
+    """The text with each paragraph on one line. Code keeps its lines."""
     parts = re.split(r"(?ms)(^```+$.*?^```+$)", text)
     for place in range(0, len(parts), 2):
         # "Pre- and post-war" keeps its space.

@@ -20,7 +20,7 @@ WIDEST_LETTERS = 0.62  # A line's mean width of character, as a part of the font
 
 
 @dataclass(slots=True)
-class Piece:
+class Span:
     """Text in one font, and where it starts, in points from the bottom left."""
 
     text: str
@@ -32,21 +32,21 @@ class Piece:
 
 @dataclass
 class Line:
-    pieces: list[Piece]
+    spans: list[Span]
     page: int
     is_cell: bool = False  # Whether it stands beside the line before, in a table.
 
     @cached_property
     def text(self) -> str:
-        return "".join(piece.text for piece in self.pieces).strip()
+        return "".join(span.text for span in self.spans).strip()
 
     @cached_property
-    def main(self) -> Piece:
-        return max(self.pieces, key=lambda piece: len(piece.text.strip()) * piece.size**2)
+    def main(self) -> Span:
+        return max(self.spans, key=lambda span: len(span.text.strip()) * span.size**2)
 
     @property
     def x(self) -> float:
-        return self.pieces[0].x
+        return self.spans[0].x
 
     @property
     def y(self) -> float:
@@ -54,18 +54,18 @@ class Line:
 
     @cached_property
     def is_monospaced(self) -> bool:
-        return all(MONOSPACED.search(piece.font) for piece in self.pieces if piece.text.strip())
+        return all(MONOSPACED.search(span.font) for span in self.spans if span.text.strip())
 
     @cached_property
     def is_bold(self) -> bool:
-        return all(re.search("Bold|BX", piece.font) for piece in self.pieces if piece.text.strip())
+        return all(re.search("Bold|BX", span.font) for span in self.spans if span.text.strip())
 
-    def is_raised(self, piece: Piece) -> bool:
-        return piece.size < 0.85 * self.main.size and piece.y > self.y + 0.1 * self.main.size
+    def is_raised(self, span: Span) -> bool:
+        return span.size < 0.85 * self.main.size and span.y > self.y + 0.1 * self.main.size
 
 
-def write_pages(pages: Sequence[Sequence[Piece]], writer: Writer) -> None:
-    paged = _without_margins([_lines(pieces, page) for page, pieces in enumerate(pages)])
+def write_pages(pages: Sequence[Sequence[Span]], writer: Writer) -> None:
+    paged = _without_margins([_lines(spans, page) for page, spans in enumerate(pages)])
     paged = [_without_footnotes(page) for page in paged]
     margins = [_margin(page) for page in paged]
     paragraphs = list(_paragraphs([line for page in paged for line in page]))
@@ -73,9 +73,9 @@ def write_pages(pages: Sequence[Sequence[Piece]], writer: Writer) -> None:
     for number, paragraph in enumerate(paragraphs):
         for line in paragraph:
             writer.add("" if line is paragraph[0] else "\n")
-            for piece in line.pieces:
-                raised = line.is_raised(piece)  # pypdf takes the rise for a space.
-                writer.add(piece.text.lstrip() if raised else piece.text, raised=raised, font=piece.font)
+            for span in line.spans:
+                raised = line.is_raised(span)  # pypdf takes the rise for a space.
+                writer.add(span.text.lstrip() if raised else span.text, raised=raised, font=span.font)
         # Indented paragraphs in a row may be a list whose bullets are drawn as shapes, as browsers draw them.
         above, indent, below = indents[number : number + 3]
         is_quotation = number > 0 and max(above, below) < indent - 3 and _is_block(paragraph, paragraphs[number - 1])
@@ -83,36 +83,36 @@ def write_pages(pages: Sequence[Sequence[Piece]], writer: Writer) -> None:
 
 
 def _is_block(paragraph: Sequence[Line], before: Sequence[Line]) -> bool:
-    """Whole sentences with an even left edge. One line alone may be centred, or have a first line's indent."""
+    """Whether the lines are whole sentences with an even left edge. A lone line needs a colon before it."""
     edges = [line.x for line in paragraph]
     is_even = max(edges) - min(edges) < 3 if len(paragraph) > 1 else before[-1].text.endswith(":")
     return is_even and not paragraph[0].is_cell and paragraph[-1].text.endswith(tuple('.!?"”)]'))
 
 
-def _lines(pieces: Sequence[Piece], page: int) -> list[Line]:
+def _lines(spans: Sequence[Span], page: int) -> list[Line]:
     lines: list[Line] = []
     last, may_break = None, False
-    for piece in pieces:
-        may_break |= piece.text.startswith("\n")
-        ends_line, piece.text = piece.text.endswith("\n"), piece.text.strip("\n").replace("\n", " ")
-        if piece.text.strip():
-            size = max(piece.size, last.size if last else 0)
-            if last is None or abs(piece.y - last.y) > (0.6 if may_break else 1) * size:
+    for span in spans:
+        may_break |= span.text.startswith("\n")
+        ends_line, span.text = span.text.endswith("\n"), span.text.strip("\n").replace("\n", " ")
+        if span.text.strip():
+            size = max(span.size, last.size if last else 0)
+            if last is None or abs(span.y - last.y) > (0.6 if may_break else 1) * size:
                 lines.append(Line([], page))
-            elif len(lines[-1].pieces) == 1 and piece.x > last.x and LIST_MARK.fullmatch(last.text):
-                if piece.size < 1.15 * last.size and (piece.text[0] == " " or last.text[-1] == " " or may_break):
-                    last.text, piece.text = f"{last.text.strip()}\t", piece.text.lstrip()
-            elif _is_apart(last, piece):
+            elif len(lines[-1].spans) == 1 and span.x > last.x and LIST_MARK.fullmatch(last.text):
+                if span.size < 1.15 * last.size and (span.text[0] == " " or last.text[-1] == " " or may_break):
+                    last.text, span.text = f"{last.text.strip()}\t", span.text.lstrip()
+            elif _is_apart(last, span):
                 lines.append(Line([], page, is_cell=True))
-            lines[-1].pieces.append(piece)
-            last, may_break = piece, False
+            lines[-1].spans.append(span)
+            last, may_break = span, False
         elif last:
-            last.text += piece.text
+            last.text += span.text
         may_break |= ends_line
     return lines
 
 
-def _is_apart(left: Piece, right: Piece) -> bool:
+def _is_apart(left: Span, right: Span) -> bool:
     gap = right.x - left.x - WIDEST_LETTERS * left.size * len(left.text)
     return left.size > 3 and gap > 1.5 * left.size  # A bitmap font's size says nothing of its letters.
 
@@ -139,14 +139,14 @@ def _without_margins(pages: list[list[Line]]) -> list[list[Line]]:
 
 
 def _without_footnotes(page: list[Line]) -> list[Line]:
-    """They start at a line that opens with a raised mark which the page has used before, and end the page."""
+    """Footnotes run to the page's end, from a line that opens with a raised mark which the page has used before."""
     marks: set[str] = set()
     for number, line in enumerate(page):
-        first = line.pieces[0]
+        first = line.spans[0]
         if first.size < 0.85 * line.main.size and first.text.strip() in marks:
             is_last = all(each.y <= line.y + 1 and each.main.size < 1.05 * line.main.size for each in page[number:])
             return page[:number] if is_last else page
-        marks |= {piece.text.strip() for piece in line.pieces[1:] if line.is_raised(piece)}
+        marks |= {span.text.strip() for span in line.spans[1:] if line.is_raised(span)}
     return page
 
 

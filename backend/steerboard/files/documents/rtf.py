@@ -11,27 +11,27 @@ from striprtf.striprtf import charset_map, destinations, rtf_to_text, specialcha
 
 from steerboard.core.errors import InputError
 from steerboard.files.documents import limits
-from steerboard.files.documents.writer import Writer, kind_of_style
+from steerboard.files.documents.styles import TWIPS_PER_POINT, kind_of_style
+from steerboard.files.documents.writer import Writer
 from steerboard.files.grids import damage_named
 
 MOST_COMMANDS = 1_000_000
 TOKEN = re.compile(r"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\'[0-9a-fA-F]{2}|\\.|[{}]|[^\\{}]{1,10000}", re.DOTALL)
 PARAGRAPH_ENDS = {"par", "cell", "nestcell", "row", "sect"}
 TEXT_BOX = {"shp", "shpinst", "shptxt"}
-TWIPS_PER_POINT = 20
 
 
 @dataclass(slots=True)
 class State:
     """The formatting in force, which a group's closing brace restores."""
 
-    table: str = ""  # "fonttbl" or "stylesheet", inside them.
+    table: str = ""  # "fonttbl" or "stylesheet" while inside that table.
     skipped: bool = False
     hidden: bool = False
     deleted: bool = False
     raised: bool = False
     font: int = 0
-    fallbacks: int = 1  # The characters that follow a Unicode one, for older programs.
+    fallbacks: int = 1  # How many substitute characters follow each Unicode escape, for older programs.
     style: int | None = None
     indent: int = 0
     hangs: bool = False
@@ -77,20 +77,20 @@ class Reader:
                 pass
             elif word and word != "u" and (word in PARAGRAPH_ENDS or word not in specialchars):
                 self._end_run()
-                self._obey(word, int(token[2] or 1))
+                self._apply(word, int(token[2] or 1))
             else:
                 self._run.append(token[0])
             is_optional = token[0] == "\\*"
         raise InputError(f"{self.writer.name} is damaged: it stops before its end.")
 
-    def _obey(self, word: str, number: int) -> None:
+    def _apply(self, word: str, number: int) -> None:
         state = self._state
         match word:
             case "fonttbl" | "stylesheet":
                 state.table = word
             case "ansicpg":
-                self._encoding = _known(f"cp{number}") or self._encoding
-            case "fcharset" if number > 2 and (encoding := _known(charset_map.get(number, ""))):
+                self._encoding = _codec(f"cp{number}") or self._encoding
+            case "fcharset" if number > 2 and (encoding := _codec(charset_map.get(number, ""))):
                 self._font_encodings[state.font] = encoding
             case "plain":
                 state.hidden = state.deleted = state.raised = False
@@ -137,12 +137,12 @@ class Reader:
 
     def _end_paragraph(self) -> None:
         state = self._state
-        kind = kind_of_style(self._names["stylesheet", state.style][:200]) if state.style else "prose"
+        style_name = self._names["stylesheet", state.style][:200] if state.style else ""
         indent = 0 if state.hangs else state.indent / TWIPS_PER_POINT
-        self.writer.end_paragraph("item" if kind == "prose" and state.is_item else kind, indent)
+        self.writer.end_paragraph(kind_of_style(style_name, state.is_item), indent)
 
 
-def _known(encoding: str) -> str | None:
+def _codec(encoding: str) -> str | None:
     with suppress(LookupError):
         return codecs.lookup(encoding).name
     return None

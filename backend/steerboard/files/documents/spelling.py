@@ -17,7 +17,7 @@ WORD_WITH_UNKNOWN = re.compile(rf"(?<![A-Za-z{UNKNOWN}])[A-Za-z]*+{UNKNOWN}[A-Za
 
 @cache
 def _frequencies() -> dict[str, int]:
-    """Of English words, in British and American spelling."""
+    """How common each English word is, in British and American spelling."""
     lines = (files("symspellpy") / "frequency_dictionary_en_82_765.txt").read_text("utf-8-sig").splitlines()
     return {word: int(count) for word, count in map(str.split, lines)}
 
@@ -27,7 +27,7 @@ def is_word(letters: str) -> bool:
 
 
 def mend_hyphens(text: str) -> str:
-    """A real compound keeps its hyphen and its line end. The text's own spellings decide, and then the dictionary."""
+    """Join words broken at a line's end, except real compounds. The text's spellings decide, then the dictionary."""
     if not BROKEN_WORD.search(text):
         return text
     lowered = text.lower()

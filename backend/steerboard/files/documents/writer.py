@@ -5,15 +5,11 @@ import time
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
-from typing import Literal
 
 from steerboard.core.errors import InputError
 from steerboard.files.documents import limits
+from steerboard.files.documents.styles import Kind
 
-Kind = Literal["prose", "item", "quotation", "code"]
-
-QUOTE_STYLE = re.compile(r"quot|block.?text", re.IGNORECASE)
-CODE_STYLE = re.compile(r"\bcode\b|source.?code|code.?block|preformatted|verbatim", re.IGNORECASE)
 MONOSPACED = re.compile(r"courier|consol|mono(?!type)|menlo|monaco|code|typewriter|(?:cm|sf|ec)tt\d", re.IGNORECASE)
 # Word's bullets are in the private use area.
 BULLET = r"[•◦▪●○■‣⁃·∙➢✓\uf000-\uf8ff]"
@@ -33,10 +29,6 @@ class Paragraph:
     monospaced: bool
 
 
-def kind_of_style(names: str) -> Kind:
-    return "quotation" if QUOTE_STYLE.search(names) else "code" if CODE_STYLE.search(names) else "prose"
-
-
 def margin_of(characters: Counter[float]) -> float:
     """The body's indent, given the characters at each indent. A few lines further left do not set it."""
     indents, enough = sorted(characters), characters.total() / 5
@@ -49,7 +41,7 @@ class Writer:
         self.name = name
         self._deadline = time.monotonic() + limits.MOST_SECONDS
         self._paragraphs: list[Paragraph] = []
-        self._pieces: list[str] = []
+        self._parts: list[str] = []
         self._monospaced = True
         self._characters = 0
 
@@ -58,25 +50,25 @@ class Writer:
             raise InputError(f"{self.name} takes more than {limits.MOST_SECONDS} seconds to read. Save it as .txt.")
 
     def add(self, text: str, *, raised: bool = False, font: str = "") -> None:
-        """More of the current paragraph."""
+        """Append text to the current paragraph. A raised footnote mark is left out."""
         self._characters += len(text)
         limits.check_count(self.name, self._characters, limits.MOST_READ, "characters")
-        if raised and NOTE_MARK.fullmatch(text) and BEFORE_NOTE_MARK.search("".join(self._pieces[-5:])[-5:]):
+        if raised and NOTE_MARK.fullmatch(text) and BEFORE_NOTE_MARK.search("".join(self._parts[-5:])[-5:]):
             text = " " if text[-1].isspace() else ""
         if text:
-            self._pieces.append(text)
+            self._parts.append(text)
             self._monospaced &= text.isspace() or bool(MONOSPACED.search(font[:100]))
 
     def end_paragraph(self, kind: Kind = "prose", indent: float = 0) -> None:
-        """`indent` is in points, and is of every line: a first-line or hanging indent is none."""
+        """`indent` is that of the whole paragraph, in points. A first-line or hanging indent does not count."""
         self.check_time()
-        text = "".join(self._pieces)
+        text = "".join(self._parts)
         if text.strip():
             if kind in ("prose", "item") and (mark := TYPED_ITEM.match(text)):
                 text, kind = text[mark.end() :], "item"
             self._paragraphs.append(Paragraph(text, kind, indent, self._monospaced))
             limits.check_count(self.name, len(self._paragraphs), limits.MOST_PARAGRAPHS, "paragraphs")
-        self._pieces, self._monospaced = [], True
+        self._parts, self._monospaced = [], True
 
     def text(self) -> str:
         blocks = []
@@ -108,7 +100,7 @@ class Writer:
 
 
 def _is_set_off(paragraph: Paragraph, before: Paragraph, margin: float) -> bool:
-    """An indented paragraph under a heading or a list item is only laid out that way."""
+    """Whether an indented paragraph is a quotation. Under a heading or a list item, the indent is only layout."""
     least, most = QUOTE_INDENTS
     if paragraph.kind != "prose" or NUMBERED.match(paragraph.text) or not least <= paragraph.indent - margin <= most:
         return False
