@@ -16,12 +16,12 @@ DATE = re.compile(
 
 
 def dates(text: str) -> Iterator[tuple[str, set[datetime.date]]]:
-    """Each as it is written, with the days that it can mean. 3/5/2024 can mean two."""
+    """Each date as it is written, with the days that it can mean. 3/5/2024 can mean two."""
     for written in DATE.findall(text):
         yield written, {each.date() for each in readings_of(written) if each}
 
 
 def date_of(text: str) -> datetime.date | None:
-    """If the whole text is a date, with one meaning."""
+    """The date, if the whole text is one and it is unambiguous."""
     days = next(dates(text))[1] if DATE.fullmatch(text.strip(" .")) else set()
     return days.pop() if len(days) == 1 else None

@@ -63,7 +63,7 @@ QUOTED_CHARACTERS = 80
 
 
 def unmarked(text: str) -> str:
-    """Without Markdown's and LaTeX's marks, and in one spelling of each typographic variant. Lines and case stay."""
+    """The text without Markdown and LaTeX markup, and with typographic variants unified. Lines and case stay."""
     text = re.sub("[⁻⁰¹²³⁴-⁹]+", r"^\g<0>", re.sub("[¼-¾⅐-⅞]", r" \g<0>", text))
     text = regex.sub(r"\p{Cf}", "", unicodedata.normalize("NFKC", text)).translate(LOOKALIKES)
     for pattern, plain in MARKUP:
@@ -72,7 +72,7 @@ def unmarked(text: str) -> str:
 
 
 def tokens(text: str) -> list[Token]:
-    """Its words, signs and quantities."""
+    """The text's words, signs and quantities."""
     text = unmarked(text)
     if len(LIST_NUMBER.findall(text)) > 1:
         text = LIST_NUMBER.sub("", text)
@@ -125,7 +125,7 @@ def equal(expected: str, answer: str) -> bool:
 
 
 def may_become(expected: str, beginning: str) -> bool:
-    """Whether an answer that begins so could still equal `expected`."""
+    """Whether an answer with this beginning could still equal `expected`."""
     wanted, said = tokens(expected), tokens(beginning)[:-1]
     return len(said) < max(1, len(wanted)) and _same(wanted, said)
 
@@ -160,7 +160,7 @@ def _same(wanted: Sequence[Token], said: Sequence[Token]) -> bool:
 
 
 def _symbol(token: Token) -> Token:
-    """A unit's, whether it is spelt out or not."""
+    """A unit's symbol, such as km for kilometres. Any other token is unchanged."""
     if isinstance(token, Quantity):
         return token
     if metric := METRIC.fullmatch(token):

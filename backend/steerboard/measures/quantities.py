@@ -52,8 +52,8 @@ QUANTITY = re.compile(
 @dataclass(frozen=True)
 class Quantity:
     text: str
-    values: frozenset[object]  # What it can stand for.
-    unit: str = ""  # A currency, "%", or "a" or "p" for a half of the day.
+    values: frozenset[object]  # Every value that the text can mean.
+    unit: str = ""  # A currency, "%", or "a" or "p" for a.m. or p.m.
 
     def equals(self, other: "Quantity") -> bool:
         if {self.unit, other.unit} in ({"¢", "$"}, {"¢", "€"}):
@@ -68,7 +68,7 @@ class Quantity:
 
 
 def quantities(text: str) -> Iterator[tuple[int, int, Quantity]]:
-    """Each with its start and end, in a text that is in lower case and singly spaced."""
+    """Each quantity with its start and end. The text must be in lower case and singly spaced."""
     for found in QUANTITY.finditer(text):
         values: set[object] = {found[0]}  # A date, a version or a ratio equals only itself.
         with suppress(ValueError, ZeroDivisionError):
@@ -80,7 +80,7 @@ def quantities(text: str) -> Iterator[tuple[int, int, Quantity]]:
 
 
 def _times(found: re.Match[str]) -> set[object]:
-    """2:30 pm is 14:30, and also the 2:30 of someone who leaves the half of the day unsaid."""
+    """2:30 pm is 14:30, and also matches a plain 2:30."""
     hour, minute = int(found["hour"]), found["minute"] or found["dotted"]
     hours = {hour, hour % 12 + 12 * (found["half"] == "p")} if found["half"] else {hour}
     return {(each, int(minute or 0), int(found["second"] or 0)) for each in hours}

@@ -37,10 +37,10 @@ class Design:
         fixed[: self.models, : self.models] += 1  # It pins the mean, which the likelihood leaves free.
         games, moving = won + lost, np.arange(len(found))
         for _ in range(MOST_STEPS):
-            chance = (1 + np.tanh(self._rows @ found[moving].T / 2)) / 2
-            expected = games * chance
+            probability = (1 + np.tanh(self._rows @ found[moving].T / 2)) / 2
+            expected = games * probability
             gradient = (self._rows.T @ (won - expected)).T - penalty * found[moving]
-            curvature = (self._products @ (expected * (1 - chance))).T.reshape(-1, self.size, self.size) + fixed
+            curvature = (self._products @ (expected * (1 - probability))).T.reshape(-1, self.size, self.size) + fixed
             step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
             longest = np.abs(step).max(1)
             found[moving] += step / np.maximum(longest / LONGEST_STEP, 1)[:, None]
@@ -52,9 +52,9 @@ class Design:
 
 
 def bradley_terry(wins: Array, penalty: float = 0) -> Array:
-    """By maximum likelihood. wins[..., a, b] counts a's wins over b, a tie being half; leading axes are fitted apart.
+    """Ratings by maximum likelihood. wins[..., a, b] counts a's wins over b, a tie being half.
 
-    An unbeaten model, or groups that never met, need a `penalty` on the squared strengths.
+    Leading axes are fitted apart. An unbeaten model, or groups that never met, need an L2 `penalty`.
     """
     models = wins.shape[-1]
     (a, b), each = np.triu_indices(models, 1), wins.reshape(-1, models, models)
@@ -63,7 +63,7 @@ def bradley_terry(wins: Array, penalty: float = 0) -> Array:
 
 
 def groups(games: Array) -> list[list[int]]:
-    """The models that have met, directly or through others."""
+    """The groups of models that have met, directly or through others."""
     from scipy.sparse.csgraph import connected_components
 
     count, labels = connected_components(games > 0, directed=False)
@@ -78,5 +78,5 @@ def bounded(wins: Array) -> bool:
 
 
 def shared_ranks(lower: Array, upper: Array) -> Array:
-    """One more than the number of models that are clearly better."""
+    """Each model's rank: one more than the number of models whose interval lies above its own."""
     return 1 + (lower[None, :] > upper[:, None]).sum(1)

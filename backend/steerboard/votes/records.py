@@ -1,4 +1,4 @@
-"""Votes one at a time, for work that follows each judge."""
+"""Votes as Python records, for work that follows each judge. `battles` holds them as columns."""
 
 import math
 from dataclasses import dataclass, field
@@ -20,11 +20,11 @@ class Vote(NamedTuple):
 @dataclass
 class Votes:
     votes: list[Vote] = field(default_factory=list)
-    self_battles: int = 0  # Left out.
+    self_battles: int = 0  # How many votes were left out for setting a model against itself.
 
     @property
     def models(self) -> list[str]:
-        """Those with a scored vote."""
+        """The models that have a scored vote."""
         return sorted({name for vote in self.votes if vote.points is not None for name in (vote.first, vote.second)})
 
     def warnings(self, noun: str) -> list[str]:
@@ -36,7 +36,7 @@ class Votes:
 
 
 def read_votes(table: Table) -> Votes:
-    """Without a question, each row counts as one of its own."""
+    """The table's votes. A row that names no question counts as a question of its own."""
     # These load pandas, which most processes do without.
     from steerboard.files.columns import Columns
     from steerboard.votes.battles import column_of, points_of, read_battles

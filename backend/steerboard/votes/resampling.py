@@ -25,19 +25,19 @@ class Games:
 
     a: Array
     b: Array
-    points: Array  # For a.
+    points: Array  # For model a.
     question: Array  # -1 for a vote that shares its question with no other.
-    styles: Array | None = None  # Of a's answer less b's.
+    styles: Array | None = None  # The style features of a's answer, less those of b's.
 
 
 @dataclass
 class Estimates:
-    """For each model, and then for each style, in rating points."""
+    """Ratings and their intervals, for each model and then for each style, in rating points."""
 
     value: Array
     lower: Array
     upper: Array
-    bounded: bool  # If not, the prior is part of the ratings too.
+    bounded: bool  # Whether the likelihood has a maximum. If not, the prior is part of the ratings too.
 
 
 def rate(games: Games, resamples: int, seed: int) -> Estimates:
@@ -64,11 +64,11 @@ def rate(games: Games, resamples: int, seed: int) -> Estimates:
     needed = (0 if bounded(wins) else 1) * (size * share)[:, None]
     [value] = design.fit(with_prior(won, copies[:, None], needed), with_prior(lost, copies[:, None], needed), penalty)
 
-    random, rounds = np.random.default_rng(seed), []
+    rng, rounds = np.random.default_rng(seed), []
     at_once = max(1, NUMBERS_AT_ONCE // max(*won.shape, design.size**2))
     for done in range(0, resamples, at_once):
-        weights = random.standard_gamma(copies[:, None], (len(copies), count := min(at_once, resamples - done)))
-        priors = size[:, None] * random.standard_gamma(share[:, None], (2, len(a), count))
+        weights = rng.standard_gamma(copies[:, None], (len(copies), count := min(at_once, resamples - done)))
+        priors = size[:, None] * rng.standard_gamma(share[:, None], (2, len(a), count))
         tallies = with_prior(won, weights, priors[0]), with_prior(lost, weights, priors[1])
         rounds.append(design.fit(*tallies, np.maximum(penalty, RIDGE), value, within=0.01))
     low, middle, high = np.quantile(np.vstack(rounds), [0.025, 0.5, 0.975], axis=0, method="weibull")
@@ -87,7 +87,7 @@ def rate(games: Games, resamples: int, seed: int) -> Estimates:
 
 
 def _canonical(games: Games) -> tuple[Games, Array]:
-    """Models are numbered by their record, and the lower goes first. So names and sides move no random draw."""
+    """Renumber the models by their record, the lower first in each game, so that names and sides affect no draw."""
     models = max(games.a.max(), games.b.max()) + 1
     played = np.bincount(games.a, minlength=models) + np.bincount(games.b, minlength=models)
     won = np.bincount(games.a, games.points, models) + np.bincount(games.b, 1 - games.points, models)
@@ -123,7 +123,7 @@ def _by_question(games: Games, row: Array, rows: int) -> tuple[Any, Any, Array]:
 
 
 def _distinct(owner: Array, question: Array) -> tuple[Array, Array]:
-    """How many questions each owner's votes are on, and how many of equal size they are worth (Kish)."""
+    """For each model or pair, the number of questions that its votes are on, and Kish's effective number."""
     lone, owners = question < 0, owner.max() + 1
     alone = np.bincount(owner[lone], minlength=owners)
     keys, sizes = np.unique(question[~lone] * owners + owner[~lone], return_counts=True)

@@ -35,7 +35,7 @@ LONGEST_NAME = 200
 
 
 def tidy(name: str) -> str:
-    """Spacing and the spelling of accents do not part two names. Letter case does."""
+    """The name with its spacing and Unicode form normalised. Letter case still tells two names apart."""
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 
@@ -45,7 +45,7 @@ def tidy_id(cell: str) -> str:
 
 
 def namesakes(names: Iterable[str]) -> list[list[str]]:
-    """Those that differ only in letter case."""
+    """The groups of names that differ only in letter case."""
     spellings = defaultdict(list)
     for name in sorted(names):
         spellings[folded(name)].append(name)

@@ -22,15 +22,14 @@ def words(text: str) -> int:
 
 
 def with_answers(battles: pd.DataFrame) -> Array:
-    """One answer of the two may well be empty."""
+    """Whether each battle has its answers' text. One is enough, since an answer can be empty."""
     return (column_of(battles, "answer_a") != "") | (column_of(battles, "answer_b") != "")
 
 
 def differences(battles: pd.DataFrame) -> tuple[list[str], Array]:
     """The styles that vary, and (a - b) / (a + b + 1) in each, at a standard deviation of 1 over both orders.
 
-    The mean is not taken off, as the Arena takes it. If the longer answer were always shown second, that would hide
-    its length.
+    Unlike the Arena, this does not subtract the mean, which would hide length if the longer answer always came second.
     """
     a, b = (
         values(column_of(battles, role), lambda text: [len(mark.findall(text)) for mark in STYLES.values()])

@@ -4,8 +4,8 @@ import numpy as np
 
 from steerboard.votes.ratings import Array, Design
 
-PRECISION = 1.5  # Of the prior on a strength: a standard deviation of about 140 rating points.
-FOCUS = 2  # How much more than the formula says close pairs count. Both were chosen in simulation.
+PRECISION = 1.5  # The precision of a strength's prior: a standard deviation of about 140 rating points.
+FOCUS = 2  # Extra weight for close pairs, where 1 is the plain formula. Both constants were chosen in simulation.
 
 
 def worth(wins: Array) -> Array:
@@ -23,7 +23,7 @@ def worth(wins: Array) -> Array:
     covariance = np.linalg.inv(
         contrast.T @ (contrast * ((won + lost) * information)[:, None]) + PRECISION * np.eye(models)
     )
-    shared = contrast @ covariance  # Of each gap with each strength.
+    shared = contrast @ covariance  # The covariance of each gap with each strength.
     variance = (shared * contrast).sum(1)
     doubt = np.exp(-FOCUS * gap**2 / (2 * variance)) / variance
     gain = ((shared @ (contrast.T @ (contrast * doubt[:, None]))) * shared).sum(1)

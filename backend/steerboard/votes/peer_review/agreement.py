@@ -16,11 +16,10 @@ def permutation(scores: Array, reference: Array) -> list[int]:
 
 
 def kendall(scores: Array, reference: Array) -> Array:
-    """τ for each row of scores. A tied pair counts for neither side."""
+    """Kendall's τ for each row of scores. A tied pair counts for neither side."""
     a, b = np.triu_indices(len(reference), 1)
-    return (np.sign((scores[..., a] - scores[..., b]).round(9)) * np.sign((reference[a] - reference[b]).round(9))).mean(
-        -1
-    )
+    ours, theirs = (np.sign((each[..., a] - each[..., b]).round(9)) for each in (scores, reference))
+    return (ours * theirs).mean(-1)
 
 
 def spearman(x: Sequence[int]) -> float:
@@ -28,12 +27,12 @@ def spearman(x: Sequence[int]) -> float:
 
 
 def inversions(x: Sequence[int]) -> int:
-    """The paper's CIN."""
+    """The number of pairs in the wrong order, which PiCO's paper calls CIN."""
     return sum(first > second for first, second in combinations(x, 2))
 
 
 def longest_increasing(x: Sequence[int]) -> int:
-    """The paper's LIS."""
+    """The length of the longest increasing subsequence, which PiCO's paper calls LIS."""
     ends: list[int] = []
     for value in x:
         place = bisect_left(ends, value)
@@ -42,6 +41,6 @@ def longest_increasing(x: Sequence[int]) -> int:
 
 
 def permutation_entropy(x: Sequence[int]) -> float:
-    """The paper's PEN, over all triples. A reversed ranking scores 0 too, so it is never shown alone."""
+    """PiCO's PEN, over all triples. A reversed ranking scores 0 too, so it is never shown alone."""
     patterns = Counter((a < b, a < c, b < c) for a, b, c in combinations(x, 3))
     return sum(count / patterns.total() * math.log(patterns.total() / count) for count in patterns.values())

@@ -18,7 +18,7 @@ TINY = 1e-9
 def baselines(reviews: Reviews, draws: Array) -> dict[str, Array]:
     points, counts = reviews.by_judge(draws)
     return {
-        "Equal weights": win_rates(points, counts),
+        EQUAL: win_rates(points, counts),
         "Majority vote": win_rates(*reviews.by_majority().by_judge(draws)),
         "PRD": prd(points, counts, reviews.seats),
         "Best single judge": best_judge(points, counts, reviews.seats),
@@ -44,7 +44,7 @@ def prd(points: Array, counts: Array, seats: Array) -> Array:
 
 
 def best_judge(points: Array, counts: Array, seats: Array) -> Array:
-    """The judge that scores best under equal weights. The others speak only for a model that it did not review."""
+    """Scores from the judge that ranks best under equal weights. Others count only for a model that it skipped."""
     merit = np.where(seats >= 0, win_rates(points, counts)[:, seats], -1)
     return win_rates(points, counts, np.eye(len(seats))[merit.argmax(1)])
 
@@ -60,11 +60,6 @@ def every_ranking(
     """PiCO's scores and the baselines', on the same resamples, and PiCO's rounds of elimination."""
     draws = resampled(reviews.questions, resamples, seed)
     rounds = consistency.pico(
-        *reviews.by_judge(draws),
-        reviews.seats,
-        eliminated=eliminated,
-        starts=starts,
-        seed=seed,
-        report=report,
+        *reviews.by_judge(draws), reviews.seats, eliminated=eliminated, starts=starts, seed=seed, report=report
     )
     return {OWN: rounds[-1].scores, UNELIMINATED: rounds[0].scores} | baselines(reviews, draws), rounds

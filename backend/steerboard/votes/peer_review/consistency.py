@@ -17,14 +17,14 @@ NEARLY_NOTHING = 1e-6  # A dropped judge's weight. It still decides for a model 
 
 @dataclass
 class Round:
-    """By resample, as means over the starts."""
+    """The scores and weights after a round of elimination, for each resample, averaged over the random starts."""
 
     scores: Array
     weights: Array
 
 
 def scores(points: Array, counts: Array, w: Array) -> Array:
-    """G. The paper divides by the count of reviews, which marks down a model that the best judges did not review."""
+    """G, the weighted win rate. The paper's unweighted divisor marks down a model that the best judges skipped."""
     return (np.matvec(points, w) + TINY / 2) / (np.matvec(counts, w) + TINY)
 
 
@@ -85,9 +85,9 @@ def pico(
 
 def _start(starts: int, judges: int, seed: int) -> tuple[Array, Array]:
     """The paper's logits are Wz + b, with z fixed. A step on W and b moves them by |z|² + 1 times their gradient."""
-    random = np.random.default_rng(seed)
-    matrix, bias = (random.uniform(-1, 1, (starts, *[judges] * axes)) / math.sqrt(judges) for axes in (2, 1))
-    z = random.normal(size=(starts, judges))
+    rng = np.random.default_rng(seed)
+    matrix, bias = (rng.uniform(-1, 1, (starts, *[judges] * axes)) / math.sqrt(judges) for axes in (2, 1))
+    z = rng.normal(size=(starts, judges))
     return np.matvec(matrix, z) + bias, np.vecdot(z, z)[:, None] + 1
 
 

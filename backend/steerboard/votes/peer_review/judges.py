@@ -9,12 +9,12 @@ from steerboard.measures.intervals import Rate, mean_interval
 from steerboard.votes.peer_review.reviews import Pairing, aligned, majority, pairing
 from steerboard.votes.records import Vote
 
-Lengths = Mapping[tuple[str, str], int]  # Of each question's answer by each model.
+Lengths = Mapping[tuple[str, str], int]  # An answer's length, by question and model.
 
 
 @dataclass
 class Card:
-    """Ties are left out of the likings and of the agreement."""
+    """One judge's rates. Ties are left out of `first`, `longer` and `agrees`."""
 
     unreadable: Rate
     flips: Rate  # Of the pairs that it saw in both orders: the winner changed with the order.
@@ -63,7 +63,7 @@ def _flipped(votes: list[Vote]) -> bool:
 
 
 def _self_gains(judge: str, own: Mapping[Pairing, list[Vote]], everyone: Mapping[Pairing, list[Vote]]) -> list[float]:
-    """Against judges that have no answer in the pair."""
+    """By question, how much more the judge gave its own answer than judges with no answer in the pair did."""
     gains = defaultdict(list)
     for key, votes in own.items():
         if judge in key[2:] and (others := [vote for vote in everyone[key] if vote.judge not in key[2:]]):
@@ -73,7 +73,7 @@ def _self_gains(judge: str, own: Mapping[Pairing, list[Vote]], everyone: Mapping
 
 
 def _by_pairing(votes: Iterable[Vote]) -> dict[Pairing, list[Vote]]:
-    """The scored ones."""
+    """The scored votes, grouped by pairing."""
     found = defaultdict(list)
     for vote in votes:
         if vote.points is not None:

@@ -1,4 +1,4 @@
-"""What a run came to: the ranking or the reason for none, and the judges' report cards."""
+"""A peer review's outcome: the ranking or the reason for none, and the judges' report cards."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,8 +26,8 @@ FEWEST_QUESTIONS, FEW_QUESTIONS = 6, 20  # With five, even a clean sweep has a c
 
 @dataclass
 class Panel:
-    verdicts: list[Vote]  # All of them, for the report cards.
-    reviews: Reviews  # Those that count.
+    verdicts: list[Vote]  # Every verdict, for the report cards.
+    reviews: Reviews  # The verdicts that count towards the ranking.
     people: list[Vote]
     reference: Array | None  # Each model's rating by people's votes.
     lengths: Lengths
@@ -66,7 +66,7 @@ def ranked(
         f"{lower[best]:.0%} to {upper[best]:.0%})."
     )
     if close := [names[n] for n in order[1:] if upper[n] >= lower[best]]:
-        verdict += f" Against {', '.join(close[:3])}{' and others' * (len(close) > 3)}, it is too close to call."
+        verdict += f" Against {', '.join(close[:3])}{' and others' if len(close) > 3 else ''}, it is too close to call."
     found = Outcome(
         verdict,
         [],
@@ -110,7 +110,7 @@ def _add_agreement(found: Outcome, scores: Mapping[str, Array], reference: Array
 
 
 def _warnings(panel: Panel, cards: Mapping[str, Card], *, ranking: bool = True) -> list[str]:
-    lines = ["These judges and votes are simulated."] * panel.simulated + panel.warnings
+    lines = (["These judges and votes are simulated."] if panel.simulated else []) + panel.warnings
     if 2 * (flips := _flips(cards)).count > flips.total and ranking:
         lines.append(f"Swapping the answers changed the winner in {flips.of('pairs')}, so few reviews carry weight.")
     if not flips.total:

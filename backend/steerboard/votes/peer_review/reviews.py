@@ -31,7 +31,7 @@ def majority(points: Sequence[float] | Array) -> float:
 
 @dataclass(frozen=True)
 class Reviews:
-    """An entry for each review. The names are sorted, so the order of a file's rows changes nothing."""
+    """Arrays with an entry for each review. The names are sorted, so the order of a file's rows changes nothing."""
 
     models: list[str]
     judges: list[str]
@@ -40,7 +40,7 @@ class Reviews:
     a: Array
     b: Array
     judge: Array
-    points: Array  # For a.
+    points: Array  # For model a.
 
     @classmethod
     def of(cls, votes: Iterable[Vote], orders: Literal["combined", "apart"]) -> "Reviews":
@@ -65,7 +65,7 @@ class Reviews:
 
     @property
     def seats(self) -> Array:
-        """Each judge's place among the models, or -1 if it is not one of them."""
+        """Each judge's index among the models, or -1 if it is not one of them."""
         return np.array([self.models.index(name) if name in self.models else -1 for name in self.judges])
 
     def by_judge(self, draws: Array) -> tuple[Array, Array]:
@@ -106,7 +106,7 @@ def resampled(questions: int, resamples: int, seed: int) -> Array:
 
 
 def chance_of_no_signal(reviews: Reviews, seed: int, flips: int = 999) -> float:
-    """The p-value for "the judges cannot tell these models apart", from turning whole questions' verdicts round."""
+    """The p-value for "the judges cannot tell these models apart", from flipping whole questions' verdicts."""
     signs = np.random.default_rng(seed).choice(np.array([-1, 1], "i1"), (flips + 1, reviews.questions))
     signs[0] = 1
     points, counts = reviews.by_judge(signs)
