@@ -206,6 +206,22 @@ def test_commas_in_a_table_of_one_column_are_text(tmp_path):
     assert rows == [{"prompt": "Hello, world"}, {"prompt": "Hello, again"}]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "prompt"),
+    [
+        *(("cp1252", each) for each in ("Zoë", "Où, exactement ?", "It’s “fine” – really", "Wie heißt du?")),
+        *(("utf-8", each) for each in ("Как дела?", "→ ≤ ½ ²", '<meta charset="latin-1"> café')),
+        *((encoding, "Zoë") for encoding in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+        ("cp1251", "Где находится вокзал?"),
+        ("shift-jis", "東京はどこですか。駅までの道を教えてください。"),
+        ("gbk", "今天天气怎么样"),
+    ],
+)
+def test_a_table_of_one_row_is_read_in_its_encoding(tmp_path, encoding, prompt):
+    path = write(tmp_path, f"prompt\r\n{prompt}\r\n".encode(encoding))
+    assert read_table(path, ["prompt"]) == [{"prompt": prompt}]
+
+
 def test_line_ends_stay_as_they_are(tmp_path):
     assert read_text(write(tmp_path, "a\r\nb\rc\n", "text.txt")) == "a\r\nb\rc\n"
 

@@ -11,7 +11,7 @@ import pytest
 import steerboard
 from steerboard import InputError, runs
 from steerboard.core import settings
-from steerboard.files import columns
+from steerboard.files import cells, grids
 from steerboard.files.corpora import read_corpus
 from steerboard.kinds.rank import drilldown
 from steerboard.kinds.rank.counting import read_files
@@ -43,9 +43,9 @@ def figures(result):
 
 
 def random_rows(seed, questions=25):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     winners = ["model_a", "model_b", "tie"]
-    return [[f"q{chance.randrange(questions)}", *chance.sample("abcd", 2), chance.choice(winners)] for _ in range(60)]
+    return [[f"q{rng.randrange(questions)}", *rng.sample("abcd", 2), rng.choice(winners)] for _ in range(60)]
 
 
 def as_csv(rows):
@@ -117,7 +117,7 @@ def test_bad_counts_are_named(counts, complaint):
         read({"models": ["x", "y"], "X": [[0, 1]], "Y": counts})
 
 
-@pytest.mark.parametrize("form", ["csv", "excel", "jsonl", "parquet", "gzip"])
+@pytest.mark.parametrize("form", ["csv", "excel", "jsonl", "parquet", "gzip", "titled", "dated"])
 def test_a_large_file_reads_as_a_small_one_does(form, monkeypatch):
     rows = [*random_rows(0), ["7", "'=x", "caf\u00e9  b", "Model_A"], ["", "a", "b", ""]]
     frame = pd.DataFrame(rows, columns=HEADER.strip().split(","))
@@ -126,13 +126,17 @@ def test_a_large_file_reads_as_a_small_one_does(form, monkeypatch):
         "excel": lambda: as_csv(rows).replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig"),
         "jsonl": lambda: frame.to_json(orient="records", lines=True).encode(),
         "parquet": frame.to_parquet,
+        "titled": lambda: ("Votes,,,\n,,,\n" + as_csv(rows)).replace("\n", ",\n").encode("cp1252"),
+        "dated": lambda: frame.assign(question_id="2024-03-31", tags=[["a"]] * 62).to_json(
+            orient="records", lines=True
+        ),
         "gzip": lambda: gzip.compress(as_csv(rows).encode()),
     }[form]()
     with monkeypatch.context() as patch:
-        patch.setattr(columns, "large_columns", lambda *arguments: None)
+        patch.setattr(cells, "if_regular", lambda parse: None)
         usual = read(content, "question_id")
-    monkeypatch.setattr(columns, "LARGE", 200)
-    monkeypatch.setattr(columns, "open_table", None)
+    monkeypatch.setattr(grids, "LARGE", 200)
+    monkeypatch.setattr(grids, "_collected", None)
     assert read(content, "question_id") == usual
     with pytest.raises(InputError, match="row 64, column 'winner': 'maybe'"):
         read(as_csv(random_rows(0)) + "\n\nq,a,b,maybe\n")
@@ -208,9 +212,9 @@ def test_a_judges_votes_on_itself_are_left_out_unless_they_are_all_that_it_has()
 
 
 def test_style_control_takes_off_what_length_wins_wherever_the_long_answer_stands():
-    chance, rows = np.random.default_rng(0), []
-    for a, b in chance.lognormal([2.5, 3.2], 0.6, (600, 2)).astype(int) + 1:
-        winner = "a" if 4 * (a - b) / (a + b + 1) + chance.logistic() > 0 else "b"
+    rng, rows = np.random.default_rng(0), []
+    for a, b in rng.lognormal([2.5, 3.2], 0.6, (600, 2)).astype(int) + 1:
+        winner = "a" if 4 * (a - b) / (a + b + 1) + rng.logistic() > 0 else "b"
         rows.append(f"terse,wordy,{winner},{'w ' * a},{'w ' * b}\n")
     plain, controlled = (
         rank("model_a,model_b,winner,answer_a,answer_b\n" + "".join(rows), style_control=flag) for flag in (False, True)

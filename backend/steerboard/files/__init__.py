@@ -1,1 +1,1 @@
-"""Reading what analysts bring."""
+"""Readers and writers of analysts' files: tables, documents, zips and images."""

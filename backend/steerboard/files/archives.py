@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import partial
 
 from steerboard.core.errors import InputError
-from steerboard.files.grids import check_size, damage_named
-from steerboard.files.text import MAX_BYTES, ZIP, suffix, within_limit
+from steerboard.files.grids import check_size, damage_named, parquet_size
+from steerboard.files.text import MAX_BYTES, PARQUET, ZIP, suffix, within_limit
 
 MOST_FILES = 10_000
 # What operating systems and Office leave beside a person's files.
@@ -21,7 +21,7 @@ ENCRYPTED, UTF8_NAME = 0x1, 0x800
 
 
 def zip_names(content: bytes) -> list[str]:
-    with suppress(Exception):  # A damaged one is named by the reader that its suffix chooses.
+    with suppress(Exception):  # Damage is reported later, by the reader that the suffix chooses.
         return zipfile.ZipFile(io.BytesIO(content)).namelist()
     return []
 
@@ -45,15 +45,12 @@ def members(name: str, content: bytes) -> Iterator[tuple[str, Callable[[], bytes
 
 
 def unpacked_size(content: bytes, most: int, depth: int = 3) -> int:
-    """Of any file, with what is packed inside it. Counting stops past `most`. Damage is left for its reader to name."""
+    """A file's size with everything inside it unpacked. Counting stops past `most`."""
     size = len(content)
-    with suppress(Exception):  # Each library has errors of its own for it.
-        if content.startswith(b"PAR1"):
-            import pyarrow.parquet as pq
-
-            about = pq.read_metadata(io.BytesIO(content))
-            packed = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-            return max(packed, about.num_rows * about.num_columns)
+    with suppress(Exception):  # Damage is reported later, by the file's own reader.
+        if content.startswith(PARQUET):
+            rows, columns, inflated = parquet_size("", content)
+            return max(inflated, rows * columns)
         if depth and content.startswith(b"\x1f\x8b"):
             return unpacked_size(gzip.GzipFile(fileobj=io.BytesIO(content)).read(most + 1), most, depth - 1)
         if depth and content.startswith(ZIP):

@@ -12,17 +12,17 @@ from dateutil import parser
 from steerboard.files.tables import Table, folded
 
 THREE_NUMBERS = re.compile(r"(\d{4}|\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d?)\.?(?:[ t,]+(.*))?")
-YEAR_FIRST = re.compile(r"(?P<year>\d{4})(?:[ ./-]?(?:q(?P<quarter>[1-4])|m?(?P<month>\d\d)|[./m-](?P<short>\d)))?")
+YEAR_FIRST = re.compile(r"(?P<year>\d{4})(?:[ ./-]?(?:q(?P<quarter>[1-4])|m?(?P<month>\d\d|(?<=[./m-])\d)))?")
 YEAR_LAST = re.compile(r"(?:q(?P<quarter>[1-4])[ ./-]?|(?P<month>\d\d?)[./-])(?P<year>\d{4})")
 SPREADSHEET_ZERO, NO_YEAR = datetime(1899, 12, 30), datetime(4, 1, 1)
-Readings = tuple[datetime | None, datetime | None]  # If the month comes before the day, and if after.
+Readings = tuple[datetime | None, datetime | None]  # A cell's date with the month first, and with the day first.
 
 
 def read_dates(table: Table, place: int, notes: list[str]) -> list[datetime]:
-    """Where both orders of day and month fit every cell, the one that spaces the dates more evenly is taken."""
+    """A column's dates. If both orders of day and month fit, the one that spaces them more evenly is used."""
     cells = [row[place] for row in table.rows]
     readings = {cell: readings_of(cell) for cell in dict.fromkeys(cells)}
-    orders = [[own[order] for own in readings.values() if own[order]] for order in range(2)]
+    orders = [[both[order] for both in readings.values() if both[order]] for order in range(2)]
     order = int(len(orders[1]) > len(orders[0]))
     if len(orders[0]) == len(orders[1]) and orders[0] != orders[1]:
         order = int(_unevenness(orders[1]) <= _unevenness(orders[0]))
@@ -56,19 +56,16 @@ def readings_of(cell: str) -> Readings:
     first, second, third, time = found.groups("")
     if len(first) == 4:
         return (date := _date(f"{first}-{second:0>2}-{third:0>2} {time}")), date
-    year = third if len(third) == 4 else _century(third)
+    year = third if len(third) == 4 else _full_year(third)
     return _date(f"{year}-{first:0>2}-{second:0>2} {time}"), _date(f"{year}-{second:0>2}-{first:0>2} {time}")
 
 
 def _date(text: str) -> datetime | None:
     with suppress(ValueError, OverflowError, parser.UnknownTimezoneWarning):
         if found := YEAR_FIRST.fullmatch(text := text.strip()) or YEAR_LAST.fullmatch(text):
-            parts = found.groupdict()
-            month = (
-                3 * int(parts["quarter"]) - 2 if parts["quarter"] else int(parts["month"] or parts.get("short") or 1)
-            )
-            return datetime(int(parts["year"]), month, 1)
-        if re.fullmatch(r"[1-7]\d{4}([.,]\d+)?", text):
+            month = 3 * int(found["quarter"]) - 2 if found["quarter"] else int(found["month"] or 1)
+            return datetime(int(found["year"]), month, 1)
+        if re.fullmatch(r"[1-7]\d{4}([.,]\d+)?", text):  # A spreadsheet's count of days.
             return SPREADSHEET_ZERO + timedelta(seconds=round(86_400 * float(text.replace(",", "."))))
         if re.fullmatch(r"\d{9,10}|\d{12,13}", text):  # Unix time, in seconds or milliseconds.
             return datetime(1970, 1, 1) + timedelta(seconds=int(text) / (1_000 if len(text) > 10 else 1))
@@ -78,12 +75,13 @@ def _date(text: str) -> datetime | None:
             datetime.fromisoformat(text[:10])
         elif not re.search(r"[a-z]{3}", text):
             return None
-        text = re.sub(r"^([a-z]{3,9})-(\d\d)$", lambda own: f"{own[1]} {_century(own[2])}", text)  # Excel's Mar-24.
+        # Excel writes March 2024 as Mar-24.
+        text = re.sub(r"^([a-z]{3,9})-(\d\d)$", lambda found: f"{found[1]} {_full_year(found[2])}", text)
         with warnings.catch_warnings(action="error"):
             date = parser.parse(text.upper(), default=NO_YEAR)
         return date if date.year != NO_YEAR.year else None
     return None
 
 
-def _century(year: str) -> str:
+def _full_year(year: str) -> str:
     return f"{19 if int(year) > 50 else 20}{year:0>2}"

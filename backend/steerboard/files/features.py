@@ -1,4 +1,4 @@
-"""What is no data in a table of measurements: a row of totals, and a column that only counts rows."""
+"""Finds the parts of a table of measurements that are not data: a row of totals, or a column of row numbers."""
 
 from steerboard.files.numbers import is_missing
 from steerboard.files.tables import Table, key_of
@@ -16,7 +16,7 @@ def without_total(table: Table, notes: list[str]) -> Table:
 
 
 def counts_rows(table: Table, place: int) -> bool:
-    """In a file that is sorted by class, such a column would give the answer away."""
+    """Whether the column only numbers the rows. In a file that is sorted by class, it would leak the label."""
     return table.columns[place].startswith("Unnamed: ") or any(
         all(cells[place].strip() == str(number) for number, cells in enumerate(table.rows, start)) for start in (0, 1)
     )

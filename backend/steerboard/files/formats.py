@@ -1,17 +1,18 @@
-"""What a spreadsheet's cell shows, from its value and its number format."""
+"""A typed value as text, and as a spreadsheet displays it under its number format."""
 
 import datetime
+import json
 import re
 from decimal import ROUND_HALF_UP, Decimal
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any
 
 LITERAL = r'"[^"]*"|\\.|[_*].|\[[^\]]*\]'
 DATE_PART = re.compile(rf"(?i)\[(?:h+|m+)\]|{LITERAL}|am/pm|y+|m+|d+|h+|s+|\.0+")
 DIGITS = re.compile(rf"{LITERAL}|(?P<digits>[#0?.][#0?.,]*(?:[Ee][+-]0+)?)")
 CONDITION = re.compile(r"\[([<>=]{1,2})(-?\d+(?:\.\d+)?)\]")
 GENERAL_WIDTH = 11  # The most characters that a number with no format shows.
-SHORT_DATE = "mm-dd-yy"  # It stands for the reader's own form of date, which the file does not hold.
+SHORT_DATE = "mm-dd-yy"  # Excel shows this in the computer's own date format, which the file does not hold.
 
 
 class Formatted(str):
@@ -19,11 +20,26 @@ class Formatted(str):
 
     shown: str
 
-    @classmethod
-    def of(cls, text: str, value: Any, number_format: str) -> Self:
-        cell = cls(text)
-        cell.shown = _rendered(value, number_format) or text
-        return cell
+
+def value_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode("utf-8", "replace").decode()  # JSON allows lone surrogates.
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time.min and not value.tzinfo:
+        return value.date().isoformat()
+    return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, bool | list) else str(value)
+
+
+def cell_text(value: Any, number_format: str) -> str:
+    text = value_text(value)
+    if value is None or isinstance(value, str | bool) or (number_format == "General" and len(text) <= GENERAL_WIDTH):
+        return text
+    cell = Formatted(text)
+    cell.shown = _rendered(value, number_format) or text
+    return cell
 
 
 def shown(cell: str) -> str:
@@ -31,7 +47,7 @@ def shown(cell: str) -> str:
 
 
 def _rendered(value: Any, number_format: str) -> str | None:
-    """None where the cell shows its value as it is."""
+    """The text that the cell displays, or None if that is just its value."""
     sections = re.findall(rf"(?:{LITERAL}|[^;])+", number_format)
     if not sections or "@" in sections[0] or sections[0] == SHORT_DATE:
         return None
@@ -39,7 +55,7 @@ def _rendered(value: Any, number_format: str) -> str | None:
         rounds = isinstance(value, float) and 0.001 <= abs(value) < 1e9
         return f"{round(value, GENERAL_WIDTH - 1 - len(str(int(abs(value))))):.15g}" if rounds else None
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        return _moment(value, sections[0])
+        return _date_or_time(value, sections[0])
     if CONDITION.search(number_format):
         sections = [each for each in sections if _meets(value, each)][:1] or ["0"]
     if value < 0 and len(sections) > 1:
@@ -67,7 +83,7 @@ def _number(value: float, section: str) -> str:
     percents = re.sub(LITERAL, "", section).count("%")
     amount = Decimal(f"{value:.15g}") * 100**percents
     runs = [found["digits"] for found in DIGITS.finditer(section) if found["digits"]]
-    if len(runs) > 1:  # A postcode or a telephone number, whose digits are dealt into the gaps from the right.
+    if len(runs) > 1:  # A postcode or a telephone number, whose digits fill the groups from the right.
         digits, parts = f"{round(amount):0{''.join(runs).count('0')}d}", list[str]()
         for run in runs[:0:-1]:
             digits, parts = digits[: -len(run)], [digits[-len(run) :], *parts]
@@ -89,7 +105,7 @@ def _digits(amount: Decimal, run: str) -> str:
     return before.zfill(whole.count("0")) + (f".{after}" if after else "")
 
 
-def _moment(value: datetime.date | datetime.time | datetime.timedelta, section: str) -> str:
+def _date_or_time(value: datetime.date | datetime.time | datetime.timedelta, section: str) -> str:
     elapsed = round(value.total_seconds()) if isinstance(value, datetime.timedelta) else 0
     if isinstance(value, datetime.timedelta):
         value = datetime.datetime(1900, 1, 1) + datetime.timedelta(seconds=round(value.total_seconds(), 3))

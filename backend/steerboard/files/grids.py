@@ -1,7 +1,6 @@
-"""Each format of table, as a grid of text. Finding the header and the columns is left to `tables`."""
+"""Parses each format of table into a grid of text. `tables` then finds the header and the columns in it."""
 
 import csv
-import datetime
 import io
 import json
 import re
@@ -11,73 +10,116 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from steerboard.core.errors import InputError, first_line
-from steerboard.files.formats import GENERAL_WIDTH, Formatted
-from steerboard.files.text import MAX_BYTES, OLD_OFFICE, ZIP, as_text, suffix, unpacked
+from steerboard.files.formats import cell_text, value_text
+from steerboard.files.text import (
+    MAX_BYTES,
+    MAX_LARGE_BYTES,
+    OLD_OFFICE,
+    PARQUET,
+    ZIP,
+    as_text,
+    suffix,
+    unpacked,
+    within_limit,
+)
+
+if TYPE_CHECKING:
+    from steerboard.files.cells import Cells
 
 MOST_CELLS = 10_000_000
 MOST_COLUMNS = 5_000
-MOST_ROWS = 2_000_000  # Blank ones count, and in a text file so does each line of a cell.
+MOST_ROWS = 2_000_000  # Blank rows count, and in a text file so does each line of a cell.
+MOST_LARGE_ROWS = 5_000_000  # The limit for a file of votes.
+LARGE = 1_000_000  # Bytes from which Arrow parses a text file of votes.
 MOST_INFLATED = 250_000_000  # Bytes inside a workbook or a Parquet file.
 HEADER_WITHIN = 20  # Rows that are not blank. A title and notes may stand above the header.
 SNIFFED = 500_000  # Characters in which to look for the separator.
 SEPARATORS = ",;\t|"
-NO_SEPARATOR = "\x1f"  # It is in no text: a table of one column has no separator, and its commas are text.
-TURN = ("role", "content")
+NO_SEPARATOR = "\x1f"  # A character that no text holds, for a table of one column, whose commas are text.
+TURN = ("role", "content")  # The keys of one message in a conversation.
+JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 FENCE = re.compile(r"\A\s*```\w*\r?\n(.*)```\s*\Z", re.DOTALL)  # Around a table that was copied from a chat.
 
 csv.field_size_limit(MAX_BYTES)
 
-Row = tuple[int, list[str]]  # Numbered as a spreadsheet would show it.
+Row = tuple[int, list[str]]  # A row's number, as a spreadsheet would show it, and its cells.
 IsHeader = Callable[[Sequence[str]], bool]
 
 
 @dataclass
 class Grid:
-    rows: Iterator[Row]
+    cells: "Cells"  # Without the blank rows.
     sheet: str | None = None
     separator: str | None = None
     headed: bool = False  # Whether the format itself says that the first row is the header.
 
 
-def grids(name: str, content: bytes, is_header: IsHeader) -> Iterator[Grid]:
-    """One grid, or one for each sheet that is not hidden. The content decides the format, before the name does."""
-    content = unpacked(name, content)
-    if content.startswith(ZIP):
-        yield from _workbook(name, content)
-    elif content.startswith(b"PAR1"):
-        yield Grid(_limited(name, _parquet(name, content)), headed=True)
-    elif content.startswith(OLD_OFFICE):
+def grids(name: str, content: bytes, is_header: IsHeader, only: str | None, large: bool) -> Iterator[Grid]:
+    """One grid, or one for each visible sheet. The content decides the format, before the name does.
+
+    With `large`, Arrow parses a regular file, which may then exceed the usual limits. A file that Arrow rejects is
+    parsed row by row like any other, which tolerates more and can name the row at fault.
+    """
+    from steerboard.files import cells
+
+    content = unpacked(name, content, MAX_LARGE_BYTES if large else None)
+    if content.startswith(OLD_OFFICE):
         raise InputError(f"{name} is an old or password-protected Office file. Save it as .xlsx with no password.")
+    if content.startswith(ZIP):
+        yield from _workbook(name, within_limit(name, content), only)
+        return
+
+    separator = None
+    if content.startswith(PARQUET):
+        count, _, inflated = parquet_size(name, content)
+        check_size(name, inflated=inflated)
+        rows, by_arrow = _parquet(name, content), partial(cells.from_parquet, content)
     else:
-        text = FENCE.sub(r"\1", as_text(name, content))
-        check_size(name, rows=max(text.count("\n"), text.count("\r")))
-        if suffix(name) in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
-            yield Grid(_limited(name, _json(name, text, is_header)), headed=True)
+        text, large = unfenced_text(name, content), large and len(content) >= LARGE
+        count = max(text.count("\n"), text.count("\r"))
+        if suffix(name) in (".json", ".jsonl", ".ndjson") or JSON_START.match(text):
+            rows, by_arrow = _json(name, text, is_header), partial(cells.from_jsonl, text)
         else:
             separator, spaced = _dialect(text, is_header)
-            if '"' not in text:  # Then the count is sure without reading on.
-                check_size(name, cells=text.count(separator))
-            yield Grid(_limited(name, _csv(name, text, separator, spaced)), separator=separator)
+            rows, by_arrow = _csv(name, text, separator, spaced), partial(cells.from_csv, text, separator, spaced)
+    if large and count > MOST_LARGE_ROWS + 1:  # The header is one of them.
+        raise InputError(f"{name} has more than {MOST_LARGE_ROWS:,} rows, which is the limit. Split it.")
+    if not large or (found := cells.if_regular(by_arrow)) is None:
+        within_limit(name, content)
+        check_size(name, rows=count)
+        found = _collected(name, rows)
+    yield Grid(found, separator=separator, headed=separator is None)
 
 
-def _limited(name: str, rows: Iterable[Row]) -> Iterator[Row]:
-    """The rows that are not blank."""
-    cells = characters = 0
+def unfenced_text(name: str, content: bytes) -> str:
+    text = as_text(name, content)
+    return fenced[1] if (fenced := FENCE.match(text)) else text
+
+
+def _collected(name: str, rows: Iterable[Row]) -> "Cells":
+    """The rows that are not blank. The limits are checked as they arrive."""
+    from steerboard.files.cells import Cells
+
+    kept, numbers, width, characters = list[list[str]](), [], 0, 0
     for number, row in rows:
-        if len(row) > MOST_COLUMNS:  # A spreadsheet may save blank cells out to its edge.
+        # A spreadsheet may save blank cells out to its edge.
+        if len(row) > (width if len(kept) >= HEADER_WITHIN else MOST_COLUMNS):
             row = trimmed(row)
-        cells, characters = cells + len(row), characters + sum(map(len, row))
-        check_size(name, number, len(row), cells, characters)
         if any(map(str.strip, row)):
-            yield number, row
+            kept.append(row)
+            numbers.append(number)
+            width, characters = max(width, len(row)), characters + sum(map(len, row))
+        check_size(name, number, width, width * len(kept), characters)
+    return Cells.of_rows(kept, numbers)
 
 
 def trimmed(cells: list[str]) -> list[str]:
-    """Without the blank ones at the end."""
+    """The row without its trailing blank cells."""
     return cells[: next((len(cells) - place for place, cell in enumerate(reversed(cells)) if cell.strip()), 0)]
 
 
@@ -93,7 +135,10 @@ def check_size(name: str, rows: int = 0, columns: int = 0, cells: int = 0, infla
 
 
 def _dialect(text: str, is_header: IsHeader) -> tuple[str, bool]:
-    """The separator, and whether a space follows it. Otherwise a leading space belongs to its text."""
+    """The separator, and whether a space follows it. If none does, a leading space belongs to its cell.
+
+    csv.Sniffer is misled by a title above the header, so the separator is the one that reveals the header.
+    """
     lines = list(islice(filter(str.strip, io.StringIO(text[:SNIFFED].lstrip(), newline="")), 3 * HEADER_WITHIN))
     if lines and (told := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):
         return told[1], False
@@ -116,6 +161,8 @@ def _dialect(text: str, is_header: IsHeader) -> tuple[str, bool]:
 
 
 def _csv(name: str, text: str, separator: str, spaced: bool) -> Iterator[Row]:
+    if '"' not in text:  # Without quotes the count is exact, so a huge file is refused unread.
+        check_size(name, cells=text.count(separator))
     number = 0
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=spaced, strict=True)
     try:
@@ -127,46 +174,47 @@ def _csv(name: str, text: str, separator: str, spaced: bool) -> Iterator[Row]:
         raise InputError(f"{name}, row {number + 1}: a double quote is unclosed or misplaced.") from error
 
 
-def _workbook(name: str, content: bytes) -> Iterator[Grid]:
+def _workbook(name: str, content: bytes, only: str | None) -> Iterator[Grid]:
     import openpyxl
 
     def rows(sheet: Any) -> Iterator[Row]:
         with damage_named(name, "an .xlsx workbook"):
-            sheet.reset_dimensions()  # Programs often state them wrongly.
+            sheet.reset_dimensions()  # Programs often state a sheet's size wrongly.
             for number, row in enumerate(sheet.iter_rows(), start=1):
-                yield number, [_cell_text(cell) for cell in row]
+                yield number, [cell_text(cell.value, cell.number_format) for cell in row]
 
     with damage_named(name, "an .xlsx workbook"), warnings.catch_warnings(action="ignore"):
         check_size(name, inflated=sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
     for sheet in book.worksheets:
-        if sheet.sheet_state == "visible":
-            yield Grid(_limited(name, rows(sheet)), sheet=sheet.title)
+        if sheet.sheet_state == "visible" and only in (None, sheet.title):
+            yield Grid(_collected(name, rows(sheet)), sheet=sheet.title)
 
 
-def _cell_text(cell: Any) -> str:
-    text = _text(cell.value)
-    as_typed = cell.number_format == "General" and len(text) <= GENERAL_WIDTH
-    if cell.value is None or isinstance(cell.value, str | bool) or as_typed:
-        return text
-    return Formatted.of(text, cell.value, cell.number_format)
+def parquet_size(name: str, content: bytes) -> tuple[int, int, int]:
+    """The rows, columns and unpacked bytes that a Parquet file's metadata states."""
+    import pyarrow.parquet as pq
+
+    with damage_named(name, "a Parquet file"):
+        about = pq.read_metadata(io.BytesIO(content))
+        inflated = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+    return about.num_rows, about.num_columns, inflated
 
 
 def _parquet(name: str, content: bytes) -> Iterator[Row]:
     import pyarrow.parquet as pq
 
+    rows, columns, inflated = parquet_size(name, content)
+    check_size(name, rows, columns, rows * columns)
     with damage_named(name, "a Parquet file"):
         file = pq.ParquetFile(io.BytesIO(content))
-        about = file.metadata
-        inflated = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        check_size(name, about.num_rows, about.num_columns, about.num_rows * about.num_columns, inflated)
         # A long text is stored once however often it is used, so any one row may be as large as the whole file.
         batches = file.iter_batches(batch_size=min(1024, MOST_INFLATED // max(inflated, 1)), use_threads=False)
         yield from record_rows(name, enumerate((row for batch in batches for row in batch.to_pylist()), start=1))
 
 
 def json_values(name: str, text: str) -> list[tuple[int, Any]]:
-    """One value, or several in a row, each with its line. Numbers stay as they were typed."""
+    """Each top-level value of a JSON or JSONL text, with its line number. Numbers stay text, as they were typed."""
     values, decoder, place, line = [], json.JSONDecoder(parse_float=str, parse_int=str, strict=False), 0, 1
     try:
         while start := re.compile(r"\S").search(text, place):
@@ -193,10 +241,10 @@ def _listed(value: Any, is_header: IsHeader) -> list[Any]:
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        names = [_text(name) for name in value["columns"]]
+        names = [value_text(name) for name in value["columns"]]
         return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in value["data"]]
     lists = [part for part in value.values() if isinstance(part, list)]
-    if any(map(_is_conversation, lists)) and not is_header(TURN):  # Its turns are one cell, and not the rows.
+    if any(map(_is_conversation, lists)) and not is_header(TURN):  # A conversation is one cell, not a list of rows.
         return [value]
     if len(wrapped := [part for part in lists if part and isinstance(part[0], dict)]) == 1:
         return wrapped[0]
@@ -213,12 +261,13 @@ def _is_conversation(part: list[Any]) -> bool:
 
 
 def record_rows(name: str, records: Iterable[tuple[int, Any]]) -> Iterator[Row]:
+    """A header of every key, and then the records as rows. Nested keys are joined with dots."""
     columns: dict[str, int] = {}
     rows, cells, characters = [], 0, 0
     for number, record in records:
         if not isinstance(record, dict):
             raise InputError(f"{name}, row {number}: each row must be an object of names and values.")
-        row = {columns.setdefault(key, len(columns)): _text(value) for key, value in _flat(record)}
+        row = {columns.setdefault(key, len(columns)): value_text(value) for key, value in _flat(record)}
         cells, characters = cells + len(columns), characters + sum(map(len, row.values()))
         check_size(name, number, len(columns), cells, characters)
         rows.append((number, [row.get(place, "") for place in range(len(columns))]))
@@ -234,20 +283,9 @@ def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]
             yield prefix + key, value
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, str):
-        return value if value.isascii() else value.encode("utf-8", "replace").decode()  # JSON allows half a character.
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        return str(int(value))
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time.min and not value.tzinfo:
-        return value.date().isoformat()
-    return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, bool | list) else str(value)
-
-
 @contextmanager
 def damage_named(name: str, kind: str) -> Iterator[None]:
+    """Turn any error from a parser into an InputError that names the file."""
     try:
         yield
     except InputError:

@@ -1,4 +1,4 @@
-"""Numbers in a table's cells, with a decimal point or a decimal comma. Where both readings fit, it asks."""
+"""Numbers in a table's cells, with a decimal point or a decimal comma. An ambiguous number is refused."""
 
 import math
 import re
@@ -12,19 +12,19 @@ from numpy.typing import NDArray
 from steerboard.files.tables import Table, folded
 
 NO_VALUE = {"", "na", "<na>", "n/a", "#n/a", "nan", "null"}
-MISSING = {*NO_VALUE, "none", "-", "–", "—", "?"}  # In a column of numbers. As a class, "none" or "-" can be meant.
-NO_EXPECTED = ("NA", "<NA>", "#N/A")  # In a column of right answers, where "Na", "N/A" and "NaN" can be meant.
+MISSING = {*NO_VALUE, "none", "-", "–", "—", "?"}  # A missing number. "none" or "-" can be a real class.
+NO_EXPECTED = ("NA", "<NA>", "#N/A")  # A missing expected answer. "Na", "N/A" and "NaN" can be real answers.
 DECORATION = re.compile(r"[\s'’$€£¥]")
 WITH_POINT = re.compile(r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?")
 WITH_COMMA = re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?")
 
 
 def read_numbers(table: Table, places: Sequence[int]) -> NDArray[np.float64]:
-    """Those columns, with NaN for a blank. Anything else that is no finite number is a fault."""
+    """The given columns as [rows, columns], with NaN for a blank. Any other cell must be a finite number."""
     cells = [[row[place] for place in places] for row in table.rows]
     with suppress(ValueError):
         numbers = np.array([[float(cell or "nan") for cell in row] for row in cells]).reshape(len(cells), len(places))
-        if not np.isinf(numbers).any() and table.separator != ";":  # There, 1.234 may be over a thousand.
+        if not np.isinf(numbers).any() and table.separator != ";":  # With semicolons, 1.234 may mean 1234.
             return numbers
 
     readings = {cell: _readings(cell) for cell in {cell for row in cells for cell in row}}
@@ -47,7 +47,7 @@ def read_numbers(table: Table, places: Sequence[int]) -> NDArray[np.float64]:
 
 
 def is_missing(cell: str) -> bool:
-    """Whether it is blank, or is what R, pandas or a spreadsheet writes for a blank."""
+    """Whether the cell is blank, or is what R, pandas or a spreadsheet writes for a blank."""
     return cell.strip().lower() in NO_VALUE
 
 
@@ -61,13 +61,13 @@ def is_number(cell: str) -> bool:
 
 
 def plain(cell: str) -> str:
-    """The same for 1.50 and 1,5, and for a text in any letter case."""
+    """A key for comparing cells, which is the same for 1.50 and 1,5, and for a text in any letter case."""
     return next((repr(reading) for reading in _readings(cell) if reading is not None), folded(cell))
 
 
 @lru_cache(2**16)
 def _readings(cell: str) -> tuple[float | None, float | None]:
-    """Its value if the decimal mark is a point, and if it is a comma."""
+    """The cell's value if the decimal mark is a point, and if it is a comma. None where it does not fit."""
     if (cell := folded(cell)) in MISSING:
         return math.nan, math.nan
     text = re.sub(r"^\((.*)\)$", r"-\1", DECORATION.sub("", cell).replace("−", "-"))

@@ -18,7 +18,7 @@ from steerboard.files.tables import Role, Table, folded, is_table, open_table, s
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")  # Some others would start a program to be read.
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")  # Pillow reads some others by starting a program.
 MOST_PIXELS, MOST_NAMED = 50_000_000, 12
 FILE = Role("file", "Image", ("filename", "file_name", "image", "path"), required=True)
 FOLDERS = {"train": "train", "training": "train", "forget": ""} | dict.fromkeys(
@@ -28,10 +28,10 @@ FOLDERS = {"train": "train", "training": "train", "forget": ""} | dict.fromkeys(
 
 @dataclass
 class Pictures(Table):
-    contents: dict[str, bytes] = field(default_factory=dict)  # By the first column.
+    contents: dict[str, bytes] = field(default_factory=dict)  # Each image's bytes, by the path in the first column.
 
     def pixels(self, row: int, side: int) -> NDArray[np.uint8] | None:
-        """Upright, in RGB on white, and cut to its central square. None if it cannot be read."""
+        """The row's image: upright, in RGB on white, and cropped to a square. None if it is unreadable."""
         from PIL import Image, ImageOps
 
         if (image := self.opened(self.rows[row][0], side)) is None:
@@ -45,7 +45,7 @@ class Pictures(Table):
         return np.asarray(Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB"))
 
     def opened(self, name: str, side: int) -> "Image | None":
-        """Upright and decoded, a JPEG perhaps at a fraction of its size, but no smaller than `side`."""
+        """The decoded, upright image, or None. A JPEG may be scaled down, but not below `side`."""
         from PIL import Image, ImageOps
 
         try:
@@ -59,7 +59,7 @@ class Pictures(Table):
             return None
 
     def readable(self, notes: list[str]) -> Self:
-        """Without the files that are no images, which a note then lists."""
+        """A copy without the files that are not readable images. A note lists those."""
         bad = dict.fromkeys(cells[0] for cells in self.rows if self.opened(cells[0], 8) is None)
         if bad:
             notes.append(f"Files left out as no readable images: {len(bad):,} ({', '.join([*bad][:MOST_NAMED])}).")
@@ -86,7 +86,7 @@ def table_or_pictures(
     else:
         columns, rows, notes = ["file", "label", "split", "forget"], list(map(_by_folders, contents)), []
         if any(split for _, _, split, _ in rows):
-            rows = [[path, label, split or "train" * bool(forget), forget] for path, label, split, forget in rows]
+            rows = [[path, label, split or ("train" if forget else ""), forget] for path, label, split, forget in rows]
     rows = [[*cells, hashlib.sha256(contents[cells[0]]).hexdigest()[:16]] for cells in rows]
     yield Pictures(name, [*columns, "digest"], rows, notes=notes, contents=contents)
 
@@ -102,11 +102,11 @@ def _by_folders(path: str) -> list[str]:
     marks = [folded(folder) for folder in folders if folded(folder) in FOLDERS]
     labels = [folder for folder in folders if folded(folder) not in FOLDERS]
     split = next(filter(None, map(FOLDERS.get, marks)), "")
-    return [path, labels[-1] if labels else "", split, "yes" * ("forget" in marks)]
+    return [path, labels[-1] if labels else "", split, "yes" if "forget" in marks else ""]
 
 
 def _listed(listing: Table, paths: Sequence[str]) -> tuple[list[str], list[list[str]], list[str]]:
-    """An image may be named by any ending of its path that no other shares."""
+    """Columns, rows and notes from the zip's table, which may name an image by any unique ending of its path."""
     endings: dict[str, list[str]] = {}
     for path in paths:
         parts = folded(path).split("/")
@@ -118,5 +118,5 @@ def _listed(listing: Table, paths: Sequence[str]) -> tuple[list[str], list[list[
             raise listing.fault(row, listing.roles["file"], f"the zip has {len(found)} images of that name.")
         rows.append([*found, *(listing.rows[row][place] for place in listing.others)])
     unlisted = len(paths) - len({cells[0] for cells in rows})
-    notes = [f"Files left out since {listing.name} does not list them: {unlisted:,}."] * bool(unlisted)
+    notes = [f"Files left out since {listing.name} does not list them: {unlisted:,}."] if unlisted else []
     return ["file", *(listing.columns[place] for place in listing.others)], rows, notes

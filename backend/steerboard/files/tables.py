@@ -8,12 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
 from steerboard.core.errors import HeaderError, InputError
-from steerboard.files.grids import HEADER_WITHIN, Grid, Row, check_size, grids, trimmed
+from steerboard.files.grids import HEADER_WITHIN, Grid, grids, trimmed
 from steerboard.files.text import read_bytes, suffix
 from steerboard.files.writing import unguarded
 
@@ -30,26 +29,27 @@ class Role:
     label: str = ""
     aliases: tuple[str, ...] = ()
     required: bool = False
-    offered: bool = True  # For mapping on a page. Any role can be mapped by its name.
+    offered: bool = True  # Whether a page offers to map it. Any role can be mapped by name.
 
 
 @dataclass
 class Table:
     name: str
     columns: list[str]
-    rows: list[list[str]]
+    rows: Sequence[list[str]]  # A list, unless the table was read with `large`.
     row_numbers: Sequence[int] = ()  # As in the file. By default, the rows follow a header in row 1.
-    roles: dict[str, int] = field(default_factory=dict)  # The place of each role's column.
+    roles: dict[str, int] = field(default_factory=dict)  # The index of each role's column.
     sheet: str | None = None
     separator: str | None = None
-    notes: list[str] = field(default_factory=list)  # What was left out in reading it.
+    notes: list[str] = field(default_factory=list)  # What the reader left out.
 
     def __post_init__(self) -> None:
-        self.row_numbers = self.row_numbers or range(2, len(self.rows) + 2)
+        if not len(self.row_numbers):
+            self.row_numbers = range(2, len(self.rows) + 2)
 
     @property
     def stem(self) -> str:
-        """What to call its content."""
+        """The sheet's name, or the file's without its suffix."""
         return self.sheet or Path(self.name.removesuffix(".gz")).stem
 
     @property
@@ -58,7 +58,7 @@ class Table:
 
     @property
     def others(self) -> list[int]:
-        """The places of the columns that have no role."""
+        """The indices of the columns that have no role."""
         return [place for place in range(len(self.columns)) if place not in self.roles.values()]
 
     def column(self, role: str) -> list[str]:
@@ -66,7 +66,7 @@ class Table:
         return [row[place] for row in self.rows]
 
     def part(self, rows: Sequence[int]) -> Self:
-        """Those rows, in that order."""
+        """A copy with only the rows at these indices, in the order given."""
         return replace(self, rows=[self.rows[n] for n in rows], row_numbers=[self.row_numbers[n] for n in rows])
 
     def fault(self, row: int, column: int, problem: str) -> InputError:
@@ -93,18 +93,23 @@ class Table:
             if places:
                 self.roles[role.name] = places[0]
             elif role.name in chosen:
-                raise InputError(f"{self.title} has no column '{names[0]}'. It has: {self._beginning}")
+                raise InputError(f"{self.title} has no column '{names[0]}'. It has: {self._headers}")
         if lacking := [f"'{role.name}'" for role in roles if role.required and role.name not in self.roles]:
-            raise HeaderError(
-                f"{self.title} needs a header row with {' and '.join(lacking)}. It has: {self._beginning}"
-            )
+            raise HeaderError(f"{self.title} needs a header row with {' and '.join(lacking)}. It has: {self._headers}")
+
+    def fits(self, roles: Sequence[Role]) -> bool:
+        """Try to give the roles their columns by header, and say whether that worked."""
+        with suppress(InputError):
+            self.cast(roles, {})
+            return True
+        return False
 
     @property
-    def _beginning(self) -> str:
+    def _headers(self) -> str:
         return ", ".join(self.columns)[:120]
 
 
-# `sheets`, or a reader that also knows layouts which are not yet tables.
+# The signature of `sheets`, and of readers that first turn another layout into a table.
 Sheets = Callable[[str, bytes, Sequence[Role], Mapping[str, str], str | None], Iterator[Table]]
 
 
@@ -141,9 +146,17 @@ def open_table(
 
 
 def sheets(
-    name: str, content: bytes, roles: Sequence[Role], chosen: Mapping[str, str], only: str | None = None
+    name: str,
+    content: bytes,
+    roles: Sequence[Role],
+    chosen: Mapping[str, str],
+    only: str | None = None,
+    large: bool = False,
 ) -> Iterator[Table]:
-    """The tables in a file, before any column has its role. A sheet of one column, such as a cover, comes last."""
+    """The tables in a file, before any column has its role. A sheet of one column, such as a cover, comes last.
+
+    `large` is for files of millions of votes: the limits are higher, and the rows stay encoded as `Cells`.
+    """
     wanted = [
         {key_of(each) for each in ([chosen[role.name]] if chosen.get(role.name) else [role.name, *role.aliases])}
         for role in roles
@@ -154,12 +167,11 @@ def sheets(
         return bool(wanted) and all(not keys.isdisjoint(map(key_of, cells)) for keys in wanted)
 
     narrow = []
-    for grid in grids(name, content, is_header):
-        if only not in (None, grid.sheet) or not (top := list(islice(grid.rows, 3 * HEADER_WITHIN))):
+    for grid in grids(name, content, is_header, only, large):
+        if only not in (None, grid.sheet) or not (top := grid.cells[: 3 * HEADER_WITHIN]):
             continue
-        named = next((place for place, (_, cells) in enumerate(top[:HEADER_WITHIN]) if is_header(cells)), None)
-        place = 0 if grid.headed else _likely_header(top) if named is None else named
-        table = _table(name, grid, top[place], chain(top[place + 1 :], grid.rows))
+        named = next((place for place, cells in enumerate(top[:HEADER_WITHIN]) if is_header(cells)), None)
+        table = _table(name, grid, 0 if grid.headed else _likely_header(top) if named is None else named, large)
         if len(table.columns) > 1 or named is not None:
             yield table
         else:
@@ -168,18 +180,18 @@ def sheets(
 
 
 def folded(name: str) -> str:
-    """Names match in any letter case, spacing, or Unicode spelling."""
+    """A key under which names match in any letter case, spacing or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 def speller() -> Callable[[str], str]:
-    """Gives each name as it was first spelt, so that "maths" joins "Maths"."""
+    """A function that gives each name as it was first spelt, so that "maths" joins "Maths"."""
     first: dict[str, str] = {}
     return lambda name: first.setdefault(folded(name), " ".join(name.split()))
 
 
 def key_of(header: str) -> str:
-    """Headers match in any letter case, and however their words are parted."""
+    """A key under which headers match in any letter case, and with any separators between their words."""
     return re.sub(r"[\W_]+", "", folded(header))
 
 
@@ -199,45 +211,44 @@ def _with_comma(text: re.Match[str]) -> str:
     return f"{text[1]}, " if text[2] else text[1]
 
 
-def _likely_header(top: Sequence[Row]) -> int:
+def _likely_header(top: Sequence[list[str]]) -> int:
     """The first row that is nearly as full as the usual one. A title has a cell or two; a corner may be blank."""
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in top]
+    filled = [sum(bool(cell.strip()) for cell in cells) for cells in top]
     usual = Counter(reversed(filled)).most_common(1)[0][0]
-    widths = [len(trimmed(cells)) for _, cells in top]
+    widths = [len(trimmed(cells)) for cells in top]
     for place in range(min(len(top), HEADER_WITHIN)):
         if filled[place] >= usual - 1 and widths[place] >= max(usual, min(2, max(widths))):
             return place
     return 0
 
 
-def _table(name: str, grid: Grid, header: Row, body: Iterator[Row]) -> Table:
-    numbers: list[int] = []
-    table = Table(name, [unguarded(cell).strip() for cell in header[1]], [], (), {}, grid.sheet, grid.separator)
-    table.row_numbers = numbers
-    width, keys = len(table.columns), [cell.strip().lower() for cell in trimmed(header[1])]
-    for number, cells in body:
-        if len(cells) > width and len(cells := trimmed(cells)) > width:
-            if grid.separator:
-                raise InputError(
-                    f"{table.title}, row {number}, column {len(cells)}: the row has more cells than the header. "
-                    f"Put double quotes around text that holds {grid.separator!r}."
-                )
-            width = len(cells)  # In a workbook, it is a remark beside the table.
-        # Files that were joined end to end repeat their header.
-        cells[0] = cells[0].removeprefix("\ufeff") if grid.separator else cells[0]
-        if grid.headed or cells[0].strip().lower() != keys[0] or [c.strip().lower() for c in trimmed(cells)] != keys:
-            guarded = grid.separator and re.search("'|=\"", "".join(cells))
-            table.rows.append([*map(unguarded, cells)] if guarded else cells)
-            numbers.append(number)
-            check_size(name, cells=width * len(numbers))
-    for row in [table.columns, *table.rows]:
-        row += [""] * (width - len(row))
+def _table(name: str, grid: Grid, header: int, large: bool) -> Table:
+    """The grid's rows below the header, without margins and repeated headers."""
+    import numpy as np
+
+    cells, table = grid.cells, Table(name, [], [], sheet=grid.sheet, separator=grid.separator)
+    if grid.separator:
+        cells.texts[:] = [unguarded(text) if text[:1] in "'=" else text for text in cells.texts]
+    names = [(cell if grid.separator else unguarded(cell)).strip() for cell in cells[header]]
+    filled, is_body = cells.filled(), np.arange(len(cells)) > header
+
+    # In a workbook, a cell beyond the header is a remark beside the table. In a text file it is a fault.
+    if grid.separator and (overflows := is_body & filled[:, np.count_nonzero(cells.codes[header]) :].any(axis=1)).any():
+        row = overflows.argmax()
+        raise InputError(
+            f"{table.title}, row {cells.numbers[row]}, column {len(trimmed(cells[row]))}: the row has more cells than "
+            f"the header. Put double quotes around text that holds {grid.separator!r}."
+        )
+    if not grid.headed:  # Files that were joined end to end repeat their header, perhaps after a byte-order mark.
+        keys, first = [cell.strip().lower() for cell in cells[header]], int(filled[header].argmax())
+        for row in cells.find(first, lambda text: text.removeprefix("\ufeff").strip().lower() == keys[first]):
+            is_body[row] &= [cell.removeprefix("\ufeff").strip().lower() for cell in cells[row]] != keys
 
     # A blank column is a margin. One with a blank header, such as an index, is named as pandas would name it.
-    kept = [n for n, column in enumerate(table.columns) if column or any(row[n].strip() for row in table.rows)]
-    table.columns = [table.columns[n] or f"Unnamed: {n}" for n in kept]
-    if len(kept) < width:
-        table.rows = [[row[n] for n in kept] for row in table.rows]
+    kept = [place for place, name in enumerate(names) if name or filled[is_body, place].any()]
+    body = replace(cells, codes=cells.codes[:, kept]).take(is_body)
+    table.columns = [names[place] or f"Unnamed: {place}" for place in kept]
+    table.rows, table.row_numbers = (body, body.numbers) if large else (body[:], body.numbers.tolist())
     with suppress(ValueError):
         if sum(not float(column.replace(",", ".")).is_integer() for column in table.columns[1:-1]) > 1:
             raise InputError(f"{table.title} has numbers where its header should be. Add a row of column names.")

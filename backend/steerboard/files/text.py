@@ -1,30 +1,25 @@
 """Plain text files, gzipped or not, in the encodings that people save them in."""
 
-import codecs
 import gzip
 import io
-import re
 import zlib
 from pathlib import Path
-
-from charset_normalizer import from_bytes
 
 from steerboard.core.errors import InputError
 
 MAX_BYTES = 50_000_000
-MAX_LARGE_BYTES = 250_000_000  # Of a file that `columns` reads.
-MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
-ZIP, OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-OTHER_FORMATS = (b"%PDF", ZIP, OLD_OFFICE, b"{\\rtf", b"PAR1")
+MAX_LARGE_BYTES = 250_000_000  # The limit for a file of votes.
+# The candidates for detection. cp1250 and Mac Roman are left out, since short cp1252 files would be taken for them.
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "koi8-r", "euc-jp"),
+    *("cp1251", "cp1252", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030", "big5"),
+)
+ZIP, OLD_OFFICE, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+OTHER_FORMATS = (b"%PDF", ZIP, OLD_OFFICE, b"{\\rtf", PARQUET)
 
 
 def suffix(name: str | Path) -> str:
-    """The file's kind by name, looking past a .gz."""
+    """The file's suffix in lower case, ignoring a final .gz."""
     return Path(str(name).lower().removesuffix(".gz")).suffix
 
 
@@ -57,20 +52,9 @@ def within_limit(name: str, content: bytes, most: int | None = None) -> bytes:
 
 
 def as_text(name: str, content: bytes) -> str:
-    text = None if content.startswith(OTHER_FORMATS) else _decode(content)
-    if text is None or "\0" in text:
+    import chardet
+
+    encoding = chardet.detect(content, max_bytes=MAX_LARGE_BYTES, include_encodings=ENCODINGS)["encoding"]
+    if not encoding or content.startswith(OTHER_FORMATS) or "\0" in (text := content.decode(encoding, "replace")):
         raise InputError(f"{name} is not plain text. Save it as a .txt or .csv file.")
     return text
-
-
-def _decode(content: bytes) -> str | None:
-    encoding = next((name for mark, name in MARKS if content.startswith(mark)), "utf-8-sig")
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError:
-        pass
-    # Mostly ASCII is Windows' Western code page far more often than a detector guesses from so few other bytes.
-    if len(re.findall(rb"[\x80-\xff]", content)) < len(content) / 5:
-        return content.decode("cp1252", "replace")
-    guess = from_bytes(content).best()
-    return str(guess) if guess else None

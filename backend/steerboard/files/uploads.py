@@ -1,7 +1,6 @@
-"""A file in a request."""
+"""An uploaded file as part of a request."""
 
 import base64
-import binascii
 import hashlib
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -15,7 +14,7 @@ from steerboard.files.text import read_bytes, within_limit
 def _decoded(content: Any) -> Any:
     try:
         return base64.b64decode(content, validate=True) if isinstance(content, str) else content
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise ValueError("A file's content must be in base64.") from None
 
 

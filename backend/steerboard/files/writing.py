@@ -1,4 +1,4 @@
-"""Files that analysts take away. No cell can run as a formula, and our reader gets each back as it was."""
+"""Writes the files that analysts download. No CSV cell can run as a formula, and each is read back unchanged."""
 
 import csv
 import io
@@ -12,19 +12,16 @@ from typing import Any
 RISKY = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r\n])")
 
 
-def guarded(text: str) -> str:
-    return f"'{text}" if RISKY.match(text) else text
-
-
 def unguarded(text: str) -> str:
-    if quoted := re.fullmatch(r'="([^"]*)"', text):  # How programs keep a spreadsheet from dropping leading zeros.
+    """The text without an apostrophe that stops a formula, or a wrapper such as ="007" that keeps leading zeros."""
+    if quoted := re.fullmatch(r'="([^"]*)"', text):
         return quoted[1]
     return text[1:] if text.startswith("'") and RISKY.match(text) else text
 
 
 def csv_of(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)  # Quoted, so that a semicolon in text parts nothing.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)  # Quoted, so that a semicolon in text splits no cell.
     writer.writerow(map(_cell, columns))
     writer.writerows(map(_cell, row) for row in rows)
     content = text.getvalue()
@@ -37,7 +34,7 @@ def csv_of_records(records: Sequence[Mapping[str, Any]]) -> bytes:
 
 
 def zip_of(files: Mapping[str, bytes], compression: int = zipfile.ZIP_STORED) -> bytes:
-    """Undated, so that the same files give the same bytes."""
+    """A zip without dates, so that the same files give the same bytes."""
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for name, file in files.items():
             archive.writestr(zipfile.ZipInfo(name), file, compression)
@@ -61,4 +58,4 @@ def npz_of(**arrays: Any) -> bytes:
 def _cell(value: Any) -> Any:
     if isinstance(value, list | tuple | dict):
         value = json.dumps(value, ensure_ascii=False)
-    return guarded(value) if isinstance(value, str) else value
+    return f"'{value}" if isinstance(value, str) and RISKY.match(value) else value

@@ -6,22 +6,26 @@ the other roles. Its winners are those of `POINTS`.
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from steerboard.core.errors import InputError
-from steerboard.files.columns import MOST_ROWS, Columns, coded, large_columns, mapped, values
+from steerboard.files.columns import Columns, coded, mapped, values
+from steerboard.files.grids import MOST_LARGE_ROWS
 from steerboard.files.numbers import MISSING, is_missing
-from steerboard.files.tables import Role, Table, folded, key_of, speller
+from steerboard.files.tables import folded, key_of, speller
 from steerboard.votes.layouts import listed, vote_sheets
 from steerboard.votes.roles import FIRST_WON, LONGEST_NAME, ROLES, tidy, tidy_id
 
 UNSCORED = "error"
 POINTS = {"model_a": 1.0, "model_b": 0.0, "tie": 0.5, "both_bad": 0.5, UNSCORED: np.nan}  # For model_a.
+WINNERS = list(POINTS)
 SPELLINGS = {
     **dict.fromkeys(("modela", "a", "left", "model1"), "model_a"),
     **dict.fromkeys(("modelb", "b", "right", "model2"), "model_b"),
@@ -30,27 +34,18 @@ SPELLINGS = {
     **dict.fromkeys(("error", "skip", "skipped"), UNSCORED),
 }
 AROUND_WINNER = re.compile(r"^(?:response|answer|assistant|output)|(?:isbetter|better|wins|won|vote)$")
-# Elsewhere a number is refused, since 1 can as well mean "the second won".
+# Only a `preference` column may hold numbers. In any other, 1 could as well mean that the second model won.
 PREFERENCES = {"1": "model_a", "2": "model_b", "0": "tie", "1.5": "tie"}
 ONE_HOT = {"winner": "model_a", "winner_model_b": "model_b", "winner_tie": "tie", "winner_both_bad": "both_bad"}
 FLAGS = {**dict.fromkeys(("1", "true", "yes", "x"), 1), **dict.fromkeys(("0", "false", "no", ""), 0)}
 OPPOSITE = {"model_a": "model_b", "model_b": "model_a"}
 AMOUNTS = {"seconds_a", "seconds_b", "cost_a", "cost_b"}
 
-
-def battle_sheets(
-    name: str, content: bytes, roles: Sequence[Role], chosen: Mapping[str, str], only: str | None = None
-) -> Iterator[Table]:
-    """For a preview: a large file gives its first rows, and the numbers of all."""
-    if large := large_columns(name, content, roles, chosen):
-        large.table.row_numbers = range(len(large.cells))
-        yield large.table
-    else:
-        yield from vote_sheets(name, content, roles, chosen, only)
+battle_sheets = partial(vote_sheets, large=True)  # The reader of a leaderboard's files.
 
 
 def read_battles(given: Columns) -> pd.DataFrame:
-    """Self-battles and unscored votes are kept, to be counted."""
+    """The frame of battles in a table. Self-battles and unscored votes are kept, so that they can be counted."""
     battles = given.cells.copy()
     tidiers = {"model_a": tidy, "model_b": tidy, "category": speller()}
     for role in {*tidiers, "question_id", "turn", "pair_id"} & set(battles):
@@ -87,29 +82,27 @@ def read_battles(given: Columns) -> pd.DataFrame:
 
 
 def battles_of(records: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
-    """From our own votes, whose names and winners need no reading."""
+    """A frame of battles from Steerboard's own votes, whose names and winners need no tidying."""
     names = list(dict.fromkeys(["model_a", "model_b", "winner", *(name for record in records for name in record)]))
     cells = {name: ["" if (cell := record.get(name)) is None else str(cell) for record in records] for name in names}
     return pd.DataFrame({name: coded(own) for place, (name, own) in enumerate(cells.items()) if place < 3 or any(own)})
 
 
 def joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    from pandas.api.types import union_categoricals
-
     check_count(sum(map(len, parts)))
     names = [role.name for role in ROLES if any(role.name in part for part in parts)]
     return pd.DataFrame({name: union_categoricals([column_of(part, name) for part in parts]) for name in names})
 
 
 def column_of(battles: pd.DataFrame, role: str) -> pd.Categorical:
-    """Blank throughout, if there is no such column."""
+    """The role's column, or a blank one if the frame lacks it."""
     if role in battles:
         return battles[role].array
     return pd.Categorical.from_codes(np.zeros(len(battles), "i1"), pd.Index([""], object))
 
 
 def places(battles: pd.DataFrame, role: str, names: Sequence[str]) -> Any:
-    """Each cell's place among `names`, or -1."""
+    """Each cell's index in `names`, or -1."""
     column = column_of(battles, role)
     return pd.Index(names, object).get_indexer(column.categories)[column.codes]
 
@@ -124,15 +117,15 @@ def points_of(battles: pd.DataFrame) -> Any:
 
 
 def amount(cell: str) -> float:
-    """NaN if it is blank, and infinite if it is no number from 0 up."""
+    """The cell as a number: NaN if it is blank, and infinity if it is negative or not a number."""
     with suppress(ValueError):
         return np.nan if not cell else float(cell) if float(cell) >= 0 else np.inf
     return np.inf
 
 
 def check_count(votes: float) -> None:
-    if votes > MOST_ROWS:
-        raise InputError(f"A leaderboard takes up to {MOST_ROWS:,} votes, not {votes:,.0f}.")
+    if votes > MOST_LARGE_ROWS:
+        raise InputError(f"A leaderboard takes up to {MOST_LARGE_ROWS:,} votes, not {votes:,.0f}.")
 
 
 def _holds_text(given: Columns, role: str) -> bool:
@@ -140,37 +133,37 @@ def _holds_text(given: Columns, role: str) -> bool:
 
 
 def _winners(given: Columns, battles: pd.DataFrame, role: str) -> pd.Categorical:
-    known, numeric = list(POINTS), given.header(role) == "preference"
+    numeric = given.header(role) == "preference"
 
     def place(said: str) -> int:
         winner = UNSCORED if is_missing(said) else SPELLINGS.get(AROUND_WINNER.sub("", key_of(said)))
         winner = PREFERENCES.get(said.removesuffix(".0")) if numeric and said[:1].isdigit() else winner
-        return known.index(winner) if winner else -1
+        return WINNERS.index(winner) if winner else -1
 
     said = mapped(battles[role], tidy)
     found = values(said, place).astype("i1")
     for side in ("model_b", "model_a"):  # Some files give the winner by name.
         if not (names := battles[side].array.categories).intersection(said.categories).empty:
-            found[names.get_indexer(said.categories)[said.codes] == battles[side].array.codes] = known.index(side)
+            found[names.get_indexer(said.categories)[said.codes] == battles[side].array.codes] = WINNERS.index(side)
     given.refuse(found < 0, role, "'{}' is not a winner. Use model_a, model_b, tie, or nothing if unscored.")
-    return pd.Categorical.from_codes(found, pd.Index(known, object))
+    return pd.Categorical.from_codes(found, pd.Index(WINNERS, object))
 
 
 def _flagged_winners(given: Columns) -> pd.Categorical:
-    """From a column of 1s and 0s for each outcome."""
+    """The winners, from one column of 1s and 0s for each outcome."""
     if "winner_model_b" not in given.cells:
         raise InputError(f"{given.table.title} says where the first model won. It needs winner_model_b beside that.")
-    known, flags = list(POINTS), {}
+    flags = {}
     for role in ONE_HOT.keys() & set(given.cells):
         flags[role] = values(given.cells[role], _flag)
         given.refuse(flags[role] < 0, role, "'{}' is not 1 or 0.")
     given.refuse(sum(flags.values()) > 1, "winner", "the row has a 1 for more than one outcome.")
     # Where ties have no column, they are the rows that neither model won.
     said = ~values(given.cells["winner"], is_missing) if len(flags) == 2 else np.zeros(len(given.cells), bool)
-    found = np.where(said, known.index("tie"), known.index(UNSCORED))
+    found = np.where(said, WINNERS.index("tie"), WINNERS.index(UNSCORED))
     for role, flagged in flags.items():
-        found[flagged == 1] = known.index(ONE_HOT[role])
-    return pd.Categorical.from_codes(found, pd.Index(known, object))
+        found[flagged == 1] = WINNERS.index(ONE_HOT[role])
+    return pd.Categorical.from_codes(found, pd.Index(WINNERS, object))
 
 
 def _flag(cell: str) -> int:
@@ -179,7 +172,7 @@ def _flag(cell: str) -> int:
 
 
 def _in_both_orders(battles: pd.DataFrame) -> pd.DataFrame:
-    """MT-Bench gives one winner for each order shown."""
+    """Two battles for each row, since MT-Bench gives one winner for each order of the answers."""
     sides = {f"{name}_{x}": f"{name}_{y}" for name in ("model", "answer", "seconds", "cost") for x, y in ("ab", "ba")}
     swapped = battles.rename(columns=sides)
     swapped["winner"] = mapped(battles["g2_winner"], lambda winner: OPPOSITE.get(winner, winner))

@@ -33,39 +33,29 @@ LAYOUTS = (
 
 
 def is_companion(table: Table) -> bool:
-    """If so, its columns have their roles."""
-    for roles in LAYOUTS:
-        try:
-            table.cast(roles, {})
-        except InputError:
-            continue
-        return True
-    return False
+    """Whether the table is in one of `LAYOUTS`. If so, its columns now have their roles."""
+    return any(map(table.fits, LAYOUTS))
 
 
 def add_texts(battles: pd.DataFrame, table: Table) -> None:
-    """What the votes' own file says stands."""
+    """Fill the battles' blank prompts, categories and answers from a companion table."""
     key = "pair_id" if "pair_id" in table.roles else "question_id"
-    keys, own = [tidy_id(cell) for cell in table.column(key)], list(column_of(battles, key))
-    if set(keys).isdisjoint(own):
+    keys, voted = [tidy_id(cell) for cell in table.column(key)], list(column_of(battles, key))
+    if set(keys).isdisjoint(voted):
         raise InputError(f"{table.title} holds texts and no votes, and none of its ids is among the votes'.")
 
     def fill(role: str, known: dict[Any, str], wanted: Any) -> None:
         cells = zip(column_of(battles, role), wanted, strict=True)
         battles[role] = coded([cell or known.get(each, "") for cell, each in cells])
 
-    for role, source in {
-        "prompt": "text",
-        "category": "category",
-        "answer_a": "answer_a",
-        "answer_b": "answer_b",
-    }.items():
+    sources = {"prompt": "text", "category": "category", "answer_a": "answer_a", "answer_b": "answer_b"}
+    for role, source in sources.items():
         if source in table.roles:
             turns = table.columns[table.roles[source]] == "turns"
             texts = ["\n\n".join(listed(cell)) if turns else cell for cell in table.column(source)]
-            fill(role, dict(zip(keys, texts, strict=True)), own)
+            fill(role, dict(zip(keys, texts, strict=True)), voted)
     if "model" in table.roles:
         authors = zip(keys, map(tidy, table.column("model")), strict=True)
         answers = dict(zip(authors, table.column("answer"), strict=True))
         for side in "ab":
-            fill(f"answer_{side}", answers, zip(own, battles[f"model_{side}"], strict=True))
+            fill(f"answer_{side}", answers, zip(voted, battles[f"model_{side}"], strict=True))

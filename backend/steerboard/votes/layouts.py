@@ -9,21 +9,27 @@ from contextlib import suppress
 from typing import Any
 
 from steerboard.core.errors import InputError
-from steerboard.files.grids import FENCE, json_values, record_rows
+from steerboard.files.grids import JSON_START, json_values, record_rows, unfenced_text
 from steerboard.files.numbers import is_missing
 from steerboard.files.tables import Role, Table, key_of, list_in, sheets
-from steerboard.files.text import OTHER_FORMATS, as_text, unpacked
+from steerboard.files.text import MAX_BYTES, MAX_LARGE_BYTES, OTHER_FORMATS, unpacked
 
 COUNTED = ("model_a", "model_b", "tie", "both_bad")
-TELLING = re.compile(r'"(model_id|examples|X|kind)"\s*:')  # Without one of these, a file need not be parsed twice.
+LAYOUT_KEYS = re.compile(r'"(model_id|examples|X|kind)"\s*:')  # A file without these is parsed only once.
 RATINGS = {"1": 1, "+1": 1, "0": 0, "-1": -1}
 COLUMNS = ["model_a", "model_b", "winner"]
 
 
 def vote_sheets(
-    name: str, content: bytes, roles: Sequence[Role], chosen: Mapping[str, str], only: str | None = None
+    name: str,
+    content: bytes,
+    roles: Sequence[Role],
+    chosen: Mapping[str, str],
+    only: str | None = None,
+    large: bool = False,
 ) -> Iterator[Table]:
-    """As `tables.sheets`, with those layouts set out one vote to a row."""
+    """Like `tables.sheets`, but a file in one of these layouts becomes a table of one vote to a row."""
+    content = unpacked(name, content, MAX_LARGE_BYTES if large else None)
     match document := _document(name, content):
         case [{"models": list(), "X": list(), "Y": list()} as counts]:
             yield _counts(name, counts)
@@ -38,7 +44,7 @@ def vote_sheets(
             ]
             yield _feedback(table_of(name, kept))
         case _:
-            for table in sheets(name, content, roles, chosen, only):
+            for table in sheets(name, content, roles, chosen, only, large):
                 yield _feedback(table) if "datamodelid" in map(key_of, table.columns) else table
 
 
@@ -49,7 +55,7 @@ def table_of(name: str, records: Sequence[Any]) -> Table:
 
 
 def listed(cell: str) -> list[str]:
-    """A cell that holds a list of names, or one name, or none."""
+    """The names in a cell, which may hold a list of them, one, or none."""
     if (parts := list_in(cell)) or cell == "[]":
         names = (each.get("name", "") if isinstance(each, dict) else each for each in parts)
         return [str(name) for name in names if name]
@@ -58,10 +64,9 @@ def listed(cell: str) -> list[str]:
 
 def _document(name: str, content: bytes) -> list[Any]:
     """The values of a JSON file that may be in one of these layouts."""
-    if (content := unpacked(name, content)).startswith(OTHER_FORMATS):
+    if len(content) > MAX_BYTES or content.startswith(OTHER_FORMATS) or b"{" not in content:
         return []
-    text = FENCE.sub(r"\1", as_text(name, content))
-    if not (re.match(r'\s*(\[\s*)?\{\s*"', text) and TELLING.search(text)):
+    if not (JSON_START.match(text := unfenced_text(name, content)) and LAYOUT_KEYS.search(text)):
         return []
     with suppress(RecursionError):
         found = [value for _, value in json_values(name, text)]
@@ -100,37 +105,37 @@ def _comparison(name: str, given: Mapping[str, list[Any]]) -> Table:
 
 
 def _feedback(table: Table) -> Table:
-    """Each answer is rated by itself, so two ratings of one exchange make one vote. Liking both is a tie."""
+    """Open WebUI rates each answer by itself, so two ratings of one exchange make one vote. Liking both is a tie."""
     fields = (
         "data.model_id data.sibling_model_ids data.rating data.tags meta.tags meta.chat_id meta.message_index user_id"
     )
     table.cast([Role(field, required=field == "data.rating") for field in fields.split()], {})
-    exchanges: dict[tuple[Any, ...], list[tuple[int, str, int | None, defaultdict[str, str]]]] = defaultdict(list)
-    alone = 0
+    exchanges, alone = defaultdict[tuple[Any, ...], list[Any]](list), 0
     for row, cells in enumerate(table.rows):
-        own = defaultdict(str, {field: cells[place].strip() for field, place in table.roles.items()})
-        if (said := own["data.rating"].removesuffix(".0")) not in (*RATINGS, "", "error"):
+        record = defaultdict(str, {field: cells[place].strip() for field, place in table.roles.items()})
+        if (said := record["data.rating"].removesuffix(".0")) not in (*RATINGS, "", "error"):
             raise table.fault(row, table.roles["data.rating"], f"'{said[:40]}' is not a rating. Use 1, -1 or 0.")
-        alone += not (siblings := listed(own["data.sibling_model_ids"]))
-        exchange = (own["user_id"], own["meta.chat_id"], own["meta.message_index"]) if own["meta.chat_id"] else row
+        alone += not (siblings := listed(record["data.sibling_model_ids"]))
+        model, chat = record["data.model_id"], record["meta.chat_id"]
+        exchange = (record["user_id"], chat, record["meta.message_index"]) if chat else row
         for sibling in siblings:
-            pair = sorted([own["data.model_id"], sibling])
-            exchanges[exchange, *pair].append((table.row_numbers[row], own["data.model_id"], RATINGS.get(said), own))
+            exchanges[exchange, *sorted([model, sibling])].append((row, model, RATINGS.get(said), record))
 
     rows, numbers = [], []
     for (_, a, b), records in exchanges.items():
-        number, _, _, own = records[-1]
+        row, _, _, record = records[-1]
+        number = table.row_numbers[row]
         rated = {model: rating for _, model, rating, _ in records if rating is not None}
         lead = rated.get(a, 0) - rated.get(b, 0)
         level = "both_bad" if rated.get(a) == -1 else "tie" if rated else ""
-        winner, tags = "model_a" if lead > 0 else "model_b" if lead < 0 else level, listed(own["meta.tags"])
-        question = own["meta.chat_id"] or f"record {number}"
-        tags = tags or listed(own["data.tags"])
-        rows.append([a, b, winner, own["user_id"], question, json.dumps(tags, ensure_ascii=False) if tags else ""])
+        winner, tags = "model_a" if lead > 0 else "model_b" if lead < 0 else level, listed(record["meta.tags"])
+        question = record["meta.chat_id"] or f"record {number}"
+        tags = tags or listed(record["data.tags"])
+        rows.append([a, b, winner, record["user_id"], question, json.dumps(tags, ensure_ascii=False) if tags else ""])
         numbers.append(number)
     if not rows:
         raise InputError(f"{table.title} rates single answers only. A vote needs data.sibling_model_ids.")
-    notes = [f"Left out, since they rate an answer with no other beside it: {alone:,} of the records."] * bool(alone)
+    notes = [f"Left out, since they rate an answer with no other beside it: {alone:,} of the records."] if alone else []
     return Table(
         table.name, [*COLUMNS, "judge", "question_id", "category"], rows, numbers, sheet=table.sheet, notes=notes
     )

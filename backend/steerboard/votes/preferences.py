@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from steerboard.core.errors import InputError
 from steerboard.files.tables import Role, Table, folded, key_of
-from steerboard.votes import roles
+from steerboard.votes import roles as vote_roles
 from steerboard.votes.layouts import vote_sheets
 
 if TYPE_CHECKING:
@@ -23,6 +23,12 @@ ROLES = (
 )
 MOST_PAIRS, LONGEST_TEXT = 200_000, 20_000  # The second is in characters.
 SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|User|Assistant|System):[ \t]?")
+REASONS = {  # Why a pair can be left out.
+    "empty": "with an empty prompt or answer",
+    "identical": "with two identical answers",
+    "overlong": "overlong",
+    "unmatched": "whose two conversations differ before the last answer",
+}
 Turn = tuple[str, str]  # A role and its text.
 
 
@@ -30,7 +36,7 @@ class Pair(NamedTuple):
     prompt: str
     chosen: str
     rejected: str
-    row: int = 0  # Its place in the table.
+    row: int = 0  # The pair's index in the table.
 
     @property
     def opening(self) -> str:
@@ -44,26 +50,20 @@ class Pair(NamedTuple):
 @dataclass
 class Preferences:
     pairs: list[Pair] = field(default_factory=list)
-    left_out: Counter[str] = field(default_factory=Counter)  # By "empty", "identical", "overlong" or "unmatched".
+    left_out: Counter[str] = field(default_factory=Counter)  # By the keys of REASONS.
     notes: list[str] = field(default_factory=list)
 
     @property
     def warnings(self) -> list[str]:
-        reasons = {
-            "empty": "with an empty prompt or answer",
-            "identical": "with two identical answers",
-            "overlong": "overlong",
-            "unmatched": "whose two conversations differ before the last answer",
-        }
-        counts = ", ".join(f"{self.left_out[key]:,} {words}" for key, words in reasons.items() if self.left_out[key])
-        return [f"Pairs left out: {counts}."] * bool(counts) + self.notes
+        counts = ", ".join(f"{self.left_out[key]:,} {reason}" for key, reason in REASONS.items() if self.left_out[key])
+        return ([f"Pairs left out: {counts}."] if counts else []) + self.notes
 
     @property
     def counts(self) -> dict[str, float]:
-        return {f"{reason}_pairs": self.left_out[reason] for reason in ("empty", "identical", "overlong", "unmatched")}
+        return {f"{reason}_pairs": self.left_out[reason] for reason in REASONS}
 
     def where(self, fits: Callable[[Pair], bool]) -> "Preferences":
-        """The others count as overlong."""
+        """Only the pairs that fit. The others are counted as overlong."""
         kept = list(filter(fits, self.pairs))
         return Preferences(kept, self.left_out + Counter(overlong=len(self.pairs) - len(kept)), self.notes)
 
@@ -76,9 +76,9 @@ class Preferences:
 def pair_sheets(
     name: str, content: bytes, roles: Sequence[Role], chosen: Mapping[str, str], only: str | None = None
 ) -> Iterator[Table]:
-    """As `tables.sheets`, with a table of votes turned into the pairs that they make."""
+    """Like `tables.sheets`, but a table of votes is turned into preference pairs."""
     for table in vote_sheets(name, content, roles, chosen, only):
-        voted = "chosen" not in map(key_of, table.columns) and _holds_votes(table)
+        voted = "chosen" not in map(key_of, table.columns) and table.fits(vote_roles.ROLES)
         yield _from_votes(table) if voted else table
 
 
@@ -89,7 +89,7 @@ def read_preferences(table: Table, sides: tuple[str, str] = ("chosen", "rejected
     prompts = table.column("prompt") if "prompt" in table.roles else [""] * len(table.rows)
     for row, (prompt, *answers) in enumerate(zip(prompts, *map(table.column, sides), strict=True)):
         (before, chosen), (other_before, rejected) = (_last_answer(each, bool(prompt.strip())) for each in answers)
-        prompt = before or _as_text(prompt).strip()
+        prompt = before or (as_prompt(turns) if (turns := _listed_turns(prompt)) else prompt).strip()
         if not (prompt and chosen and rejected):
             found.left_out["empty"] += 1
         elif before != other_before:
@@ -116,7 +116,7 @@ def turns_in(prompt: str) -> list[Turn]:
 
 
 def as_prompt(turns: Sequence[Turn]) -> str:
-    """What `turns_in` reads."""
+    """The turns as one prompt. This is the inverse of `turns_in`."""
     if len(turns) == 1 and turns[0][0] == "user":
         return turns[0][1]
     return "\n\n".join(f"{role.capitalize()}: {text}" for role, text in turns)
@@ -128,10 +128,7 @@ def majority_pairs(battles: "pd.DataFrame") -> list[tuple[str, str, str]]:
 
 
 def _decided(battles: "pd.DataFrame") -> list[tuple[str, str, str]]:
-    from steerboard.votes.battles import (
-        column_of,
-        points_of,  # It loads pandas.
-    )
+    from steerboard.votes.battles import column_of, points_of  # It loads pandas.
 
     leads: Counter[tuple[str, str, str]] = Counter()
     if {"prompt", "answer_a", "answer_b"} <= set(battles):
@@ -140,13 +137,6 @@ def _decided(battles: "pd.DataFrame") -> list[tuple[str, str, str]]:
             if points in (0, 1):
                 leads[prompt, min(a, b), max(a, b)] += 1 if a == b or points == (a < b) else -1
     return [(prompt, a, b) if lead > 0 else (prompt, b, a) for (prompt, a, b), lead in leads.items() if lead]
-
-
-def _holds_votes(table: Table) -> bool:
-    with suppress(InputError):
-        table.cast(roles.ROLES, {})
-        return True
-    return False
 
 
 def _from_votes(table: Table) -> Table:
@@ -168,10 +158,6 @@ def _last_answer(cell: str, has_prompt: bool) -> tuple[str, str]:
         return "", cell.strip()
     before, _, answer = cell.rpartition("\n\nAssistant:")
     return before.strip(), answer.strip()
-
-
-def _as_text(cell: str) -> str:
-    return cell if (turns := _listed_turns(cell)) is None else as_prompt(turns)
 
 
 def _listed_turns(cell: str) -> list[Turn] | None:

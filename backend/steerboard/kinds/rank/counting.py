@@ -10,13 +10,22 @@ import pandas as pd
 
 from steerboard.core.errors import HeaderError, InputError
 from steerboard.core.formatting import MOST_NAMED, name_list
-from steerboard.files.columns import mapped, open_columns, values
+from steerboard.files.columns import Columns, mapped, values
 from steerboard.files.tables import Table, key_of, open_table
 from steerboard.files.text import MAX_LARGE_BYTES, read_bytes
 from steerboard.kinds.rank.request import RankRequest, VoteFile
 from steerboard.votes import companions
-from steerboard.votes.battles import check_count, column_of, joined, models_in, places, points_of, read_battles
-from steerboard.votes.layouts import listed, vote_sheets
+from steerboard.votes.battles import (
+    battle_sheets,
+    check_count,
+    column_of,
+    joined,
+    models_in,
+    places,
+    points_of,
+    read_battles,
+)
+from steerboard.votes.layouts import listed
 from steerboard.votes.ratings import Array
 from steerboard.votes.records import left_out
 from steerboard.votes.roles import ROLES, namesakes
@@ -48,7 +57,7 @@ def read_files(files: Sequence[VoteFile]) -> tuple[pd.DataFrame, list[str]]:
         if file.content is None:
             raise InputError(f"The content of {file.name} is missing.")
         try:
-            given = open_columns(file.name, file.content, ROLES, file.columns, file.sheet, vote_sheets)
+            given = Columns.of(open_table(file.name, file.content, ROLES, file.columns, file.sheet, battle_sheets))
         except HeaderError as error:
             texts.append(_texts_in(file, fault := error))
             continue
