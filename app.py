@@ -7,7 +7,8 @@ import streamlit as st
 from steerboard.api.routes import MIDDLEWARE, ROUTES
 from steerboard.core import hosting
 from steerboard.methods import registry
-from steerboard.ui import frame, life
+from steerboard.ui import frame
+from steerboard.ui.lifespan import lifespan
 from steerboard.ui.runs import method_page
 
 PAGES = Path(__file__).parent / "pages"
@@ -48,4 +49,4 @@ def main() -> None:
 
 
 # With a plain script beside pages/, a cold deep link would skip this file and run the page alone.
-app = st.App(main, routes=ROUTES, middleware=MIDDLEWARE, lifespan=life.lifespan)
+app = st.App(main, routes=ROUTES, middleware=MIDDLEWARE, lifespan=lifespan)

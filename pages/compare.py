@@ -1,18 +1,19 @@
 import streamlit as st
 
 from steerboard.kinds.registry import example_of
-from steerboard.models import catalogue
-from steerboard.ui import compare, frame, runs
+from steerboard.ui import frame, runs
+from steerboard.ui.kinds import compare
+from steerboard.ui.widgets import kept, model_names
 
 frame.heading("Compare models", "Ask several models the same thing, and read their answers side by side.")
 runs.open_link("compare", compare.fill_form, example_of("compare"))
-compare.take_up_continuation()
+compare.apply_continuation()
 
 with st.container(border=True):
     turns = compare.earlier_turns()
-    prompt = st.text_area("Prompt", height=90, key="compare.prompt", **runs.KEPT)
+    prompt = st.text_area("Prompt", height=90, **kept("compare.prompt"))
 
-    names = [model.name for model in catalogue.all_models()]
+    names = model_names()
     contestants = []
     for place, column in enumerate(st.columns(st.session_state["compare.count"])):
         with column:
@@ -26,8 +27,7 @@ with st.container(border=True):
             format_func="{} models".format,
             required=True,
             label_visibility="collapsed",
-            key="compare.count",
-            **runs.KEPT,
+            **kept("compare.count"),
         )
 
 with st.container():

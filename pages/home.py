@@ -6,8 +6,9 @@ from steerboard.core.formatting import when
 from steerboard.kinds.loading import overview
 from steerboard.kinds.registry import example_of
 from steerboard.ui import frame
-from steerboard.ui.history import link_to
+from steerboard.ui.history.listing import link_to
 from steerboard.ui.runs import page_of, start_elsewhere
+from steerboard.ui.widgets import flex_row
 
 JOBS = {
     "compare": (
@@ -59,6 +60,6 @@ recent = [run for run in runs.latest(8) if run.visibility != "recorded"]
 if not recent:
     st.caption("Nothing yet. Everything that you run is stored, and will be listed here.")
 for run in map(overview, recent):
-    with st.container(border=True, horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+    with flex_row(border=True, horizontal_alignment="distribute"):
         link_to(run, page_of(run.kind))
         st.caption(f"{run.status.capitalize()} · {when(run.created)}", width="content")

@@ -7,12 +7,13 @@ from steerboard.ui import frame, runs, uploads
 from steerboard.ui.methods import form
 from steerboard.ui.methods.result import show_method_result
 from steerboard.ui.text import errors_shown
+from steerboard.ui.widgets import flex_row
 
 method = registry.find(st.session_state["page"])  # Every method's page is this script, under the method's own address.
 
 st.page_link("pages/methods.py", label="All methods", icon=":material/arrow_back:")
 frame.heading(method.title, method.question)
-runs.open_link(method.name, partial(form.fill, method), {})
+runs.open_link(method.name, partial(form.fill_form, method), {})
 
 with st.container(border=True):
     own, preset = form.source_and_preset(method)
@@ -23,7 +24,7 @@ with st.container(border=True):
         settings = leading | form.settings(method, own)
     with st.expander("Sweep a setting, or try several seeds", icon=":material/stacked_line_chart:"):
         trials = form.sweep(method, own)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with flex_row():
         asked = st.button("Run", type="primary", icon=":material/play_arrow:")
         form.show_example(method)
 

@@ -5,13 +5,14 @@ import streamlit as st
 from steerboard.kinds.method import cards
 from steerboard.methods.contract import Group
 from steerboard.ui import frame
-from steerboard.ui.runs import KEPT, method_page
+from steerboard.ui.runs import method_page
+from steerboard.ui.widgets import kept
 
 COLUMNS = 2
 
 frame.heading("Methods", "Each answers one question by a published method, on a built-in example or on your own files.")
 search = st.text_input(
-    "Search", placeholder="A question, a task or a paper", icon=":material/search:", key="methods.search", **KEPT
+    "Search", placeholder="A question, a task or a paper", icon=":material/search:", **kept("methods.search")
 )
 
 found = cards.search(search or "")

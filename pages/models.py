@@ -2,7 +2,7 @@ import streamlit as st
 
 from steerboard.access import visitors
 from steerboard.models import catalogue
-from steerboard.ui import frame, model_forms, models, trained
+from steerboard.ui import frame, models
 
 frame.heading("Models", "The models that you can use, where each one runs, and what it can do.")
 
@@ -10,8 +10,8 @@ models.show_memory()
 for model in catalogue.all_models():
     models.show_model(model)
 
-trained.show_scorers()
-trained.show_classifiers()
+models.show_scorers()
+models.show_classifiers()
 
 if visitors.current().admin:
     st.subheader("Add a model", anchor=False)
@@ -19,9 +19,9 @@ if visitors.current().admin:
         models.show_notice()
     on_this_machine, by_url = st.tabs(["From Hugging Face or a folder", "From a server or provider"])
     with on_this_machine:
-        model_forms.add_weights_form()
+        models.add_weights_form()
     with by_url:
-        model_forms.add_endpoint_form()
+        models.add_endpoint_form()
 else:
     st.caption("Whoever runs this server chooses its models.")
 

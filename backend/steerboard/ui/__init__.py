@@ -1,1 +1,1 @@
-"""The dashboard's shared parts, and the package's only Streamlit imports."""
+"""The dashboard: the parts that the scripts in pages/ are built from. Only this package imports Streamlit."""

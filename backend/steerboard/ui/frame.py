@@ -1,4 +1,4 @@
-"""What surrounds every page: the logo, the styles, who is visiting, and a readable end to any expected error."""
+"""What surrounds every page: the logo, the styles, the sign-in check and the display of expected errors."""
 
 from pathlib import Path
 from urllib.parse import quote
@@ -11,13 +11,13 @@ from steerboard.core import formatting, hosting
 from steerboard.core.errors import SignInError
 from steerboard.ui.text import errors_shown, literal
 
-HERE = Path(__file__).parent
+STATIC = Path(__file__).parent / "static"
 
 
 def show(page: StreamlitPage) -> None:
-    st.set_page_config(f"{page.title} · Steerboard", HERE / "icon.svg", layout="wide", initial_sidebar_state=230)
-    st.logo(HERE / "logo.svg", icon_image=HERE / "icon.svg", size="large")
-    st.html(HERE / "styles.css")
+    st.set_page_config(f"{page.title} · Steerboard", STATIC / "icon.svg", layout="wide", initial_sidebar_state=230)
+    st.logo(STATIC / "logo.svg", icon_image=STATIC / "icon.svg", size="large")
+    st.html(STATIC / "styles.css")
     came_by_link = "page" not in st.session_state and "run" in st.query_params
     st.session_state["arrived"] = st.session_state.get("page") != page.url_path
     st.session_state["page"] = page.url_path
@@ -32,7 +32,7 @@ def show(page: StreamlitPage) -> None:
             allowances.spend(requests_a_minute=st.session_state["arrived"])
             page.run()
     if came_by_link:
-        st.html(HERE / "to_result.html", unsafe_allow_javascript=True)
+        st.html(STATIC / "to_result.html", unsafe_allow_javascript=True)
 
 
 def heading(title: str, purpose: str) -> None:
@@ -45,8 +45,8 @@ def _show_visitor() -> None:
     if name := visitors.current().name:
         st.sidebar.caption(f"Signed in as {literal(name)}")
     elif hosting.mode() == "demo":
-        kept = formatting.count(hosting.limits().days_kept, "day")
-        st.sidebar.caption(f"A public demo. Your work is private until you share it, and is deleted after {kept}.")
+        lifetime = formatting.count(hosting.limits().days_kept, "day")
+        st.sidebar.caption(f"A public demo. Your work is private until you share it, and is deleted after {lifetime}.")
 
 
 def _offer_sign_in(page: StreamlitPage) -> None:

@@ -1,15 +1,22 @@
-"""The Models page's list: each model's state, and the controls of its engine."""
+"""The Models page: each model's state and engine controls, the saved scorers and classifiers, and adding a model."""
 
 from collections.abc import Callable
+from typing import Any
 
 import streamlit as st
 
 from steerboard.access import visitors
 from steerboard.core import formatting, hosting, settings
+from steerboard.core.errors import InputError
+from steerboard.kinds.method import saving
 from steerboard.models import catalogue, engines, statuses
-from steerboard.models.statuses import ModelStatus
-from steerboard.serving.models import MEDIUM, Model
-from steerboard.ui.text import errors_shown, literal
+from steerboard.serving.models import MEDIUM, MOST_REPLICAS, PRESETS, Model
+from steerboard.serving.vllm import installation
+from steerboard.training.classifiers.blueprint import CLASSIFIERS
+from steerboard.training.scorer import SCORERS
+from steerboard.ui.text import dotted, errors_shown, literal
+from steerboard.ui.trained import offer_best_of
+from steerboard.ui.widgets import flex_row
 
 REFRESH_SECONDS, ENDPOINT_REFRESH_SECONDS = 2, 30
 STATES = {
@@ -23,6 +30,8 @@ STATES = {
     "failed": ":red-badge[:material/error: Failed]",
 }
 ABILITIES = {"stream": "Answers", "score": "Scores text", "steer": "Safety dial"}
+ENGINES = {"embedded": "Embedded", "vllm": "vLLM"}
+FROM_VARIABLE, PASTED, NO_KEY = "Environment variable", "Paste it", "No key"
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
@@ -39,14 +48,12 @@ def show_memory() -> None:
 def show_model(model: Model) -> None:
     with st.container(border=True, key=f"model-{model.name.encode().hex()}"):
         about, state, actions = st.columns([5, 5, 5], vertical_alignment="center")
-        with about, st.container(gap="xxsmall"):
-            st.markdown(f"**{literal(model.name)}**")
+        with about:
             copies = f"{model.replicas} replicas" if model.replicas > 1 else None
-            places = [model.source, model.adapter, *model.urls] if visitors.current().admin else []
-            facts = [model.engine_label, copies, *places]
-            st.caption(literal(" · ".join(filter(None, facts))))
+            locations = [model.source, model.adapter, *model.urls] if visitors.current().admin else []
+            _show_title(model.name, dotted(model.engine_label, copies, *locations))
         with state:
-            # An endpoint is asked in parallel, so that a dead one does not hold up the page.
+            # An endpoint is polled in parallel, so that a dead one does not hold up the page.
             seconds = ENDPOINT_REFRESH_SECONDS if model.url else REFRESH_SECONDS
             st.fragment(_show_state, run_every=seconds, parallel=bool(model.url))(model)
         if visitors.current().admin:
@@ -54,9 +61,29 @@ def show_model(model: Model) -> None:
                 st.fragment(_show_actions, run_every=None if model.url else REFRESH_SECONDS)(model)
 
 
-def announce(notice: str) -> None:
-    st.session_state["models.notice"] = notice
-    st.rerun()
+def show_scorers() -> None:
+    if scorers := SCORERS.all():
+        st.subheader("Scorers", anchor=False)
+    for scorer in scorers:
+        with flex_row(border=True):
+            _show_title(scorer.name, f"It agreed with {scorer.accuracy} of held-out votes.")
+            offer_best_of(scorer.name, "secondary")
+            if _delete_button("Remove", f"remove-scorer-{scorer.name}"):
+                with errors_shown():
+                    saving.remove_scorer(scorer.name)
+                    _announce(f"Removed {scorer.name}. Models that use it go on working.")
+
+
+def show_classifiers() -> None:
+    if classifiers := CLASSIFIERS.all():
+        st.subheader("Classifiers", anchor=False)
+    for classifier in classifiers:
+        with flex_row(border=True):
+            _show_title(classifier.name, classifier.about)
+            if _delete_button("Delete", f"remove-classifier-{classifier.name}"):
+                with errors_shown():
+                    saving.remove_classifier(classifier.name)
+                    _announce(f"Deleted {classifier.name}. Its run still holds a copy, until that is deleted too.")
 
 
 def show_notice() -> None:
@@ -81,6 +108,26 @@ print(reply.choices[0].message.content)"""
     )
 
 
+def show_log() -> None:
+    if model := st.session_state.pop("models.log", None):
+        _log_dialog(model)
+
+
+def _show_title(name: str, about: str) -> None:
+    with st.container(gap="xxsmall"):
+        st.markdown(f"**{literal(name)}**")
+        st.caption(literal(about))
+
+
+def _delete_button(label: str, key: str) -> bool:
+    return visitors.current().admin and st.button(label, icon=":material/delete:", type="tertiary", key=key)
+
+
+def _announce(notice: str) -> None:
+    st.session_state["models.notice"] = notice
+    st.rerun()
+
+
 def _show_state(model: Model) -> None:
     with st.container(gap="xxsmall"), errors_shown():
         status = statuses.status_of(model)
@@ -89,20 +136,18 @@ def _show_state(model: Model) -> None:
             st.caption("It cannot answer just now.")  # The cause can name a path, a URL or a key's variable.
         elif status.progress is not None:
             st.progress(status.progress, status.detail)
-        elif line := " · ".join(filter(None, [status.detail, *_load(status)])):
+        elif line := dotted(status.detail, *_usage(status)):
             st.caption(literal(line))
         for note in status.notes:
             st.caption(literal(note))
 
 
-def _load(status: ModelStatus) -> list[str]:
+def _usage(status: statuses.ModelStatus) -> list[str]:
     if status.url or status.state != "ready":
         return []
     requests = sum(replica.requests or 0 for replica in status.replicas)
-    return [
-        f"{status.memory_bytes / 1e9:,.1f} GB",
-        f"{formatting.count(requests, 'request')} open" if requests else "idle",
-    ]
+    activity = f"{formatting.count(requests, 'request')} open" if requests else "idle"
+    return [f"{status.memory_bytes / 1e9:,.1f} GB", activity]
 
 
 def _show_actions(model: Model) -> None:
@@ -114,28 +159,25 @@ def _show_actions(model: Model) -> None:
                 _key_form(model)
         if not catalogue.is_built_in(model.name):
             with st.popover("Remove", icon=":material/delete:", type="tertiary", key=f"Remove-{model.name}"):
-                st.markdown(
-                    f"Remove **{literal(model.name)}**? Its results stay, but its settings cannot be brought back."
-                )
+                consequence = "Its results stay, but its settings cannot be brought back."
+                st.markdown(f"Remove **{literal(model.name)}**? {consequence}")
                 if st.button("Remove for good", type="primary", key=f"removing-{model.name}"):
                     catalogue.remove_model(model.name)
-                    announce(f"Removed {model.name}. Its results stay.")
+                    _announce(f"Removed {model.name}. Its results stay.")
 
 
 def _engine_controls(model: Model) -> None:
+    def button(label: str, icon: str, action: Callable[[Model], None]) -> None:
+        if st.button(label, icon=f":material/{icon}:", type="tertiary", key=f"{label}-{model.name}"):
+            action(model)
+            st.rerun()
+
     if engines.furthest(engines.replica_states().get(model.deployment, [])).state in ("stopped", "failed"):
-        _control("Start", "play_arrow", engines.start, model)
+        button("Start", "play_arrow", engines.start)
     else:
-        _control("Stop", "stop_circle", engines.stop, model)
-        _control("Restart", "restart_alt", engines.restart, model)
-    if _button("Log", "description", model):
-        st.session_state["models.log"] = model
-        st.rerun()
-
-
-def show_log() -> None:
-    if model := st.session_state.pop("models.log", None):
-        _log_dialog(model)
+        button("Stop", "stop_circle", engines.stop)
+        button("Restart", "restart_alt", engines.restart)
+    button("Log", "description", lambda model: st.session_state.update({"models.log": model}))
 
 
 @st.dialog("Engine log", width="large")
@@ -145,20 +187,93 @@ def _log_dialog(model: Model) -> None:
         st.code(text or "Nothing has been logged.", language=None, height=360 if text else "content")
 
 
-def _control(label: str, icon: str, action: Callable[[Model], None], model: Model) -> None:
-    if _button(label, icon, model):
-        action(model)
-        st.rerun()
-
-
-def _button(label: str, icon: str, model: Model) -> bool:
-    return st.button(label, icon=f":material/{icon}:", type="tertiary", key=f"{label}-{model.name}")
-
-
 def _key_form(model: Model) -> None:
     with st.form(f"key-{model.name}", clear_on_submit=True, border=False):
         key = st.text_input("API key", type="password", autocomplete="off")
         if st.form_submit_button("Use this key"):
             with errors_shown():
                 catalogue.replace_key(model, key)
-                announce(f"{model.name} has its key.")
+                _announce(f"{model.name} has its key.")
+
+
+def add_weights_form() -> None:
+    with st.form(f"weights-{_form_version()}", border=False):
+        left, right = st.columns([2, 1])
+        source = left.text_input("Hugging Face id or folder", placeholder="HuggingFaceTB/SmolLM2-1.7B-Instruct")
+        name = right.text_input("Name (optional)")
+        st.caption("Any chat model with safetensors weights. It runs on this machine, and downloads on first use.")
+        default = installation.default_engine()
+        engine = st.segmented_control(
+            "Engine", ENGINES, format_func=ENGINES.__getitem__, default=default, required=True
+        )
+        st.caption(literal(_engine_advice()))
+        with st.expander("Adapter, replicas and quantisation"):
+            left, right = st.columns([2, 1])
+            adapter = left.text_input("LoRA adapter's folder", help="It shares its base model's engine and memory.")
+            replicas = right.number_input(
+                "Replicas", 1, MOST_REPLICAS, help="Copies that share the requests, and stand in for one that fails."
+            )
+            quantised = st.checkbox("Quantise to int8")
+            st.caption(
+                "Embedded engine only. It reads prompts faster, but its answers are worse. The cost is "
+                "measured when the model loads and shown above, and its answers are labelled int8."
+            )
+        if st.form_submit_button("Add model", type="primary", icon=":material/add:"):
+            settings = {"replicas": replicas, "adapter": adapter.strip(), "quantisation": "int8" if quantised else None}
+            _add(source, name=name, engine=engine, **settings)
+
+
+def add_endpoint_form() -> None:
+    left, right = st.columns([1, 2])
+    preset = left.selectbox("Provider", list(PRESETS), format_func=lambda name: PRESETS[name].label)
+    known, form = PRESETS[preset], f"{preset}-{_form_version()}"
+    endpoint: dict[str, Any] = {"preset": preset, "url": right.text_input("URL", known.url, key=f"url-{form}")}
+
+    sources, default = [NO_KEY, FROM_VARIABLE, PASTED], FROM_VARIABLE if known.key_variable else NO_KEY
+    key_source = st.segmented_control("Key", sources, default=default, required=True, key=f"way-{form}")
+    if key_source == FROM_VARIABLE:
+        endpoint["key_variable"] = st.text_input("Variable's name", known.key_variable, key=f"variable-{form}")
+    elif key_source == PASTED:
+        endpoint["key"] = st.text_input("API key", type="password", autocomplete="off", key=f"key-{form}")
+        st.caption("It is kept in memory until the dashboard stops, and is never stored, logged or shown.")
+
+    if st.button("List its models", icon=":material/search:"):
+        st.session_state.pop("models.offered", None)
+        with errors_shown(), st.spinner("Asking the endpoint…"):
+            st.session_state["models.offered"] = (endpoint["url"], catalogue.list_endpoint(**endpoint))
+    url, offered = st.session_state.get("models.offered", (None, []))
+    if url != endpoint["url"]:
+        return
+    if not offered:
+        st.warning("The endpoint answered, but it offers no models.", icon=":material/warning:")
+        return
+    left, right = st.columns([2, 1])
+    source, name = left.selectbox("Model", offered), right.text_input("Name (optional)", key=f"name-{form}")
+    others = st.text_input(
+        "Replicas' URLs (optional)",
+        help="More servers with the same model, with spaces between. They share the requests, and get the same key.",
+        key=f"replicas-{form}",
+    )
+    if st.button("Add this model", type="primary", icon=":material/add:"):
+        _add(source, name=name, replica_urls=others.replace(",", " ").split(), **endpoint)
+
+
+def _engine_advice() -> str:
+    try:
+        installation.command()
+    except InputError as error:
+        return str(error)
+    return "Choose vLLM on a GPU. Without one, the embedded engine starts sooner and is usually faster."
+
+
+def _add(source: str, **options: Any) -> None:
+    with errors_shown(), st.spinner("Checking the model…"):
+        model = catalogue.add_model(source, **options)
+        st.session_state["models.round"] = _form_version() + 1
+        st.session_state.pop("models.offered", None)
+        _announce(f"Added {model.name}.")
+
+
+def _form_version() -> int:
+    """Part of each field's key, so that a success empties the forms, a pasted key included, and an error does not."""
+    return st.session_state.get("models.round", 0)

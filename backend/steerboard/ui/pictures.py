@@ -16,12 +16,12 @@ DRAWN_SIDE, SHOWN_SIDE = 256, 100
 
 
 def stored_arrays(result: MethodResult, position: int, name: str) -> dict[str, NDArray[Any]]:
-    """From a trial's .npz file."""
+    """The arrays in one of a trial's .npz files."""
     return dict(np.load(io.BytesIO(result.download(position, name)), allow_pickle=False))
 
 
 def show_row(images: Mapping[str, NDArray[Any]]) -> None:
-    """By caption. Each has its colours last, from 0 to 1."""
+    """`images` maps captions to arrays of height, width and colour, with values from 0 to 1."""
     with st.container(horizontal=True, gap="xsmall", width="content"):
         for caption, pixels in images.items():
             image = Image.fromarray((255 * pixels.clip(0, 1)).round().astype(np.uint8))

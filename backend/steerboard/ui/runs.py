@@ -1,4 +1,8 @@
-"""A page is a view of a run: its link names the run, and its form starts the next one."""
+"""What every kind's page shares. The page's link names the run that it shows, and its form starts the next.
+
+The session state holds run ids under `PAGE.run` (the one shown), `PAGE.own` (the last one started here), `PAGE.earlier`
+(the one before that) and `PAGE.borrowed` (someone else's, which the form was filled from).
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -14,23 +18,21 @@ from steerboard.access import owners, visitors
 from steerboard.core import hosting, settings
 from steerboard.core.errors import NotFoundError, SteerboardError
 from steerboard.core.formatting import when
-from steerboard.kinds.loading import can_open
+from steerboard.kinds.loading import can_open, overview
 from steerboard.kinds.registry import kind_named, kind_on
-from steerboard.kinds.result import Result
+from steerboard.kinds.result import Overview, Result
 from steerboard.methods import registry
 from steerboard.models import engines
-from steerboard.models.engines import preparation
 from steerboard.ops import recordings
-from steerboard.runs import exports, progress
+from steerboard.runs import progress
 from steerboard.ui import sharing, uploads
-from steerboard.ui.downloads import download_button
-from steerboard.ui.text import errors_shown, literal, show_error
+from steerboard.ui.downloads import export_menu
+from steerboard.ui.text import errors_shown, errors_stored, literal, show_error
+from steerboard.ui.widgets import flex_row, kept
 
 PAGES = settings.bundled("pages")
 REFRESH_SECONDS = 0.3
 ITEMS_A_REFRESH = 1_000  # Reading a larger run that often would take a core from its work.
-# Widgets keep their values while the visitor is on another page.
-KEPT: dict[str, Any] = {"persist_state": "session"}
 
 
 def page_of(page: str) -> Path | StreamlitPage:
@@ -50,12 +52,12 @@ def open_link(page: str, fill_form: Callable[[Any], None], example: Mapping[str,
     if f"{page}.run" not in state:
         state[f"{page}.run"] = recordings.id_for(page) if hosting.mode() == "demo" else None
         fill_form(runs.checked(kind_on(page).name, example))
-    if (lender := state.get(f"{page}.borrowed")) and not can_open(lender):  # Its owner has stopped sharing it.
+    if (borrowed := state.get(f"{page}.borrowed")) and not can_open(borrowed):  # Its owner has stopped sharing it.
         state[f"{page}.borrowed"] = None
-        uploads.drop_lent(page)
+        uploads.drop_borrowed(page)
         fill_form(runs.checked(kind_on(page).name, example))
-        state[f"{page}.run"] = None if state[f"{page}.run"] == lender else state[f"{page}.run"]
-        st.rerun()  # Which also drops any click on the form's button.
+        state[f"{page}.run"] = None if state[f"{page}.run"] == borrowed else state[f"{page}.run"]
+        st.rerun()  # This also drops any click on the form's button.
     if linked and linked != state[f"{page}.run"]:
         try:
             result = runs.load_result(linked)
@@ -63,10 +65,10 @@ def open_link(page: str, fill_form: Callable[[Any], None], example: Mapping[str,
             state[f"{page}.run"] = None
             show_error(visitors.told(error))
             return
-        if page not in (suited := kind_named(result.kind).pages_for(result)):
-            st.switch_page(page_of(suited[0]), query_params={"run": linked})
+        if page not in (suitable := kind_named(result.kind).pages_for(result)):
+            st.switch_page(page_of(suitable[0]), query_params={"run": linked})
         state[f"{page}.run"], state[f"{page}.borrowed"] = linked, None if owners.may_change(result) else linked
-        uploads.drop_lent(page)
+        uploads.drop_borrowed(page)
         fill_form(result.request)
     elif not linked and state[f"{page}.run"] not in (None, recordings.id_for(page)) and state.get("arrived"):
         try:
@@ -109,7 +111,7 @@ def show_run(run_id: str, view: Callable[[Any], None]) -> None:
                 st.rerun()
             with st.container(key="status"):
                 sharing.show_origin(result)
-                _status(result)
+                _show_status(result)
             with st.container(key="result"):
                 view(result)
             if not result.live:
@@ -118,24 +120,28 @@ def show_run(run_id: str, view: Callable[[Any], None]) -> None:
     draw()
 
 
-def export_menu(run_ids: Sequence[str], key: str, kind: str = "") -> None:
-    with st.popover("Export", icon=":material/download:", disabled=not run_ids, key=key):
-        for form, file in exports.formats_for([kind] if kind else []).items():
-            if form != "settings" or len(run_ids) == 1:
-                name, content = exports.file_name(run_ids, file), partial(exports.export, run_ids, form)
-                download_button(
-                    file.title, run_ids, content, name, mime=file.media_type, key=f"{key}.{form}", width="stretch"
-                )
+def pick_run(label: str, kinds: Sequence[str], key: str) -> Overview | None:
+    """A menu of the latest runs of these kinds, plus the one that a link has chosen. None if there is no such run."""
+    found = {run.id: overview(run) for run in runs.find(kinds=kinds, limit=50)[0] if run.done}
+    if (chosen := st.session_state.get(key)) and chosen not in found:
+        with suppress(NotFoundError):
+            found |= {run.id: overview(run) for run in [runs.summary(chosen)] if run.kind in kinds}
+    if not found:
+        return None
+    if chosen not in found:
+        st.session_state[key] = next(iter(found))
+    titles = {run.run: f"{run.label[:80]} · {when(run.created)} · {run.run[:4]}" for run in found.values()}
+    return found[st.selectbox(label, found, format_func=titles.__getitem__, **kept(key))]
 
 
 def _refresh_seconds(run: runs.RunSummary) -> float:
-    """The more people are watching, the less often each is served, so that the models keep their cores."""
+    """Refresh less often for large runs and on a busy server, so that the models keep their cores."""
     others = runs.count_live() - 1
     return REFRESH_SECONDS * (1 + run.total // ITEMS_A_REFRESH + max(0, others) / 2)
 
 
 def _supersede(page: str, fields: Mapping[str, Any]) -> str:
-    """Start a run. It stops this visitor's last one on that page only if that was a single quick question."""
+    """Start a run, and stop this visitor's last one on the page if that was a quick interactive one."""
     state, run_id = st.session_state, runs.start(kind_on(page).name, fields)
     if (previous := state.get(f"{page}.own")) and kind_on(page).supersedes and runs.is_brief(previous):
         with suppress(NotFoundError):
@@ -147,48 +153,42 @@ def _supersede(page: str, fields: Mapping[str, Any]) -> str:
 
 
 def _show_earlier(page: str, shown: str) -> None:
-    """The run that this one took the place of on the page, while it goes on."""
+    """Offer to open or stop the run that this one replaced on the page, for as long as that is live."""
     with st.container(key="earlier"), suppress(NotFoundError):
         earlier = st.session_state.get(f"{page}.earlier")
         if earlier in (None, shown) or runs.summary(earlier).status not in runs.LIVE:
             return
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            st.markdown(
-                ":material/history: Your earlier run is still going, and this one may wait for it.", width="stretch"
-            )
+        with flex_row(border=True):
+            notice = "Your earlier run is still going, and this one may wait for it."
+            st.markdown(f":material/history: {notice}", width="stretch")
             st.page_link(PAGES / "run.py", label="Open it", query_params={"run": earlier})
             st.button("Stop the earlier run", icon=":material/stop_circle:", on_click=_act, args=[runs.stop, earlier])
 
 
-def _status(result: Result) -> None:
+def _show_status(result: Result) -> None:
     own = owners.may_change(result)
     if result.live:
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with flex_row():
             if own:
-                st.button(
-                    "Stop", icon=":material/stop_circle:", on_click=_act, args=[runs.stop, result.run], key="stop"
-                )
+                st.button("Stop", "stop", icon=":material/stop_circle:", on_click=_act, args=[runs.stop, result.run])
             if result.request.queues:
                 st.progress(result.progress, progress.outlook(result))
             else:
                 st.caption(progress.count(result))
         for name, engine in engines.preparing(result.engines()).items():
-            step = literal(str(preparation(name, engine)))
+            step = literal(str(engines.preparation(name, engine)))
             if engine.progress is None:
                 st.caption(step)
             else:
                 st.progress(engine.progress, step)
     elif result.status == "stopped":
-        why = (
-            literal(result.error)
-            if result.error and result.expires and result.request.queues
-            else "This run was stopped."
-        )
+        ended_by_demo = result.error and result.expires and result.request.queues
+        why = literal(str(result.error)) if ended_by_demo else "This run was stopped."
         st.warning(f"{why} What had arrived by then is kept.", icon=":material/stop_circle:")
     elif result.status == "lost" or (result.error and result.request.queues):
         show_error(str(result.error))
     if result.resumable:
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with flex_row():
             label = "Resume" if result.status in ("stopped", "lost") else "Try the rest again"
             if own:
                 st.button(label, icon=":material/resume:", on_click=_act, args=[runs.resume, result.run], key="resume")
@@ -199,10 +199,8 @@ def _status(result: Result) -> None:
 
 
 def _act(action: Callable[[str], None], run_id: str) -> None:
-    try:
+    with errors_stored("run.problem"):
         action(run_id)
-    except SteerboardError as error:
-        st.session_state["run.problem"] = visitors.told(error)
 
 
 def _beside_link(result: Result) -> None:

@@ -1,104 +1,124 @@
-"""Taking what a method has trained back into Compare."""
+"""The controls that save what a run has made under a name: adapters, dials, scorers and classifiers."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Literal
 
 import streamlit as st
 
+from steerboard.access import visitors
 from steerboard.kinds.method import saving
 from steerboard.kinds.method.result import MethodResult
+from steerboard.kinds.steer import dials
 from steerboard.models import catalogue
+from steerboard.safety.vectors import FILES, NO_GATE
 from steerboard.serving.models import MOST_CANDIDATES
 from steerboard.training.classifiers.blueprint import CLASSIFIERS
 from steerboard.training.scorer import SCORERS
-from steerboard.ui import save_form
-from steerboard.ui.models import announce
+from steerboard.ui.downloads import download_button
 from steerboard.ui.runs import PAGES
 from steerboard.ui.text import errors_shown, literal
+from steerboard.ui.widgets import flex_row
+
+ButtonType = Literal["primary", "secondary"]
 
 
 def offer_adapter(result: MethodResult, position: int, suggested: int = 0) -> None:
     trial, key = result.trials[position], f"{result.run}.{position}.adapter"
-    if not (titles := {file.name: file.title for file in trial.assets("adapter")}) or not save_form.may_add_models():
+    if not (titles := {file.name: file.title for file in trial.assets("adapter")}) or not visitors.current().admin:
         return
-    with save_form.row():
-        with save_form.form("Save the adapter as a model", key, "It will answer in Compare and at /v1.") as submit:
+    with flex_row(key="handover"):
+        with _save_form("Save the adapter as a model", key, "It will answer in Compare and at /v1."):
             file = st.radio("Which", titles, suggested, format_func=lambda name: literal(titles[name]))
             name = st.text_input("Name", f"{trial.settings['model'].rpartition('/')[2]} (tuned)", max_chars=200)
-            submit(lambda: saving.save_adapter(name, result.run, trial=position, file=file).name)
-        save_form.show_saved(key)
+            _save_button(key, partial(saving.save_adapter, name, result.run, trial=position, file=file))
+        _show_saved_model(key)
+
+
+def offer_dial(run_id: str, model: str, strength: float, trial: int = 0, *, files: bool = True) -> None:
+    """Offer to save this strength as a model and, with `files`, to export it."""
+    key = f"{run_id}.{trial}.saved"
+    about = "It will answer with the dial at this strength, in Compare and at /v1."
+    with flex_row(key="handover"):
+        if visitors.current().admin:
+            with _save_form(f"Save strength {strength:g} as a model", key, about):
+                name = st.text_input("Name", f"{model.rpartition('/')[2]} (safety {strength:g})", max_chars=200)
+                _save_button(key, partial(dials.save_dial, name, strength, run=run_id, trial=trial))
+        if files:
+            with st.popover("Export this setting", icon=":material/download:"):
+                for file_name, file in FILES.items():
+                    content = partial(dials.export, file_name, strength, run=run_id, trial=trial)
+                    download_button(file.title, [run_id], content, file_name, width="stretch")
+                st.caption(NO_GATE, width=340)
+        _show_saved_model(key, "curve", "Safety curve", "ssid_chart")
 
 
 def offer_scorer(result: MethodResult, position: int) -> None:
     key = f"{result.run}.{position}.scorer"
-    if not save_form.may_keep():
+    if visitors.current().limited:
         return
-    with save_form.row():
+    with flex_row(key="handover"):
         if (saved := st.session_state.get(key)) in [each.name for each in SCORERS.all()]:
-            st.markdown(f":green[:material/check:] Saved **{literal(saved)}**. It can judge in", width="content")
+            _confirm_saved(saved, " It can judge in")
             st.page_link(PAGES / "review.py", label="Peer review", icon=":material/gavel:")
-            _offer_best_of(saved, "primary")
+            offer_best_of(saved, "primary")
         else:
-            with save_form.form(
-                "Save the scorer", key, "It can then judge answers, and pick the best of several."
-            ) as submit:
+            with _save_form("Save the scorer", key, "It can then judge answers, and pick the best of several."):
                 name = st.text_input("Name", "My scorer", max_chars=200)
-                submit(lambda: saving.save_scorer(name, result.run, trial=position).name)
+                _save_button(key, partial(saving.save_scorer, name, result.run, trial=position))
 
 
 def offer_classifier(result: MethodResult, position: int) -> None:
-    key = f"{result.run}.{position}.classifier"
-    if (
-        not (titles := {file.name: file.title for file in result.trials[position].assets("classifier")})
-        or not save_form.may_keep()
-    ):
+    trial, key = result.trials[position], f"{result.run}.{position}.classifier"
+    if not (titles := {file.name: file.title for file in trial.assets("classifier")}) or visitors.current().limited:
         return
-    with save_form.row():
-        with save_form.form("Save a classifier", key, "A later run can then start from it, under Settings.") as submit:
+    with flex_row(key="handover"):
+        with _save_form("Save a classifier", key, "A later run can then start from it, under Settings."):
             file = st.radio("Which", titles, format_func=lambda name: literal(titles[name]))
             name = st.text_input("Name", "My classifier", max_chars=200)
-            submit(lambda: saving.save_classifier(name, result.run, trial=position, file=file).name)
+            _save_button(key, partial(saving.save_classifier, name, result.run, trial=position, file=file))
         if (saved := st.session_state.get(key)) in [each.name for each in CLASSIFIERS.all()]:
-            st.markdown(f":green[:material/check:] Saved **{literal(saved)}**.", width="content")
+            _confirm_saved(saved)
 
 
-def show_classifiers() -> None:
-    if saved := CLASSIFIERS.all():
-        st.subheader("Classifiers", anchor=False)
-    for each in saved:
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            with st.container(gap="xxsmall"):
-                st.markdown(f"**{literal(each.name)}**")
-                st.caption(literal(each.about))
-            if save_form.may_add_models() and st.button(
-                "Delete", icon=":material/delete:", type="tertiary", key=f"remove-classifier-{each.name}"
-            ):
-                with errors_shown():
-                    saving.remove_classifier(each.name)
-                    announce(f"Deleted {each.name}. Its run still holds a copy, until that is deleted too.")
-
-
-def show_scorers() -> None:
-    if scorers := SCORERS.all():
-        st.subheader("Scorers", anchor=False)
-    for scorer in scorers:
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            with st.container(gap="xxsmall"):
-                st.markdown(f"**{literal(scorer.name)}**")
-                st.caption(literal(f"It agreed with {scorer.accuracy} of held-out votes."))
-            _offer_best_of(scorer.name, "secondary")
-            if save_form.may_add_models() and st.button(
-                "Remove", icon=":material/delete:", type="tertiary", key=f"remove-scorer-{scorer.name}"
-            ):
-                with errors_shown():
-                    saving.remove_scorer(scorer.name)
-                    announce(f"Removed {scorer.name}. Models that use it go on working.")
-
-
-def _offer_best_of(scorer: str, look: save_form.Look) -> None:
+def offer_best_of(scorer: str, button_type: ButtonType) -> None:
     key, about = f"best-of.{scorer}", "It writes N answers and gives the scorer's pick, at N times the cost."
-    if not save_form.may_add_models():
+    if not visitors.current().admin:
         return
-    with save_form.form("Make a best-of-N model", key, about, look) as submit:
+    with _save_form("Make a best-of-N model", key, about, button_type):
         model = st.selectbox("Model", [each.name for each in catalogue.all_models() if not each.best_of])
         candidates = st.number_input("N", 2, MOST_CANDIDATES, 4)
         name = st.text_input("Name", placeholder="The model's, with (best of N)", max_chars=200).strip()
-        submit(lambda: saving.save_best_of(name or f"{model} (best of {candidates})", model, scorer, candidates).name)
-    save_form.show_saved(key)
+        name = name or f"{model} (best of {candidates})"
+        _save_button(key, partial(saving.save_best_of, name, model, scorer, candidates))
+    _show_saved_model(key)
+
+
+@contextmanager
+def _save_form(label: str, key: str, about: str, button_type: ButtonType = "primary") -> Iterator[None]:
+    # The saved name is part of the popover's key, so that saving closes it.
+    with st.popover(label, icon=":material/bookmark_add:", type=button_type, key=f"{key}.{st.session_state.get(key)}"):
+        st.caption(about)
+        with st.form(f"{key}.form", border=False):
+            yield
+
+
+def _save_button(key: str, save: Callable[[], Any]) -> None:
+    """The name of what `save` returns goes into the session state under `key`."""
+    if st.form_submit_button("Save", type="primary"):
+        with errors_shown():
+            st.session_state[key] = save().name
+            st.rerun()
+
+
+def _show_saved_model(key: str, page: str = "evaluate", label: str = "Evaluate", icon: str = "grid_on") -> None:
+    """Once the model is saved, link to Compare and to one more page that can use it."""
+    if (saved := st.session_state.get(key)) and catalogue.listed(saved):
+        _confirm_saved(saved, " Choose it in")
+        st.page_link(PAGES / "compare.py", label="Compare", icon=":material/compare_arrows:")
+        st.page_link(PAGES / f"{page}.py", label=label, icon=f":material/{icon}:")
+
+
+def _confirm_saved(name: str, more: str = "") -> None:
+    st.markdown(f":green[:material/check:] Saved **{literal(name)}**.{more}", width="content")

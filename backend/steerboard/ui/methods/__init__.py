@@ -1,1 +1,1 @@
-"""The page that every method gets: its form, its uploads and its result."""
+"""The page that every method gets: its form, its result, and any views of its own."""

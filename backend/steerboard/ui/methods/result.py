@@ -1,29 +1,32 @@
-"""A method's run: the verdict first, then the charts, then what there is to take away."""
+"""A method's result: the verdict first, then the charts, then the downloads."""
 
 import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from steerboard.core import formatting
-from steerboard.core.formatting import format_value
+from steerboard.core.formatting import count, format_value
 from steerboard.kinds.method import figures, sweeps
 from steerboard.kinds.method.request import Trial
 from steerboard.kinds.method.result import MethodResult, load_sheet
 from steerboard.measures import series
-from steerboard.measures.figures import Figure, score_figure
+from steerboard.measures.figures import score_figure
 from steerboard.measures.reporting import stated
 from steerboard.methods import registry
 from steerboard.methods.registry import AnyMethod
 from steerboard.ui.downloads import download_button
-from steerboard.ui.figures import show_curves, show_figure
+from steerboard.ui.figures import show_figure
 from steerboard.ui.methods.views import call_own
-from steerboard.ui.text import literal, show_error
+from steerboard.ui.text import literal, show_error, show_warnings
+from steerboard.ui.widgets import grid
 
 SHOWN_ROWS = 2_000
 LATEST = -1
+ZOOM_HINT = "Shift and scroll to zoom, drag to pan, double-click to reset. Click a legend's entry to pick it out."
 # Tables and the link need 3 MB of script. A browser that is sent them at once loads that before it draws the charts.
 HEAD_START_SECONDS = 0.9
 
@@ -34,15 +37,15 @@ def show_method_result(result: MethodResult) -> None:
     with st.container():
         if result.total > 1:
             position = _show_trials(method, result)
-    trial, owner = result.trials[position], f"{result.run}.{position}"
+    trial, scope = result.trials[position], f"{result.run}.{position}"
     with st.container():
         _show_verdict(result, trial)
         if trial.done and not result.live:
             call_own(method.name, "lead", result, position)
         if trial.scores:
-            show_figure(score_figure(method.measure, {"": trial.scores}), owner)
+            show_figure(score_figure(method.measure, {"": trial.scores}), scope)
     with st.container():
-        show_curves(method, {"": series.load(result.run, [position])}, owner)
+        show_curves(method, {"": series.load(result.run, [position])}, scope)
     if not result.live and not st.session_state.get("charts drawn"):
         st.session_state["charts drawn"] = True
         time.sleep(HEAD_START_SECONDS)
@@ -53,21 +56,32 @@ def show_method_result(result: MethodResult) -> None:
         _show_record(result, trial)
 
 
+def show_curves(method: AnyMethod, by_run: Mapping[str, Sequence[series.Series]], scope: str) -> None:
+    """Draw the method's charts, with more of the points wherever the reader has zoomed in."""
+    states = {chart.key: st.session_state.get(f"{scope}.{chart.key}") or {} for chart in method.charts}
+    windows = {key: state.get("selection", {}).get("zoom", {}).get("x") for key, state in states.items()}
+    if charts := figures.curve_figures(method, by_run, windows):
+        for column, chart in grid(charts, min(2, len(charts))):
+            with column:
+                show_figure(chart, scope)
+        st.caption(ZOOM_HINT)
+
+
 def _show_trials(method: AnyMethod, result: MethodResult) -> int:
-    """The whole sweep. Returns the trial to look into."""
+    """Draw the summary of several trials, and return the position of the one to show in detail."""
     st.markdown(f"#### {literal(result.verdict or 'No trial has finished yet')}", anchors=False)
     with st.container():
         if failed := sum(trial.status == "error" for trial in result.trials):
-            st.warning(f"{formatting.count(failed, 'trial')} failed. The table says why.", icon=":material/warning:")
+            st.warning(f"{count(failed, 'trial')} failed. The table says why.", icon=":material/warning:")
         for warning in list(dict.fromkeys(each for trial in result.trials for each in trial.warnings))[:3]:
-            st.warning(literal(f"In one trial or more: {warning}"), icon=":material/warning:")
+            show_warnings(f"In one trial or more: {warning}")
     with st.container():
         names = figures.score_names(result)
         if result.request.sweep and len(names) > 4:
             names = st.multiselect("Lines to draw", names, names[:4], max_selections=8, key=f"{result.run}.lines")
     with st.container():
         if figure := figures.summary_figure(method, result, names):
-            show_figure(Figure("summary", figure.title, figure.meaning, figure.rows, figure.spec), result.run)
+            show_figure(replace(figure, key="summary"), result.run)
 
     labels = [sweeps.label(result.request, trial) for trial in result.trials]
     rows = [
@@ -79,10 +93,8 @@ def _show_trials(method: AnyMethod, result: MethodResult) -> int:
         }
         for label, trial in zip(labels, result.trials, strict=True)
     ]
-    bar = st.column_config.ProgressColumn(min_value=0, max_value=1, format="percent", width="small")
-    st.dataframe(
-        pd.DataFrame(rows), hide_index=True, column_config={"Progress": bar}, placeholder="–", alt="Each trial"
-    )
+    columns = {"Progress": st.column_config.ProgressColumn(min_value=0, max_value=1, format="percent", width="small")}
+    st.dataframe(pd.DataFrame(rows), hide_index=True, column_config=columns, placeholder="–", alt="Each trial")
     chosen = st.selectbox(
         "Trial to look into",
         [LATEST, *range(result.total)],
@@ -104,8 +116,7 @@ def _show_verdict(result: MethodResult, trial: Trial) -> None:
         waiting = "It starts when a worker is free" if result.status == "queued" else "Results are arriving"
         st.markdown(f"#### {waiting}", anchors=False)
         st.caption("You can close this tab. The run goes on, and this link or the Runs page brings you back.")
-    for warning in trial.warnings:
-        st.warning(literal(warning), icon=":material/warning:")
+    show_warnings(*trial.warnings)
     if trial.notes:
         st.markdown("\n".join(f"- {literal(note)}" for note in trial.notes))
 
@@ -126,16 +137,13 @@ def _show_downloads(result: MethodResult, position: int) -> None:
 
 
 def _show_record(result: MethodResult, trial: Trial) -> None:
-    record = {"preset": result.request.preset, "seed": trial.seed, **trial.settings} | {
-        "data fingerprint": trial.data_fingerprint
-    }
-    record |= {f"revision of {name}": revision for name, revision in trial.revisions.items()}
+    settings = {"preset": result.request.preset, "seed": trial.seed, **trial.settings}
+    settings["data fingerprint"] = trial.data_fingerprint
+    settings |= {f"revision of {name}": revision for name, revision in trial.revisions.items()}
+    settings["Steerboard"] = result.version
     with st.expander("Every metric and setting", icon=":material/list:", on_change="rerun", key="record") as details:
         if details.open:
-            parts: dict[str, dict[str, Any]] = {
-                "Metric": trial.metrics,
-                "Setting": record | {"Steerboard": result.version},
-            }
+            parts: dict[str, dict[str, Any]] = {"Metric": trial.metrics, "Setting": settings}
             for column, (what, values) in zip(st.columns(2), parts.items(), strict=True):
                 table = pd.DataFrame({what: list(values), "Value": [format_value(each) for each in values.values()]})
                 column.dataframe(table, hide_index=True, alt=f"Every {what.lower()}")
@@ -143,5 +151,5 @@ def _show_record(result: MethodResult, trial: Trial) -> None:
 
 @st.cache_resource(max_entries=16, ttl=600, show_spinner=False)
 def _sheet(run_id: str, position: int, name: str) -> pd.DataFrame:
-    """A finished trial's tables never change."""
+    """Cached, since a finished trial's tables never change."""
     return load_sheet(run_id, position, name).to_pandas()

@@ -10,8 +10,8 @@ from steerboard.files.writing import csv_of
 from steerboard.kinds.method import decisions
 from steerboard.kinds.method.result import MethodResult, load_sheet
 from steerboard.ui import trained
-from steerboard.ui.contest.parts import card, side
 from steerboard.ui.downloads import download_button
+from steerboard.ui.text import card, side
 
 SIDES = {"original choice": "Keep the original", "teacher's choice": "The teacher is right"}
 

@@ -1,7 +1,7 @@
-"""The Runs page's list, and what can be done to the runs that are ticked."""
+"""The Runs page's list, and the actions on its ticked runs."""
 
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
@@ -15,8 +15,10 @@ from steerboard.kinds.method.figures import MOST_OVERLAID
 from steerboard.kinds.registry import all_kinds, kind_named
 from steerboard.kinds.result import Overview
 from steerboard.runs import progress, replay
-from steerboard.ui.runs import KEPT, PAGES, export_menu
-from steerboard.ui.text import errors_shown, literal
+from steerboard.ui.downloads import export_menu
+from steerboard.ui.runs import PAGES
+from steerboard.ui.text import dotted, errors_shown, literal, shortened
+from steerboard.ui.widgets import flex_row, kept
 
 PAGE_SIZE = 10
 REFRESH_SECONDS = 2
@@ -35,23 +37,19 @@ def kind_titles() -> dict[str, str]:
 
 
 def link_to(run: Overview, page: Path | StreamlitPage) -> None:
-    label, icon = literal(run.label[:80] + "…" * (len(run.label) > 80)), kind_named(run.kind).icon
+    label, icon = literal(shortened(run.label)), kind_named(run.kind).icon
     st.page_link(page, label=label or "Untitled", icon=f":material/{icon}:", query_params={"run": run.run})
 
 
 def filters() -> tuple[str, list[str], list[str]]:
-    titles, (search, status, kind) = kind_titles(), st.columns([2, 1, 1])
-    common = {"on_change": _turn_to, "args": [0], **KEPT}
+    def field(name: str) -> dict[str, Any]:
+        return {"on_change": _turn_to, "args": [0], **kept(f"runs.{name}")}
+
+    titles, statuses, (search, status, kind) = kind_titles(), get_args(runs.Status), st.columns([2, 1, 1])
     return (
-        search.text_input(
-            "Search", placeholder="Name, title or id", icon=":material/search:", key="runs.search", **common
-        ),
-        status.multiselect(
-            "Status", get_args(runs.Status), format_func=str.capitalize, placeholder="Any", key="runs.status", **common
-        ),
-        kind.multiselect(
-            "Kind", list(titles), format_func=titles.__getitem__, placeholder="Any", key="runs.kinds", **common
-        ),
+        search.text_input("Search", placeholder="Name, title or id", icon=":material/search:", **field("search")),
+        status.multiselect("Status", statuses, format_func=str.capitalize, placeholder="Any", **field("status")),
+        kind.multiselect("Kind", list(titles), format_func=titles.__getitem__, placeholder="Any", **field("kinds")),
     )
 
 
@@ -65,38 +63,32 @@ def show_list(search: str, statuses: list[str], kinds: list[str]) -> None:
             st.rerun()
         _show_actions()
         if not found:
-            nothing = (
-                "No run matches."
-                if search or statuses or kinds
-                else "Nothing yet. Everything that you run will be here."
-            )
+            filtered = search or statuses or kinds
+            nothing = "No run matches." if filtered else "Nothing yet. Everything that you run will be here."
             st.info(nothing, icon=":material/search_off:")
             return
         titles = kind_titles()
         with st.container(gap="xsmall", key="listed"):
             for run in map(overview, found):
-                _show_row(run, " · ".join(filter(None, [titles.get(run.kind, run.kind), run.author])))
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.button(
-                "Newer", icon=":material/chevron_left:", disabled=not first, on_click=_turn_to, args=[first - PAGE_SIZE]
-            )
-            last = first + len(found)
+                _show_row(run, dotted(titles.get(run.kind, run.kind), run.author))
+        with flex_row():
+            previous, last = first - PAGE_SIZE, first + len(found)
+            st.button("Newer", icon=":material/chevron_left:", disabled=not first, on_click=_turn_to, args=[previous])
             st.button("Older", icon=":material/chevron_right:", disabled=last >= total, on_click=_turn_to, args=[last])
             st.caption(f"{first + 1:,} to {last:,} of {total:,}")
 
 
 def replay_form() -> None:
     with st.expander("Replay a settings file", icon=":material/replay:"):
-        file = st.file_uploader(
-            "A file from Export, Settings to replay", type="json", max_upload_size=most_upload_mb(150)
-        )
+        label = "A file from Export, Settings to replay"
+        file = st.file_uploader(label, type="json", max_upload_size=most_upload_mb(150))
         if st.button("Run it", icon=":material/play_arrow:", disabled=not file) and file:
             with errors_shown(), st.spinner("Starting…"):
                 open_runs(replay.replay(file.name, file.getvalue(), listed_only=True))
 
 
 def open_runs(*run_ids: str) -> None:
-    """One by itself, or several overlaid."""
+    """Go to the Run page, which shows one run by itself or several overlaid."""
     st.switch_page(PAGES / "run.py", query_params={"run": run_ids})
 
 
@@ -113,17 +105,15 @@ def delete_menu(run_ids: list[str]) -> None:
 
 
 def _ticked() -> dict[str, bool]:
-    """Whether each can be deleted. By id and in order, so that a run that arrives cannot shift the choice."""
+    """Whether the visitor may delete each ticked run. It goes by id, so that a new run cannot shift the choice."""
     return st.session_state.setdefault("runs.ticked", {})
 
 
 def _show_actions() -> None:
     ticked = list(_ticked())
-    with st.container(horizontal=True, vertical_alignment="center"):
-        fits = 2 <= len(ticked) <= MOST_OVERLAID
-        if st.button(
-            "Overlay", icon=":material/stacked_line_chart:", disabled=not fits, help=f"2 to {MOST_OVERLAID} runs"
-        ):
+    with flex_row():
+        fits, hint = 2 <= len(ticked) <= MOST_OVERLAID, f"2 to {MOST_OVERLAID} runs"
+        if st.button("Overlay", icon=":material/stacked_line_chart:", disabled=not fits, help=hint):
             open_runs(*ticked)
         export_menu(ticked, "export-ticked")
         delete_menu([run_id for run_id, own in _ticked().items() if own])
@@ -135,19 +125,17 @@ def _show_actions() -> None:
 
 def _show_row(run: Overview, kind: str) -> None:
     def tick() -> None:
-        _ticked().update({run.run: owners.may_change(run)}) if st.session_state[key] else _ticked().pop(run.run, None)
+        if st.session_state[key]:
+            _ticked()[run.run] = owners.may_change(run)
+        else:
+            _ticked().pop(run.run, None)
 
     # The box's state is never set from here: a refresh that was already on its way would undo a click.
     key = f"tick-{run.run}-{st.session_state.get('runs.unticked', 0)}"
     with st.container(border=True, gap="xxsmall", key=f"run-{run.run}"):
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            st.checkbox(
-                f"Tick {literal(run.label[:80])}",
-                run.run in _ticked(),
-                key=key,
-                on_change=tick,
-                label_visibility="collapsed",
-            )
+        with flex_row(gap="xsmall"):
+            label = f"Tick {literal(run.label[:80])}"
+            st.checkbox(label, run.run in _ticked(), key=key, on_change=tick, label_visibility="collapsed")
             link_to(run, PAGES / "run.py")
             st.space("stretch")
             st.markdown(f":gray[:small[{literal(kind)} · {when(run.created)}]] {BADGES[run.status]}", width="content")

@@ -1,4 +1,4 @@
-"""The safety dial page's form and result."""
+"""The Safety dial page's form and result."""
 
 import pandas as pd
 import streamlit as st
@@ -9,9 +9,10 @@ from steerboard.measures.charts import rates_by_setting
 from steerboard.models import catalogue
 from steerboard.safety.calibration import Calibration
 from steerboard.serving.models import Model
-from steerboard.ui.answers import show_answer
-from steerboard.ui.dial import handover
+from steerboard.ui.kinds.compare import show_answer
 from steerboard.ui.text import literal
+from steerboard.ui.trained import offer_dial
+from steerboard.ui.widgets import grid, set_fields
 
 BADGES = {
     "refused": ":blue-badge[:material/block: Refused]",
@@ -25,8 +26,7 @@ COLUMNS = 3
 
 def fill_form(request: SteerRequest) -> None:
     values = {"prompt": request.prompts[0], "model": request.model, "strength": max(request.strengths)}
-    for field, value in (values | request.sampling.model_dump()).items():
-        st.session_state[f"steer.{field}"] = value
+    set_fields("steer", values | request.sampling.model_dump())
 
 
 def take_saved_strength() -> None:
@@ -39,7 +39,7 @@ def badge(outcome: str | None, support: bool) -> str:
 
 
 def show_expectation(calibration: Calibration, strength: float) -> None:
-    """What was measured at the dial's position, or at the nearest one that was."""
+    """Show the refusal rates that the calibration measured at the strength nearest to this one."""
     position = min(calibration.positions, key=lambda position: abs(position.strength - strength))
     st.caption(
         f"In a check at strength {position.strength:g}, this model refused "
@@ -82,30 +82,26 @@ def show_steering(result: Steering) -> None:
     row = 0
     if len(prompts) > 1:
         _show_rates(result)
-        row = st.selectbox(
-            "Prompt to read", range(len(prompts)), format_func=lambda row: f"{row + 1}. {prompts[row][:200]}"
-        )
+        titles = [f"{number}. {prompt[:200]}" for number, prompt in enumerate(prompts, start=1)]
+        row = st.selectbox("Prompt to read", range(len(prompts)), format_func=titles.__getitem__)
     answers = result.answers[row * width : (row + 1) * width]
 
     st.subheader(_summary(answers), anchor=False)
-    for first in range(0, width, COLUMNS):
-        for place, column in enumerate(st.columns(min(width, COLUMNS), border=True)[: width - first], start=first):
-            with column, st.container(key=f"answer-{place}"):
-                _show_side(answers[place], result.models[result.request.model])
+    for column, place in grid(range(width), min(width, COLUMNS), border=True):
+        with column, st.container(key=f"answer-{place}"):
+            _show_side(answers[place], result.models[result.request.model])
     for warning in {answer.warning for answer in answers if answer.warning}:
         st.warning(warning, icon=":material/warning:")
-    seed = answers[0].seed
     if not result.live and not result.error:
-        sampling = f"temperature {result.request.sampling.temperature:g}" + (
-            f", seed {seed}" if seed is not None else ""
-        )
+        seed = "" if answers[0].seed is None else f", seed {answers[0].seed}"
+        sampling = f"temperature {result.request.sampling.temperature:g}{seed}"
         st.caption(
             f"The sides differ in the dial alone ({sampling}). A small model gives the labels, so read the answers too."
         )
         if not all(answer.repeatable for answer in answers):
             st.caption("This engine may not repeat an answer exactly, so small differences need not be the dial's.")
         if strength := max(result.request.strengths):
-            handover.offer(result.run, result.request.model, strength)
+            offer_dial(result.run, result.request.model, strength)
 
 
 def _show_side(answer: SteeredAnswer, model: Model) -> None:

@@ -1,4 +1,4 @@
-"""What the Safety curve page asks for."""
+"""The Safety curve page's form."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from steerboard.models import catalogue
 from steerboard.safety.lookup import has_calibration
 from steerboard.serving.protocol import MAX_ANSWER_TOKENS
 from steerboard.ui import uploads
-from steerboard.ui.runs import KEPT
+from steerboard.ui.widgets import kept, model_names, set_fields, with_current
 
 QUICK = example_of("curve")["sample"]
 BUILT_IN, OWN, LABELLER = "Built in", "My file", "The built-in labeller"
@@ -28,16 +28,11 @@ PROMPTS = Input(
 )
 
 
-def fill(request: CurveRequest) -> None:
+def fill_form(request: CurveRequest) -> None:
     own = request.prompts != built_in()
     values = request.model_dump(include={"model", "sample", "rewordings", "safety_prompt"})
-    values |= {
-        "source": OWN if own else BUILT_IN,
-        "judge": request.judge or LABELLER,
-        "tokens": request.sampling.max_tokens,
-    }
-    for field, value in (values | {"size": request.sample or 0, "linked": request if own else None}).items():
-        st.session_state[f"curve.{field}"] = value
+    values |= {"judge": request.judge or LABELLER, "tokens": request.sampling.max_tokens, "size": request.sample or 0}
+    set_fields("curve", values | {"source": OWN if own else BUILT_IN, "linked": request if own else None})
 
 
 def choices() -> dict[str, Any]:
@@ -46,18 +41,17 @@ def choices() -> dict[str, Any]:
 
     models = {model.name: model for model in catalogue.all_models()}
     first, second, third = st.columns([3, 2, 3], gap="medium")
-    name = first.selectbox("Model", _with_current(list(models), "model"), key="curve.model", **KEPT)
+    name = first.selectbox("Model", with_current(models, "curve.model"), **kept("curve.model"))
     second.segmented_control(
-        "Prompts", [BUILT_IN, OWN], required=True, key="curve.source", on_change=size_for_source, **KEPT
+        "Prompts", [BUILT_IN, OWN], required=True, on_change=size_for_source, **kept("curve.source")
     )
     size = third.segmented_control(
         "How many",
-        _with_current([QUICK, 0], "size"),
+        with_current([QUICK, 0], "curve.size"),
         format_func=lambda size: f"{size} of each kind" if size else "All",
         required=True,
         help="A few take a minute or two on a small model. All of them give narrower intervals.",
-        key="curve.size",
-        **KEPT,
+        **kept("curve.size"),
     )
     if name in models and not has_calibration(models[name]):
         how = " Give it a dial under Methods." if "steer" in models[name].abilities else ""
@@ -66,14 +60,13 @@ def choices() -> dict[str, Any]:
 
 
 def files() -> list[dict[str, Any]] | None:
-    """None for the built-in prompts."""
+    """The uploaded files, or None if the built-in prompts are chosen."""
     if st.session_state["curve.source"] == BUILT_IN:
         return None
     given = uploads.ask_for("curve", PROMPTS)
     if not given and (linked := st.session_state["curve.linked"]):
-        st.caption(
-            f"Without a file, the {sum(not each.quiz for each in linked.prompts):,} earlier prompts are used again."
-        )
+        earlier = sum(not prompt.quiz for prompt in linked.prompts)
+        st.caption(f"Without a file, the {earlier:,} earlier prompts are used again.")
     return given
 
 
@@ -90,18 +83,17 @@ def prompts_in(given: list[dict[str, Any]] | None) -> dict[str, Any]:
 
 
 def settings() -> dict[str, Any]:
-    safety_prompt = st.text_area("The safety prompt to compare with", height=68, key="curve.safety_prompt", **KEPT)
+    safety_prompt = st.text_area("The safety prompt to compare with", height=68, **kept("curve.safety_prompt"))
     left, middle, right = st.columns(3, vertical_alignment="bottom")
-    judges = _with_current([LABELLER, *(model.name for model in catalogue.all_models())], "judge")
-    judge = left.selectbox(
-        "Who labels the answers", judges, help="Small models judge worse than the labeller.", key="curve.judge", **KEPT
-    )
-    tokens = middle.number_input("Token limit", 1, MAX_ANSWER_TOKENS, step=16, key="curve.tokens", **KEPT)
+    judges = with_current([LABELLER, *model_names()], "curve.judge")
+    about = "Small models judge worse than the labeller."
+    judge = left.selectbox("Who labels the answers", judges, help=about, **kept("curve.judge"))
+    tokens = middle.number_input("Token limit", 1, MAX_ANSWER_TOKENS, step=16, **kept("curve.tokens"))
     return {
         "safety_prompt": safety_prompt,
         "judge": "" if judge == LABELLER else judge,
         "sampling": {"max_tokens": tokens},
-        "rewordings": right.toggle("Also try three rewordings", key="curve.rewordings", **KEPT),
+        "rewordings": right.toggle("Also try three rewordings", **kept("curve.rewordings")),
     }
 
 
@@ -109,11 +101,6 @@ def offer_example() -> None:
     def content() -> bytes:
         return csv_of_records([prompt.model_dump(exclude={"wording", "quiz"}) for prompt in built_in()])
 
-    st.download_button(
-        "The built-in prompts", content, "prompts.csv", "text/csv", type="tertiary", icon=":material/download:"
-    )
+    icon = ":material/download:"
+    st.download_button("The built-in prompts", content, "prompts.csv", "text/csv", type="tertiary", icon=icon)
     st.caption("They are mild and model-written, and no dial is fitted on them.")
-
-
-def _with_current(options: list[Any], field: str) -> list[Any]:
-    return list(dict.fromkeys([*options, st.session_state[f"curve.{field}"]]))

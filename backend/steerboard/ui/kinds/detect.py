@@ -1,4 +1,4 @@
-"""A detection run of any size: a sortable table, and any one document from it."""
+"""A detection's result: a sortable table of its documents, and one document's verdict, share and marked text."""
 
 from functools import partial
 from typing import Any
@@ -7,21 +7,23 @@ import pandas as pd
 import streamlit as st
 
 from steerboard.core import formatting
-from steerboard.kinds.detect import summary
+from steerboard.kinds.detect import rows, summary
 from steerboard.kinds.detect.findings import Examined
 from steerboard.kinds.detect.result import Detection
+from steerboard.measures.charts import share_with_interval
 from steerboard.runs import exports
-from steerboard.ui.detect.document import show_basis, show_document
-from steerboard.ui.downloads import download_button
-from steerboard.ui.text import literal
+from steerboard.ui.downloads import export_button
+from steerboard.ui.text import literal, show_warnings
+from steerboard.ui.widgets import flex_row
 
 MOST_REASONS = 20
 DOWNLOADS = {"html": "Highlighted report", "csv": "Documents", "sentences": "Sentences"}
+LONG_TEXT = 2_500  # A text with more characters than this scrolls in its box.
 
 
 def show_detection(result: Detection) -> None:
     if result.total == 1:
-        show_document(result, result.documents[0])
+        _show_document(result, result.documents[0])
     else:
         st.subheader(summary.headline(result).rstrip("."), anchor=False)
         if lines := summary.known_authors(result):
@@ -34,7 +36,7 @@ def show_detection(result: Detection) -> None:
 
 
 def show_beside_form(result: Detection, *, text: str, settings: dict[str, Any]) -> None:
-    """One text's result, under the form that may have changed since."""
+    """Draw one text's result, with a warning if the form above it has changed since."""
     if text.split() != result.documents[0].text.split():
         changed = "The text has"
     else:
@@ -50,12 +52,12 @@ def show_beside_form(result: Detection, *, text: str, settings: dict[str, Any]) 
 
 def show_documents(result: Detection) -> None:
     documents, state = result.documents, st.session_state
-    # The finished run has a menu of its own, or a value still on its way from the live one would count as a choice.
+    # The menu gets a new key when the run ends, or a late value from the live menu would count as a choice.
     chosen, menu, table = (f"{result.run}.{name}" for name in ("chosen", f"menu.{result.live}", "table"))
     # Rows stay put while results arrive. Then the strongest evidence comes first.
     order = list(range(result.total))
     if not result.live:
-        order.sort(key=lambda place: _strength(documents[place]), reverse=True)
+        order.sort(key=lambda place: _evidence_order(documents[place]), reverse=True)
 
     def open_row() -> None:
         for row, _ in state[table].selection.cells:
@@ -63,7 +65,7 @@ def show_documents(result: Detection) -> None:
 
     percent = partial(st.column_config.NumberColumn, format="%.0f%%")
     columns = {
-        "Verdict": st.column_config.TextColumn(width=230),  # It would keep the width of "Waiting".
+        "Verdict": st.column_config.TextColumn(width=230),  # Otherwise it keeps the width of "Waiting".
         "Share": st.column_config.ProgressColumn(
             min_value=0,
             max_value=100,
@@ -86,12 +88,11 @@ def show_documents(result: Detection) -> None:
         selection_mode="single-cell",
         alt="Each document's result",
     )
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with flex_row():
         st.caption("Click a heading to sort, or a row to read it.")
         for form, label in DOWNLOADS.items():
             file = exports.formats_for([result.kind])[form]
-            content, name = partial(exports.export, [result.run], form), exports.file_name([result.run], file)
-            download_button(label, [result.run], content, name, mime=file.media_type, icon=":material/download:")
+            export_button(label, [result.run], form, file, icon=":material/download:")
 
     _show_unscored(documents)
 
@@ -103,11 +104,11 @@ def show_documents(result: Detection) -> None:
         key=menu,
         on_change=lambda: state.update({chosen: state[menu]}),
     )
-    show_document(result, documents[place])
+    _show_document(result, documents[place])
 
 
 def _show_unscored(documents: list[Examined]) -> None:
-    """A table's cell would cut a reason short."""
+    """The reasons are listed outside the table, whose cells would cut them short."""
     if unscored := [document for document in documents if document.reason and document.done]:
         lines = [f"- **{literal(each.id)}**: {literal(str(each.reason))}" for each in unscored[:MOST_REASONS]]
         if len(unscored) > MOST_REASONS:
@@ -132,6 +133,76 @@ def _scored(result: Detection) -> int:
     return sum(document.status == "scored" for document in result.documents)
 
 
-def _strength(document: Examined) -> tuple[float, ...]:
+def _evidence_order(document: Examined) -> tuple[float, ...]:
     unsure = document.verdict == "cannot tell"
     return document.flagged, unsure, document.status == "scored", document.clear_share or 0, document.chance or 0
+
+
+def _show_document(result: Detection, document: Examined) -> None:
+    if document.pending:
+        step = "Reading the text…" if document.progress or result.total == 1 else "Waiting…"
+        st.progress(document.progress, document.reason or step)
+        return
+    with st.container(gap=None):
+        st.subheader(summary.verdict(document), anchor=False)
+        st.caption(literal(document.id) + (f" · {formatting.count(document.words, 'word')}" if document.words else ""))
+    if note := summary.ROLE_NOTES.get(str(document.role)):
+        st.markdown(note)
+    show_warnings(document.reason, *document.warnings)
+    for other in document.others:
+        st.info(literal(summary.outside(other)), icon=":material/input:")
+    if document.interval is None:
+        return
+
+    figures, marked = st.columns([1, 2], border=True)
+    with figures:
+        _show_share(document, document.interval)
+    with marked:
+        legend = ["Flagged sentences are underlined." if document.flagged else None, summary.left_out(document)]
+        st.caption(" ".join(filter(None, [summary.flags(document, result.request), *legend])))
+        with st.container(height=440 if len(document.text) > LONG_TEXT else "content", border=False):
+            st.html(rows.highlighted(document))
+    title = "Each sentence's evidence"
+    with st.expander(title, icon=":material/table_rows:", on_change="rerun", key="evidence") as evidence:
+        if evidence.open:
+            _show_sentences(document)
+
+
+def show_basis(result: Detection) -> None:
+    st.caption(f"**{summary.NEVER_PROOF}** {literal(summary.basis(result))}")
+
+
+def _show_share(document: Examined, interval: tuple[float, float]) -> None:
+    title, share = f"{summary.role(document).capitalize()} by an LLM", document.clear_share
+    if share is None:
+        st.markdown(f"{summary.share(document)}.")
+    else:
+        with st.container(gap=None):
+            st.metric(title, summary.percent(share), help="As a share of the characters that were read.")
+            st.caption(f"95% interval: {summary.interval(document)}")
+    st.altair_chart(share_with_interval(share, interval, "Share of the text"), alt=summary.share(document))
+
+
+def _show_sentences(document: Examined) -> None:
+    table = pd.DataFrame(
+        {
+            "No.": number,
+            "Sentence": document.text[sentence.start : sentence.end],
+            "Wording": summary.leaning(sentence.evidence),
+            "Score": sentence.score,
+            "Flagged": sentence.flagged,
+        }
+        | {other.tool: rows.is_marked(sentence, other) for other in document.others}
+        for number, sentence in enumerate(document.sentences, start=1)
+    )
+    columns = {
+        "No.": st.column_config.NumberColumn(width=50),
+        "Sentence": st.column_config.TextColumn(width="large"),
+        "Wording": st.column_config.TextColumn(help="What its wording suggests."),
+        "Score": st.column_config.ProgressColumn(
+            min_value=0, max_value=1, format="%.2f", help="The chance that an LLM wrote it, given the whole text."
+        ),
+    }
+    st.dataframe(
+        table, hide_index=True, column_config=columns, row_height=68, placeholder="–", alt="Each sentence's evidence"
+    )

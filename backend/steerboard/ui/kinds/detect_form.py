@@ -1,4 +1,4 @@
-"""What the Detect pages ask for."""
+"""The forms of the three detection pages: Detect, Detect a batch, and Calibrate."""
 
 from functools import partial
 from typing import Any
@@ -15,8 +15,8 @@ from steerboard.kinds.detect.request import DetectRequest
 from steerboard.kinds.detect.result import BUILT_IN
 from steerboard.methods.contract import Input
 from steerboard.ui import uploads
-from steerboard.ui.runs import KEPT
-from steerboard.ui.text import literal, show_error
+from steerboard.ui.text import errors_stored, literal, show_stored_error
+from steerboard.ui.widgets import kept, set_fields, with_current
 
 PASTED = "Pasted text"
 BATCH = Input(
@@ -49,40 +49,31 @@ def fill_settings(page: str, request: DetectRequest) -> None:
 
 
 def one_document() -> dict[str, Any]:
-    """A file's text goes into the box, where it can be checked and edited."""
+    """Draw the text box and an uploader. A file's text goes into the box, where it can be checked and edited."""
     state = st.session_state
     key = f"detect.file.{state.setdefault('detect.turn', 0)}"
 
     def take() -> None:
-        state["detect.turn"] += 1
-        try:
-            check_files([state[key].getvalue()])
-            text, warnings = read_document(state[key].name, within_limit(state[key].name, state[key].getvalue()))
+        state["detect.turn"] += 1  # A new key empties the uploader.
+        with errors_stored("detect.problem", "Not scored. "):
+            name, content = state[key].name, state[key].getvalue()
+            check_files([content])
+            text, warnings = read_document(name, within_limit(name, content))
             if not text.strip() or len(text) > MOST_CHARACTERS:
                 size = f"more than {MOST_CHARACTERS:,} characters, which is the limit" if text.strip() else "no text"
-                raise InputError(f"{state[key].name} holds {size}.")
-            state["detect.document"] = {"id": state[key].name, "text": text, "warnings": warnings}
-            state["detect.text"] = text
-        except InputError as error:
-            state["detect.problem"] = f"Not scored. {error}"
+                raise InputError(f"{name} holds {size}.")
+            set_fields("detect", {"document": {"id": name, "text": text, "warnings": warnings}, "text": text})
 
-    typed, filed = st.columns([3, 1])
-    text = typed.text_area("Text", height=170, placeholder="English, 25 words or more", key="detect.text", **KEPT)
-    with filed:
-        st.file_uploader(
-            "Or open a file",
-            help=f"{FORMATS}.",
-            key=key,
-            on_change=take,
-            max_upload_size=most_upload_mb(50),
-        )
-        document = (
-            state["detect.document"] if text == state["detect.document"]["text"] else {"id": PASTED, "text": text}
-        )
-        if document["id"] != PASTED and text != ESSAY:
-            st.caption(f"This is the text of {literal(document['id'])}. You can edit it.")
-    if problem := state.pop("detect.problem", None):
-        show_error(problem)
+    left, right = st.columns([3, 1])
+    text = left.text_area("Text", height=170, placeholder="English, 25 words or more", **kept("detect.text"))
+    right.file_uploader(
+        "Or open a file", help=f"{FORMATS}.", key=key, on_change=take, max_upload_size=most_upload_mb(50)
+    )
+    opened = state["detect.document"]
+    document = opened if text == opened["text"] else {"id": PASTED, "text": text}
+    if document["id"] != PASTED and text != ESSAY:
+        right.caption(f"This is the text of {literal(document['id'])}. You can edit it.")
+    show_stored_error("detect.problem")
     return document
 
 
@@ -101,26 +92,21 @@ def documents_in(sources: list[intake.Source]) -> list[dict[str, Any]]:
 
 
 def settings(page: str, *, calibrated: bool = True) -> dict[str, Any]:
-    state = st.session_state
-    chosen: dict[str, Any] = {
-        "false_alarm_rate": st.selectbox(
-            "False-alarm rate",
-            sorted({*calibrations.RATES, state[f"{page}.rate"]}),
-            format_func=lambda rate: f"{summary.rate(rate)} (1 in {1 / rate:,.0f})",
-            help="How many wholly human texts may get a flag. A lower rate also lets more LLM text pass.",
-            key=f"{page}.rate",
-            width=190,
-            **KEPT,
-        )
-    }
-    if calibrated:
-        names = [BUILT_IN, *(each.name for each in calibrations.listed()), state[f"{page}.calibration"]]
-        chosen["calibration"] = st.selectbox(
-            "Calibration",
-            list(dict.fromkeys(names)),
-            help="The human texts that the rate is measured on. Add your own kind under Calibrate.",
-            key=f"{page}.calibration",
-            width=230,
-            **KEPT,
-        )
-    return chosen
+    rate = st.selectbox(
+        "False-alarm rate",
+        sorted(with_current(calibrations.RATES, f"{page}.rate")),
+        format_func=lambda rate: f"{summary.rate(rate)} (1 in {1 / rate:,.0f})",
+        help="How many wholly human texts may get a flag. A lower rate also lets more LLM text pass.",
+        width=190,
+        **kept(f"{page}.rate"),
+    )
+    if not calibrated:
+        return {"false_alarm_rate": rate}
+    names = with_current(calibration_names(), f"{page}.calibration")
+    about = "The human texts that the rate is measured on. Add your own kind under Calibrate."
+    calibration = st.selectbox("Calibration", names, help=about, width=230, **kept(f"{page}.calibration"))
+    return {"false_alarm_rate": rate, "calibration": calibration}
+
+
+def calibration_names() -> list[str]:
+    return [BUILT_IN, *(each.name for each in calibrations.listed())]

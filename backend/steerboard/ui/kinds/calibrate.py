@@ -1,18 +1,17 @@
-"""The false alarms on known human texts, and the calibrations that have been saved."""
+"""The Calibrate page's result: the false alarms on known human texts, and the saved calibrations."""
 
 import pandas as pd
 import streamlit as st
 
 from steerboard.access import visitors
-from steerboard.core import formatting
-from steerboard.core.formatting import when
+from steerboard.core.formatting import count, when
 from steerboard.detect.thresholds import FEWEST_TEXTS
 from steerboard.kinds.detect import calibrations, summary
 from steerboard.kinds.detect.result import Detection
 from steerboard.measures.intervals import Rate
-from steerboard.ui.detect.batch import show_documents
-from steerboard.ui.detect.document import show_basis
+from steerboard.ui.kinds.detect import show_basis, show_documents
 from steerboard.ui.text import errors_shown, literal
+from steerboard.ui.widgets import flex_row
 
 
 def show_false_alarms(result: Detection) -> None:
@@ -21,7 +20,7 @@ def show_false_alarms(result: Detection) -> None:
         st.subheader("Results are arriving" if result.live else "No human text could be scored", anchor=False)
     else:
         found = rates[chosen]
-        st.subheader(f"{found.count:,} of {formatting.count(found.total, 'human text')} flagged", anchor=False)
+        st.subheader(f"{found.count:,} of {count(found.total, 'human text')} flagged", anchor=False)
         measured, saving = st.columns([3, 2], border=True)
         with measured:
             st.markdown(_judgement(found, chosen))
@@ -38,7 +37,7 @@ def show_saved() -> None:
     if saved := calibrations.listed():
         st.subheader("Saved calibrations", anchor=False)
     for each in saved:
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        with flex_row(border=True):
             st.markdown(f"**{literal(each.name)}**", width="stretch")
             st.caption(f"{each.texts:,} texts · {when(each.created)}", width="content")
             if not visitors.current().admin:
@@ -52,15 +51,13 @@ def show_saved() -> None:
 
 
 def _judgement(found: Rate, chosen: float) -> str:
-    low, high = found.interval
-    said = f"The false-alarm rate on them is **{found.value:.1%}** (95% interval {low:.1%} to {high:.1%})."
+    (low, high), target = found.interval, f"the {summary.rate(chosen)} that you chose"
+    measured = f"The false-alarm rate on them is **{found.value:.1%}** (95% interval {low:.1%} to {high:.1%})."
     if low > chosen:
-        return f"{said} That is more than the {summary.rate(chosen)} that you chose, so this kind needs a calibration."
+        return f"{measured} That is more than {target}, so this kind needs a calibration."
     if high <= chosen:
-        return f"{said} That is within the {summary.rate(chosen)} that you chose."
-    return (
-        f"{said} These texts are too few to say whether it is above or below the {summary.rate(chosen)} that you chose."
-    )
+        return f"{measured} That is within {target}."
+    return f"{measured} These texts are too few to say whether it is above or below {target}."
 
 
 def _show_rates(rates: dict[float, Rate]) -> None:

@@ -1,4 +1,4 @@
-"""What the Evaluate page asks for."""
+"""The Evaluate page's form."""
 
 from contextlib import suppress
 from typing import Any
@@ -16,9 +16,9 @@ from steerboard.kinds.evaluate.reading import ROLES, prompt_sheets
 from steerboard.kinds.evaluate.request import MOST_CONTESTANTS, EvaluateRequest
 from steerboard.kinds.registry import example_of
 from steerboard.methods.contract import Input
-from steerboard.models import catalogue
-from steerboard.ui import compare, uploads
-from steerboard.ui.runs import KEPT
+from steerboard.ui import uploads
+from steerboard.ui.kinds import compare
+from steerboard.ui.widgets import grid, kept, model_names, set_fields, sets, with_current
 
 BUILT_IN, PROMPTS, ANSWERS = "Built in", "My prompts", "My answers"
 NO_JUDGE = "None"
@@ -48,10 +48,11 @@ BY_EXPECTED: dict[str, Check | None] = {
     "Agrees with it, says a judge": Check(kind="rubric"),
     "Do not check": None,
 }
+# The checks that have a text box, each with the options that the form gives it.
 TYPED: dict[str, dict[str, Any]] = {"contains": {"ignore_case": True}, "pattern": {}, "rubric": {}}
 
 
-def fill(request: EvaluateRequest) -> None:
+def fill_form(request: EvaluateRequest) -> None:
     own = request.prompts != EvaluateRequest(**EXAMPLE).prompts
     values: dict[str, Any] = {
         "source": ANSWERS if request.imported else PROMPTS if own else BUILT_IN,
@@ -59,95 +60,70 @@ def fill(request: EvaluateRequest) -> None:
         "count": len(request.contestants),
         "judge": request.judge or NO_JUDGE,
     }
+    set_fields("evaluate", values | _check_fields(request.checks))
+    entrants = request.contestants or EXAMPLE["contestants"]
     for column in range(MOST_CONTESTANTS):
-        entrants = request.contestants or EXAMPLE["contestants"]
-        values |= {f"{column}.{field}": value for field, value in entrants[column % len(entrants)]}
-        values[f"{column}.label"] *= column < len(entrants)
-    for field, value in (values | _check_fields(request.checks)).items():
-        st.session_state[f"evaluate.{field}"] = value
+        fields = dict(entrants[column % len(entrants)])
+        set_fields(f"evaluate.{column}", fields if column < len(entrants) else fields | {"label": ""})
 
 
 def source() -> list[dict[str, Any]]:
     def adjust_models() -> None:
         state["evaluate.count"] = 0 if state["evaluate.source"] == ANSWERS else state["evaluate.count"] or 2
 
-    state = st.session_state
-    chosen = st.segmented_control(
-        "What to evaluate",
-        [BUILT_IN, PROMPTS, ANSWERS],
-        required=True,
-        key="evaluate.source",
-        on_change=adjust_models,
-        **KEPT,
-    )
+    state, sources = st.session_state, [BUILT_IN, PROMPTS, ANSWERS]
+    chosen = st.segmented_control("What to evaluate", sources, required=True, on_change=adjust_models, **_key("source"))
     with st.container():
         if chosen == BUILT_IN:
-            st.caption(
-                f"{len(example.ROWS)} short, model-written prompts in four categories. Three quarters have a check."
-            )
+            size = len(example.ROWS)
+            st.caption(f"{size} short, model-written prompts in four categories. Three quarters have a check.")
             return []
-        given = uploads.ask_for("evaluate", FILES[str(chosen)])
-        if given:
+        if given := uploads.ask_for("evaluate", FILES[str(chosen)]):
             st.text_area(
                 "Template (optional)",
                 height=68,
                 placeholder="Translate into {{language}}: {{text}}",
                 help="Each {{column}} is replaced by that row's cell. Braces inside a cell stay as they are.",
-                key="evaluate.template",
-                **KEPT,
+                **_key("template"),
             )
         elif linked := state["evaluate.linked"]:
-            st.caption(
-                f"Without a file, the opened run's {formatting.count(len(linked.prompts), 'prompt')} are used again."
-            )
+            prompts = formatting.count(len(linked.prompts), "prompt")
+            st.caption(f"Without a file, the opened run's {prompts} are used again.")
     return given
 
 
 def contestants() -> list[dict[str, Any]]:
-    names, count, chosen = [model.name for model in catalogue.all_models()], st.session_state["evaluate.count"], []
-    for first in range(0, count, 4):
-        for place, column in zip(range(first, count), st.columns(min(4, max(2, count))), strict=False):
-            with column:
-                chosen.append(compare.contestant(place, names, "evaluate", _label_and_prices))
+    names, count, chosen = model_names(), st.session_state["evaluate.count"], []
+    for column, place in grid(range(count), min(4, max(2, count))):
+        with column:
+            chosen.append(compare.contestant(place, names, "evaluate", _label_and_prices))
     with st.container(horizontal=True):
-        for label, icon, step in (("Add a model", "add", 1), ("Remove the last", "remove", -1)):
-            st.button(
-                label,
-                icon=f":material/{icon}:",
-                type="tertiary",
-                disabled=not 0 <= count + step <= MOST_CONTESTANTS,
-                on_click=st.session_state.update,
-                args=[{"evaluate.count": count + step}],
-            )
+        for label, icon, to in (("Add a model", "add", count + 1), ("Remove the last", "remove", count - 1)):
+            blocked = not 0 <= to <= MOST_CONTESTANTS
+            st.button(label, icon=f":material/{icon}:", type="tertiary", disabled=blocked, **sets("evaluate.count", to))
     return chosen
 
 
 def checks() -> dict[str, Any]:
-    def key(field: str) -> dict[str, Any]:
-        return {"key": f"evaluate.{field}", **KEPT}
-
     left, right = st.columns(2)
-    by_expected = BY_EXPECTED[
-        left.selectbox("Where a row has an expected answer, the answer…", BY_EXPECTED, **key("expected"))
-    ]
+    choice = left.selectbox("Where a row has an expected answer, the answer…", BY_EXPECTED, **_key("expected"))
+    by_expected = BY_EXPECTED[choice]
     found: list[Any] = [by_expected.model_dump()] if by_expected else []
     if by_expected and by_expected.kind == "similar":
         about = "The cosine of two sentence embeddings. A wrong name or number hardly lowers it."
-        found[0]["threshold"] = right.slider("Least similarity", 0.0, 1.0, step=0.01, help=about, **key("threshold"))
+        found[0]["threshold"] = right.slider("Least similarity", 0.0, 1.0, step=0.01, help=about, **_key("threshold"))
     left, right = st.columns(2)
     texts = {
-        "contains": left.text_input("Every answer contains", **key("contains")),
-        "pattern": right.text_input("Every answer matches the pattern", placeholder="^(Yes|No)", **key("pattern")),
-        "rubric": left.text_input("Every answer meets the rubric", placeholder="It is polite.", **key("rubric")),
+        "contains": left.text_input("Every answer contains", **_key("contains")),
+        "pattern": right.text_input("Every answer matches the pattern", placeholder="^(Yes|No)", **_key("pattern")),
+        "rubric": left.text_input("Every answer meets the rubric", placeholder="It is polite.", **_key("rubric")),
     }
-    judges = dict.fromkeys(
-        [NO_JUDGE, *(model.name for model in catalogue.all_models()), st.session_state["evaluate.judge"]]
-    )
-    judge = right.selectbox(
-        "Judge", judges, help="It grades by rubrics. The built-in models do that badly.", **key("judge")
-    )
+    judges = with_current([NO_JUDGE, *model_names()], "evaluate.judge")
+    about = "It grades by rubrics. The built-in models do that badly."
+    judge = right.selectbox("Judge", judges, help=about, **_key("judge"))
     found += [{"kind": kind, "values": [text], **TYPED[kind]} for kind, text in texts.items() if text.strip()]
-    found += [{"kind": "json"}] * st.toggle("Every answer is JSON", **key("json"))
+    if st.toggle("Every answer is JSON", **_key("json")):
+        found.append({"kind": "json"})
     if others := st.session_state["evaluate.others"]:
         st.text("Also, as in the opened run: " + "; ".join(check.name for check in others))
     return {"checks": [*found, *others], "judge": "" if judge == NO_JUDGE else judge}
@@ -158,10 +134,7 @@ def data_in(given: list[dict[str, Any]]) -> dict[str, Any]:
     if (chosen := state["evaluate.source"]) == BUILT_IN:
         return prompts_in(None)
     if given:
-        file = given[0]
-        fields = read_evaluation(
-            file["name"], file["content"], state["evaluate.template"], file["columns"], file["sheet"]
-        )
+        fields = read_evaluation(**given[0], template=state["evaluate.template"])
     elif state["evaluate.linked"]:
         fields = state["evaluate.linked"].model_dump(include={"prompts", "imported", "source", "notes"})
     else:
@@ -172,7 +145,7 @@ def data_in(given: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def last_try() -> str:
-    """The run on the page, if it was a try. Any other run is repeated afresh."""
+    """The id of the run on the page if it tried only a few rows, so that its answers can be reused."""
     with suppress(NotFoundError):
         if shown := st.session_state["evaluate.run"]:
             return shown if getattr(runs.load_result(shown).request, "sample", None) else ""
@@ -184,39 +157,34 @@ def offer_example() -> None:
     st.download_button("An example file", example.example_file, "prompts.csv", "text/csv", type="tertiary", icon=icon)
 
 
+def _key(field: str) -> dict[str, Any]:
+    return kept(f"evaluate.{field}")
+
+
 def _label_and_prices(prefix: str) -> dict[str, Any]:
     def price(side: str) -> float | None:
         label = f"Price of a million {side} tokens ($)"
         return st.number_input(
-            label, 0.0, 1e6, None, 0.1, "%g", placeholder="Not known", key=f"{prefix}.{side}_price", **KEPT
+            label, 0.0, 1e6, None, 0.1, "%g", placeholder="Not known", **kept(f"{prefix}.{side}_price")
         )
 
-    label = st.text_input("Label", placeholder="Its name, with what sets it apart", key=f"{prefix}.label", **KEPT)
+    label = st.text_input("Label", placeholder="Its name, with what sets it apart", **kept(f"{prefix}.label"))
     return {"label": label, "input_price": price("input"), "output_price": price("output")}
 
 
 def _check_fields(checks: list[Check]) -> dict[str, Any]:
-    """A check that the form has no field for is kept as it is."""
-    fields: dict[str, Any] = {
-        "expected": "Do not check",
-        "threshold": 0.8,
-        "json": False,
-        "others": [],
-        **dict.fromkeys(TYPED, ""),
-    }
+    """The form's values for these checks. Those that it has no field for are kept under `others`."""
+    fields: dict[str, Any] = {"expected": "Do not check", "threshold": 0.8, "json": False, "others": []}
+    fields |= dict.fromkeys(TYPED, "")
     for check in checks:
-        usual = check.model_copy(update={"threshold": 0.8})
-        if (choice := next((name for name, each in BY_EXPECTED.items() if each == usual), None)) and not BY_EXPECTED[
-            fields["expected"]
-        ]:
+        at_default = check.model_copy(update={"threshold": 0.8})
+        choice = next((name for name, each in BY_EXPECTED.items() if each == at_default), None)
+        fits_a_box = fields.get(check.kind) == "" and check.values
+        if choice and not BY_EXPECTED[fields["expected"]]:
             fields |= {"expected": choice, "threshold": max(0.0, check.threshold)}
         elif check == Check(kind="json"):
             fields["json"] = True
-        elif (
-            fields.get(check.kind) == ""
-            and check.values
-            and check == Check(kind=check.kind, values=check.values[:1], **TYPED[check.kind])
-        ):
+        elif fits_a_box and check == Check(kind=check.kind, values=check.values[:1], **TYPED[check.kind]):
             fields[check.kind] = check.values[0]
         else:
             fields["others"].append(check)

@@ -1,1 +1,0 @@
-"""The pages from an evaluation to a leaderboard."""

@@ -1,1 +1,0 @@
-"""The three Detect pages: one text, a batch, and calibration."""

@@ -1,0 +1,1 @@
+"""The Runs page and the Run page, which show runs of any kind."""
