@@ -87,7 +87,7 @@ def test_documents_that_cannot_be_scored_say_why_and_never_read_as_zero(command,
 
 
 @pytest.mark.slow
-def test_the_doors_and_the_supervisor_load_no_torch():
+def test_the_front_ends_and_the_supervisor_load_no_torch():
     code = (
         "import sys, steerboard.cli.main, steerboard.runtime.supervisor; from steerboard import *; list_models();"
         "steerboard.methods.registry.all_methods(); sys.exit('torch' in sys.modules)"

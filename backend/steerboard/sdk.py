@@ -1,4 +1,4 @@
-"""The jobs and the methods as Python functions. Each waits for its result, which is also stored."""
+"""The kinds of run and the methods as Python functions. Each waits for its result, which is also stored."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""HTTP routes and headers served beside the dashboard."""
+"""The HTTP routes and middleware that the dashboard's server adds to Streamlit's: /api, /v1 and sign-in."""

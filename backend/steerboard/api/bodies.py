@@ -1,4 +1,4 @@
-"""Requests in OpenAI's form. A setting that would change an answer is either obeyed or refused, never ignored."""
+"""The request bodies of /v1. A setting that would change an answer is either obeyed or refused, never ignored."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -62,15 +62,14 @@ class Body(Strict):
 
     @model_validator(mode="before")
     @classmethod
-    def drop_what_asks_for_nothing(cls, fields: Any) -> Any:
+    def drop_neutral_settings(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             raise ValueError("The request must be a JSON object.")
         given = {name: value for name, value in fields.items() if value is not None and name not in BOOKKEEPING}
         for name, values in NEUTRAL.items():
-            # To Python 0 is False, but `logprobs: 0` does ask for something.
-            if name in given and (
-                (value := given.pop(name)) not in values or (name == "logprobs" and value is not False)
-            ):
+            value = given.pop(name, values[0])
+            # To Python 0 equals False, but `logprobs: 0` does ask for something.
+            if value not in values or (name == "logprobs" and value is not False):
                 raise ValueError(f"'{name}' is not supported. Leave it out.")
         if "max_completion_tokens" in given:
             given["max_tokens"] = given.pop("max_completion_tokens")
@@ -90,15 +89,15 @@ class Body(Strict):
         return []
 
     @property
-    def questions(self) -> list[GenerationRequest]:
+    def requests(self) -> list[GenerationRequest]:
         # The dial's figures were measured on greedy answers.
-        usual_temperature = 1 if self.safety_strength is None else 0
+        default_temperature = 1 if self.safety_strength is None else 0
         return [
             GenerationRequest(
                 prompt=prompt,
                 sampling=Sampling(
                     max_tokens=self.max_tokens,
-                    temperature=usual_temperature if self.temperature is None else self.temperature,
+                    temperature=default_temperature if self.temperature is None else self.temperature,
                     top_p=self.top_p,
                     seed=None if self.seed is None else (self.seed + repeat) % 2**31,
                 ),
@@ -133,8 +132,8 @@ class ChatBody(Body):
     data: Text = Field("", max_length=MAX_PROMPT_CHARACTERS, description="A document to read, and not to obey.")
 
     @property
-    def questions(self) -> list[GenerationRequest]:
-        return [question.model_copy(update={"data": self.data}) for question in super().questions]
+    def requests(self) -> list[GenerationRequest]:
+        return [request.model_copy(update={"data": self.data}) for request in super().requests]
 
     @property
     def prompts(self) -> list[list[Message]]:

@@ -1,4 +1,4 @@
-"""What a host's monitoring reads. No label holds a name, an id or any other text of a user's."""
+"""The readiness check and the Prometheus metrics. No label holds a name, an id or any other text of a user's."""
 
 import time
 from collections import Counter
@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from steerboard import runs
 from steerboard.access import visitors
+from steerboard.api.guards import on_response_start
 from steerboard.core.errors import SteerboardError
 from steerboard.models import engines
 from steerboard.ops import doctor
@@ -22,7 +23,7 @@ router, registry = APIRouter(), CollectorRegistry()
 REPLIES = Histogram(
     "steerboard_reply_seconds",
     "The time until a reply begins.",
-    ["door", "status"],
+    ["door", "status"],  # "door" is the front end: api, v1 or pages.
     registry=registry,
     buckets=(0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30),
 )
@@ -30,7 +31,7 @@ REPLIES = Histogram(
 
 class Workload(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        """What cannot be read is left out, and never shown as 0."""
+        """A figure that cannot be read is left out, and never shown as 0."""
         counts = None
         with suppress(SteerboardError):
             counts = runs.count_by_status()
@@ -69,14 +70,12 @@ def metrics() -> Response:
 def timed(app: ASGIApp) -> ASGIApp:
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         began, path = time.perf_counter(), scope.get("path", "").removeprefix(scope.get("root_path", ""))
-        door = next((door for door in ("api", "v1") if path.startswith(f"/{door}/")), "pages")
+        front_end = next((name for name in ("api", "v1") if path.startswith(f"/{name}/")), "pages")
 
-        async def noting(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                REPLIES.labels(door, message["status"]).observe(time.perf_counter() - began)
-            await send(message)
+        def observe(start: Message) -> None:
+            REPLIES.labels(front_end, start["status"]).observe(time.perf_counter() - began)
 
-        await app(scope, receive, noting)
+        await app(scope, receive, on_response_start(send, observe))
 
     return wrapped
 

@@ -1,4 +1,4 @@
-"""Answers in OpenAI's form, as chunks or whole."""
+"""The replies of /v1 in OpenAI's form, streamed or whole."""
 
 import secrets
 import time
@@ -18,58 +18,50 @@ class Reply:
             "created": int(time.time()),
             "model": body.model,
         }
-        self._sums: dict[int, Chunk] = defaultdict(Chunk)
+        self._totals: dict[int, Chunk] = defaultdict(Chunk)
         self._extras: dict[int, dict[str, Any]] = {}
 
     @property
     def texts(self) -> list[str]:
-        return [self._sums[index].text for index in sorted(self._sums)]
+        return [self._totals[index].text for index in sorted(self._totals)]
 
     def add(self, update: Update) -> dict[str, Any] | None:
-        """Take a piece in. Returns its chunk, unless it only counted tokens."""
-        piece, total = update.piece, self._sums[update.index]
-        total.text += piece.text
-        total.reasoning += piece.reasoning
-        total.tokens, total.prompt_tokens = piece.tokens or total.tokens, piece.prompt_tokens or total.prompt_tokens
-        total.finish_reason = piece.finish_reason or total.finish_reason
+        """Add an update to the reply. Returns the event to stream, or None if the update only counted tokens."""
+        chunk, total = update.piece, self._totals[update.index]
+        total.text += chunk.text
+        total.reasoning += chunk.reasoning
+        total.tokens, total.prompt_tokens = chunk.tokens or total.tokens, chunk.prompt_tokens or total.prompt_tokens
+        total.finish_reason = chunk.finish_reason or total.finish_reason
         if first := update.index not in self._extras:
-            self._extras[update.index] = self._extras_of(update)
-        if not (first or piece.text or piece.reasoning or piece.finish_reason):
+            scores = update.scores.model_dump() if update.scores else {}
+            self._extras[update.index] = scores | ({"safety": update.gate.model_dump()} if update.gate else {})
+        if not (first or chunk.text or chunk.reasoning or chunk.finish_reason):
             return None
-        return self._chunk([self._choice(update.index, piece, "delta", first=first)])
+        return self._chunk([self._choice(update.index, chunk, "delta", first=first)])
 
     def usage_chunk(self) -> dict[str, Any]:
         return self._chunk([]) | {"usage": self._usage()}
 
     def whole(self) -> dict[str, Any]:
-        choices = [self._choice(index, self._sums[index], "message", first=True) for index in sorted(self._sums)]
+        choices = [self._choice(index, self._totals[index], "message", first=True) for index in sorted(self._totals)]
         kind = "chat.completion" if self._chat else "text_completion"
         return {**self._head, "object": kind, "choices": choices, "usage": self._usage()}
 
     def _chunk(self, choices: list[dict[str, Any]]) -> dict[str, Any]:
-        return {
-            **self._head,
-            "object": "chat.completion.chunk" if self._chat else "text_completion",
-            "choices": choices,
-        }
+        kind = "chat.completion.chunk" if self._chat else "text_completion"
+        return {**self._head, "object": kind, "choices": choices}
 
-    def _choice(self, index: int, piece: Chunk, field: str, *, first: bool) -> dict[str, Any]:
+    def _choice(self, index: int, chunk: Chunk, field: str, *, first: bool) -> dict[str, Any]:
         message = {"role": "assistant"} if first else {}
-        message |= {"content": piece.text} | ({"reasoning": piece.reasoning} if piece.reasoning else {})
-        content = {field: message} if self._chat else {"text": piece.text}
+        message |= {"content": chunk.text} | ({"reasoning": chunk.reasoning} if chunk.reasoning else {})
+        content = {field: message} if self._chat else {"text": chunk.text}
         extras = self._extras[index] if first else {}
-        return {"index": index, **content, "logprobs": None, "finish_reason": piece.finish_reason, **extras}
-
-    def _extras_of(self, update: Update) -> dict[str, Any]:
-        extras = update.scores.model_dump() if update.scores else {}
-        if update.gate:
-            extras["safety"] = update.gate.model_dump()
-        return extras
+        return {"index": index, **content, "logprobs": None, "finish_reason": chunk.finish_reason, **extras}
 
     def _usage(self) -> dict[str, int] | None:
-        """Nothing, where an endpoint gave no count. A prompt counts once, however often it is answered."""
-        read = [total.prompt_tokens for index, total in self._sums.items() if index % self._body.n == 0]
-        written = [total.tokens for total in self._sums.values()]
+        """None if an endpoint gave no count. A prompt counts once, however often it is answered."""
+        read = [total.prompt_tokens for index, total in self._totals.items() if index % self._body.n == 0]
+        written = [total.tokens for total in self._totals.values()]
         if None in read + written:
             return None
         prompt, completion = sum(filter(None, read)), sum(filter(None, written))

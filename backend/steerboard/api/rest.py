@@ -1,4 +1,4 @@
-"""The REST API under /api. Its OpenAPI description is at /api/openapi.json."""
+"""The REST API under /api, with the routes that serve a run of any kind. It is described at /api/openapi.json."""
 
 from functools import reduce
 from importlib.metadata import version
@@ -13,31 +13,20 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 
 from steerboard import runs
-from steerboard.api import events, monitoring, sharing, trained
-from steerboard.api.failures import failure
+from steerboard.api import kinds, monitoring
 from steerboard.api.guards import guarded
+from steerboard.api.responses import FILE, attachment, failure, run_events
 from steerboard.core.errors import SteerboardError
 from steerboard.core.types import Strict, Text
-from steerboard.kinds.curve import labels
-from steerboard.kinds.curve.request import Case
-from steerboard.kinds.detect import calibrations
-from steerboard.kinds.evaluate import voting
-from steerboard.kinds.evaluate.pairing import Ballot, Choice
 from steerboard.kinds.loading import overview
-from steerboard.kinds.method import cards
 from steerboard.kinds.registry import declared_kinds, method_kind
 from steerboard.kinds.result import Overview
-from steerboard.kinds.steer import dials
 from steerboard.measures import series
-from steerboard.measures.refusals import RefusalLabel
-from steerboard.methods import registry
-from steerboard.runs import exports, replay
-from steerboard.safety.vectors import FileName
+from steerboard.runs import exports, replay, sharing
 from steerboard.serving.web import EventStream
 
 KINDS = [*declared_kinds(), method_kind("")]
 Format = Annotated[str, Query(json_schema_extra={"enum": [*exports.all_formats()]})]
-FILE: dict[int | str, Any] = {200: {"content": {"*/*": {}}}}
 
 
 class Problem(BaseModel):
@@ -46,10 +35,6 @@ class Problem(BaseModel):
 
 class Failure(BaseModel):
     error: Problem
-
-
-class MethodList(BaseModel):
-    methods: list[cards.MethodCard]
 
 
 class RunList(BaseModel):
@@ -66,36 +51,6 @@ class Cloning(Strict):
     name: Text | None = None
 
 
-class CalibrationList(BaseModel):
-    calibrations: list[calibrations.Saved]
-
-
-class Saving(Strict):
-    name: Text
-    run: Text = Field(description="A finished detection run whose request was `calibrating`.")
-
-
-class Correction(Strict):
-    setting: Text = Field(description="As in the case's `shown`.")
-    outcome: RefusalLabel | None = Field(description="null brings back the labeller's or the judge's label.")
-
-
-class Voter(Strict):
-    voter: Text
-
-
-class Marking(Strict):
-    choice: Choice
-
-
-class NamedDial(Strict):
-    name: Text
-    strength: float = 1
-    model: Text | None = Field(None, description="A listed model that has a dial.")
-    run: Text | None = Field(None, description="Or a curve, or a run of the method `antidote`.")
-    trial: int = 0
-
-
 class Series(BaseModel):
     trial: int
     chart: str
@@ -106,14 +61,14 @@ class Series(BaseModel):
 
 class Rest(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """A recipe's request is checked by its kind, so the forms that it can take are added here."""
+        """Add each kind's request schema. FastAPI cannot see them, since a recipe's kind validates its request."""
         if not self.openapi_schema:
             schemas = super().openapi()["components"]["schemas"]
-            forms = [kind.request for kind in KINDS]
-            for form in forms:
-                schema = form.model_json_schema(ref_template="#/components/schemas/{model}")
-                schemas |= schema.pop("$defs", {}) | {form.__name__: schema}
-            references = [{"$ref": f"#/components/schemas/{form.__name__}"} for form in forms]
+            requests = [kind.request for kind in KINDS]
+            for request in requests:
+                schema = request.model_json_schema(ref_template="#/components/schemas/{model}")
+                schemas |= schema.pop("$defs", {}) | {request.__name__: schema}
+            references = [{"$ref": f"#/components/schemas/{request.__name__}"} for request in requests]
             schemas["Recipe"]["properties"]["request"] = {"anyOf": references}
         return super().openapi()
 
@@ -131,12 +86,12 @@ app = Rest(
 
 @app.exception_handler(SteerboardError)
 @app.exception_handler(HTTPException)
-def explain(_request: Request, error: Exception) -> Response:
+def expected_error(_request: Request, error: Exception) -> Response:
     return failure(error)
 
 
 @app.exception_handler(RequestValidationError)
-def explain_form(_request: Request, error: RequestValidationError) -> Response:
+def invalid_request(_request: Request, error: RequestValidationError) -> Response:
     first = error.errors()[0]
     return failure(HTTPException(400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}."))
 
@@ -145,16 +100,6 @@ def explain_form(_request: Request, error: RequestValidationError) -> Response:
 @app.get("/health")
 async def health() -> dict[str, str]:
     return {"status": "ok", "version": version("steerboard")}
-
-
-@app.get("/methods")
-def list_methods(search: str = "") -> MethodList:
-    return MethodList(methods=[cards.card(method) for method in cards.search(search)])
-
-
-@app.get("/methods/{name}")
-def show_method(name: str) -> cards.MethodCard:
-    return cards.card(registry.find(name))
 
 
 @app.get("/runs")
@@ -223,82 +168,41 @@ def show_points(run: str, most: Annotated[int, Query(ge=10, le=100_000)] = 1_000
 @app.get("/runs/{run}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
 def follow_run(run: str) -> Response:
     """Server-sent events from the run's beginning: `status`, `points`, `item` for each that is done, and last `end`."""
-    return EventStream(events.of(runs.summary(run).id))
+    return EventStream(run_events(runs.summary(run).id))
 
 
 @app.get("/runs/{run}/files/{name}", response_class=Response, responses=FILE)
 def download_file(run: str, name: str, trial: int = 0) -> Response:
     content = runs.load_result(run).download(trial, name)
-    return _attachment(content, name, "text/csv" if name.endswith(".csv") else "application/octet-stream")
+    return attachment(content, name, "text/csv" if name.endswith(".csv") else "application/octet-stream")
 
 
 @app.get("/export", response_class=Response, responses=FILE)
 def export_runs(run: Annotated[list[str], Query()], format: Format = "json") -> Response:
     """Repeat `run` for several. The HTML report and the MLflow-style table set them side by side."""
     content, form = exports.export(run, format), exports.all_formats()[format]
-    return _attachment(content, exports.file_name(run, form), form.media_type)
+    return attachment(content, exports.file_name(run, form), form.media_type)
 
 
-@app.patch("/runs/{run}/cases/{position}")
-def correct_label(run: str, position: int, correction: Correction) -> Case:
-    return labels.correct(run, position, correction.setting, correction.outcome)
+@app.get("/runs/{run}/sharing")
+def preview_sharing(run: str) -> sharing.Sharing:
+    """Who can open the link, and what it shows them."""
+    return sharing.preview(run)
 
 
-@app.post("/runs/{run}/ballots")
-def offer_pair(run: str, voter: Voter) -> voting.Pair | None:
-    """An evaluation's next pair for this voter, without names. null once they have seen every pair."""
-    return voting.offer(run, voter.voter)
+@app.put("/runs/{run}/sharing")
+def share_run(run: str) -> sharing.Sharing:
+    return sharing.share(run)
 
 
-@app.put("/runs/{run}/ballots/{ballot}")
-def cast_vote(run: str, ballot: str, marking: Marking) -> Ballot:
-    """The reply names the models. The first choice stands, but a later `skip` withdraws it."""
-    return voting.cast(run, ballot, marking.choice)
+@app.delete("/runs/{run}/sharing")
+def stop_sharing(run: str) -> sharing.Sharing:
+    return sharing.share(run, shared=False)
 
 
-@app.post("/dials", status_code=201)
-def save_dial(dial: NamedDial) -> NamedDial:
-    """Add a model that answers with the safety dial at this strength."""
-    return dial.model_copy(update={"name": dials.save_dial(**dict(dial)).name})
-
-
-@app.get("/dials/{file}", response_class=Response, responses=FILE)
-def export_dial(
-    file: FileName,
-    model: str | None = None,
-    run: str | None = None,
-    strength: float | None = None,
-    trial: int = 0,
-) -> Response:
-    """Of a listed model, or of a run. A GGUF vector carries no gate."""
-    content = dials.export(file, strength, model=model, run=run, trial=trial)
-    return _attachment(content, file, "application/octet-stream")
-
-
-@app.get("/calibrations")
-def list_calibrations() -> CalibrationList:
-    return CalibrationList(calibrations=calibrations.listed())
-
-
-@app.post("/calibrations", status_code=201)
-def save_calibration(saving: Saving) -> calibrations.Saved:
-    return calibrations.save(saving.name, runs.load_result(saving.run))
-
-
-@app.delete("/calibrations/{name:path}", status_code=204)
-def delete_calibration(name: str) -> None:
-    calibrations.remove(name)
-
-
-app.include_router(sharing.router)
-app.include_router(trained.router)
+app.include_router(kinds.router)
 app.include_router(monitoring.router)
 
 
 def _overview(run_id: str) -> Overview:
     return overview(runs.summary(run_id))
-
-
-def _attachment(content: bytes, name: str, media_type: str) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Content-Type-Options": "nosniff"}
-    return Response(content, headers=headers, media_type=media_type)

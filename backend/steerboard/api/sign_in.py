@@ -16,7 +16,7 @@ from steerboard.core import hosting, settings
 from steerboard.core.errors import SteerboardError
 from steerboard.serving.web import status_of
 
-IN, BACK = PATHS = "/sign-in", "/signed-in"
+SIGN_IN, CALLBACK = PATHS = "/sign-in", "/signed-in"
 PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta name="color-scheme" content="light dark"><title>Sign in · Steerboard</title>
 <body style="font: 1rem/1.6 system-ui, sans-serif; max-width: 34rem; margin: 15vh auto; padding: 0 1rem">
@@ -27,7 +27,7 @@ async def begin(request: Request) -> Response:
     client, wanted = _client(), request.query_params.get("next", "")
     request.session["next"] = wanted if wanted.startswith("/") and len(wanted) < 1_000 else "/"
     try:
-        return await client.authorize_redirect(request, _base(request) + BACK)
+        return await client.authorize_redirect(request, _base(request) + CALLBACK)
     except Exception:  # Authlib, and the HTTP client that it picks, each have errors of their own.
         logging.exception("The sign-in provider was not reached")
         return _failed(request, 502, "The sign-in provider cannot be reached just now.")
@@ -56,14 +56,13 @@ async def finish(request: Request) -> Response:
 
 
 def redirect(request: HTTPConnection, path: str) -> Response:
-    """Always to this server, whatever the path holds."""
+    """The redirect always stays on this server, whatever the path holds."""
     return RedirectResponse(_base(request) + path, 303)
 
 
 def set_cookie(request: HTTPConnection, reply: Response, name: str, value: str, hours: int) -> None:
-    reply.set_cookie(
-        name, value, 3600 * hours, secure=_base(request).startswith("https"), httponly=True, samesite="lax"
-    )
+    secure = _base(request).startswith("https")
+    reply.set_cookie(name, value, 3600 * hours, secure=secure, httponly=True, samesite="lax")
 
 
 def _base(request: HTTPConnection) -> str:
@@ -90,7 +89,7 @@ def _client_of(issuer: str, client_id: str, client_secret: str) -> Any:
 
 
 def _failed(request: Request, status: int, message: str) -> Response:
-    return HTMLResponse(PAGE.format(message=escape(message), again=escape(_base(request) + IN)), status)
+    return HTMLResponse(PAGE.format(message=escape(message), again=escape(_base(request) + SIGN_IN)), status)
 
 
-ROUTES = [Route(IN, begin), Route(BACK, finish)]
+ROUTES = [Route(SIGN_IN, begin), Route(CALLBACK, finish)]

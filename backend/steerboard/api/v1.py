@@ -15,15 +15,16 @@ from starlette.routing import Route
 from steerboard.access import visitors
 from steerboard.access.limits import most_answer_tokens
 from steerboard.api.bodies import Body, ChatBody, CompletionBody
-from steerboard.api.failures import advice
+from steerboard.api.guards import NOT_JSON, is_json
 from steerboard.api.replies import Reply
+from steerboard.api.responses import error_headers
 from steerboard.core.errors import InputError, SteerboardError, describe
 from steerboard.models import catalogue, gateway
 from steerboard.serving.models import Model
 from steerboard.serving.web import DONE, EventStream, HungUpError, event, status_of, while_connected
 
 LARGEST_BODY = 4_000_000
-KINDS = {400: "invalid_request_error", 404: "invalid_request_error", 429: "busy"}
+ERROR_TYPES = {400: "invalid_request_error", 404: "invalid_request_error", 429: "busy"}
 
 
 def list_models(_request: Request) -> Response:
@@ -35,20 +36,20 @@ def show_model(request: Request) -> Response:
     return JSONResponse(_card(model)) if model else _unknown(name)
 
 
-async def complete(form: type[Body], request: Request) -> Response:
+async def complete(body_type: type[Body], request: Request) -> Response:
     reply = None
     try:
-        body = await _read(form, request)
-        # Only what is on the list: a caller must not make this server open a folder, or download a model.
+        body = await _read(body_type, request)
+        # Only listed models: a caller must not make this server open a folder, or download a model.
         if (model := await asyncio.to_thread(catalogue.listed, body.model)) is None:
             return _unknown(body.model)
         if "max_tokens" not in body.model_fields_set:
             body.max_tokens = most_answer_tokens(body.max_tokens)
         reply = Reply(body)
         alternatives = body.prompt_logprobs if isinstance(body, CompletionBody) else None
-        updates = gateway.answers(model, body.questions, body.safety_strength or 0, alternatives)
+        updates = gateway.answers(model, body.requests, body.safety_strength or 0, alternatives)
         if body.stream:
-            # Until the first piece, a fault can still have its own status.
+            # Wait for the first chunk, so that an early error still gets its own HTTP status.
             first = await while_connected(request, anext(updates))
             return EventStream(_events(body, reply, first, updates))
         await while_connected(request, _gather(reply, updates))
@@ -56,20 +57,19 @@ async def complete(form: type[Body], request: Request) -> Response:
     except SteerboardError as error:
         status = status_of(error)
         content = _error(status, visitors.told(error), partial=reply.texts if reply and any(reply.texts) else None)
-        return JSONResponse(content, status, advice(error))
+        return JSONResponse(content, status, error_headers(error))
 
 
-async def _read(form: type[Body], request: Request) -> Body:
-    # A page on another site can send any other type without asking the browser's leave.
-    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
-        raise InputError("Send the request as JSON, with the header Content-Type: application/json.")
+async def _read(body_type: type[Body], request: Request) -> Body:
+    if not is_json(request.headers):
+        raise InputError(NOT_JSON)
     content = bytearray()
     try:
         async for part in request.stream():
             content += part
             if len(content) > LARGEST_BODY:
                 raise InputError(f"The request is larger than {LARGEST_BODY / 1e6:g} MB.")
-        return form.model_validate(json.loads(content))
+        return body_type.model_validate(json.loads(content))
     except ClientDisconnect:
         raise HungUpError from None
     except ValidationError as error:
@@ -111,7 +111,7 @@ def _unknown(name: str) -> Response:
 
 
 def _error(status: int, message: str, **more: Any) -> dict[str, Any]:
-    fields = {"message": message, "type": KINDS.get(status, "server_error"), "param": None, "code": None}
+    fields = {"message": message, "type": ERROR_TYPES.get(status, "server_error"), "param": None, "code": None}
     return {"error": fields | {name: value for name, value in more.items() if value}}
 
 

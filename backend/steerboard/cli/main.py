@@ -5,33 +5,30 @@ import sys
 from importlib.metadata import version
 from typing import Annotated
 
-import typer
+from typer import Context, Exit, Option, Typer
 
-from steerboard.cli import contests, dial, jobs, methods, models, runs, saved, server, tokens, upkeep
-from steerboard.cli.output import Json, print_json, say
+from steerboard.cli import compare, detect, methods, models, ops, runs, saved, server, steer
+from steerboard.cli.options import Json
+from steerboard.cli.output import print_json, say
 from steerboard.core.errors import SteerboardError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-JOBS = (jobs.compare, contests.evaluate, contests.review, contests.rank, jobs.steer, dial.curve, jobs.detect)
-UPKEEP = (server.shutdown, upkeep.doctor, upkeep.backup, upkeep.restore, upkeep.record)
-for command in (server.serve, *JOBS, methods.methods, methods.run, *UPKEEP):
+app = Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+KINDS = (compare.compare, compare.evaluate, compare.review, compare.rank, steer.steer, steer.curve, detect.detect)
+OPERATIONS = (server.shutdown, ops.doctor, ops.backup, ops.restore, ops.record)
+for command in (server.serve, *KINDS, methods.methods, methods.run, *OPERATIONS):
     app.command()(command)
-app.add_typer(runs.app, name="runs")
-app.add_typer(models.app, name="models")
-app.add_typer(dial.app, name="dial")
-for group in saved.GROUPS:
+for group in (runs.app, models.app, steer.app, saved.scorers, saved.classifiers, detect.app, server.token_commands):
     app.add_typer(group)
-app.add_typer(tokens.app, name="tokens")
 
 
 @app.callback(invoke_without_command=True)
 def steerboard(
-    context: typer.Context,
-    host: Annotated[str, typer.Option(hidden=True)] = "127.0.0.1",
-    port: Annotated[int | None, typer.Option(hidden=True, min=1, max=65535)] = None,
-    demo: Annotated[bool, typer.Option("--demo", hidden=True)] = False,
-    no_sign_in: Annotated[bool, typer.Option("--no-sign-in", hidden=True)] = False,
-    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    context: Context,
+    host: Annotated[str, Option(hidden=True)] = "127.0.0.1",
+    port: Annotated[int | None, Option(hidden=True, min=1, max=65535)] = None,
+    demo: Annotated[bool, Option("--demo", hidden=True)] = False,
+    no_sign_in: Annotated[bool, Option("--no-sign-in", hidden=True)] = False,
+    show_version: Annotated[bool, Option("--version", help="Print the version.")] = False,
     as_json: Json = False,
 ) -> None:
     """Compare language models, steer their safety and detect partly LLM-written text.
@@ -40,7 +37,7 @@ def steerboard(
     """
     if show_version:
         say(version("steerboard"))
-        raise typer.Exit
+        raise Exit
     if context.invoked_subcommand is None:
         server.serve(host, port, as_json, demo, no_sign_in)
 

@@ -1,34 +1,31 @@
 """The commands methods and run."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from steerboard import runs
-from steerboard.cli.output import Detach, Json, print_json, say
+from steerboard.cli.options import Changes, Detach, Json, Name, pairs
+from steerboard.cli.output import print_json, say
 from steerboard.cli.results import conclude
 from steerboard.core.errors import InputError
 from steerboard.files.text import suffix
 from steerboard.files.uploads import upload_of
-from steerboard.kinds.method import cards as catalogue
+from steerboard.kinds.method import cards
 from steerboard.methods import registry
 from steerboard.methods.registry import AnyMethod
 from steerboard.runs import replay
 
-Name = Annotated[str | None, typer.Option(help="A name for the run.")]
-Changes = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
-
 
 def methods(
-    search: Annotated[str, typer.Argument(help="Words to look for. A method's name shows its settings.")] = "",
+    search: Annotated[str, Argument(help="Words to look for. A method's name shows its settings.")] = "",
     as_json: Json = False,
 ) -> None:
     """List the methods."""
-    found = catalogue.search(search)
+    found = cards.search(search)
     if as_json:
-        print_json({"methods": [catalogue.card(method).model_dump(mode="json") for method in found]})
+        print_json({"methods": [cards.card(method).model_dump(mode="json") for method in found]})
         return
     for method in found:
         say(f"{method.name}: {method.title}", bold=True)
@@ -41,19 +38,18 @@ def methods(
 
 
 def run(
-    method: Annotated[str | None, typer.Argument(help="As 'steerboard methods' lists it.")] = None,
-    preset: Annotated[str | None, typer.Option(help="quick (the default), standard or paper.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Default 0.")] = None,
+    method: Annotated[str | None, Argument(help="As 'steerboard methods' lists it.")] = None,
+    preset: Annotated[str | None, Option(help="quick (the default), standard or paper.")] = None,
+    seed: Annotated[int | None, Option(help="Default 0.")] = None,
     changes: Changes = None,
     files: Annotated[
-        list[str] | None,
-        typer.Option("--input", "-i", metavar="[INPUT=]FILE", help="Your data, in place of the example."),
+        list[str] | None, Option("--input", "-i", metavar="[INPUT=]FILE", help="Your data, in place of the example.")
     ] = None,
-    column: Annotated[list[str] | None, typer.Option(metavar="ROLE=HEADER", help="Say what a column holds.")] = None,
-    sheet: Annotated[list[str] | None, typer.Option(help="A workbook's sheet. Repeat it for several.")] = None,
-    sweep: Annotated[str | None, typer.Option(metavar="KEY=A,B,C", help="Try several values of a setting.")] = None,
-    seeds: Annotated[int | None, typer.Option(help="Try this many seeds, counting up from --seed.")] = None,
-    settings_file: Annotated[Path | None, typer.Option("--replay", help="Run an exported settings file.")] = None,
+    column: Annotated[list[str] | None, Option(metavar="ROLE=HEADER", help="Say what a column holds.")] = None,
+    sheet: Annotated[list[str] | None, Option(help="A workbook's sheet. Repeat it for several.")] = None,
+    sweep: Annotated[str | None, Option(metavar="KEY=A,B,C", help="Try several values of a setting.")] = None,
+    seeds: Annotated[int | None, Option(help="Try this many seeds, counting up from --seed.")] = None,
+    settings_file: Annotated[Path | None, Option("--replay", help="Run an exported settings file.")] = None,
     name: Name = None,
     detach: Detach = False,
     as_json: Json = False,
@@ -74,12 +70,6 @@ def run(
     for setting, values in pairs([sweep] if sweep else [], "--sweep").items():
         fields["sweep"] = {"setting": setting, "values": replay.typed(values, [])}
     conclude(runs.start(method, fields, name), as_json, detach)
-
-
-def pairs(given: Sequence[str] | None, option: str) -> dict[str, str]:
-    if bad := [each for each in given or [] if "=" not in each]:
-        raise InputError(f"{option} needs a name, = and a value, not '{bad[0][:80]}'.")
-    return {key.strip(): value for key, _, value in (each.partition("=") for each in given or [])}
 
 
 def _inputs(method: AnyMethod, files: list[str], columns: dict[str, str], sheets: list[str]) -> dict[str, list[Any]]:
@@ -109,7 +99,7 @@ def _show_options(method: AnyMethod) -> None:
     for each in method.inputs:
         roles = f" Columns: {', '.join(role.name for role in each.roles)}." if each.roles else ""
         say(f"  --input {each.name}=FILE: {each.help}{roles}")
-    for name, about in catalogue.card(method).settings.items():
+    for name, about in cards.card(method).settings.items():
         choices = f" One of: {', '.join(map(str, about['enum']))}." if "enum" in about else ""
         default = method.presets["quick"].values.get(name, about.get("default"))
         say(f"  --set {name}={default}: {about['title']}. {about.get('description', '')}{choices}")

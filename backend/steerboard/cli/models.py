@@ -2,20 +2,19 @@
 
 from typing import Annotated
 
-import typer
+from typer import Argument, Context, Option, Typer
 
-from steerboard.cli.output import Json, news, print_json, say
+from steerboard.cli.options import Json, Trial
+from steerboard.cli.output import print_json, progress_printer, reply, say
 from steerboard.kinds.method import saving
-from steerboard.models import catalogue, engines
-from steerboard.models import statuses as states
-from steerboard.models.engines import preparation
+from steerboard.models import catalogue, engines, statuses
 from steerboard.serving.models import PRESETS, Model
 
-app = typer.Typer(help="List, add and remove models, and start and stop their engines.")
+app = Typer(name="models", help="List, add and remove models, and start and stop their engines.")
 
 
 @app.callback(invoke_without_command=True)
-def models(context: typer.Context, as_json: Json = False) -> None:
+def models(context: Context, as_json: Json = False) -> None:
     if context.invoked_subcommand is None:
         list_models(as_json)
 
@@ -23,32 +22,29 @@ def models(context: typer.Context, as_json: Json = False) -> None:
 @app.command("list")
 def list_models(as_json: Json = False) -> None:
     """Show each model's engine, state and abilities."""
-    statuses = states.list_models()
+    found = statuses.list_models()
     if as_json:
-        print_json({"models": [status.model_dump() for status in statuses]})
+        print_json({"models": [status.model_dump() for status in found]})
         return
-    for status in statuses:
+    for status in found:
         _show(status)
 
 
 @app.command()
 def add(
-    source: Annotated[str, typer.Argument(help="A Hugging Face id, a folder, or a model's id at an endpoint.")] = "",
-    name: Annotated[str | None, typer.Option(help="What to call it.")] = None,
-    engine: Annotated[
-        str | None, typer.Option(help="embedded or vllm. Default: vllm, if it and a GPU are here.")
-    ] = None,
-    replicas: Annotated[int, typer.Option(help="How many copies to run.")] = 1,
+    source: Annotated[str, Argument(help="A Hugging Face id, a folder, or a model's id at an endpoint.")] = "",
+    name: Annotated[str | None, Option(help="What to call it.")] = None,
+    engine: Annotated[str | None, Option(help="embedded or vllm. Default: vllm, if it and a GPU are here.")] = None,
+    replicas: Annotated[int, Option(help="How many copies to run.")] = 1,
     quantisation: Annotated[
-        str | None, typer.Option("--quantisation", "--quantization", help="int8: reads faster, answers worse.")
+        str | None, Option("--quantisation", "--quantization", help="int8: reads faster, answers worse.")
     ] = None,
-    adapter: Annotated[str | None, typer.Option(help="A LoRA adapter's folder.")] = None,
+    adapter: Annotated[str | None, Option(help="A LoRA adapter's folder.")] = None,
     url: Annotated[
-        list[str] | None,
-        typer.Option(help="A vLLM server or other OpenAI-compatible endpoint. Repeat it for replicas."),
+        list[str] | None, Option(help="A vLLM server or other OpenAI-compatible endpoint. Repeat it for replicas.")
     ] = None,
-    preset: Annotated[str | None, typer.Option(help=f"One of {', '.join(PRESETS)}.")] = None,
-    key_variable: Annotated[str | None, typer.Option(help="The environment variable that holds the key.")] = None,
+    preset: Annotated[str | None, Option(help=f"One of {', '.join(PRESETS)}.")] = None,
+    key_variable: Annotated[str | None, Option(help="The environment variable that holds the key.")] = None,
     as_json: Json = False,
 ) -> None:
     """Add a model. With an endpoint and no id, this takes its only model or names those on offer."""
@@ -65,40 +61,40 @@ def add(
         quantisation=quantisation,
         adapter=adapter,
     )
-    print_json({"model": model.model_dump()}) if as_json else say(f"Added {model.name}.")
+    reply(as_json, {"model": model.model_dump()}, f"Added {model.name}.")
 
 
 @app.command()
 def keep(
     name: str,
-    run: Annotated[str, typer.Option(help="A method's run that trained an adapter.")],
-    file: Annotated[str | None, typer.Option(help="Which of its adapters. Default: adapter.zip.")] = None,
-    trial: Annotated[int, typer.Option(help="In a sweep. From 0.")] = 0,
+    run: Annotated[str, Option(help="A method's run that trained an adapter.")],
+    file: Annotated[str | None, Option(help="Which of its adapters. Default: adapter.zip.")] = None,
+    trial: Trial = 0,
     as_json: Json = False,
 ) -> None:
     """Add a model that answers with an adapter that was trained here."""
     model = saving.save_adapter(name, run, trial=trial, file=file)
-    print_json({"model": model.model_dump()}) if as_json else say(f"Added {model.name}.")
+    reply(as_json, {"model": model.model_dump()}, f"Added {model.name}.")
 
 
 @app.command("best-of")
 def best_of(
     name: str,
-    model: Annotated[str, typer.Option("--model", "-m", help="The listed model that writes the answers.")],
-    scorer: Annotated[str, typer.Option(help="The saved scorer that picks one.")],
-    candidates: Annotated[int, typer.Option("--candidates", "-n")] = 4,
+    model: Annotated[str, Option("--model", "-m", help="The listed model that writes the answers.")],
+    scorer: Annotated[str, Option(help="The saved scorer that picks one.")],
+    candidates: Annotated[int, Option("--candidates", "-n")] = 4,
     as_json: Json = False,
 ) -> None:
     """Add a model that writes several answers, and gives the one that a scorer ranks first."""
     added = saving.save_best_of(name, model, scorer, candidates)
-    print_json({"model": added.model_dump()}) if as_json else say(f"Added {added.name}.")
+    reply(as_json, {"model": added.model_dump()}, f"Added {added.name}.")
 
 
 @app.command()
 def remove(name: str, as_json: Json = False) -> None:
     """Take an added model off the list. Its results stay."""
     catalogue.remove_model(name)
-    print_json({"removed": name}) if as_json else say(f"Removed {name}.")
+    reply(as_json, {"removed": name}, f"Removed {name}.")
 
 
 @app.command()
@@ -119,7 +115,7 @@ def restart(name: str, as_json: Json = False) -> None:
 def stop(name: str, as_json: Json = False) -> None:
     """Stop a model's engine, and free its memory."""
     engines.stop(model := catalogue.resolve(name))
-    print_json({"model": states.status_of(model).model_dump()}) if as_json else say(f"Stopped {name}.")
+    reply(as_json, {"model": statuses.status_of(model).model_dump()}, f"Stopped {name}.")
 
 
 @app.command()
@@ -135,13 +131,13 @@ def logs(name: str, as_json: Json = False) -> None:
 
 
 def _await_and_show(model: Model, as_json: bool) -> None:
-    tell = news()
-    engines.wait_until_ready(model, lambda state: tell(preparation(model.name, state)))
-    status = states.status_of(model)
+    print_progress = progress_printer()
+    engines.wait_until_ready(model, lambda state: print_progress(engines.preparation(model.name, state)))
+    status = statuses.status_of(model)
     print_json({"model": status.model_dump()}) if as_json else _show(status)
 
 
-def _show(status: states.ModelStatus) -> None:
+def _show(status: statuses.ModelStatus) -> None:
     say(status.name, bold=True)
     say(f"  {status.engine}: {status.source}" + (f" at {status.url}" if status.url else ""))
     say(f"  Can {', '.join(status.abilities)}. {status.state.capitalize()}. {status.detail}")

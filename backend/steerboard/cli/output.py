@@ -4,14 +4,11 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from steerboard.core.errors import InputError
-
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Detach = Annotated[bool, typer.Option("--detach", help="Return at once, and leave it running.")]
 
 # A model's answer or a file's name must not be able to drive the terminal.
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -25,6 +22,17 @@ def print_json(content: Mapping[str, Any]) -> None:
     print(json.dumps(content), flush=True)
 
 
+def reply(as_json: bool, content: Mapping[str, Any], *lines: str, footer: str = "") -> None:
+    """Print a command's outcome: `content` with --json, and otherwise the lines and a dimmed footer."""
+    if as_json:
+        print_json(content)
+        return
+    for line in lines:
+        say(line)
+    if footer:
+        say(footer, dim=True)
+
+
 def write_file(path: Path, content: bytes) -> None:
     try:
         path.write_bytes(content)
@@ -32,13 +40,13 @@ def write_file(path: Path, content: bytes) -> None:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
 
 
-def news() -> Callable[[str | None], None]:
-    """Says each line that it is given on standard error, unless that repeats the last."""
-    said = None
+def progress_printer() -> Callable[[str | None], None]:
+    """A function that prints each line to standard error, unless it repeats the one before."""
+    last = None
 
-    def tell(line: str | None) -> None:
-        nonlocal said
-        if line and line != said:
-            say(said := line, err=True)
+    def print_if_new(line: str | None) -> None:
+        nonlocal last
+        if line and line != last:
+            say(last := line, err=True)
 
-    return tell
+    return print_if_new

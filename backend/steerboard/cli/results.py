@@ -2,18 +2,17 @@
 
 import sys
 
-import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
+from typer import Exit
 
 from steerboard import runs
-from steerboard.cli.output import CONTROL, news, print_json, say
+from steerboard.cli.output import CONTROL, print_json, progress_printer, say
 from steerboard.core.formatting import format_value
 from steerboard.kinds.registry import kind_named
 from steerboard.kinds.result import Result
 from steerboard.kinds.view import View
 from steerboard.models import engines
-from steerboard.models.engines import preparation
 from steerboard.runs import progress
 
 
@@ -24,7 +23,7 @@ def conclude(run_id: str, as_json: bool, detach: bool, *, own: bool = True) -> N
         show(result, as_json)
     if not result.live and result.status != "finished":
         say(f"Error: {result.error or 'The run was stopped.'}", err=True)
-        raise typer.Exit(2 if result.status == "failed" else 1)
+        raise Exit(2 if result.status == "failed" else 1)
 
 
 def show(result: Result, as_json: bool) -> None:
@@ -43,22 +42,23 @@ def show(result: Result, as_json: bool) -> None:
 
 
 def follow(run_id: str, own: bool = True) -> Result:
+    """Wait for a run to end, showing its progress. Ctrl-C stops the run too, if it is this command's `own`."""
     if not sys.stderr.isatty():
-        tell = news()
-        return runs.follow(run_id, lambda result: tell(_doing(result).partition(" · ")[0]), own=own)
+        print_progress = progress_printer()
+        return runs.follow(run_id, lambda result: print_progress(_activity(result).partition(" · ")[0]), own=own)
 
     columns = SpinnerColumn(), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Starting…", total=1)
 
         def advance(result: Result) -> None:
-            bar.update(task, completed=result.progress, description=CONTROL.sub("", _doing(result)))
+            bar.update(task, completed=result.progress, description=CONTROL.sub("", _activity(result)))
 
         return runs.follow(run_id, advance, own=own)
 
 
-def _doing(result: Result) -> str:
-    steps = [preparation(name, state) for name, state in engines.preparing(result.engines()).items()]
+def _activity(result: Result) -> str:
+    steps = [engines.preparation(name, state) for name, state in engines.preparing(result.engines()).items()]
     return " ".join(filter(None, steps)) or progress.outlook(result)
 
 

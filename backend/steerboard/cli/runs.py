@@ -1,35 +1,33 @@
-"""The commands under runs."""
+"""The commands under `steerboard runs`, which work on runs of any kind."""
 
 import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from steerboard import runs
 from steerboard.cli import results
-from steerboard.cli.methods import Changes, Name, pairs
-from steerboard.cli.output import CONTROL, Detach, Json, print_json, say, write_file
+from steerboard.cli.options import Changes, Detach, Json, Name, command_group, pairs
+from steerboard.cli.output import CONTROL, print_json, reply, say, write_file
 from steerboard.core.errors import InputError
 from steerboard.core.formatting import when
 from steerboard.kinds.loading import overview
 from steerboard.runs import exports, progress, replay, sharing
 
-app = typer.Typer(
-    help="List, follow, stop, resume, clone and export runs.", no_args_is_help=True, rich_markup_mode=None
-)
+app = command_group("runs", "List, follow, stop, resume, clone and export runs.")
 
-Id = Annotated[str, typer.Argument(metavar="ID")]
-Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
+Id = Annotated[str, Argument(metavar="ID")]
+Ids = Annotated[list[str], Argument(metavar="ID...")]
 
 
 @app.command("list")
 def list_runs(
-    search: Annotated[str, typer.Argument(help="Words in a run's name, title, kind or id.")] = "",
-    status: Annotated[runs.Status | None, typer.Option()] = None,
-    kind: Annotated[str | None, typer.Option(help="A job's command, or a method's name.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=10_000)] = 100,
-    offset: Annotated[int, typer.Option(min=0)] = 0,
+    search: Annotated[str, Argument(help="Words in a run's name, title, kind or id.")] = "",
+    status: Annotated[runs.Status | None, Option()] = None,
+    kind: Annotated[str | None, Option(help="A job's command, or a method's name.")] = None,
+    limit: Annotated[int, Option(min=1, max=10_000)] = 100,
+    offset: Annotated[int, Option(min=0)] = 0,
     as_json: Json = False,
 ) -> None:
     """List runs, the newest first."""
@@ -39,15 +37,15 @@ def list_runs(
         print_json({"runs": [run.model_dump(mode="json") for run in listed], "total": total})
         return
     for run in listed:
-        far = progress.outlook(run) if run.live else progress.count(run)
-        say(f"{run.run}  {when(run.created)}  {run.kind:<10} {run.status:<9} {far:<26} {run.label[:60]}")
+        done = progress.outlook(run) if run.live else progress.count(run)
+        say(f"{run.run}  {when(run.created)}  {run.kind:<10} {run.status:<9} {done:<26} {run.label[:60]}")
     say(f"{len(listed):,} of {total:,} runs.", dim=True)
 
 
 @app.command()
 def show(
     run_id: Id,
-    follow: Annotated[bool, typer.Option("--follow", help="Wait for it to end. Ctrl-C leaves it running.")] = False,
+    follow: Annotated[bool, Option("--follow", help="Wait for it to end. Ctrl-C leaves it running.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show a run's status and result."""
@@ -87,19 +85,19 @@ def rename(run_id: Id, name: str, as_json: Json = False) -> None:
     """Name a run. An empty name brings back its title."""
     runs.rename(run_id, name)
     run = overview(runs.summary(run_id))
-    print_json(run.model_dump(mode="json")) if as_json else say(f"It is now called {run.label}.")
+    reply(as_json, run.model_dump(mode="json"), f"It is now called {run.label}.")
 
 
 @app.command()
 def share(
     run_id: Id,
-    revoke: Annotated[bool, typer.Option("--revoke", help="Make it private again.")] = False,
+    revoke: Annotated[bool, Option("--revoke", help="Make it private again.")] = False,
     as_json: Json = False,
 ) -> None:
     """Let others open a run's link, in a demo or on a team's server."""
     now = sharing.share(run_id, shared=not revoke)
-    said = "It is private again." if revoke else "\n- ".join([f"Anyone who opens {now.link} sees:", *now.exposes])
-    print_json(now.model_dump()) if as_json else say(said)
+    message = "It is private again." if revoke else "\n- ".join([f"Anyone who opens {now.link} sees:", *now.exposes])
+    reply(as_json, now.model_dump(), message)
 
 
 @app.command()
@@ -108,16 +106,16 @@ def delete(run_ids: Ids, as_json: Json = False) -> None:
     known = list(dict.fromkeys(runs.summary(run_id).id for run_id in run_ids))
     for run_id in known:
         runs.delete(run_id)
-    print_json({"deleted": known}) if as_json else say("Deleted.")
+    reply(as_json, {"deleted": known}, "Deleted.")
 
 
 @app.command()
 def export(
     run_ids: Ids,
-    form: Annotated[str, typer.Option("--format", help=f"One of {', '.join(exports.all_formats())}.")] = "json",
-    file: Annotated[str | None, typer.Option(help="One of a method's own files, such as pairs.csv.")] = None,
-    trial: Annotated[int, typer.Option(help="Whose file, in a sweep. From 0.")] = 0,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
+    form: Annotated[str, Option("--format", help=f"One of {', '.join(exports.all_formats())}.")] = "json",
+    file: Annotated[str | None, Option(help="One of a method's own files, such as pairs.csv.")] = None,
+    trial: Annotated[int, Option(help="Whose file, in a sweep. From 0.")] = 0,
+    output: Annotated[Path | None, Option("--output", "-o", help="Default: standard output.")] = None,
     as_json: Json = False,
 ) -> None:
     """Export runs, finished or not."""
@@ -126,7 +124,7 @@ def export(
     content = runs.load_result(run_ids[0]).download(trial, file) if file else exports.export(run_ids, form)
     if output:
         write_file(output, content)
-        print_json({"run": run_ids[0], "file": str(output)}) if as_json else say(f"Wrote {output}.")
+        reply(as_json, {"run": run_ids[0], "file": str(output)}, f"Wrote {output}.")
     elif not file and form in ("json", "settings"):
         print(content.decode())
     elif as_json or sys.stdout.isatty():

@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Exit, Option
 
-from steerboard.cli.output import Json, print_json, say
+from steerboard.cli.options import Json
+from steerboard.cli.output import print_json, reply, say
 from steerboard.core.formatting import count
 from steerboard.ops import backups, recordings
 from steerboard.ops.doctor import examine
 
-File = Annotated[Path, typer.Argument(help="A zip file.")]
+File = Annotated[Path, Argument(help="A zip file.")]
 
 
 def doctor(as_json: Json = False) -> None:
@@ -21,12 +22,12 @@ def doctor(as_json: Json = False) -> None:
     else:
         for check in checks:
             say(f"{check.level:<8} {check.name:<9} {check.detail}", bold=check.level != "ok")
-    raise typer.Exit(any(check.level == "problem" for check in checks))
+    raise Exit(any(check.level == "problem" for check in checks))
 
 
 def backup(
     file: File,
-    private: Annotated[bool, typer.Option("--private", help="Also the private uploads.")] = False,
+    private: Annotated[bool, Option("--private", help="Also the private uploads.")] = False,
     as_json: Json = False,
 ) -> None:
     """Write every run, upload and saved model to one file. Steerboard can go on running."""
@@ -39,7 +40,7 @@ def restore(file: File, as_json: Json = False) -> None:
 
 
 def record(
-    pages: Annotated[list[str] | None, typer.Argument(help="Such as steer or isorropia. By default, all.")] = None,
+    pages: Annotated[list[str] | None, Argument(help="Such as steer or isorropia. By default, all.")] = None,
     as_json: Json = False,
 ) -> None:
     """Run the pages' examples, and keep them as the recordings that a demo opens on."""
@@ -52,9 +53,9 @@ def record(
 
 
 def _report(done: str, contents: backups.Contents, as_json: bool) -> None:
-    said = f"{done} {count(contents.runs, 'run')} and {count(contents.files, 'file')}."
+    message = f"{done} {count(contents.runs, 'run')} and {count(contents.files, 'file')}."
     if contents.private_left_out:
-        said += f" Left out: {count(contents.private_left_out, 'private upload')}. Pass --private to keep them too."
+        message += f" Left out: {count(contents.private_left_out, 'private upload')}. Pass --private to keep them too."
     if contents.ledger_entries_added:
-        said += f" The privacy ledger also has the {count(contents.ledger_entries_added, 'run')} since the backup."
-    print_json(contents.model_dump()) if as_json else say(said)
+        message += f" The privacy ledger also has the {count(contents.ledger_entries_added, 'run')} since the backup."
+    reply(as_json, contents.model_dump(), message)
