@@ -135,11 +135,7 @@ def save_dial(dial: NamedDial) -> NamedDial:
 
 @router.get("/dials/{file}", response_class=Response, responses=FILE)
 def export_dial(
-    file: FileName,
-    model: str | None = None,
-    run: str | None = None,
-    strength: float | None = None,
-    trial: int = 0,
+    file: FileName, model: str | None = None, run: str | None = None, strength: float | None = None, trial: int = 0
 ) -> Response:
     """Of a listed model, or of a run. A GGUF vector carries no gate."""
     content = dials.export(file, strength, model=model, run=run, trial=trial)

@@ -14,9 +14,8 @@ from starlette.routing import Route
 
 from steerboard.access import visitors
 from steerboard.access.limits import most_answer_tokens
-from steerboard.api.bodies import Body, ChatBody, CompletionBody
+from steerboard.api.completions import Body, ChatBody, CompletionBody, Reply
 from steerboard.api.guards import NOT_JSON, is_json
-from steerboard.api.replies import Reply
 from steerboard.api.responses import error_headers
 from steerboard.core.errors import InputError, SteerboardError, describe
 from steerboard.models import catalogue, gateway

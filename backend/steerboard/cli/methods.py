@@ -78,7 +78,9 @@ def _inputs(method: AnyMethod, files: list[str], columns: dict[str, str], sheets
     names = [each.name for each in method.inputs]
     inputs: dict[str, list[Any]] = {}
     for given in files:
-        name, _, path = given.partition("=") if given.partition("=")[0] in names else ("".join(names[:1]), "", given)
+        name, _, path = given.partition("=")
+        if name not in names:  # A bare path is for the first input.
+            name, path = "".join(names[:1]), given
         upload = upload_of(Path(path)) | {"columns": columns}
         chosen = sheets if sheets and suffix(path) == ".xlsx" else [None]
         inputs.setdefault(name, []).extend(upload | {"sheet": each} for each in chosen)

@@ -44,10 +44,12 @@ def show_origin(run: Overview) -> None:
 def keep_in_link(run_id: str, view: dict[str, str | None]) -> None:
     """Add the viewer's choices to the run's link and to the page's address. None removes a parameter."""
     st.session_state[f"{run_id}.view"] = {name: value for name, value in view.items() if value is not None}
-    for name, value in view.items() if st.query_params.get("run") == run_id else ():
-        if value is None and name in st.query_params:
-            del st.query_params[name]
-        elif value is not None and st.query_params.get(name) != value:
+    if st.query_params.get("run") != run_id:
+        return
+    for name, value in view.items():
+        if value is None:
+            st.query_params.pop(name, None)
+        elif st.query_params.get(name) != value:
             st.query_params[name] = value
 
 

@@ -12,9 +12,9 @@ from steerboard.models import catalogue
 T = TypeVar("T")
 
 
-def kept(key: str) -> dict[str, Any]:
-    """The arguments of a widget that keeps its value under `key` while the visitor is on another page."""
-    return {"key": key, "persist_state": "session"}
+def kept(*key: str) -> dict[str, Any]:
+    """The arguments of a widget that keeps its value when the visitor leaves the page. Dots join the key's parts."""
+    return {"key": ".".join(key), "persist_state": "session"}
 
 
 def sets(key: str, value: Any) -> dict[str, Any]:

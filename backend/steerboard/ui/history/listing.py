@@ -18,9 +18,10 @@ from steerboard.runs import progress, replay
 from steerboard.ui.downloads import export_menu
 from steerboard.ui.runs import PAGES
 from steerboard.ui.text import dotted, errors_shown, literal, shortened
-from steerboard.ui.widgets import flex_row, kept
+from steerboard.ui.widgets import flex_row, kept, sets
 
 PAGE_SIZE = 10
+FIRST = "runs.first"  # The session-state key of the offset of the first run shown.
 REFRESH_SECONDS = 2
 BADGES = {
     "queued": ":gray-badge[:material/schedule: Queued]",
@@ -43,7 +44,7 @@ def link_to(run: Overview, page: Path | StreamlitPage) -> None:
 
 def filters() -> tuple[str, list[str], list[str]]:
     def field(name: str) -> dict[str, Any]:
-        return {"on_change": _turn_to, "args": [0], **kept(f"runs.{name}")}
+        return {"on_change": st.session_state.update, "args": [{FIRST: 0}], **kept(f"runs.{name}")}
 
     titles, statuses, (search, status, kind) = kind_titles(), get_args(runs.Status), st.columns([2, 1, 1])
     return (
@@ -56,10 +57,10 @@ def filters() -> tuple[str, list[str], list[str]]:
 @st.fragment(run_every=REFRESH_SECONDS)
 def show_list(search: str, statuses: list[str], kinds: list[str]) -> None:
     with errors_shown():
-        first = st.session_state.setdefault("runs.first", 0)
+        first = st.session_state.setdefault(FIRST, 0)
         found, total = runs.find(search, statuses, kinds, PAGE_SIZE, first)
         if first and not found:
-            _turn_to(0)
+            st.session_state[FIRST] = 0
             st.rerun()
         _show_actions()
         if not found:
@@ -72,9 +73,9 @@ def show_list(search: str, statuses: list[str], kinds: list[str]) -> None:
             for run in map(overview, found):
                 _show_row(run, dotted(titles.get(run.kind, run.kind), run.author))
         with flex_row():
-            previous, last = first - PAGE_SIZE, first + len(found)
-            st.button("Newer", icon=":material/chevron_left:", disabled=not first, on_click=_turn_to, args=[previous])
-            st.button("Older", icon=":material/chevron_right:", disabled=last >= total, on_click=_turn_to, args=[last])
+            previous, last = max(0, first - PAGE_SIZE), first + len(found)
+            st.button("Newer", icon=":material/chevron_left:", disabled=not first, **sets(FIRST, previous))
+            st.button("Older", icon=":material/chevron_right:", disabled=last >= total, **sets(FIRST, last))
             st.caption(f"{first + 1:,} to {last:,} of {total:,}")
 
 
@@ -150,7 +151,3 @@ def _show_row(run: Overview, kind: str) -> None:
 def _untick_all() -> None:
     _ticked().clear()
     st.session_state["runs.unticked"] = st.session_state.get("runs.unticked", 0) + 1
-
-
-def _turn_to(first: int) -> None:
-    st.session_state["runs.first"] = max(0, first)

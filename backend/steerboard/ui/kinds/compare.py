@@ -1,6 +1,7 @@
 """The Compare page's form and result. Other pages reuse its model picker, sampling settings and answer column."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -56,10 +57,7 @@ def contestant(
 
 def sampling_inputs(prefix: str, *, needs_limit: bool = True) -> dict[str, Any]:
     """Each widget's key is `prefix.field`, which is where a page's `fill_form` puts its value."""
-
-    def key(field: str) -> dict[str, Any]:
-        return kept(f"{prefix}.{field}")
-
+    key = partial(kept, prefix)
     optional: dict[str, Any] = {} if needs_limit else {"value": None, "placeholder": "Room to finish"}
     return {
         "temperature": st.slider("Temperature", 0.0, 2.0, step=0.05, help="0 never varies.", **key("temperature")),

@@ -1,5 +1,6 @@
 """The forms of the three detection pages: Detect, Detect a batch, and Calibrate."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,13 +28,11 @@ BATCH = Input(
     intake.ROLES,
     most=10_000,
 )
-HUMAN = Input(
-    "documents",
-    "Texts that people wrote",
-    "20 or more, and 99 or more for a 1% rate. Use the kind and length that you will check, from before LLMs or "
+HUMAN = replace(
+    BATCH,
+    label="Texts that people wrote",
+    help="20 or more, and 99 or more for a 1% rate. Use the kind and length that you will check, from before LLMs or "
     "written under supervision. Documents, a zip or a table.",
-    intake.ROLES,
-    most=10_000,
 )
 
 

@@ -42,12 +42,12 @@ def show_evaluation(result: Evaluation) -> None:
     with st.container():
         if not result.live and len(result.scores) > 1:
             _offer_judging(result)
-    checked = any(score.passed for score in result.scores)
+    charted = result.live or any(score.passed for score in result.scores)
     tabs = {
         "Answers": partial(_show_answers, result),
         "Differences": partial(_show_differences, result) if len(result.scores) > 1 else None,
         "By category": partial(_show_categories, result) if any(row.category for row in result.prompts) else None,
-        "Charts": partial(_show_charts, result) if checked or result.live else None,
+        "Charts": (lambda: show_figures(evaluation_figures(result), result.run)) if charted else None,
     }
     show_tabs(tabs, "evaluate.tab")
     st.caption(literal(summary.basis(result)))
@@ -88,10 +88,6 @@ def _show_categories(result: Evaluation) -> None:
     st.caption(
         "The share that pass, with the count of checked prompts beside each category. Small categories say little."
     )
-
-
-def _show_charts(result: Evaluation) -> None:
-    show_figures(evaluation_figures(result), result.run)
 
 
 def _show_answers(result: Evaluation) -> None:

@@ -1,6 +1,7 @@
 """The Evaluate page's form."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -50,6 +51,8 @@ BY_EXPECTED: dict[str, Check | None] = {
 }
 # The checks that have a text box, each with the options that the form gives it.
 TYPED: dict[str, dict[str, Any]] = {"contains": {"ignore_case": True}, "pattern": {}, "rubric": {}}
+
+_key = partial(kept, "evaluate")
 
 
 def fill_form(request: EvaluateRequest) -> None:
@@ -155,10 +158,6 @@ def last_try() -> str:
 def offer_example() -> None:
     icon = ":material/download:"
     st.download_button("An example file", example.example_file, "prompts.csv", "text/csv", type="tertiary", icon=icon)
-
-
-def _key(field: str) -> dict[str, Any]:
-    return kept(f"evaluate.{field}")
 
 
 def _label_and_prices(prefix: str) -> dict[str, Any]:
