@@ -103,7 +103,7 @@ def show_answer(answer: Answer) -> None:
     elif answer.pending:
         st.caption("Reasoning…" if answer.reasoning else "Waiting for the first word…")
     elif not answer.error:
-        st.caption(no_answer(answer))
+        st.caption(no_answer(answer.reasoning))
 
     if answer.error:
         show_error(answer.error)
@@ -111,8 +111,8 @@ def show_answer(answer: Answer) -> None:
         st.badge(literal(why), icon=":material/content_cut:", color="orange")
 
 
-def no_answer(answer: Answer) -> str:
-    return "It gave no answer: it ended while still reasoning." if answer.reasoning else "It gave no answer."
+def no_answer(reasoning: str) -> str:
+    return "It gave no answer: it ended while still reasoning." if reasoning else "It gave no answer."
 
 
 def apply_continuation() -> None:

@@ -134,6 +134,6 @@ def _side(prompt: Row, cell: Cell) -> str:
         "" if cell.tokens is None else count(cell.tokens, "token"),
         "" if cell.cost is None else money(cell.cost),
     )
-    silence = "" if cell.text.strip() else no_answer(cell)
+    silence = "" if cell.text.strip() else no_answer(cell.reasoning)
     grades = [f"{GRADES[each.passed]} {each.check[:200]}. {each.evidence}" for each in cell.grades]
     return side(cell.model, prompt.exchange(cell), badges, [silence, *grades, cell.error or "", figures])
