@@ -76,7 +76,7 @@ class Rest(FastAPI):
 app = Rest(
     title="Steerboard",
     version=version("steerboard"),
-    docs_url=None,  # Those two pages would load scripts from another host.
+    docs_url=None,  # Swagger UI and ReDoc would load scripts from another host.
     redoc_url=None,
     middleware=[Middleware(guarded)],
     responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},

@@ -71,7 +71,7 @@ def add(name: str, days: int = tokens.USUAL_DAYS, as_json: Json = False) -> None
 
 @token_commands.command("list")
 def list_tokens(as_json: Json = False) -> None:
-    """List everyone's."""
+    """List everyone's tokens."""
     found = tokens.listed()
     lines = (f"{token.id}  until {when(token.expires)}  {token.name} ({token.owner or 'the host'})" for token in found)
     reply(as_json, {"tokens": [token.model_dump() for token in found]}, *lines, footer=f"{len(found):,} in all.")
@@ -79,7 +79,7 @@ def list_tokens(as_json: Json = False) -> None:
 
 @token_commands.command()
 def remove(token_id: Annotated[str, Argument(metavar="ID")], as_json: Json = False) -> None:
-    """Revoke one."""
+    """Revoke a token."""
     tokens.revoke(token_id)
     reply(as_json, {"removed": token_id}, "Revoked.")
 

@@ -20,7 +20,7 @@ from steerboard.safety.calibration import SAFETY_PROMPT
 from steerboard.safety.vectors import NO_GATE, FileName
 from steerboard.serving.models import MEDIUM
 
-app = command_group("dial", "Hand a setting of the safety dial over.")
+app = command_group("dial", "Save or export a setting of the safety dial.")
 
 ModelName = Annotated[str, Option("--model", "-m")]
 Listed = Annotated[str | None, Option("--model", "-m", help="A listed model that has a dial.")]

@@ -32,7 +32,7 @@ from steerboard.ui.widgets import flex_row, kept
 
 PAGES = settings.bundled("pages")
 REFRESH_SECONDS = 0.3
-ITEMS_A_REFRESH = 1_000  # Reading a larger run that often would take a core from its work.
+ITEMS_A_REFRESH = 1_000  # Larger runs refresh more slowly, since loading them takes a core from their work.
 
 
 def page_of(page: str) -> Path | StreamlitPage:

@@ -35,7 +35,7 @@ class HeldFile:
     mappings: dict[str | None, dict[str, str]] = field(default_factory=dict)
     is_new: bool = False
     original_name: str = ""  # Before a number was added to tell it from another file of that name.
-    borrowed: bool = False  # It came from the run that the page was opened on.
+    borrowed: bool = False  # Whether it came from the run that the page was opened on.
     is_document: bool = False
     key: str = field(default_factory=lambda: secrets.token_hex(4))
     previews: dict[str | None, tuple[Table, int]] | None = None  # The first rows, and how many there are.

@@ -136,7 +136,7 @@ def _widgets(method: AnyMethod, names: list[str]) -> dict[str, Any]:
 def _widget(method: AnyMethod, name: str, schema: dict[str, Any]) -> Any:
     key, label = f"{method.name}.setting.{name}", setting_title(method, name)
     common: dict[str, Any] = {"help": literal(schema.get("description", "")) or None, **kept(key)}
-    if "anyOf" in schema:  # It may be left empty.
+    if "anyOf" in schema:  # An optional setting.
         schema = schema | schema["anyOf"][0]
         common |= {"value": None} if schema.get("type") in ("integer", "number") else {}
     if schema.get("model"):
