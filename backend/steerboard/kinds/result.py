@@ -65,6 +65,15 @@ class Overview(BaseModel):
         return ("Recorded example: " if self.recorded else "") + (self.name or self.title)
 
     @property
+    def is_recorded_copy(self) -> bool:
+        """Whether it is a visitor's copy of a recording, and so holds no live answers."""
+        return False
+
+    @property
+    def has_private_input(self) -> bool:
+        return False
+
+    @property
     def recorded(self) -> bool:
         return self.visibility == "recorded"
 
@@ -111,6 +120,10 @@ class Result(Overview):
     def parameters(self) -> dict[str, Any]:
         """Every setting, under the name that a clone changes it by."""
         return dict(_flat(self._request_fields(self.request.data_fields | self.request.origin_fields)))
+
+    def parameter_schemas(self) -> dict[str, Any]:
+        """The JSON Schema of any of `parameters` that has a title or a set of choices."""
+        return {}
 
     def idle_parameters(self) -> list[str]:
         """The settings that had no effect on this run."""

@@ -10,8 +10,6 @@ import streamlit as st
 from steerboard.access import owners
 from steerboard.core import hosting
 from steerboard.core.formatting import when
-from steerboard.kinds.evaluate.result import Evaluation
-from steerboard.kinds.method.result import MethodResult
 from steerboard.kinds.result import Overview
 from steerboard.runs import sharing
 from steerboard.ui.frame import STATIC
@@ -32,7 +30,7 @@ def show_origin(run: Overview) -> None:
             f":violet-badge[:material/replay: Recorded example] :small[A real run from {made}, played back. "
             "Start one of your own for a live result.]"
         )
-    elif isinstance(run, Evaluation) and run.is_recorded_copy:
+    elif run.is_recorded_copy:
         st.markdown(
             ":violet-badge[:material/replay: Recorded answers] :small[A copy of the example. Its votes are new.]"
         )
@@ -101,8 +99,7 @@ def _set_sharing(run: Overview, set_shared: SetShared, shared: bool) -> None:
 
 
 def _about(run: Overview, may_share: bool) -> str:
-    private = isinstance(run, MethodResult) and run.request.private_inputs
-    seen = "the result, but not the private file" if private else "the input and the result"
+    seen = "the result, but not the private file" if run.has_private_input else "the input and the result"
     if run.recorded:
         return "Anyone can open this link."
     stored = f"Stored on {when(run.created)}" + (f" by {literal(run.author)}." if run.author else ".")

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from steerboard.kinds.detect.calibrating import CALIBRATIONS
 from steerboard.kinds.detect.findings import Examined
 from steerboard.kinds.detect.request import DetectRequest
 from steerboard.kinds.result import Metrics, Result, digest_of
@@ -38,6 +39,9 @@ class Detection(Result):
     def parameters(self) -> dict[str, Any]:
         own = self.request.calibration
         return {"false_alarm_rate": self.request.false_alarm_rate, "calibration": own.name if own else BUILT_IN}
+
+    def parameter_schemas(self) -> dict[str, Any]:
+        return {"calibration": {"enum": [BUILT_IN, *sorted(each.calibration.name for each in CALIBRATIONS.all())]}}
 
     def records(self) -> Iterator[dict[str, Any]]:
         for document in self.documents:

@@ -41,6 +41,10 @@ class MethodResult(Result):
         """Its method, or None if that has been removed since the run."""
         return registry.installed(self.kind)
 
+    @property
+    def has_private_input(self) -> bool:
+        return bool(self.request.private_inputs)
+
     def engines(self) -> dict[str, list[Model]]:
         return {name: [model, model.on_embedded()] for name, model in self.served.items()}
 
@@ -51,6 +55,11 @@ class MethodResult(Result):
     def parameters(self) -> dict[str, Any]:
         swept = {sweep.setting: sweep.values} if (sweep := self.request.sweep) else {}
         return self.request.model_dump(include=set(RUN_SETTINGS)) | self.trials[0].settings | swept
+
+    def parameter_schemas(self) -> dict[str, Any]:
+        if not (method := self.method):
+            return {}
+        return {"preset": {"enum": list(method.presets)}} | method.settings.model_json_schema()["properties"]
 
     def idle_parameters(self) -> list[str]:
         return self.method.marked("example_only") if self.method and self.request.uploads else []

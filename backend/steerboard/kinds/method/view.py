@@ -10,6 +10,8 @@ from steerboard.measures.reporting import stated
 def method_view(result: MethodResult, *, full: bool) -> View:
     view = View(result.verdict, list(dict.fromkeys(each for trial in result.trials for each in trial.warnings)))
     method, first = result.method, result.trials[0]
+    if not method:
+        view.warnings.append("This run's method is no longer installed. Its record can still be exported.")
     form = method.measure.format if method else "g"
     if result.total > 1:
         rows = []

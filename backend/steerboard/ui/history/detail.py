@@ -10,8 +10,6 @@ import streamlit as st
 from steerboard import runs
 from steerboard.access import owners
 from steerboard.core.formatting import when
-from steerboard.kinds.detect.result import Detection
-from steerboard.kinds.method.result import MethodResult
 from steerboard.kinds.registry import kind_named
 from steerboard.kinds.result import Result
 from steerboard.methods import registry
@@ -19,7 +17,7 @@ from steerboard.runs import replay
 from steerboard.ui.downloads import export_menu
 from steerboard.ui.figures import show_figures
 from steerboard.ui.history import listing
-from steerboard.ui.kinds import compare, curve, detect, detect_form, evaluate, rank, review, steer
+from steerboard.ui.kinds import compare, curve, detect, evaluate, rank, review, steer
 from steerboard.ui.methods.result import show_method_result
 from steerboard.ui.runs import PAGES, page_of, show_run
 from steerboard.ui.text import errors_shown, literal
@@ -82,20 +80,11 @@ def _offer_clone(result: Result) -> None:
 
 def _title(result: Result, key: str) -> str:
     plain = key.removeprefix("sampling.").replace(".", ": ").replace("_", " ")
-    return _schemas(result).get(key, {}).get("title") or plain[0].upper() + plain[1:]
-
-
-def _schemas(result: Result) -> dict[str, Any]:
-    """The JSON schema of each of a method's settings. Other kinds have none."""
-    if (method := registry.installed(result.kind)) is None:
-        return {}
-    return {"preset": {"enum": list(method.presets)}} | method.settings.model_json_schema()["properties"]
+    return result.parameter_schemas().get(key, {}).get("title") or plain[0].upper() + plain[1:]
 
 
 def _choices(result: Result, key: str) -> list[Any]:
-    schema = _schemas(result).get(key, {})
-    if isinstance(result, Detection) and key == "calibration":
-        return detect_form.calibration_names()
+    schema = result.parameter_schemas().get(key, {})
     if schema.get("model") or key.rpartition(".")[2] == "model":
         return list(dict.fromkeys([*result.served, *model_names()]))
     return [False, True] if schema.get("type") == "boolean" else schema.get("enum", [])
@@ -103,8 +92,6 @@ def _choices(result: Result, key: str) -> list[Any]:
 
 def _show_view(result: Result) -> None:
     """Draw the generic view, for a kind that has no page of its own or a method that has been removed."""
-    if isinstance(result, MethodResult):
-        st.info("This run's method is no longer installed. Its record can still be exported.", icon=":material/info:")
     view = kind_named(result.kind).view(result, full=not result.live)
     for line in filter(None, [view.verdict, *view.warnings, *view.notes]):
         st.text(line)
