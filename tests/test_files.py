@@ -113,6 +113,12 @@ def test_numbers_are_read_by_the_tables_own_marks_and_never_guessed(cells, expec
         assert read_numbers(table, [0]).ravel().tolist() == expected
 
 
+@pytest.mark.parametrize("separator", ";\t|")
+def test_commas_in_a_cells_unquoted_list_are_not_the_separator(separator):
+    text = "id;vector\n" + "".join(f"{row};{[0.5] * 30}\n" for row in range(10))
+    assert open_table("t.csv", text.replace(";", separator).encode(), []).columns == ["id", "vector"]
+
+
 def test_a_column_can_be_mapped_and_a_missing_header_is_noticed():
     roles = [Role("text", required=True), Role("id")]
     table = open_table("t.csv", b"Title\nid,Body Text\n1,hi\n", roles, {"text": "body_text", "id": ""})
@@ -212,6 +218,8 @@ def test_commas_in_a_table_of_one_column_are_text(tmp_path):
         *(("cp1252", each) for each in ("Zoë", "Où, exactement ?", "It’s “fine” – really", "Wie heißt du?")),
         *(("utf-8", each) for each in ("Как дела?", "→ ≤ ½ ²", '<meta charset="latin-1"> café')),
         *((encoding, "Zoë") for encoding in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+        ("cp1254", "En yakın tren istasyonu nerede?"),
+        ("cp1257", "Parašyk trumpą eilėraštį apie rudenį."),
         ("cp1251", "Где находится вокзал?"),
         ("shift-jis", "東京はどこですか。駅までの道を教えてください。"),
         ("gbk", "今天天气怎么样"),
@@ -220,6 +228,13 @@ def test_commas_in_a_table_of_one_column_are_text(tmp_path):
 def test_a_table_of_one_row_is_read_in_its_encoding(tmp_path, encoding, prompt):
     path = write(tmp_path, f"prompt\r\n{prompt}\r\n".encode(encoding))
     assert read_table(path, ["prompt"]) == [{"prompt": prompt}]
+
+
+@pytest.mark.parametrize("rows", [1, 3, 10, 50])
+@pytest.mark.parametrize("cell", ["£{}.50", "¥{}", "{} €", "{}°C", "{}½ cups", "What is {} × 7?"])
+def test_a_western_file_with_signs_and_no_accents_is_not_taken_for_another_script(tmp_path, cell, rows):
+    text = "item,value\r\n" + "".join(f"Tea,{cell.format(17 * row)}\r\n" for row in range(rows))
+    assert read_text(write(tmp_path, text.encode("cp1252"))) == text
 
 
 def test_line_ends_stay_as_they_are(tmp_path):

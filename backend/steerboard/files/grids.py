@@ -137,7 +137,8 @@ def check_size(name: str, rows: int = 0, columns: int = 0, cells: int = 0, infla
 def _dialect(text: str, is_header: IsHeader) -> tuple[str, bool]:
     """The separator, and whether a space follows it. If none does, a leading space belongs to its cell.
 
-    csv.Sniffer is misled by a title above the header, so the separator is the one that reveals the header.
+    The separator is the one that reveals the header, or else the one that splits the most rows. csv.Sniffer is
+    misled by a title above the header, and CleverCSV by the commas in a cell's prose or list.
     """
     lines = list(islice(filter(str.strip, io.StringIO(text[:SNIFFED].lstrip(), newline="")), 3 * HEADER_WITHIN))
     if lines and (told := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):

@@ -9,10 +9,11 @@ from steerboard.core.errors import InputError
 
 MAX_BYTES = 50_000_000
 MAX_LARGE_BYTES = 250_000_000  # The limit for a file of votes.
-# The candidates for detection. cp1250 and Mac Roman are left out, since short cp1252 files would be taken for them.
+# The candidates for detection. cp1250, Mac Roman and KOI8-R are left out, since cp1252 files would be taken for them.
 ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "koi8-r", "euc-jp"),
-    *("cp1251", "cp1252", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030", "big5"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp874", "cp932", "cp949", "euc-jp", "gb18030", "big5"),
 )
 ZIP, OLD_OFFICE, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 OTHER_FORMATS = (b"%PDF", ZIP, OLD_OFFICE, b"{\\rtf", PARQUET)
