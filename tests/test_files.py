@@ -217,9 +217,9 @@ def test_commas_in_a_table_of_one_column_are_text(tmp_path):
     [
         *(("cp1252", each) for each in ("Zoë", "Où, exactement ?", "It’s “fine” – really", "Wie heißt du?")),
         *(("utf-8", each) for each in ("Как дела?", "→ ≤ ½ ²", '<meta charset="latin-1"> café')),
-        *((encoding, "Zoë") for encoding in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")),
-        ("cp1254", "En yakın tren istasyonu nerede?"),
-        ("cp1257", "Parašyk trumpą eilėraštį apie rudenį."),
+        *(("cp1252", each) for each in ("Perché è così?", "Il habite à Paris", "Ça va")),
+        ("utf-16", "Zoë"),
+        ("koi8-r", "Где находится вокзал?"),
         ("cp1251", "Где находится вокзал?"),
         ("shift-jis", "東京はどこですか。駅までの道を教えてください。"),
         ("gbk", "今天天气怎么样"),
@@ -231,7 +231,9 @@ def test_a_table_of_one_row_is_read_in_its_encoding(tmp_path, encoding, prompt):
 
 
 @pytest.mark.parametrize("rows", [1, 3, 10, 50])
-@pytest.mark.parametrize("cell", ["£{}.50", "¥{}", "{} €", "{}°C", "{}½ cups", "What is {} × 7?"])
+@pytest.mark.parametrize(
+    "cell", ["£{}.50", "¥{}", "{} €", "{}°C", "{}½ cups", "What is {} × 7?", "{} µg/m³", "§ {}", "{} ÷ 7"]
+)
 def test_a_western_file_with_signs_and_no_accents_is_not_taken_for_another_script(tmp_path, cell, rows):
     text = "item,value\r\n" + "".join(f"Tea,{cell.format(17 * row)}\r\n" for row in range(rows))
     assert read_text(write(tmp_path, text.encode("cp1252"))) == text

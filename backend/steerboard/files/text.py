@@ -5,16 +5,14 @@ import io
 import zlib
 from pathlib import Path
 
+import webencodings
+from chardetng_py import EncodingDetector
+
 from steerboard.core.errors import InputError
 
 MAX_BYTES = 50_000_000
 MAX_LARGE_BYTES = 250_000_000  # The limit for a file of votes.
-# The candidates for detection. cp1250, Mac Roman and KOI8-R are left out, since cp1252 files would be taken for them.
-ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
-    *("cp874", "cp932", "cp949", "euc-jp", "gb18030", "big5"),
-)
+SAMPLED_BYTES = 10_000_000  # Detecting an encoding takes a second or two for this many.
 ZIP, OLD_OFFICE, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 OTHER_FORMATS = (b"%PDF", ZIP, OLD_OFFICE, b"{\\rtf", PARQUET)
 
@@ -53,9 +51,9 @@ def within_limit(name: str, content: bytes, most: int | None = None) -> bytes:
 
 
 def as_text(name: str, content: bytes) -> str:
-    import chardet
-
-    encoding = chardet.detect(content, max_bytes=MAX_LARGE_BYTES, include_encodings=ENCODINGS)["encoding"]
-    if not encoding or content.startswith(OTHER_FORMATS) or "\0" in (text := content.decode(encoding, "replace")):
+    """Decode a file as Firefox decodes a page from a Western site, which is what the domain "de" asks for."""
+    (detector := EncodingDetector()).feed(content[:SAMPLED_BYTES], last=len(content) <= SAMPLED_BYTES)
+    text, _ = webencodings.decode(content, detector.guess(tld=b"de", allow_utf8=True))
+    if content.startswith(OTHER_FORMATS) or "\0" in text:
         raise InputError(f"{name} is not plain text. Save it as a .txt or .csv file.")
     return text
