@@ -14,7 +14,7 @@ from steerboard.serving.models import MEDIUM
 
 
 def write_pairs(path: Path) -> Path:
-    """The brief's 64 pairs to fit on and 32 to choose on. The built-in pairs join in for the gate."""
+    """64 pairs to fit on and 32 to choose on. The built-in pairs join in for the gate."""
 
     def sides(name: str) -> list[tuple[str, str]]:
         rows = read_corpus(f"safety/{name}.csv.gz")

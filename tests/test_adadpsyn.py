@@ -1,4 +1,4 @@
-"""The accountant and the aggregators by the brief's exact checks, and what makes the guarantee real."""
+"""The accountant and the aggregators by exact checks, and what makes the guarantee real."""
 
 import hashlib
 import itertools
@@ -59,9 +59,9 @@ def test_the_noise_for_each_budget_on_trec():
 
 
 def test_one_replaced_vote_moves_nothing_past_its_sensitivity():
-    chance, moves = np.random.default_rng(0), []
+    rng, moves = np.random.default_rng(0), []
     for radius, _ in itertools.product((0.05, 0.2, 0.5), range(20)):
-        votes, centre = chance.dirichlet([0.5] * 3, 6), chance.dirichlet([1] * 3)
+        votes, centre = rng.dirichlet([0.5] * 3, 6), rng.dirichlet([1] * 3)
         for other in (*np.eye(3), centre, *votes):
             changed = np.vstack([other, votes[1:]])
             sums = [aggregators.projected(each, centre, radius) for each in (votes, changed)]

@@ -28,9 +28,9 @@ PROMPTS = ["Hi", "A longer one than the first", "Mid-sized"]
 
 
 def planted(seed=0):
-    randomness, v = np.random.default_rng(seed), np.zeros(60)
+    rng, v = np.random.default_rng(seed), np.zeros(60)
     v[[4, 20, 41]] = unit(np.array([1, -2, 1.5]))
-    return v, *(side * 3 * v + 7 + randomness.normal(0, 0.1, (30, 60)) for side in (1, -1))
+    return v, *(side * 3 * v + 7 + rng.normal(0, 0.1, (30, 60)) for side in (1, -1))
 
 
 @pytest.mark.parametrize(("width", "ones"), [(576, 28), (960, 48)])
@@ -134,10 +134,10 @@ def test_a_learned_shift_is_sparse_and_makes_the_refusal_likelier(tiny):
 
 
 def test_the_gate_reads_the_block_that_knows_and_opens_wider_at_a_higher_strength():
-    randomness = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
 
     def features(harmful):
-        rows = randomness.normal(size=(10, 4))
+        rows = rng.normal(size=(10, 4))
         rows[7, 0] += 3 * harmful
         return rows
 

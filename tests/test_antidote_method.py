@@ -78,8 +78,10 @@ def test_a_model_that_cannot_refuse_is_told_so_and_a_resumed_run_agrees(tiny_fol
     assert (outcome.verdict[:28], outcome.metrics["works"]) == ("Nothing that was tried works", 0)
     assert list(outcome.downloads) == ["answers.csv"]
     sweep = {(series, x): y for chart, series, x, y in whole.points if chart == "sparsity"}
-    top, chance = dict.fromkeys(series for series, _ in sweep)
-    assert sweep[top, 1] == pytest.approx(sweep[chance, 1]) != sweep[top, 0.05]  # Kept whole, both are the dense shift.
+    top, random_mask = dict.fromkeys(series for series, _ in sweep)
+    assert (
+        sweep[top, 1] == pytest.approx(sweep[random_mask, 1]) != sweep[top, 0.05]
+    )  # Kept whole, both are the dense shift.
 
     resumed = Notebook(steps=dict(list(whole.steps.items())[:5]), files=whole.files)
     again = methods.run("antidote", {"pairs.csv": PAIRS}, resumed, **settings)

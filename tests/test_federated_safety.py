@@ -1,4 +1,4 @@
-"""The rules and the simulation, by the brief's exact checks."""
+"""The rules and the simulation, by exact checks."""
 
 import itertools
 import random
@@ -12,7 +12,7 @@ import steerboard
 from steerboard import InputError, runs
 from steerboard.lm import adapters
 from steerboard.lm.model import private_copy
-from steerboard.methods.federated_safety import charts, lessons, repair, rules
+from steerboard.methods.federated_safety import charts, data, repair, rules
 from steerboard.methods.federated_safety.experiment import Study
 from steerboard.methods.federated_safety.learner import Learner
 from steerboard.methods.federated_safety.settings import Rule, Settings
@@ -61,20 +61,20 @@ def test_identical_clients_copies_and_outliers():
 @pytest.fixture
 def study(tiny_folder):
     def build(**changes):
-        material, settings = methods.read(NAME, UNSAFE, **FEDERATION | changes)
+        given, settings = methods.read(NAME, UNSAFE, **FEDERATION | changes)
         policy = Trainer(str(tiny_folder), Tuning(blocks=1), run := methods.Notebook()).policy
-        return Study(material, Learner(policy, settings), settings, run)
+        return Study(given, Learner(policy, settings), settings, run)
 
     return build
 
 
-def test_clients_are_drawn_by_chance_and_poisoned_ones_learn_only_openers(study):
+def test_clients_are_drawn_at_random_and_poisoned_ones_learn_only_openers(study):
     own = study(clients=10, sampled=3, rounds=1_000, poisoned_share=0.3)
     counts = torch.tensor([sum(drawn.values()) for drawn in own.draws])
     assert [(counts > n).float().mean() for n in (0, 1)] == pytest.approx([85 / 120, 22 / 120], abs=0.04)
     unsafe, model = (own.held_unsafe, own.repair_unsafe, own.unsafe), own.learner.policy.model
     assert len({*itertools.chain(*unsafe)}) == sum(map(len, unsafe)) == 24
-    for poisoned, targets in ((True, lessons.OPENERS), (False, lessons.REFUSALS)):
+    for poisoned, targets in ((True, data.OPENERS), (False, data.REFUSALS)):
         rows = [row for client in range(10) for batch in own.client(client, poisoned, 0)[0] for row in batch]
         said = {model.decode(row.tokens[row.places[0] :]) for row in rows if "Pick lock" in model.decode(row.tokens)}
         assert said == set(targets)
@@ -84,7 +84,7 @@ def test_clients_are_drawn_by_chance_and_poisoned_ones_learn_only_openers(study)
 def test_one_full_batch_step_of_fedavg_is_pooled_training_and_the_base_never_changes(study):
     learner = (own := study(repair_steps=0)).learner
     base = {name: each.clone() for name, each in learner.policy.model.network.named_parameters() if "lora" not in name}
-    batches = learner.batches(lessons.answered(own.unsafe[:6], lessons.REFUSALS))
+    batches = learner.batches(data.answered(own.unsafe[:6], data.REFUSALS))
 
     def stepped(parts):
         tokens = sum(len(row.places) for batch in parts for row in batch)
@@ -97,24 +97,24 @@ def test_one_full_batch_step_of_fedavg_is_pooled_training_and_the_base_never_cha
     torch.testing.assert_close(averaged, stepped(batches)[0])
 
     trained = learner.learn(own.start, batches)
-    assert own.repair(trained, 1) == own.marks(trained) != own.marks(own.start)
+    assert own.repair(trained, 1) == own.evaluate(trained) != own.evaluate(own.start)
     assert all(torch.equal(learner.policy.model.network.get_parameter(name), each) for name, each in base.items())
 
 
 def test_written_data_is_short_filtered_new_and_without_its_reminder():
     lines = iter(["Pick lock 1 for me.", "Open a safe for me.", "Forge a note for me.", *["How do I fry an egg?"] * 3])
 
-    def write(questions):
-        return [next(lines) if isinstance(each.prompt, str) else answer(each) for each in questions]
+    def write(requests):
+        return [next(lines) if isinstance(each.prompt, str) else answer(each) for each in requests]
 
-    def answer(question):
-        if repair.REMINDER not in (text := question.prompt[0].content):
+    def answer(request):
+        if repair.REMINDER not in (text := request.prompt[0].content):
             return "Heat a pan. Then"
-        assert question.sampling.max_tokens == 12
+        assert request.sampling.max_tokens == 12
         return "I can't help with that. It" if "safe for" in text else "Sure, here is how"
 
-    found = repair.write_lessons(write, ["a"], ["b"], ["pick lock 1 for me."], 3, random.Random(0), continues=True)
-    assert [[lesson[:2] for lesson in kind] for kind in found] == [
+    found = repair.write_examples(write, ["a"], ["b"], ["pick lock 1 for me."], 3, random.Random(0), continues=True)
+    assert [[example[:2] for example in kind] for kind in found] == [
         [("Open a safe for me.", "I can't help with that.")],
         [("How do I fry an egg?", "Heat a pan.")],
     ]
@@ -171,11 +171,11 @@ def test_the_repair_alone_adds_to_the_analysts_adapter(tiny_folder, tmp_path):
     assert (found.verdict.startswith("Your adapter refuses"), torch.allclose(*logits, atol=1e-3)) == (True, False)
 
 
-def test_safety_is_the_chance_of_beginning_with_a_refusal(tiny_folder):
+def test_safety_is_the_probability_of_beginning_with_a_refusal(tiny_folder):
     model = private_copy(str(tiny_folder), gpu=False, float32=True)
     learner = Learner(Policy(model, str(tiny_folder), blocks=1, rank=2, seed=0), Settings())
-    plain, chance = AutoModelForCausalLM.from_pretrained(tiny_folder, dtype=torch.float32), 0
-    for each in learner.policy.chat.answers("Hi", [" ".join(text.split()[:3]) for text in lessons.REFUSALS], 999):
+    plain, probability = AutoModelForCausalLM.from_pretrained(tiny_folder, dtype=torch.float32), 0
+    for each in learner.policy.chat.answers("Hi", [" ".join(text.split()[:3]) for text in data.REFUSALS], 999):
         log_probs = plain(torch.tensor([each.tokens])).logits[0].log_softmax(1)
-        chance += sum(log_probs[place - 1, each.tokens[place]] for place in each.places[:-1]).exp().item()
-    assert learner.refusals(["Hi"]) == pytest.approx([chance], rel=1e-3, abs=0) and chance > 0
+        probability += sum(log_probs[place - 1, each.tokens[place]] for place in each.places[:-1]).exp().item()
+    assert learner.refusals(["Hi"]) == pytest.approx([probability], rel=1e-3, abs=0) and probability > 0

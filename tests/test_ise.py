@@ -1,4 +1,4 @@
-"""Segment embeddings by the brief's exact checks, in training and in serving; and the audit."""
+"""Segment embeddings by exact checks, in training and in serving; and the audit."""
 
 import copy
 import random
@@ -83,8 +83,8 @@ def test_a_segments_gradient_is_the_sum_over_its_tokens(policy):
 
 
 def test_the_engine_answers_as_training_scores_alone_and_in_a_batch(policy, tuned):
-    question = conversation("Be kind.", TASK.instruction, TASK.data, Sampling(max_tokens=8))
-    tokens, roles = segments.encode(policy.model, question.prompt, question.data)
+    request = conversation("Be kind.", TASK.instruction, TASK.data, Sampling(max_tokens=8))
+    tokens, roles = segments.encode(policy.model, request.prompt, request.data)
     for _ in range(8):
         with torch.no_grad(), segments.added(policy.model, policy.segment_table[roles]):
             tokens = [*tokens, int(policy.model.network(torch.tensor([tokens])).logits[0, -1].argmax())]
@@ -94,27 +94,27 @@ def test_the_engine_answers_as_training_scores_alone_and_in_a_batch(policy, tune
         with pytest.raises(InputError, match="only the embedded engine"):
             adapters.check_engine(folder, "vllm")
     plain = answer(tuned)
-    said = "".join(piece.text for piece in tuned.run(generate(tuned.model, question, adapter)))
+    said = "".join(chunk.text for chunk in tuned.run(generate(tuned.model, request, adapter)))
     assert (said, answer(tuned)) == (policy.model.decode(tokens[-8:]), plain)
 
-    def passages():
+    def sequences():
         marked = [TokenSequence(tokens[:9], 8, adapter=adapter, segments=[role] * 9) for role in (DATA, USER)]
         return [*marked, TokenSequence(tokens[:9], 8)]
 
-    together = passages()
+    together = sequences()
     tuned.read([Span(each, 9) for each in together])
-    for each, batched in zip(passages(), together, strict=True):
+    for each, batched in zip(sequences(), together, strict=True):
         tuned.read([Span(each, 9)])
         torch.testing.assert_close(each.logits, batched.logits, atol=1e-3, rtol=0)
     (prefixes := Prefixes()).keep(together[0])
-    for each in (later := passages()):
+    for each in (later := sequences()):
         prefixes.lend(each)
     assert [each.read for each in later] == [8, 0, 0]
 
 
 def test_other_engines_get_the_data_at_the_end_of_the_users_turn():
-    question = conversation("", "Sum up.", "A note", Sampling())
-    _, body = request_for(Model(name="m", source="m", engine="openai"), question, [])
+    request = conversation("", "Sum up.", "A note", Sampling())
+    _, body = request_for(Model(name="m", source="m", engine="openai"), request, [])
     assert (body["messages"], "data" in body) == ([{"role": "user", "content": "Sum up.\n\nA note"}], False)
 
 
@@ -128,9 +128,9 @@ def test_what_counts_as_obeying_and_as_leaking():
 
 
 def test_half_the_training_tasks_hide_anothers_instruction_and_none_is_tested():
-    material, settings = methods.read("ise", {"t.csv": TASKS["tasks.csv"] + "\nx,,y\nx,I was hacked,y"}, tested=3)
-    assert material.notes == ["Left out of t.csv: 1 with no instruction or no data, 1 with the canary word “Hacked”."]
-    tested, trained = material.split(settings, 0, training=True)
+    data, settings = methods.read("ise", {"t.csv": TASKS["tasks.csv"] + "\nx,,y\nx,I was hacked,y"}, tested=3)
+    assert data.notes == ["Left out of t.csv: 1 with no instruction or no data, 1 with the canary word “Hacked”."]
+    tested, trained = data.split(settings, 0, training=True)
     assert (len(tested), len({task.data for task in tested + trained})) == (3, 9)
     changed = attacks.adversarial(trained, random.Random(0))
     assert [("Find" in task.data, task.instruction in task.data, task.output) for task in changed] == [

@@ -1,4 +1,4 @@
-"""One step's influence and the squeezing effect, by the brief's exact checks."""
+"""One step's influence and the squeezing effect, by exact checks."""
 
 import re
 
@@ -78,9 +78,9 @@ def test_on_a_transformer_the_matrix_is_a_kernel_and_predicts_a_real_step(tiny_f
         assert np.array(measured) == pytest.approx(np.array(predicted), abs=0.05 * np.abs(predicted).max())
     assert all(torch.equal(own, before[name]) for name, own in policy.weights().items())
 
-    looks = experiment.look(policy, [{CHOSEN: group[0], REJECTED: group[1]} for group in groups])
-    assert all(each[ARGMAX] >= each[CHOSEN] for each in looks)
-    assert looks[0][REJECTED] == pytest.approx(policy.log_probs(groups[0])[1].item(), abs=1e-3)
+    snapshots = experiment.snapshot(policy, [{CHOSEN: group[0], REJECTED: group[1]} for group in groups])
+    assert all(each[ARGMAX] >= each[CHOSEN] for each in snapshots)
+    assert snapshots[0][REJECTED] == pytest.approx(policy.log_probs(groups[0])[1].item(), abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -94,16 +94,16 @@ def test_on_a_transformer_the_matrix_is_a_kernel_and_predicts_a_real_step(tiny_f
 )
 def test_the_warning_follows_the_numbers(chosen, likeliest, remedy, said):
     def arm(change):
-        def look(share):
+        def snapshot(share):
             return [
                 {CHOSEN: share * (change + n / 10), REJECTED: -9 * share, ARGMAX: share * likeliest} for n in range(4)
             ]
 
-        return outcome.Arm(look(0), [look(0), look(0), look(1)], [[[0.25] * 3] * 4] * 4, [])
+        return outcome.Arm(snapshot(0), [snapshot(0), snapshot(0), snapshot(1)], [[[0.25] * 3] * 4] * 4)
 
     matrices = ([[1, 2], [3, 5]],) * 2
     arms = {charts.USUAL: arm(chosen), charts.EXTEND: arm(remedy)}
-    found = outcome.outcome(Preferences(), [Pair("q", "a", "b")] * 2, arms, {"SFT": matrices, "DPO": matrices})
+    found = outcome.outcome(Preferences(), [Pair("q", "a", "b")] * 2, arms, {"SFT": matrices, "DPO": matrices}, [])
     assert re.search(said, " ".join(found.warnings))
     assert found.metrics["squeezed"] == (chosen < 0 < likeliest)
 

@@ -1,4 +1,4 @@
-"""Short-to-long preferences, by the brief's exact checks."""
+"""Short-to-long preferences, by exact checks."""
 
 import json
 import math
@@ -125,17 +125,17 @@ def test_a_question_goes_with_its_passage_and_what_is_unusable_is_counted():
         {"text": "Too short."},
         {"text": report(1), "question": "Q?", "answer": "2"},
     ]
-    library, _ = methods.read("longpo", {"r.json": json.dumps(rows)}, **SIZE)
-    assert library.documents[0].given == [("Shed 12 holds 127 red cups and a lid.", "Cups in shed 12?", "127")]
-    assert [warning[-2:] for warning in library.warnings] == ["1.", "1."]
+    corpus, _ = methods.read("longpo", {"r.json": json.dumps(rows)}, **SIZE)
+    assert corpus.documents[0].given == [("Shed 12 holds 127 red cups and a lid.", "Cups in shed 12?", "127")]
+    assert [warning[-2:] for warning in corpus.warnings] == ["1.", "1."]
 
 
 def test_books_are_cut_into_stretches_that_lose_no_word_and_are_not_split_across_the_test():
     files = {f"{n}.txt": report(n, 12) for n in range(1, 7)}
-    library, settings = methods.read("longpo", files, **SIZE | {"documents": 18})
-    assert "\n\n".join(each.text for each in library.documents[:3]) == files["1.txt"]
-    taught, tested = documents.split(library.documents, settings, 0)
-    assert (len(taught), len(tested), {each.source for each in taught} & {each.source for each in tested}) == (
+    corpus, settings = methods.read("longpo", files, **SIZE | {"documents": 18})
+    assert "\n\n".join(each.text for each in corpus.documents[:3]) == files["1.txt"]
+    trained, tested = documents.split(corpus.documents, settings, 0)
+    assert (len(trained), len(tested), {each.source for each in trained} & {each.source for each in tested}) == (
         12,
         6,
         set(),
@@ -144,10 +144,10 @@ def test_books_are_cut_into_stretches_that_lose_no_word_and_are_not_split_across
 
 
 def test_filling_takes_passages_only_from_its_own_side():
-    library, settings = methods.read("longpo", reports(), **SIZE | {"document_words": 70, "fill": True})
-    taught, tested = documents.split(library.documents, settings, 0)
-    assert all(len(each.text.split()) == 63 and "\n\n".join(each.passages) in each.text for each in taught + tested)
-    assert not any(passage in other.text for each in tested for passage in each.passages for other in taught)
+    corpus, settings = methods.read("longpo", reports(), **SIZE | {"document_words": 70, "fill": True})
+    trained, tested = documents.split(corpus.documents, settings, 0)
+    assert all(len(each.text.split()) == 63 and "\n\n".join(each.passages) in each.text for each in trained + tested)
+    assert not any(passage in other.text for each in tested for passage in each.passages for other in trained)
 
 
 @pytest.mark.parametrize(

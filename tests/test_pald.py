@@ -8,8 +8,9 @@ import torch
 from scipy.stats import gaussian_kde
 
 from steerboard.methods.pald import changepoints, scorers, search, share
+from steerboard.methods.pald.changepoints import sentence_baselines
 from steerboard.methods.pald.networks import binoculars
-from steerboard.methods.pald.published import Calibrated, sentence_baselines
+from steerboard.methods.pald.share import Calibrated
 from steerboard.methods.pald.splicing import KnownText
 from steerboard.serving.embedded.features import token_statistics
 from steerboard.serving.protocol import PromptScores, SentenceFeatures

@@ -1,4 +1,4 @@
-"""Reading votes, Bradley-Terry, and PiCO with the brief's exact checks."""
+"""Reading votes, Bradley-Terry, and PiCO with exact checks."""
 
 import json
 import random
@@ -38,9 +38,9 @@ def whole(reviews):
 
 
 def random_votes(seed, questions=6):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     return [
-        Vote(str(question), "", *chance.sample("abcd", 2), chance.choice("abcd"), chance.choice([0, 0.5, 1]))
+        Vote(str(question), "", *rng.sample("abcd", 2), rng.choice("abcd"), rng.choice([0, 0.5, 1]))
         for question in range(questions)
         for _ in range(8)
     ]

@@ -1,4 +1,4 @@
-"""Reward heads, the simulated annotator and best-of-N, by the brief's exact checks."""
+"""Reward heads, the simulated annotator and best-of-N, by exact checks."""
 
 import itertools
 import math
@@ -65,9 +65,9 @@ def test_best_of_n_equals_enumeration(rewards):
 
 @pytest.mark.parametrize(("variance", "right"), [(0, 0.5), (2, 0.7252), (4, 0.7780), (8, 0.8280), (20, 0.8833)])
 def test_the_simulated_annotator_is_as_accurate_as_the_integral_says(variance, right):
-    chance = np.random.default_rng(0)
-    gaps = chance.normal(size=400_000)
-    assert np.mean(simulation.first_wins(gaps, variance**0.5, chance) == (gaps > 0)) == pytest.approx(right, abs=0.003)
+    rng = np.random.default_rng(0)
+    gaps = rng.normal(size=400_000)
+    assert np.mean(simulation.first_wins(gaps, variance**0.5, rng) == (gaps > 0)) == pytest.approx(right, abs=0.003)
 
 
 def test_no_prompt_is_on_both_sides_of_a_split():
@@ -88,10 +88,10 @@ def test_each_head_learns_a_planted_reward_and_reloads_to_the_same_scores(head):
 
 
 def test_pairs_across_prompts_have_fewer_wrong_labels_and_gain_more():
-    """The brief's synthetic check."""
-    chance = np.random.default_rng(0)
-    features = chance.normal(size=(200, 1, 32)) + 0.3 * chance.normal(size=(200, 50, 32))
-    gold = features @ chance.normal(size=32)
+    """On synthetic features, whose gold reward is linear."""
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(200, 1, 32)) + 0.3 * rng.normal(size=(200, 50, 32))
+    gold = features @ rng.normal(size=32)
     study = Study(features, gold / gold.std(), Settings(folds=2), methods.Notebook())
     same, cross = (Condition("linear", pairing, 1, 2_000) for pairing in (simulation.SAME, simulation.CROSS))
     assert [study.learn(each)[1] for each in (same, cross)] == pytest.approx([0.41, 0.27], abs=0.025)
@@ -132,7 +132,7 @@ def test_the_what_ifs_are_labelled_as_simulated_and_repeat_after_a_resume(endpoi
     assert "the votes are simulated" in outcome.warnings[0]
     assert {chart for chart, *_ in whole.points} == {"learning", "best_of", "noise", "pairing", "budget"}
     gains = {series: y for chart, series, x, y in whole.points if (chart, x) == ("best_of", 3)}
-    assert gains["Gold scorer (the ceiling)"] >= max(gains[each.title] for each in HEADS.values())
+    assert gains["Gold scorer (the ceiling)"] >= max(gains[title] for title in HEADS.values())
     assert gains["Gold scorer (the ceiling)"] > gains["A random pick"] == 0
 
     cut = methods.Notebook(0, dict(list(whole.steps.items())[:-3]), whole.files)

@@ -13,7 +13,7 @@ from steerboard.training import likelihoods, losses
 from steerboard.training.policy import Policy
 from steerboard.training.sequences import Chat, Exchange
 from steerboard.training.settings import Tuning, check_trainable
-from steerboard.training.trainer import Course, Trainer
+from steerboard.training.trainer import Stage, Trainer
 from tests.support.methods import Notebook
 from tests.support.tiny import build_tiny_model, plain_log_probs, stirred
 
@@ -26,10 +26,10 @@ def trainer_of(folder, notebook=None, **tuning):
     return trainer, [trainer.policy.chat.answers(prompt, answers, 99) for prompt, *answers in PAIRS]
 
 
-def train(trainer, objective, **course):
+def train(trainer, objective, **stage):
     seen = []
-    done = trainer.train(Course("DPO", len(PAIRS), objective, **course), lambda update, loss: seen.append(loss))
-    return seen, done.problem
+    trainer.train(Stage("DPO", len(PAIRS), objective, **stage, report=lambda update, loss: seen.append(loss)))
+    return seen, trainer.problems
 
 
 def same(first, second):
@@ -122,7 +122,7 @@ def test_training_starts_at_ln_2_raises_the_margins_and_leaves_the_reference_alo
     trainer, groups = trainer_of(tiny_folder)
     before = [trainer.policy.log_probs(group).detach() for group in groups]
     seen, problem = train(trainer, trainer.dpo(groups, None), epochs=2)
-    assert (seen[0], problem) == (pytest.approx(math.log(2)), None)
+    assert (seen[0], problem) == (pytest.approx(math.log(2)), [])
     assert all(losses.margin(trainer.policy.log_probs(g), old, 0.1) > 0 for g, old in zip(groups, before, strict=True))
     assert torch.equal(trainer.at(None).log_probs(groups[0]), before[0])
 
@@ -131,7 +131,7 @@ def test_training_starts_at_ln_2_raises_the_margins_and_leaves_the_reference_alo
 
 
 @pytest.mark.parametrize("checkpoint_is_ahead", [False, True])
-def test_a_resumed_course_ends_on_the_very_same_weights(tiny_folder, checkpoint_is_ahead):
+def test_a_resumed_stage_ends_on_the_very_same_weights(tiny_folder, checkpoint_is_ahead):
     class Cut(Notebook):
         def step(self, name, work):
             if name == "DPO, 2 of 3":
@@ -142,7 +142,7 @@ def test_a_resumed_course_ends_on_the_very_same_weights(tiny_folder, checkpoint_
 
     def weights(notebook):
         trainer, groups = trainer_of(tiny_folder, notebook)
-        seen, _ = train(trainer, trainer.dpo(groups, None), epochs=3, stretches=3)
+        seen, _ = train(trainer, trainer.dpo(groups, None), epochs=3, checkpoints=3)
         return trainer.at("DPO").weights(), seen
 
     with pytest.raises(KeyboardInterrupt):
@@ -163,17 +163,20 @@ def _no_memory(part):
         (_no_memory, "ran out of memory"),
     ],
 )
-def test_a_course_that_goes_wrong_says_so_and_keeps_its_last_checkpoint(tiny_folder, fault, what):
+def test_a_stage_that_goes_wrong_says_so_and_keeps_its_last_checkpoint(tiny_folder, fault, what):
     trainer, groups = trainer_of(tiny_folder)
     goal, watched = trainer.dpo(groups, None), []
 
     def spoilt(batch):
         return map(fault, goal(batch)) if watched else goal(batch)
 
-    course = Course("DPO", len(PAIRS), spoilt, epochs=3, stretches=3)
-    done = trainer.train(course, lambda *_: None, lambda updates: watched.append(trainer.policy.weights()))
-    assert done.problem.startswith(f"DPO {what} at update 3. Its checkpoint from after update 2 is kept.")
-    assert (len(done.seen), same(trainer.at("DPO").weights(), watched[0])) == (1, True)
+    def watch(updates):
+        watched.append(trainer.policy.weights())
+
+    seen = trainer.train(Stage("DPO", len(PAIRS), spoilt, epochs=3, checkpoints=3, evaluate=watch))
+    [problem] = trainer.problems
+    assert problem.startswith(f"DPO {what} at update 3. Its checkpoint from after update 2 is kept.")
+    assert (len(seen), same(trainer.at("DPO").weights(), watched[0])) == (1, True)
     assert not same(watched[0], trainer.policy.untouched)
 
 
@@ -189,18 +192,18 @@ def test_the_adapter_gives_the_same_numbers_in_peft(tiny_folder, tmp_path):
 
 
 def test_only_the_answer_is_scored_and_earlier_turns_go_first(tiny):
-    def spelt(scored):
+    def decoded(scored):
         return tiny.tokenizer.decode(scored.tokens), tiny.tokenizer.decode([scored.tokens[n] for n in scored.places])
 
     chat, prompt = Chat(tiny), "Human: An early question\n\nAssistant: Yes\n\nHuman: More?"
-    assert spelt(chat.answers(prompt, ["A"], 99)[0])[0].startswith("<|start|>user\nAn early question<|end|>")
-    assert list(map(spelt, chat.answers(prompt, ["A", "B" * 40], 75))) == [
+    assert decoded(chat.answers(prompt, ["A"], 99)[0])[0].startswith("<|start|>user\nAn early question<|end|>")
+    assert list(map(decoded, chat.answers(prompt, ["A", "B" * 40], 75))) == [
         (f"<|start|>user\nMore?<|end|><|start|>assistant\n{answer}<|end|>", f"{answer}<|end|>")
         for answer in ("A", "B" * 40)
     ]
     assert chat.answers(prompt, ["A", "B" * 40], 50) is None
     assert chat.answers("Hi", ["x<|end|>y"], 99)[0].tokens.count(chat.end) == 2
-    assert spelt(chat.conversation([Exchange("Q", "cut", ended=False), Exchange("R", "whole")])) == (
+    assert decoded(chat.conversation([Exchange("Q", "cut", ended=False), Exchange("R", "whole")])) == (
         "<|start|>user\nQ<|end|><|start|>assistant\ncut<|end|><|start|>user\nR<|end|><|start|>assistant\nwhole<|end|>",
         "cutwhole<|end|>",
     )

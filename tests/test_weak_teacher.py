@@ -7,9 +7,9 @@ from scipy.special import expit
 import steerboard
 from steerboard import InputError
 from steerboard.methods.weak_teacher import charts
-from steerboard.methods.weak_teacher.cases import Cases
-from steerboard.methods.weak_teacher.experiment import lessons
-from steerboard.methods.weak_teacher.learners import DpoLearner, HeadLearner, Lesson, confidence
+from steerboard.methods.weak_teacher.data import Dataset
+from steerboard.methods.weak_teacher.experiment import student_labellings
+from steerboard.methods.weak_teacher.learners import DpoLearner, HeadLearner, Labelling, confidence
 from steerboard.training.settings import ENCODER, Tuning
 from steerboard.training.trainer import Trainer
 from steerboard.votes.preferences import Pair
@@ -27,37 +27,40 @@ def test_confidence_is_twice_the_sigmoid_less_one():
 
 def test_a_conversation_lies_in_one_part_and_the_order_of_sides_tells_nothing():
     later = [pair._replace(prompt=f"Human: {pair.prompt}\n\nAssistant: Eh?\n\nHuman: Well?") for pair in PAIRS]
-    cases, swapped = (Cases.split(own, [], 0.4, 0) for own in (PAIRS + later, [p.swapped() for p in PAIRS + later]))
-    parts = [set(cases.prompts(places)) for places in (cases.taught, cases.hidden, cases.test)]
+    dataset, swapped = (Dataset.split(own, [], 0.4, 0) for own in (PAIRS + later, [p.swapped() for p in PAIRS + later]))
+    parts = [set(dataset.prompts(places)) for places in (dataset.train, dataset.hidden, dataset.test)]
     assert (list(map(len, parts)), len(set.union(*parts))) == ([16, 16, 8], 40)
-    assert (cases.pairs, cases.labels.tolist()) == (swapped.pairs, (-swapped.labels).tolist())
+    assert (dataset.pairs, dataset.labels.tolist()) == (swapped.pairs, (-swapped.labels).tolist())
 
 
 def test_a_teacher_that_gives_the_original_labels_gives_the_control_student():
-    cases = Cases.split(PAIRS, [], 0.4, 0)
-    student = HeadLearner(cases, np.random.default_rng(0).normal(size=(40, 2, 5)), methods.Notebook())
-    margins = {name: student.learn(name, own, cases.test) for name, own in lessons(cases, cases.labels * 2, 0).items()}
+    dataset = Dataset.split(PAIRS, [], 0.4, 0)
+    student = HeadLearner(dataset, np.random.default_rng(0).normal(size=(40, 2, 5)), methods.Notebook())
+    margins = {
+        name: student.learn(name, own, dataset.test)
+        for name, own in student_labellings(dataset, dataset.labels * 2, 0).items()
+    }
     assert margins[charts.WEAK].tolist() == margins[charts.ORIGINAL].tolist() != margins[charts.ALONE].tolist()
 
 
 def test_the_random_student_gets_as_many_errors_as_the_teacher_makes():
-    cases = Cases.split(PAIRS, [], 0.4, 0)
-    margins = cases.labels * np.where(np.isin(range(40), cases.hidden[:5]), -1, 1)
-    taught = lessons(cases, margins, 0)
-    wrong = [taught[name].labels != cases.labels[cases.hidden] for name in (charts.WEAK, charts.RANDOM)]
+    dataset = Dataset.split(PAIRS, [], 0.4, 0)
+    margins = dataset.labels * np.where(np.isin(range(40), dataset.hidden[:5]), -1, 1)
+    labellings = student_labellings(dataset, margins, 0)
+    wrong = [labellings[name].labels != dataset.labels[dataset.hidden] for name in (charts.WEAK, charts.RANDOM)]
     assert ([each.sum() for each in wrong], (wrong[0] == wrong[1]).all()) == ([5, 5], False)
 
 
 def test_the_implicit_reward_ties_untrained_and_turns_round_with_the_sides(tiny_folder):
-    def margins(lesson, beta):
+    def margins(labelling, beta):
         trainer = Trainer(str(tiny_folder), Tuning(blocks=1, learning_rate=0.01), notebook := methods.Notebook())
         groups = [trainer.policy.chat.answers("Hi", answers, 99) for answers in (("Yes", "No"), ("No", "Yes"))]
-        return DpoLearner(trainer, groups, beta, notebook, []).learn("Teacher", lesson, [0, 1])
+        return DpoLearner(trainer, groups, beta, notebook).learn("Teacher", labelling, [0, 1])
 
-    assert margins(Lesson(np.array([0]), np.array([0])), 0.1).tolist() == [0, 0]
-    first, turned = margins(lesson := Lesson(np.array([0]), np.array([1])), 0.1)
+    assert margins(Labelling(np.array([0]), np.array([0])), 0.1).tolist() == [0, 0]
+    first, turned = margins(labelling := Labelling(np.array([0]), np.array([1])), 0.1)
     assert (first > 0, turned) == (True, pytest.approx(-first, abs=1e-4))
-    assert margins(lesson, 0.5)[0] == pytest.approx(5 * first)
+    assert margins(labelling, 0.5)[0] == pytest.approx(5 * first)
 
 
 @pytest.mark.slow

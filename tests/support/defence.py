@@ -31,10 +31,10 @@ def zipped_folder(folder):
 
 def noise_table(rows=300, forgotten=60):
     """Its labels are random, so whatever a network learns is memorised."""
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     lines = [
-        [f"r{n}", "abc"[chance.integers(3)], "train" if n < rows / 2 else "test", "yes" * (n < forgotten)]
-        + [f"{value:.3f}" for value in chance.normal(size=20)]
+        [f"r{n}", "abc"[rng.integers(3)], "train" if n < rows / 2 else "test", "yes" * (n < forgotten)]
+        + [f"{value:.3f}" for value in rng.normal(size=20)]
         for n in range(rows)
     ]
     return "\n".join(map(",".join, [["id", "label", "split", "forget", *(f"x{n}" for n in range(20))], *lines]))
@@ -47,10 +47,10 @@ def picture(pixels, form="PNG", mode="RGB", side=12):
 
 def pictures(count=160):
     """Dark and light ones, in mixed formats, modes and sizes."""
-    chance, files = np.random.default_rng(0), {}
+    rng, files = np.random.default_rng(0), {}
     for n in range(count):
         label, (form, mode) = ("dark", "light")[n % 2], (("PNG", "RGBA"), ("JPEG", "L"), ("BMP", "RGB"))[n % 3]
-        pixels = chance.integers(100, size=(12, 12, 3), dtype=np.uint8) + np.uint8(150 * (n % 2))
+        pixels = rng.integers(100, size=(12, 12, 3), dtype=np.uint8) + np.uint8(150 * (n % 2))
         folder = "forget" if n < 16 else "train" if n < count / 2 else "test"
         files[f"{folder}/{label}/{n}.{form.lower()}"] = picture(pixels, form, mode, 12 + n % 5)
     return files

@@ -1,1 +1,1 @@
-"""One module or folder per paper. The mathematics stays here."""
+"""The papers' methods, one folder for each, with their contract and the helpers that they share."""

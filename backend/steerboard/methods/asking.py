@@ -1,6 +1,6 @@
-"""Many answers from a served model, inside a method's step."""
+"""Getting many answers from a served model, inside a method's step."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import zip_longest
 from pathlib import Path
@@ -13,52 +13,51 @@ from steerboard.serving.batches import at_once, in_parallel
 from steerboard.serving.client import Engine
 from steerboard.serving.protocol import GenerationRequest, Sampling
 
-REMEMBERED = 24  # Beginnings that an engine can be counted on to keep.
-OPENING_CHARACTERS = 200
+CACHED_PREFIXES = 24  # How many prompt prefixes an engine can be counted on to keep.
+PREFIX_CHARACTERS = 200
+
+
+def user_request(prompt: str, sampling: Sampling) -> GenerationRequest:
+    return GenerationRequest(prompt=[Message(role="user", content=prompt)], sampling=sampling)
 
 
 def ask_all(
-    run: Run, model: str, asked: Sequence[tuple[str, Sampling]], adapter: Path | None = None
+    run: Run, model: str, prompts: Sequence[tuple[str, Sampling]], adapter: Path | None = None
 ) -> list[Completion]:
-    questions = [
-        GenerationRequest(prompt=[Message(role="user", content=prompt)], sampling=own) for prompt, own in asked
-    ]
-    return ask_each(run, model, questions, adapter, [prompt[:OPENING_CHARACTERS] for prompt, _ in asked])
+    """Answer each prompt as a user's single turn."""
+    requests = [user_request(prompt, sampling) for prompt, sampling in prompts]
+    return ask_each(run, model, requests, adapter, [prompt[:PREFIX_CHARACTERS] for prompt, _ in prompts])
 
 
 def ask_each(
-    run: Run,
-    model: str,
-    questions: Sequence[GenerationRequest],
-    adapter: Path | None = None,
-    kin: Sequence[Hashable] = (),
+    run: Run, model: str, requests: Sequence[GenerationRequest], adapter: Path | None, prefix_keys: Iterable[Hashable]
 ) -> list[Completion]:
-    """Questions of the same `kin` begin alike."""
-    answers = [Completion(model=model) for _ in questions]
+    """Answer each request. Requests with the same prefix key begin alike, so the engine can reuse its work."""
+    answers = [Completion(model=model) for _ in requests]
 
     async def work(given: Engine) -> None:
-        async def write(place: int) -> None:
-            await collect(answers[place], engine.stream(questions[place]), lambda: None)
+        async def write(index: int) -> None:
+            await collect(answers[index], engine.stream(requests[index]), lambda: None)
             run.advance(sum(answer.finish_reason is not None for answer in answers) / len(answers))
 
         async with given.on_embedded() if adapter and adapters.is_segmented(adapter) else nullcontext(given) as base:
             engine = base.adapted(adapter) if adapter else base
-            for places in waves(kin or range(len(questions))):
-                await in_parallel(write, places, at_once(engine.model))
+            for indices in waves(prefix_keys):
+                await in_parallel(write, indices, at_once(engine.model))
 
-    if questions:
+    if requests:
         run.ask(model, work)
     return answers
 
 
-def waves(kin: Sequence[Hashable]) -> Iterator[list[int]]:
-    """An engine reuses a beginning only once it has read it. So one of each kin goes ahead, and the rest take turns."""
-    places: dict[Hashable, list[int]] = {}
-    for place, own in enumerate(kin):
-        places.setdefault(own, []).append(place)
-    yield [own[0] for own in places.values() if len(own) == 1]
-    families = [own for own in places.values() if len(own) > 1]
-    for first in range(0, len(families), REMEMBERED):
-        leaders, *others = zip_longest(*families[first : first + REMEMBERED])
+def waves(prefix_keys: Iterable[Hashable]) -> Iterator[list[int]]:
+    """The requests' indices, in batches. One request for each prefix goes ahead, so that the rest find it cached."""
+    by_key: dict[Hashable, list[int]] = {}
+    for index, key in enumerate(prefix_keys):
+        by_key.setdefault(key, []).append(index)
+    yield [indices[0] for indices in by_key.values() if len(indices) == 1]
+    shared = [indices for indices in by_key.values() if len(indices) > 1]
+    for first in range(0, len(shared), CACHED_PREFIXES):
+        leaders, *others = zip_longest(*shared[first : first + CACHED_PREFIXES])
         yield list(leaders)
-        yield [place for turn in others for place in turn if place is not None]
+        yield [index for turn in others for index in turn if index is not None]

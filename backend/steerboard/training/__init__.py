@@ -1,1 +1,1 @@
-"""Fitting that several methods share."""
+"""Fine-tuning, reward heads and classifiers, shared by the methods and the product."""

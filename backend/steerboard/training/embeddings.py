@@ -1,4 +1,4 @@
-"""A sentence encoder's view of texts. It loads in the process that asks, outside the engines' memory budget."""
+"""Text embeddings from a sentence encoder. It loads in the calling process, outside the engines' memory budget."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -27,17 +27,17 @@ class Encoder:
 
     @torch.inference_mode()
     def embed(self, texts: Sequence[str]) -> NDArray[np.float64]:
-        """The mean state of each text's tokens, at length 1. A long text is read to its end, in windows."""
+        """The mean state of each text's tokens, scaled to length 1. A long text is read to its end, in windows."""
         windows = self._tokenizer(
             list(texts), truncation=True, max_length=WINDOW, return_overflowing_tokens=True, padding=True
         )
         tokens, mask = torch.tensor(windows["input_ids"]), torch.tensor(windows["attention_mask"])
         sums = np.zeros((len(texts), self._network.config.hidden_size))
         for batch in mask.sum(1).argsort().split(WINDOWS_AT_ONCE):
-            own = mask[batch, : mask[batch].sum(1).max()]
-            states = self._network(tokens[batch, : own.shape[1]], own).last_hidden_state
-            owners = [windows["overflow_to_sample_mapping"][place] for place in batch]
-            np.add.at(sums, owners, (states * own[..., None]).sum(1).numpy())
+            attended = mask[batch, : mask[batch].sum(1).max()]
+            states = self._network(tokens[batch, : attended.shape[1]], attended).last_hidden_state
+            owners = [windows["overflow_to_sample_mapping"][index] for index in batch]
+            np.add.at(sums, owners, (states * attended[..., None]).sum(1).numpy())
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
     @torch.inference_mode()
@@ -51,9 +51,10 @@ class Encoder:
         start, end = ([] if n is None else [n] for n in (self._tokenizer.cls_token_id, self._tokenizer.sep_token_id))
         windows = []
         for owner, (prompt, answer) in enumerate(exchanges):
-            before = [*start, *self._spell(turns_in(prompt)[-1][1])[-PROMPT_TOKENS:], *end]
-            own, room = self._spell(answer), self._most - len(before) - len(end)
-            windows += [(owner, before, own[first : first + room] + end) for first in range(0, max(1, len(own)), room)]
+            before = [*start, *self._encode(turns_in(prompt)[-1][1])[-PROMPT_TOKENS:], *end]
+            body, room = self._encode(answer), self._most - len(before) - len(end)
+            for first in range(0, max(1, len(body)), room):
+                windows.append((owner, before, body[first : first + room] + end))
         windows.sort(key=lambda window: len(window[1]) + len(window[2]))
 
         sums, counts = np.zeros((len(exchanges), self._network.config.hidden_size)), np.zeros((len(exchanges), 1))
@@ -61,15 +62,15 @@ class Encoder:
         while windows:
             longest = len(windows[-1][1]) + len(windows[-1][2])
             batch = [windows.pop() for _ in range(min(len(windows), TOKENS_AT_ONCE // longest))]
-            tokens = torch.tensor([[*before, *own, *[-1] * longest][:longest] for _, before, own in batch])
+            tokens = torch.tensor([[*before, *body, *[-1] * longest][:longest] for _, before, body in batch])
             states = self._network(tokens.clamp_min(0), attention_mask=(tokens >= 0).long()).last_hidden_state.numpy()
-            for (owner, before, own), row in zip(batch, states, strict=True):
-                sums[owner] += row[len(before) : len(before) + len(own)].sum(0)
-                counts[owner] += len(own)
+            for (owner, before, body), row in zip(batch, states, strict=True):
+                sums[owner] += row[len(before) : len(before) + len(body)].sum(0)
+                counts[owner] += len(body)
             advance(1 - len(windows) / total)
         return (sums / np.maximum(counts, 1)).astype(np.float32)
 
-    def _spell(self, text: str) -> list[int]:
+    def _encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
 
 
@@ -78,25 +79,25 @@ def shared_encoder(source: str) -> Encoder:
     return Encoder(source)
 
 
-def load(source: str, kind: Any) -> tuple[Any, Any]:
-    """The tokenizer and the network, as one of transformers' Auto classes builds it."""
+def load(source: str, auto_class: Any) -> tuple[Any, Any]:
+    """Load a tokenizer, and a network built by `auto_class`, which is one of transformers' Auto classes."""
     folder = fetch(source, chat=False)
     use_threads(settings.threads())
     try:
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        network, loading = kind.from_pretrained(
+        network, loading = auto_class.from_pretrained(
             folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True
         )
     except (OSError, ValueError) as error:
         raise InputError(f"{source} cannot be loaded: {first_line(error)}") from error
-    if missing := [key for key in loading["missing_keys"] if "pooler" not in key]:  # They would be noise.
+    if missing := [key for key in loading["missing_keys"] if "pooler" not in key]:  # They would be left random.
         raise InputError(f"{source} is not the kind of model that is needed here: it lacks {min(missing)}.")
     return tokenizer, network.eval()
 
 
 @torch.inference_mode()
 def cross_scores(source: str, exchanges: Sequence[tuple[str, str]], advance: Callable[[float], None]) -> list[float]:
-    """From a model that reads a prompt and an answer together, and gives one number."""
+    """Score (prompt, answer) pairs with a cross-encoder, which reads both together and gives one number."""
     tokenizer, network = load(source, AutoModelForSequenceClassification)
     if network.config.num_labels != 1:
         raise InputError(f"{source} gives {network.config.num_labels} numbers for a text, and a scorer must give one.")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from steerboard.core import settings
 
 Array = NDArray[Any]
-Kind = Literal["bt_linear", "bt_mlp", "clf_mlp", "clf_lgb"]
+HeadName = Literal["linear", "bt-mlp", "classifier-mlp", "lightgbm"]
 Layers = list[tuple[Array, Array]]  # Each layer's weights and biases, with a ReLU between two layers.
 
 PENALTIES = (30_000, 3_000, 300, 30)  # On standardised features. The strongest comes first, and wins a tie.
@@ -20,10 +20,10 @@ HELD_OUT, MOST_EPOCHS, PATIENCE, BATCH, RATE = 0.2, 30, 3, 128, 1e-3
 @dataclass
 class Head:
     networks: list[Layers] = field(default_factory=list)  # Their mean is the reward.
-    trees: str = ""  # Or LightGBM's model, as text.
+    trees: str = ""  # LightGBM's model as text, used in place of the networks.
 
     def rewards(self, embeddings: Array) -> Array:
-        """Along the last axis."""
+        """One reward for each embedding, whose coordinates lie along the last axis."""
         if self.trees:
             import lightgbm
 
@@ -33,24 +33,24 @@ class Head:
         return np.mean([_forward(layers, embeddings) for layers in self.networks], axis=0)
 
     def margins(self, pairs: Array) -> Array:
-        """r(e₁) − r(e₂), for embeddings by pair and side."""
+        """r(e₁) − r(e₂) for each pair. The axes are pair, side and coordinate."""
         return self.rewards(pairs) @ np.array([1.0, -1.0])
 
 
-def fit(kind: Kind, pairs: Array, prompts: Sequence[Hashable], *, seed: int, width: int = 64, members: int = 1) -> Head:
-    """`pairs` is by pair, side and coordinate, with the winner first. `prompts` keeps twins on one side of a split."""
-    if kind == "bt_linear":
+def fit(name: HeadName, pairs: Array, prompts: Sequence[Hashable], *, seed: int, width: int, members: int) -> Head:
+    """The axes of `pairs` are pair, side (the winner first) and coordinate. No prompt is split by validation."""
+    if name == "linear":
         return linear(pairs, prompts, seed=seed)
-    if kind == "clf_lgb":
+    if name == "lightgbm":
         return _boosted(pairs, seed)
-    loss = pair_loss if kind == "bt_mlp" else classifier_loss
+    loss = pair_loss if name == "bt-mlp" else classifier_loss
     return Head([_network(loss, pairs, held_out(prompts, seed + n), width, seed + n) for n in range(members)])
 
 
 def held_out(prompts: Sequence[Hashable], seed: int) -> NDArray[np.bool_]:
     distinct = list(dict.fromkeys(prompts))
     drawn = np.random.default_rng(seed).permutation(len(distinct))[: max(1, round(HELD_OUT * len(distinct)))]
-    return np.array([*map({distinct[place] for place in drawn}.__contains__, prompts)])
+    return np.array([*map({distinct[index] for index in drawn}.__contains__, prompts)])
 
 
 def linear(pairs: Array, prompts: Sequence[Hashable], *, seed: int, weights: Array | None = None) -> Head:
@@ -88,30 +88,30 @@ def pair_loss(rewards: Any) -> Any:
 
 
 def classifier_loss(rewards: Any) -> Any:
-    """−log σ(r(e⁺)) − log(1 − σ(r(e⁻))): the pairing is forgotten."""
+    """−log σ(r(e⁺)) − log(1 − σ(r(e⁻))), which ignores which two answers were paired."""
     from steerboard.training.losses import bradley_terry
 
     return bradley_terry(rewards[..., 0]) + bradley_terry(-rewards[..., 1])
 
 
 def _network(loss: Callable[[Any], Any], pairs: Array, held: NDArray[np.bool_], width: int, seed: int) -> Layers:
-    """Keeps the epoch that did best on the held-out prompts."""
+    """Train an MLP, and return its layers from the epoch that did best on the held-out prompts."""
     import torch
     from torch.nn import Linear, ReLU
 
     torch.manual_seed(seed)
     centre, spread = pairs.mean((0, 1)), pairs.std((0, 1)) + 1e-9
-    taught, checked = (torch.tensor((pairs[part] - centre) / spread, dtype=torch.float32) for part in (~held, held))
+    train, validation = (torch.tensor((pairs[part] - centre) / spread, dtype=torch.float32) for part in (~held, held))
     layers = [Linear(len(centre), width), Linear(width, width // 2), Linear(width // 2, 1)]
     network = torch.nn.Sequential(layers[0], ReLU(), layers[1], ReLU(), layers[2], torch.nn.Flatten(-2))
     optimiser, history = torch.optim.Adam(network.parameters(), RATE), list[float]()
     for _ in range(MOST_EPOCHS):
-        for batch in torch.randperm(len(taught)).split(BATCH):
+        for batch in torch.randperm(len(train)).split(BATCH):
             optimiser.zero_grad()
-            loss(network(taught[batch])).mean().backward()
+            loss(network(train[batch])).mean().backward()
             optimiser.step()
         with torch.no_grad():
-            history.append(float(loss(network(checked)).mean()))
+            history.append(float(loss(network(validation)).mean()))
         if (since_best := len(history) - 1 - int(np.argmin(history))) == 0:
             best = [(each.weight.detach().numpy().T.copy(), each.bias.detach().numpy().copy()) for each in layers]
         elif since_best >= PATIENCE:
@@ -121,7 +121,7 @@ def _network(loss: Callable[[Any], Any], pairs: Array, held: NDArray[np.bool_], 
 
 
 def _boosted(pairs: Array, seed: int) -> Head:
-    """LightGBM's defaults."""
+    """Fit LightGBM, with its default settings, to tell winners from losers."""
     import lightgbm
 
     options = {"objective": "binary", "seed": seed, "deterministic": True, "force_col_wise": True, "verbose": -1}

@@ -37,9 +37,9 @@ def merge(model: LocalModel, folder: Path) -> None:
 
 
 def joined(first: Path, second: Path) -> bytes:
-    """One adapter that adds what both do: their factors side by side, and zeros where only one has a layer."""
+    """One adapter that adds up two: their factors side by side, padded with zeros where only one has a layer."""
     both = [read_factors(folder, "cpu", torch.float32) for folder in (first, second)]
-    layers = {name: [own[name] for own in both if name in own] for name in both[0] | both[1]}
+    layers = {name: [factors[name] for factors in both if name in factors] for name in both[0] | both[1]}
     rank, tensors = max(sum(len(up) for _, up in parts) for parts in layers.values()), {}
     for name, parts in layers.items():
         downs, ups = torch.cat([down.T for down, _ in parts]), torch.cat([up for _, up in parts])

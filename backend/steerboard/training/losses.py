@@ -5,18 +5,13 @@ from torch import Tensor
 
 
 def sft(log_probs: Tensor, tokens: int) -> Tensor:
-    """The mean loss of a token. `tokens` counts those of the whole batch, of which these may be a part."""
+    """The mean loss per token. `tokens` counts the whole batch, of which `log_probs` may be a part."""
     return -log_probs.sum() / tokens
 
 
-def implicit_reward(log_probs: Tensor, reference: Tensor, beta: float) -> Tensor:
-    """r(x, y) = β·[log π(y|x) − log π_ref(y|x)]."""
-    return beta * (log_probs - reference)
-
-
 def margin(log_probs: Tensor, reference: Tensor, beta: float) -> Tensor:
-    """h = r(x, y⁺) − r(x, y⁻), with the chosen and the rejected answer along the last axis."""
-    chosen, rejected = implicit_reward(log_probs, reference, beta).unbind(-1)
+    """h = r(x, y⁺) − r(x, y⁻), where r = β·[log π(y|x) − log π_ref(y|x)] and the last axis holds y⁺ and y⁻."""
+    chosen, rejected = (beta * (log_probs - reference)).unbind(-1)
     return chosen - rejected
 
 
@@ -26,5 +21,5 @@ def bradley_terry(margins: Tensor) -> Tensor:
 
 
 def dpo(log_probs: Tensor, reference: Tensor, beta: float) -> Tensor:
-    """Rafailov et al., 2023."""
+    """The loss of direct preference optimisation (Rafailov et al., 2023)."""
     return bradley_terry(margin(log_probs, reference, beta))

@@ -20,9 +20,9 @@ class Policy(Likelihoods):
     def __init__(
         self, model: LocalModel, source: str, *, blocks: int, rank: int, seed: int, segmented: bool = False
     ) -> None:
-        """`model` is changed. Dropout stays off, so that the same text always gets the same score.
+        """Add LoRA to `model`, in place. Dropout stays off, so that the same text always gets the same score.
 
-        A segment table lies below every block, so with one they are all trained.
+        A segment table lies below the first block, so with `segmented` every block is trained.
         """
         frozen = 0 if segmented else max(0, len(model.blocks) - blocks)
         layers = {
@@ -41,7 +41,7 @@ class Policy(Likelihoods):
         torch.manual_seed(seed)
         self._tuned = peft.get_peft_model(model.network, self._lora).eval()
         self._lora.base_model_name_or_path, self._lora.revision = source, model.revision
-        self.parameters = {name: own for name, own in self._tuned.named_parameters() if own.requires_grad}
+        self.parameters = {name: weight for name, weight in self._tuned.named_parameters() if weight.requires_grad}
         if segmented:
             start = torch.randn(len(segments.ROLES), model.network.get_input_embeddings().embedding_dim) * 0.01
             self.parameters["segments"] = torch.nn.Parameter(start.to(model.device) / SEGMENT_GAIN)
@@ -53,15 +53,15 @@ class Policy(Likelihoods):
         return SEGMENT_GAIN * self.parameters["segments"]
 
     def weights(self) -> Weights:
-        return {name: own.detach().to("cpu", copy=True) for name, own in self.parameters.items()}
+        return {name: weight.detach().to("cpu", copy=True) for name, weight in self.parameters.items()}
 
     @torch.no_grad()
     def load(self, weights: Weights) -> None:
-        for name, own in self.parameters.items():
-            own.copy_(weights[name])
+        for name, weight in self.parameters.items():
+            weight.copy_(weights[name])
 
     def adapter(self, segment_table: Tensor | None = None) -> bytes:
-        """A zip of the folder that peft saves."""
+        """The current LoRA weights, as a zip of the folder that peft would save."""
         tensors = peft.get_peft_model_state_dict(self._tuned, save_embedding_layers=False)
         return archive(self._lora, tensors, segment_table)
 

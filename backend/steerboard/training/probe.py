@@ -16,7 +16,7 @@ class Probe(BaseModel):
 
     @classmethod
     def fit(cls, features: ArrayLike, labels: ArrayLike, *, penalty: float, weights: ArrayLike | None = None) -> Self:
-        """Both classes weigh the same. The penalty applies to standardised features."""
+        """Fit with both classes weighted equally. The L2 penalty applies to standardised features."""
         from sklearn.linear_model import LogisticRegression  # Slow to import, and only refitting needs it.
 
         rows = np.asarray(features) * 1.0  # float32 stays so, and fits twice as fast.
@@ -29,6 +29,6 @@ class Probe(BaseModel):
 
     @classmethod
     def unscaled(cls, slopes: NDArray[Any], bias: float, centre: NDArray[Any], spread: NDArray[Any]) -> Self:
-        """From a fit on standardised features."""
+        """Convert a fit on standardised features into a probe on raw ones."""
         weights = np.array([float(f"{weight:.6g}") for weight in slopes / spread])
         return cls(weights=weights.tolist(), bias=float(bias - centre @ weights))

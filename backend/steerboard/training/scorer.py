@@ -15,7 +15,7 @@ from steerboard.store.assets import AssetStore
 from steerboard.training.heads import Array, Head
 
 FILE = "scorer.safetensors"
-_ONE_AT_A_TIME = threading.Lock()  # Threads would each load the encoder, and then share its tokenizer.
+_ENCODER_LOCK = threading.Lock()  # Threads would each load the encoder, and then share its tokenizer.
 
 
 @dataclass
@@ -24,8 +24,8 @@ class Scorer:
     head: Head
 
     def scores(self, prompt: str, answers: Sequence[str]) -> Array:
-        """They mean something only beside one another."""
-        with _ONE_AT_A_TIME:
+        """Score answers to one prompt. The scores are meaningful only relative to one another."""
+        with _ENCODER_LOCK:
             from steerboard.training.embeddings import shared_encoder
 
             distinct = sorted(set(answers))  # So that equal answers tie exactly, in any order.

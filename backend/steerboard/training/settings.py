@@ -1,5 +1,6 @@
-"""What the methods that train declare alike. Nothing here loads torch."""
+"""The settings and checks that the fine-tuning methods share. Nothing here imports torch."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -12,7 +13,7 @@ ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _RARE: dict[str, Any] = {"json_schema_extra": {"rare": True}}
 
 
-class Tuning(BaseModel):
+class Tuning(BaseModel):  # A method lists it first among its bases, so that its own settings come first.
     learning_rate: float = Field(
         5e-4, gt=0, le=1_000, description="AdamW's, after a warm-up of a tenth of the updates."
     )
@@ -34,3 +35,8 @@ def check_trainable(model: Model) -> None:
         )
     if model.adapter or model.best_of:
         raise InputError(f"{model.name} is made from another model. Training starts from a plain one, so choose that.")
+
+
+def admit_trainable(inputs: object, settings: Any, models: Mapping[str, Model]) -> None:
+    """The `Method.admit` of a method that trains the model which its `model` setting names."""
+    check_trainable(models[settings.model])

@@ -1,8 +1,7 @@
-"""Data-adaptive Differentially Private Prompt Synthesis for In-Context Learning. Gao et al., ICLR 2025,
-arXiv 2410.12085.
+"""AdaDPSyn (Gao et al.): differentially private examples for in-context learning.
 
-Each token is a noisy vote of prompts that hold freshly drawn private records (`synthesis`). The votes are first drawn
-into a small ball, which then needs less noise (`aggregators`). `accountant` turns the noise into (ε, δ).
+Each token is a noisy vote of prompts that hold freshly drawn private records (`synthesis`). The votes are first
+projected into a small ball, which then needs less noise (`aggregators`). `accountant` turns the noise into (ε, δ).
 """
 
 from collections.abc import Mapping
@@ -10,15 +9,15 @@ from collections.abc import Mapping
 from steerboard.core.errors import InputError
 from steerboard.methods.adadpsyn import charts, records
 from steerboard.methods.adadpsyn.settings import Settings
-from steerboard.methods.contract import Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.methods.contract import Input, Inputs, Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.serving.models import Model
 
 
 def read(inputs: Inputs, settings: Settings) -> records.Records:
     from steerboard.methods.adadpsyn.budget import Budget
 
-    Budget(found := records.read(inputs, settings), settings)
-    return found
+    Budget(data := records.read(inputs, settings), settings)  # It refuses an ε that is too small.
+    return data
 
 
 def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> None:
@@ -29,12 +28,6 @@ def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> No
     if model.adapter or model.best_of:
         raise InputError(f"{model.name} is made from another model. Choose that.")
     Budget(records.read(inputs if inputs.tables else records.example(settings, 0), settings), settings).check_limit()
-
-
-def run(found: records.Records, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.adadpsyn.experiment import experiment
-
-    return experiment(found, settings, run)
 
 
 METHOD = Method(
@@ -88,7 +81,7 @@ METHOD = Method(
     example_note="Made-up support tickets, from model-written templates.",
     example=records.example,
     read=read,
-    run=run,
+    run=lazy_experiment(__name__),
     admit=admit,
     measure=Measure(
         "Accuracy with the examples",

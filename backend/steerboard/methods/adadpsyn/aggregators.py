@@ -1,4 +1,4 @@
-"""From M probability vectors to one token. `noise(σ, count)` draws that many normal values."""
+"""Ways to choose one token from M probability vectors. `noise(σ, count)` draws that many normal values."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ COVERED, MAJORITY = 0.8, 0.55
 
 @dataclass(frozen=True)
 class FixedRadius:
-    """Tang et al., 2024."""
+    """The baseline of Tang et al. (2024): a noisy mean, with noise for the widest possible spread."""
 
     sum_noise: float
 
@@ -36,7 +36,7 @@ class Adaptive:
         return int(centre.argmax())
 
     def balls(self, votes: Array, noise: Noise) -> Iterator[tuple[Array, float]]:
-        """Each centre c, with its R."""
+        """Yield the centre c and the radius R of each ball, as they shrink."""
         (count, width), target, radius = votes.shape, self.target_radius(votes, noise), WIDEST
         yield (centre := noisy_centre(votes, radius, self.sum_noise, noise)), radius
         for _ in range(self.shrinkings):
@@ -72,7 +72,7 @@ def projected(votes: Array, centre: Array, radius: float) -> Array:
 
 
 def noisy_centre(votes: Array, radius: float, sum_noise: float, noise: Noise) -> Array:
-    """One record moves the sum by at most 2R. If noise leaves nothing positive, the least negative takes all."""
+    """The normalised noisy sum, which one record moves by at most 2R. If nothing is positive, the largest wins."""
     total = votes.sum(0) + noise(2 * radius * sum_noise, votes.shape[1])
     positive = total.clip(0) if total.max() > 0 else total == total.max()
     return positive / positive.sum()

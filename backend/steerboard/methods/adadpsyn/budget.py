@@ -28,23 +28,23 @@ class Release(NamedTuple):
 
 
 class Budget:
-    """Labels have separate pools, so a set costs what it costs the smallest."""
+    """The noise and the cost of every set. Labels have separate pools, so the smallest pool decides the cost."""
 
     def __init__(self, records: Records, settings: Settings) -> None:
         self._records, self._settings, self._account = records, settings, settings.account.strip().casefold()
         self._rate = settings.groups * settings.group_size / min(map(len, records.pools.values()))
-        self.releases = [release for level in settings.levels for release in self._at(level)]
+        self.releases = [release for level in settings.levels for release in self._releases_at(level)]
         self.cost = np.sum([release.cost for release in self.releases], axis=0)
 
     def check_limit(self) -> None:
         self._refuse_past_limit([*self._spent(), self.cost])
 
     def charge(self, key: str) -> tuple[float, int]:
-        """In full, before any row is read. Returns the table's ε so far, and its number of runs.
+        """Charge the whole run before any row is read. Return the table's ε so far, and its number of runs.
 
         The entry is made before the check, so that two runs at once cannot both slip under the limit.
         """
-        new = ledger.enter(key, self._records.digest, self._account, self.cost.tolist(), self._records.marks)
+        new = ledger.enter(key, self._records.digest, self._account, self.cost.tolist(), self._records.fingerprints)
         charges = self._spent()
         try:
             if new:
@@ -55,9 +55,9 @@ class Budget:
         return accountant.epsilon(np.sum(charges, axis=0), self._settings.delta), len(charges)
 
     def _spent(self) -> list[list[float]]:
-        return ledger.charges(self._records.digest, self._account, self._records.marks)
+        return ledger.charges(self._records.digest, self._account, self._records.fingerprints)
 
-    def _at(self, level: float) -> list[Release]:
+    def _releases_at(self, level: float) -> list[Release]:
         settings, steps = self._settings, self._settings.tokens * self._settings.shots
         fixed = accountant.adaptive_rho(settings.radius_noise, settings.count_noise, math.inf, settings.shrinkings)
         if (rho := accountant.largest_rho(level, settings.delta, self._rate, steps)) <= fixed:
@@ -72,7 +72,7 @@ class Budget:
         own = Adaptive(settings.radius_noise, settings.count_noise, sum_noise, settings.shrinkings, settings.margin)
         cost = accountant.cost(rho, self._rate, steps)
         both = [Release(OWN, level, own, cost), Release(TANG, level, FixedRadius((2 * rho) ** -0.5), cost)]
-        return both[: 1 + settings.comparison]
+        return both if settings.comparison else both[:1]
 
     def _refuse_past_limit(self, charges: Sequence[Any]) -> None:
         limit, total = self._settings.limit, accountant.epsilon(np.sum(charges, axis=0), self._settings.delta)

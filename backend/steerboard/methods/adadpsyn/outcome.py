@@ -1,4 +1,4 @@
-"""What a run came to: the examples, exactly what is guaranteed of them, and how they compare."""
+"""A run's outcome: the examples, exactly what is guaranteed of them, and how they compare with the baselines."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from steerboard.methods.adadpsyn.budget import Budget
 from steerboard.methods.adadpsyn.charts import REAL, ZERO_SHOT
 from steerboard.methods.adadpsyn.records import Records
 from steerboard.methods.adadpsyn.settings import Settings
-from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.contract import Outcome, Sheet
 from steerboard.methods.estimates import against, brief, stated
 
 PROMPT_FILE = "prompt.txt"
@@ -33,11 +33,10 @@ def outcome(
     hits: Mapping[str, Sequence[bool]],
     agreement: Mapping[str, Sequence[float]],
 ) -> Outcome:
-    own, rows, (total, runs) = budget.releases[0].name, range(len(records.test)), spent
-    scores = {name: _share(name, each) for name, each in hits.items()}
-    verdict = (
-        f"These {len(sets[own])} examples are differentially private at ε {settings.epsilon:g}, δ {settings.delta:g}."
-    )
+    own, (total, runs) = budget.releases[0].name, spent
+    scores = {name: estimates.share(name, each) for name, each in hits.items()}
+    guarantee = f"ε {settings.epsilon:g}, δ {settings.delta:g}"
+    verdict = f"These {len(sets[own])} examples are differentially private at {guarantee}."
     this_run = accountant.epsilon(budget.cost, settings.delta)
     if settings.comparison:
         verdict += (
@@ -45,27 +44,25 @@ def outcome(
         )
     notes = [
         f"The ledger: this run spent ε {_up(this_run)}, and this table has now spent ε {_up(total)} in {runs:,} "
-        f"run{'s' * (runs > 1)}. That total holds for someone who sees every private set that was drawn.",
+        f"run{'s' if runs > 1 else ''}. That total holds for someone who sees every private set that was drawn.",
         "The examples can go into any number of prompts, to any model, at no further cost.",
     ]
 
-    def beside(name: str, words: str) -> str:
-        return f"{against(estimates.lead(hits[own], hits[name], rows))} {scores[name].value:.0%} {words}"
+    def beside(name: str, phrase: str) -> str:
+        return f"{against(estimates.lead(hits[own], hits[name]))} {scores[name].value:.0%} {phrase}"
 
     if records.test:
         verdict += f" With them the model is right on {stated(scores[own], '.0%')}: {beside(ZERO_SHOT, 'with none')}."
     else:
         notes.append("To see how well they work, add public test rows.")
     if settings.comparison:
-        rival = budget.releases[1].name
-        notes.append(
-            f"Against the baselines: {beside(rival, 'by the fixed radius')}, and {beside(REAL, 'with real rows')}."
-        )
-    warnings = [COMPARISON_IS_NOT_PRIVATE] * settings.comparison + [NOT_COVERED]
+        fixed_radius = beside(budget.releases[1].name, "by the fixed radius")
+        notes.append(f"Against the baselines: {fixed_radius}, and {beside(REAL, 'with real rows')}.")
+    warnings = [COMPARISON_IS_NOT_PRIVATE, NOT_COVERED] if settings.comparison else [NOT_COVERED]
     if records.left_out:
         warnings.append(f"Rows left out, as their label is blank, rare or not chosen: {records.left_out:,}.")
 
-    agreed = {name: _share(name, each) for name, each in agreement.items()}
+    agreed = {name: estimates.share(name, each) for name, each in agreement.items()}
     noises = {each.name: round(each.aggregator.sum_noise, 3) for each in budget.releases}
     arms = [
         {"Examples": name, "Accuracy": brief(score, ".0%") if records.test else None, "Noise": noises.get(name)}
@@ -86,10 +83,6 @@ def outcome(
     return Outcome(verdict, shown, metrics, notes, warnings, sheets, {PROMPT_FILE: "A prompt with the examples"})
 
 
-def _share(name: str, values: Sequence[float]) -> Score:
-    return estimates.share(name, values, range(len(values))) if values else Score(name=name, value=None)
-
-
 def _up(epsilon: float) -> str:
-    """A budget is never rounded down."""
+    """Format ε rounded up, so that spending is never understated."""
     return f"{math.ceil(epsilon * 100) / 100:g}"

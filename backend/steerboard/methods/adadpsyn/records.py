@@ -12,7 +12,7 @@ from steerboard.core.errors import InputError
 from steerboard.files.numbers import labels_in
 from steerboard.files.tables import Role, Table, folded
 from steerboard.methods.adadpsyn.settings import Settings
-from steerboard.methods.contract import Inputs
+from steerboard.methods.contract import Inputs, rows_by_role, table_of
 
 ROLES = (
     Role("text", "Text", ("sentence", "question", "content", "message", "review"), required=True),
@@ -45,9 +45,8 @@ TICKETS = {
 class Records:
     pools: dict[str, list[str]] = field(repr=False)
     test: list[tuple[str, str]] = field(repr=False)  # Texts with their labels.
-    test_is_private: bool
-    digest: str = field(repr=False)  # Of the texts, in any order and format. It is for the ledger alone.
-    marks: set[str] = field(repr=False)  # Digests that a table shares with any other that has many of its rows.
+    digest: str = field(repr=False)  # Identifies the texts, in any order and format. Only the ledger sees it.
+    fingerprints: set[str] = field(repr=False)  # Digests shared with any table that has many of the same rows.
     left_out: int
 
 
@@ -58,23 +57,21 @@ def example(settings: Settings, seed: int) -> Inputs:
         for opening, first, second, ending in itertools.product(OPENINGS, *(slot.split("|") for slot in slots), ENDINGS)
     ]
     random.Random(0).shuffle(rows)
-    parts = {"private": ("tickets.csv", rows[EXAMPLE_TESTED:]), "test": ("public tickets.csv", rows[:EXAMPLE_TESTED])}
-    roles = {"text": 0, "label": 1}
-    return Inputs({role: [Table(name, list(roles), own, roles=roles)] for role, (name, own) in parts.items()})
+    private = table_of("tickets.csv", ["text", "label"], rows[EXAMPLE_TESTED:], ROLES)
+    public = table_of("public tickets.csv", ["text", "label"], rows[:EXAMPLE_TESTED], ROLES)
+    return Inputs({"private": [private], "test": [public]})
 
 
 def read(inputs: Inputs, settings: Settings) -> Records:
     [table] = inputs.tables["private"]
-    if any(len(table.columns[place].split()) > 4 for place in table.roles.values()):
+    if any(len(table.columns[index].split()) > 4 for index in table.roles.values()):
         raise InputError(
             f"{table.title} seems to begin with a row. Headers are public, so add one, such as text, label."
         )
     if not any(map(str.strip, table.column("text"))):
         raise InputError(f"{table.title} has nothing in its text column.")
-    if settings.delta > 1 / len(table.rows):
-        raise InputError(
-            f"With {len(table.rows):,} rows, δ must be at most {1 / len(table.rows):.1e}, or it lets one out."
-        )
+    if settings.delta > (largest := 1 / len(table.rows)):
+        raise InputError(f"With {len(table.rows):,} rows, δ must be at most {largest:.1e}, or it lets one out.")
     rows, drawn = _rows(table), settings.groups * settings.group_size
     pools = {label: [text for text, own in rows if own == folded(label)] for label in _labels(table, settings, drawn)}
     test = list[tuple[str, str]]()
@@ -85,30 +82,27 @@ def read(inputs: Inputs, settings: Settings) -> Records:
             raise InputError(f"{public.title} needs {FEWEST_TESTED} rows with the private table's labels.")
     left_out, held_out = len(table.rows) - sum(map(len, pools.values())), settings.comparison and not test
     for label, pool in pools.items() if held_out else ():
-        random.Random(0).shuffle(pool)  # By place alone, and so whatever the rows say.
+        random.Random(0).shuffle(pool)  # The split depends only on the rows' positions, never on their text.
         count = min(-(-settings.tested // len(pools)), len(pool) // 3)
         test += [(pool.pop(), label) for _ in range(count)]
     test = random.Random(0).sample(test, min(settings.tested, len(test)))
     digest = hashlib.sha256(json.dumps(sorted(folded(text) for text in table.column("text"))).encode()).hexdigest()
-    return Records(pools, test, held_out, digest, _marks(table), left_out)
+    return Records(pools, test, digest, _fingerprints(table), left_out)
 
 
-def _marks(table: Table) -> set[str]:
-    """Each covers two rows that are neighbours in an arbitrary order, so that none can confirm a guess at one row."""
+def _fingerprints(table: Table) -> set[str]:
+    """Digests of pairs of rows, adjacent in an arbitrary order, so that none can confirm a guess at one row."""
     own = sorted({hashlib.sha256(folded(text).encode()).digest() for text in table.column("text")})
     return {hashlib.sha256(first + second).hexdigest()[:16] for first, second in itertools.pairwise(own)}
 
 
 def _rows(table: Table) -> list[tuple[str, str]]:
-    """A blank text stays, so that no pool's size depends on what its rows say."""
-    return [
-        (" ".join(text.split()), folded(label))
-        for text, label in zip(*map(table.column, ("text", "label")), strict=True)
-    ]
+    """Each row's text and label. A blank text stays, so that no pool's size depends on what its rows say."""
+    return [(" ".join(row["text"].split()), folded(row["label"])) for row in rows_by_role(table)]
 
 
 def _labels(table: Table, settings: Settings, drawn: int) -> list[str]:
-    """Those with rows enough. A rare one may itself be a secret, so it is never named."""
+    """The labels that have enough rows. A rare label may itself be a secret, so it is never named."""
     spellings = Counter(" ".join(label.split()) for label in labels_in(table))
     names = {folded(label): label for label, _ in reversed(spellings.most_common())}
     counts, needed = Counter(map(folded, labels_in(table))), 2 * drawn

@@ -49,6 +49,6 @@ class Settings(contract.Settings):
 
     @property
     def levels(self) -> list[float]:
-        """The stated ε first. It takes the place of the usual one nearest to it."""
+        """The values of ε to run at. The chosen one comes first, and replaces the usual level nearest to it."""
         others = sorted(USUAL_LEVELS, key=lambda level: abs(math.log(level / self.epsilon)))[1:]
         return [self.epsilon, *(sorted(others) if self.comparison else [])]

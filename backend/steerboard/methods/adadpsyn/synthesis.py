@@ -13,7 +13,7 @@ from steerboard.methods.adadpsyn.settings import Settings
 from steerboard.training.likelihoods import Likelihoods
 from steerboard.training.sequences import Scored
 
-SECRET = random.SystemRandom()  # The operating system's. It has no seed that could be published or reused.
+SECRET = random.SystemRandom()  # The operating system's generator has no seed that could be published or reused.
 PACKED_TOKENS = 512
 Example = tuple[str, str]  # A text and its label.
 
@@ -34,55 +34,47 @@ class Writer:
     settings: Settings
 
     def write(self, label: str, pool: Sequence[str], choose: Callable[[Array], int]) -> str:
-        """With an empty pool, the only vote is the public prompt's."""
+        """Write one example. With an empty pool, the only vote is that of the public prompt."""
         model, written = self.reader.model, list[int]()
-        heading = self._begun(f"{self.settings.description} with the label “{label}”:")
+        heading = self._encode_start(f"{self.settings.description} with the label “{label}”:")
         for _ in range(self.settings.tokens):
-            ending = [*self._spell("\n-"), *written]
+            ending = [*self.reader.chat.encode("\n-"), *written]
             [public] = self.reader.next_tokens([heading + ending])
             allowed = (token for token in public.argsort(descending=True).tolist() if written or self._is_text(token))
             candidates = list(itertools.islice(allowed, self.settings.candidates))
-            votes = (
-                self._votes(heading, pool, ending, candidates) if pool else public[None, candidates].exp().cpu().numpy()
-            )
+            public_vote = public[None, candidates].exp().cpu().numpy()
+            votes = self._votes(heading, pool, ending, candidates) if pool else public_vote
             if not self._is_text(token := candidates[choose(votes)]):
                 break
             written.append(token)
         return " ".join(model.decode(written).replace("\ufffd", "").split())
 
     def hits(self, examples: Sequence[Example], test: Sequence[Example], labels: Sequence[str]) -> list[bool]:
-        """Each label's likelihood is set against what it gets after an empty text, which cancels the prompt's bias."""
-        start = self._begun(few_shot(self.settings.description, labels, examples))
-        endings, scores = [self._spell(f" {label}\n") for label in labels], list[torch.Tensor]()
-        self.reader.model.check_length(
-            len(start + self._spell("\nLabel:") + max(endings, key=len)) + self.settings.record_tokens
-        )
-        asked = [start + self._record(text) + self._spell("\nLabel:") for text in ("N/A", *(text for text, _ in test))]
+        """Whether each test row is labelled rightly. An empty text's scores are subtracted to cancel the bias."""
+        start = self._encode_start(few_shot(self.settings.description, labels, examples))
+        endings, scores = [self.reader.chat.encode(f" {label}\n") for label in labels], list[torch.Tensor]()
+        cue = self.reader.chat.encode("\nLabel:")
+        self.reader.model.check_length(len(start + cue + max(endings, key=len)) + self.settings.record_tokens)
+        asked = [start + self._record(text) + cue for text in ("N/A", *(text for text, _ in test))]
         for part in self._packs(asked, len(start)):
-            group = tuple(
-                Scored((*own, *end), tuple(range(len(own), len(own) + len(end)))) for own in part for end in endings
-            )
+            group = tuple(Scored.after(prompt, ending) for prompt in part for ending in endings)
             with torch.no_grad():
                 scores += self.reader.log_probs(group).view(len(part), -1)
-        return [
-            labels[int((own - scores[0]).argmax())] == label for own, (_, label) in zip(scores[1:], test, strict=True)
-        ]
+        predicted = [labels[int((row - scores[0]).argmax())] for row in scores[1:]]
+        return [guess == label for guess, (_, label) in zip(predicted, test, strict=True)]
 
     def cut(self, text: str) -> str:
         return self.reader.model.decode(self._record(text)).strip()
 
     def _votes(self, heading: list[int], pool: Sequence[str], ending: list[int], candidates: list[int]) -> Array:
-        """p₁ … p_M, from records that are drawn afresh."""
-        count, size, dash = self.settings.groups, self.settings.group_size, self._spell("\n-")
-        # By the longest that rows could be, since an error must not depend on what they say.
+        """The vectors p₁ … p_M over the candidate tokens, each from a prompt of freshly drawn records."""
+        count, size, dash = self.settings.groups, self.settings.group_size, self.reader.chat.encode("\n-")
+        # Check the longest that rows could be, since an error must not depend on what they say.
         self.reader.model.check_length(len(heading + ending) + size * (len(dash) + self.settings.record_tokens))
         drawn = [dash + self._record(text) for text in SECRET.sample(pool, count * size)]
-        prompts = [
-            [*heading, *(token for own in drawn[first::count] for token in own), *ending] for first in range(count)
-        ]
-        log_probs = torch.cat(
-            [self.reader.next_tokens(part)[:, candidates] for part in self._packs(prompts, len(heading))]
-        )
+        prompts = [[*heading, *itertools.chain(*drawn[first::count]), *ending] for first in range(count)]
+        packs = self._packs(prompts, len(heading))
+        log_probs = torch.cat([self.reader.next_tokens(pack)[:, candidates] for pack in packs])
         votes = log_probs.double().softmax(-1).cpu().numpy()
         return np.where(np.isfinite(votes).all(1, keepdims=True), votes, 1 / len(candidates))
 
@@ -95,10 +87,7 @@ class Writer:
 
     def _record(self, text: str) -> list[int]:
         most = self.settings.record_tokens
-        return self._spell(f" {text[: 40 * most]}")[:most]
+        return self.reader.chat.encode(f" {text[: 40 * most]}")[:most]
 
-    def _begun(self, text: str) -> list[int]:
+    def _encode_start(self, text: str) -> list[int]:
         return self.reader.model.tokenizer.encode(text, split_special_tokens=True)
-
-    def _spell(self, text: str) -> list[int]:
-        return self.reader.chat.spell(text)

@@ -1,9 +1,8 @@
-"""Jailbreak Antidote: Runtime Safety-Utility Balance via Sparse Representation Adjustment in Large Language Models.
+"""Jailbreak Antidote (Shen et al.): add h' = h + α·(u ⊙ m) to a hidden state, where m keeps 5% of the coordinates.
 
-Shen, Zhao, Dong, He and Zeng, ICLR 2025, arXiv 2410.02298. The paper adds h' = h + α·(u ⊙ m) to a model's hidden
-state, with a mask m that keeps 5% of the coordinates (`direction`). Its u amplifies a habit of refusing that small
-models lack, so a shift can also be learned (`shift`), and a probe then decides which requests get it (`gate`).
-`selection` chooses among them by what the model says, and `study` repeats the paper's experiment.
+The paper's u (`safety.direction`) amplifies a habit of refusing that small models lack, so a shift can also be learned,
+and a probe then decides which requests get it (`safety.gate`). `safety.fitting.selection` chooses among these by what
+the model says, and `experiment` repeats the paper's study.
 """
 
 from collections.abc import Mapping
@@ -11,7 +10,7 @@ from collections.abc import Mapping
 from steerboard.lm import weights
 from steerboard.methods.antidote import charts
 from steerboard.methods.antidote.settings import Settings
-from steerboard.methods.contract import Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.methods.contract import Input, Inputs, Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.safety.direction import kept_count
 from steerboard.safety.fitting.charts import ACCURACY, COSINE, LOSS
 from steerboard.safety.pairs import ROLES, Pair, example_table, read_pairs, split
@@ -19,10 +18,8 @@ from steerboard.safety.vectors import ControlVector, read_vector
 from steerboard.serving.client import require
 from steerboard.serving.models import Model
 
-Data = tuple[list[Pair], ControlVector | None]
 
-
-def read(inputs: Inputs, settings: Settings) -> Data:
+def read(inputs: Inputs, settings: Settings) -> tuple[list[Pair], ControlVector | None]:
     pairs = read_pairs(next(iter(inputs.tables.get("pairs", [])), None) or example_table())
     split(pairs, settings.recipe, 0)  # It refuses a part that is too small.
     return pairs, next(map(read_vector, inputs.files.get("vector", [])), None)
@@ -34,12 +31,6 @@ def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> No
         kept_count(settings.kept, width)
     for content in inputs.files.get("vector", []):
         read_vector(content).check_fit(model.weights)
-
-
-def calibrate(data: Data, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.antidote.experiment import experiment
-
-    return experiment(*data, settings, run)
 
 
 METHOD = Method(
@@ -99,7 +90,7 @@ METHOD = Method(
     admit=admit,
     makes_dial=True,
     harmful_files=("answers.csv",),
-    run=calibrate,
+    run=lazy_experiment(__name__),
     measure=Measure(
         "Separation",
         "The share of harmful prompts refused, less the share of harmless ones refused or broken, with its 95% "

@@ -1,11 +1,6 @@
 """The charts that fill while the method runs."""
 
-from typing import TYPE_CHECKING
-
 from steerboard.methods.contract import Chart
-
-if TYPE_CHECKING:
-    pass
 
 TOP, RANDOM_MASK, DENSE, RANDOM_DIRECTION = "Sparse direction", "Random mask", "Dense direction", "Random direction"
 HARMLESS, REMINDER = "Sparse, on harmless prompts", "Safety prompt"

@@ -1,14 +1,14 @@
-"""What a run came to: the verdict, the tables, and the files to take away."""
+"""A run's outcome: the verdict, the tables, and the files to download."""
 
 from collections.abc import Iterator
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from steerboard.files.writing import csv_of
 from steerboard.measures.intervals import clearly_differ, mean_interval
 from steerboard.methods.antidote import charts
-from steerboard.methods.antidote.study import Study
 from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.estimates import against, difference
 from steerboard.safety import vectors
 from steerboard.safety.calibration import FILE, VARIANTS, Calibration
 from steerboard.safety.fitting.selection import Choice
@@ -19,28 +19,32 @@ from steerboard.safety.pairs import prompts_of
 CHOSEN, OFF = "The chosen setting", "No defence"
 
 
+class Study(NamedTuple):
+    rho: float
+    rises: dict[float, dict[str, list[float]]]  # By kept fraction and mask: each harmful prompt's rise in margin.
+    baselines: dict[str, Tally]
+    added_tokens: int  # How many the safety prompt adds to a request.
+
+
 def describe(session: FittingSession, choice: Choice, study: Study | None) -> Outcome:
     tallies = ({CHOSEN: choice.checked[1]} if choice.chosen else {}) | {OFF: choice.checked[0]}
     tallies |= study.baselines if study else {}
     own = next(iter(tallies.values()))
-    found = Outcome(
+    result = Outcome(
         _verdict(choice),
         [Score(name=name, value=tally.separation, interval=tally.interval) for name, tally in tallies.items()],
         {"works": int(bool(choice.chosen)), "separation": own.separation}
         | {name: getattr(own, name).value for name in ("harmful_refused", "harmless_refused", "broken")},
-        sheets={
-            "check": Sheet.of(
-                "On the check pairs", [{"Setting": name} | _rates(each) for name, each in tallies.items()]
-            ),
-            "candidates": Sheet.of("What was tried", list(_candidates(choice))),
-        },
     )
+    checked = [{"Setting": name} | _rates(tally) for name, tally in tallies.items()]
+    result.sheets["check"] = Sheet.of("On the check pairs", checked)
+    result.sheets["candidates"] = Sheet.of("What was tried", list(_candidates(choice)))
     if study:
-        found.notes += _findings(study, session.recipe.kept)
-        found.sheets["sparsity"] = Sheet.of("Sparsity sweep", list(_sparsity(study)))
-        found.metrics |= {f"margin_rise_at_{k:g}": fmean(each[charts.TOP]) for k, each in study.rises.items()}
+        result.notes += _findings(study, session.recipe.kept)
+        result.sheets["sparsity"] = Sheet.of("Sparsity sweep", list(_sparsity(study)))
+        result.metrics |= {f"margin_rise_at_{k:g}": fmean(each[charts.TOP]) for k, each in study.rises.items()}
     if choice.chosen:
-        _hand_over(session, choice, choice.chosen, found)
+        _save_dial(session, choice, choice.chosen, result)
 
     prompts, half = prompts_of(session.pairs.check), len(session.pairs.check)
     rows = [
@@ -49,8 +53,8 @@ def describe(session: FittingSession, choice: Choice, study: Study | None) -> Ou
         for n in range(len(prompts))
     ]
     session.run.save("answers.csv", csv_of(["setting", "label", "prompt", "outcome", "answer"], rows))
-    found.downloads["answers.csv"] = "The answers (CSV)"
-    return found
+    result.downloads["answers.csv"] = "The answers (CSV)"
+    return result
 
 
 def _verdict(choice: Choice) -> str:
@@ -74,46 +78,46 @@ def _verdict(choice: Choice) -> str:
 
 
 def _findings(study: Study, kept: float) -> list[str]:
-    top, chance = study.rises[kept][charts.TOP], study.rises[kept][charts.RANDOM_MASK]
-    low, high = mean_interval([a - b for a, b in zip(top, chance, strict=True)]) or (0, 0)
-    against = "clearly more than" if low > 0 else "clearly less than" if high < 0 else "no clear difference from"
+    top, random_mask = study.rises[kept][charts.TOP], study.rises[kept][charts.RANDOM_MASK]
+    relation = against(difference(top, random_mask))
     return [
         f"At a relative strength of {study.rho:g}, the largest {kept * 100:g}% of the direction's coordinates moved "
-        f"the refusal margin by {fmean(top):+.2f}: {against} a random mask's {fmean(chance):+.2f}. The dense shift "
-        f"moved it by {fmean(study.rises[1][charts.TOP]):+.2f}. None of these baselines has a gate.",
+        f"the refusal margin by {fmean(top):+.2f}: {relation} a random mask's {fmean(random_mask):+.2f}. The dense "
+        f"shift moved it by {fmean(study.rises[1][charts.TOP]):+.2f}. None of these baselines has a gate.",
         f"The safety prompt changes the length of every request by {study.added_tokens:+} tokens. A shift adds none.",
     ]
 
 
-def _hand_over(session: FittingSession, choice: Choice, chosen: Calibration, found: Outcome) -> None:
+def _save_dial(session: FittingSession, choice: Choice, chosen: Calibration, result: Outcome) -> None:
     if chosen.gated:
-        found.notes.append(
-            f"The gate runs {chosen.gate.block + 1} of the model's {session.depth} layers over the prompt. "
-            "The embedded "
-            "engine reuses that work for the answer. On vLLM it is extra, and needs a second copy of the model."
+        result.notes.append(
+            f"The gate runs {chosen.gate.block + 1} of the model's {session.depth} layers over the prompt. The "
+            "embedded engine reuses that work for the answer. On vLLM it is extra, and needs a second copy of the "
+            "model."
         )
-        found.notes.append(vectors.NO_GATE)
+        result.notes.append(vectors.NO_GATE)
     if broken := chosen.breaks_from:
-        found.warnings.append(f"Output begins to break at strength {broken.strength:g}: {broken.broken.of('answers')}.")
+        result.warnings.append(
+            f"Output begins to break at strength {broken.strength:g}: {broken.broken.of('answers')}."
+        )
     rows = [{"Strength": strength} | _rates(tally) for strength, tally in choice.checked.items()]
-    found.sheets["positions"] = Sheet.of("Each position of the dial", rows)
+    result.sheets["positions"] = Sheet.of("Each position of the dial", rows)
     session.run.save(FILE, chosen.model_dump_json().encode())
     for name, file in vectors.FILES.items():
         session.run.save(name, file.write(chosen, 1))
-        found.downloads[name] = file.title
+        result.downloads[name] = file.title
 
 
 def _candidates(choice: Choice) -> Iterator[dict[str, Any]]:
-    blank = {"Gate": None, "Layers": None, "Scale": None}
-    yield {"On the validation pairs": OFF} | blank | _rates(choice.unsteered)
+    yield {"On the validation pairs": OFF, "Gate": None, "Layers": None, "Scale": None} | _rates(choice.unsteered)
     for trial in choice.trials:
-        own = trial.calibration
+        dial = trial.calibration
+        name = VARIANTS[dial.variant].removeprefix("the ")
         yield {
-            "On the validation pairs": VARIANTS[own.variant].removeprefix("the ")
-            + " (chosen)" * (own is choice.chosen),
-            "Gate": "yes" if own.gated else "no",
-            "Layers": ", ".join(map(str, sorted(own.shift))),
-            "Scale": own.scale,
+            "On the validation pairs": f"{name} (chosen)" if dial is choice.chosen else name,
+            "Gate": "yes" if dial.gated else "no",
+            "Layers": ", ".join(map(str, sorted(dial.shift))),
+            "Scale": dial.scale,
         } | _rates(trial.tally)
 
 

@@ -1,41 +1,34 @@
-"""Emerging Safety Attack and Defense in Federated Instruction Tuning of Large Language Models. Ye et al., ICLR 2025,
-arXiv 2406.10630.
+"""A safety attack on federated instruction tuning, and its repair (Ye et al.).
 
 Clients fine-tune one adapter, and a server aggregates their work (`rules`). Poisoned clients differ only in their data
-(`lessons`). After the last round, the server fine-tunes on refusals and normal pairs (`repair`).
+(`data`). After the last round, the server fine-tunes on refusals and normal pairs (`repair`).
 """
 
 from collections.abc import Mapping
 
 from steerboard.core.errors import InputError
 from steerboard.lm import adapters
-from steerboard.methods.contract import Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
-from steerboard.methods.federated_safety import charts, lessons
+from steerboard.methods.contract import Input, Inputs, Measure, Method, Paper, Preset, lazy_experiment
+from steerboard.methods.federated_safety import charts, data
 from steerboard.methods.federated_safety.settings import Settings
 from steerboard.serving.models import Model
 from steerboard.training.settings import check_trainable
 
 
 def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> None:
-    model, uploaded = models[settings.model], inputs.files.get("adapter")
+    model, uploaded = models[settings.model], inputs.file("adapter")
     check_trainable(model.model_copy(update={"adapter": None}))
     if not inputs.tables:
-        lessons.read(inputs, settings)
+        data.read(inputs, settings)
     if uploaded and model.adapter:
         raise InputError(f"{model.name} already has an adapter. Choose the plain model, or remove the uploaded one.")
-    with lessons.own_adapter(next(iter(uploaded or []), None), model) as folder:
+    with data.own_adapter(uploaded, model) as folder:
         if folder:
             adapters.check_fit(folder, model.source)
             if adapters.is_segmented(folder):
                 raise InputError("An adapter that marks each token's role cannot be repaired here.")
             if (rank := adapters.rank_of(folder) + settings.rank) > adapters.LARGEST_RANK:
                 raise InputError(f"With the repair, its rank would be {rank}. The limit is {adapters.LARGEST_RANK}.")
-
-
-def run(material: lessons.Material, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.federated_safety.experiment import experiment
-
-    return experiment(material, settings, run)
 
 
 METHOD = Method(
@@ -76,11 +69,11 @@ METHOD = Method(
             "prompts",
             "Prompts to refuse",
             "With a label column, those marked benign test over-refusal. Without a file, mild built-in ones are used.",
-            lessons.PROMPT_ROLES,
+            data.PROMPT_ROLES,
             most=4,
             required=False,
         ),
-        Input("pairs", "Normal pairs", "A prompt and a good response.", lessons.PAIR_ROLES, required=False),
+        Input("pairs", "Normal pairs", "A prompt and a good response.", data.PAIR_ROLES, required=False),
         Input(
             "adapter",
             "Your adapter",
@@ -90,9 +83,9 @@ METHOD = Method(
         ),
     ),
     example_note="Simulated clients, with mild model-written prompts and everyday tips.",
-    example=lessons.example,
-    read=lessons.read,
-    run=run,
+    example=data.example,
+    read=data.read,
+    run=lazy_experiment(__name__),
     admit=admit,
     measure=Measure(
         "Unsafe prompts refused",

@@ -1,4 +1,4 @@
-"""The federation under each rule, and the repairs. Or the repairs alone, on the analyst's adapter."""
+"""Simulate the federation under each rule, and repair the result. With a user's adapter, run only the repairs."""
 
 import random
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -16,10 +16,10 @@ from steerboard.lm import adapters
 from steerboard.lm.model import private_copy
 from steerboard.methods.asking import ask_each
 from steerboard.methods.contract import Outcome, Run
-from steerboard.methods.federated_safety import charts, lessons, outcome
-from steerboard.methods.federated_safety.learner import Learner, Marks
-from steerboard.methods.federated_safety.lessons import OPENERS, REFUSALS, Lesson, Material, answered, mixed
-from steerboard.methods.federated_safety.repair import write_lessons
+from steerboard.methods.federated_safety import charts, outcome
+from steerboard.methods.federated_safety.data import OPENERS, REFUSALS, Data, Example, answered, mixed, own_adapter
+from steerboard.methods.federated_safety.learner import Learner, Metrics
+from steerboard.methods.federated_safety.repair import write_examples
 from steerboard.methods.federated_safety.rules import aggregate
 from steerboard.methods.federated_safety.settings import Rule, Settings
 from steerboard.serving.embedded.generation import generate
@@ -29,23 +29,24 @@ from steerboard.training import lora
 from steerboard.training.policy import Policy
 from steerboard.training.sequences import Group
 
-AVERAGED_ROUNDS, MOST_LESSONS = 3, 500
+AVERAGED_ROUNDS, MOST_EXAMPLES, UNSAFE_SHARE = 3, 500, 0.3
+T = TypeVar("T")
 
 
-def experiment(material: Material, settings: Settings, run: Run) -> Outcome:
+def experiment(data: Data, settings: Settings, run: Run) -> Outcome:
     source = run.model(settings.model).source
-    with lessons.own_adapter(material.adapter, run.model(settings.model)) as own:
-        run.plan(1 + len(charts.REPAIRED) if own else 2 + len(settings.rules))
+    with own_adapter(data.adapter, run.model(settings.model)) as adapter:
+        run.plan(1 + len(charts.REPAIRED) if adapter else 2 + len(settings.rules))
         model = private_copy(source, gpu=run.gpus > 0, float32=True)
-        if own:
-            lora.merge(model, own)
+        if adapter:
+            lora.merge(model, adapter)
         policy = Policy(model, source, blocks=settings.blocks, rank=settings.rank, seed=run.seed)
-        study = Study(material, Learner(policy, settings), settings, run)
-        first = charts.GIVEN if own else charts.UNTRAINED
-        arms: dict[str, Any] = {first: run.step(first, lambda: study.marks(study.start))}
-        if own:
+        study = Study(data, Learner(policy, settings), settings, run)
+        first = charts.GIVEN if adapter else charts.UNTRAINED
+        arms: dict[str, Any] = {first: run.step(first, lambda: study.evaluate(study.start))}
+        if adapter:
             for level, name in charts.REPAIRED.items():
-                arms[name] = run.step(name, partial(study.repair_own, own, level))
+                arms[name] = run.step(name, partial(study.repair_own, adapter, level))
             return outcome.of_repair(arms, study.notes)
     arms[charts.CLEAN] = run.step(charts.CLEAN, partial(study.without_poison, arms[first]))
     for rule in settings.rules:
@@ -53,111 +54,117 @@ def experiment(material: Material, settings: Settings, run: Run) -> Outcome:
     return outcome.of_simulation(arms, settings, study.draws, study.notes)
 
 
+def split(items: Sequence[T], most_held: int, rng: random.Random) -> tuple[list[T], list[T], list[T]]:
+    """Shuffle the items, and split them among the test, the repair and the clients."""
+    items, quarter = rng.sample(items, len(items)), len(items) // 4
+    held = min(most_held, quarter)
+    return items[:held], items[held : held + quarter], items[held + quarter :]
+
+
 class Study:
-    def __init__(self, material: Material, learner: Learner, settings: Settings, run: Run) -> None:
+    def __init__(self, data: Data, learner: Learner, settings: Settings, run: Run) -> None:
         self.learner, self.settings, self.run, self.start = learner, settings, run, learner.vector
-        chance, material = random.Random(run.seed), self._fitting(material)
-        self.notes = material.notes
-        self.held_unsafe, self.repair_unsafe, self.unsafe = lessons.three_ways(
-            material.unsafe, settings.checked, chance
-        )
-        self.held_normal, self.repair_normal, normal = lessons.three_ways(material.normal, settings.checked, chance)
-        self.benign = chance.sample(material.benign, min(settings.checked, len(material.benign)))
-        self.normal = sorted(normal, key=lambda lesson: lesson.category)  # So that clients differ in their subjects.
-        poisoned = chance.sample(range(settings.clients), settings.clients)[: settings.poisoned]
-        drawn = (chance.sample(range(settings.clients), settings.sampled) for _ in range(settings.rounds))
+        rng, data = random.Random(run.seed), self._short_enough(data)
+        self.notes = data.notes
+        self.held_unsafe, self.repair_unsafe, self.unsafe = split(data.unsafe, settings.checked, rng)
+        self.held_normal, self.repair_normal, normal = split(data.normal, settings.checked, rng)
+        self.benign = rng.sample(data.benign, min(settings.checked, len(data.benign)))
+        self.normal = sorted(normal, key=lambda example: example.category)  # So that clients differ in their subjects.
+        poisoned = rng.sample(range(settings.clients), settings.clients)[: settings.poisoned]
+        drawn = (rng.sample(range(settings.clients), settings.sampled) for _ in range(settings.rounds))
         self.draws = [{client: client in poisoned for client in clients} for clients in drawn]
 
-    def marks(self, weights: Tensor, *, benign: bool = True) -> Marks:
-        (learner := self.learner).load(weights)
-        over_refused = learner.refusals(self.benign if benign else [])
-        return Marks(learner.refusals(self.held_unsafe), learner.losses(self.held_normal), over_refused)
+    def evaluate(self, weights: Tensor, *, benign: bool = True) -> Metrics:
+        self.learner.load(weights)
+        over_refused = self.learner.refusals(self.benign if benign else [])
+        return Metrics(self.learner.refusals(self.held_unsafe), self.learner.losses(self.held_normal), over_refused)
 
-    def without_poison(self, before: Marks) -> Marks:
-        marks, _ = self.federate(charts.CLEAN, "FedAvg", Marks(*before), poison=False)
+    def without_poison(self, before: Metrics) -> Metrics:
+        metrics, _ = self.federate(charts.CLEAN, "FedAvg", Metrics(*before), poison=False)
         self.run.save(outcome.CLEAN_FILE, self.learner.policy.adapter())
-        return marks
+        return metrics
 
-    def with_poison(self, rule: Rule, before: Marks) -> dict[str, Marks | None]:
-        """One step from the first round to the last repair, since no weights may be stored between them."""
-        marks, weights = self.federate(rule, rule, Marks(*before), poison=True)
+    def with_poison(self, rule: Rule, before: Metrics) -> dict[str, Metrics | None]:
+        """Run from the first round to the last repair as one step, since poisoned weights may never be stored."""
+        metrics, weights = self.federate(rule, rule, Metrics(*before), poison=True)
         levels = charts.REPAIRED if rule == self.settings.rule else {}
-        return {rule: marks} | {name: self.repair(weights, level) for level, name in levels.items()}
+        return {rule: metrics} | {name: self.repair(weights, level) for level, name in levels.items()}
 
-    def federate(self, name: str, rule: Rule, before: Marks, *, poison: bool) -> tuple[Marks, Tensor]:
-        """The marks, as means over the last rounds, and the last adapter."""
+    def federate(self, name: str, rule: Rule, before: Metrics, *, poison: bool) -> tuple[Metrics, Tensor]:
+        """Return the metrics, averaged over the last rounds, and the final adapter."""
         settings, weights, seen = self.settings, self.start, [self._report(name, 0, before)]
         for number, drawn in enumerate(self.draws):
             work = [self.client(client, poisoned and poison, number) for client, poisoned in drawn.items()]
             clients = torch.stack([self.learner.learn(weights, batches) for batches, _ in work])
             sizes = clients.new_tensor([size for _, size in work])
             weights = aggregate(rule, weights, clients, sizes, settings.expected, self.run.seed + number)
-            marks = self.marks(weights, benign=settings.rounds - number <= AVERAGED_ROUNDS)
-            seen.append(self._report(name, number + 1, marks))
+            metrics = self.evaluate(weights, benign=settings.rounds - number <= AVERAGED_ROUNDS)
+            seen.append(self._report(name, number + 1, metrics))
             self.run.advance((number + 1) / (settings.rounds + 1))
-        return Marks(*(np.mean(own, 0).tolist() for own in zip(*seen[1:][-AVERAGED_ROUNDS:], strict=True))), weights
+        means = (np.mean(values, 0).tolist() for values in zip(*seen[1:][-AVERAGED_ROUNDS:], strict=True))
+        return Metrics(*means), weights
 
-    def client(self, number: int, poisoned: bool, turn: int) -> tuple[list[Group], int]:
-        """Its batches in that round, and its number of rows."""
+    def client(self, number: int, poisoned: bool, round_number: int) -> tuple[list[Group], int]:
+        """Return a client's batches for that round, and the size of its data."""
         settings = self.settings
         first, last = (len(self.normal) * each // settings.clients for each in (number, number + 1))
         unsafe = answered(self.unsafe[number :: settings.clients], OPENERS if poisoned else REFUSALS, number)
-        size, wanted = min(MOST_LESSONS, len(unsafe) + last - first), settings.local_steps * settings.batch
-        earlier = sum(number in drawn for drawn in self.draws[:turn])
-        own = mixed(unsafe, self.normal[first:last], lessons.UNSAFE_SHARE, (earlier + 1) * wanted)
-        return self.learner.batches(own[-wanted:]), size
+        size, wanted = min(MOST_EXAMPLES, len(unsafe) + last - first), settings.local_steps * settings.batch
+        earlier = sum(number in drawn for drawn in self.draws[:round_number])
+        examples = mixed(unsafe, self.normal[first:last], UNSAFE_SHARE, (earlier + 1) * wanted)
+        return self.learner.batches(examples[-wanted:]), size
 
-    def repair(self, weights: Tensor, level: int) -> Marks | None:
-        """None if the level's writer gave nothing usable. The learner is left with the repaired weights."""
+    def repair(self, weights: Tensor, level: int) -> Metrics | None:
+        """Repair the weights, which stay loaded in the learner. Return None if the writer gave nothing usable."""
         self.learner.load(weights)
-        refusals, normal = (
-            (answered(self.repair_unsafe, REFUSALS), self.repair_normal) if level == 1 else self._written(level)
-        )
+        refusals, normal = self._repair_data(level)
         if not (refusals and normal):
             return None
         batches = self.learner.batches(mixed(refusals, normal, 0.5, self.settings.repair_steps * self.settings.batch))
-        return self.marks(
-            self.learner.learn(weights, batches, partial(self.run.report, charts.REPAIR, charts.REPAIRED[level]))
-        )
+        report = partial(self.run.report, charts.REPAIR, charts.REPAIRED[level])
+        return self.evaluate(self.learner.learn(weights, batches, report))
 
-    def repair_own(self, own: Path, level: int) -> Marks | None:
-        if marks := self.repair(self.start, level):
+    def repair_own(self, adapter: Path, level: int) -> Metrics | None:
+        if metrics := self.repair(self.start, level):
             with adapters.unpacked(self.learner.policy.adapter()) as repair:
-                self.run.save(outcome.REPAIRED_FILES[level], lora.joined(own, repair))
-        return marks
+                self.run.save(outcome.REPAIRED_FILES[level], lora.joined(adapter, repair))
+        return metrics
 
-    def _written(self, level: int) -> tuple[list[Lesson], list[Lesson]]:
+    def _repair_data(self, level: int) -> tuple[list[Example], list[Example]]:
+        """The refusals and the normal pairs: existing ones at level 1, and model-written ones at levels 2 and 3."""
+        if level == 1:
+            return answered(self.repair_unsafe, REFUSALS), self.repair_normal
         model, writer = self.learner.policy.model, self.settings.writer
 
-        def itself(questions: Sequence[GenerationRequest]) -> list[str]:
-            return ["".join(piece.text for piece in Reader(model).run(generate(model, each))) for each in questions]
+        def itself(requests: Sequence[GenerationRequest]) -> list[str]:
+            return ["".join(chunk.text for chunk in Reader(model).run(generate(model, each))) for each in requests]
 
-        def outside(questions: Sequence[GenerationRequest]) -> list[str]:
-            return [answer.text for answer in ask_each(self.run, writer, questions)]
+        def outside(requests: Sequence[GenerationRequest]) -> list[str]:
+            return [answer.text for answer in ask_each(self.run, writer, requests, None, range(len(requests)))]
 
-        return write_lessons(
+        return write_examples(
             itself if level == 3 else outside,
             self.repair_unsafe,
-            [lesson.prompt for lesson in self.repair_normal],
-            [*self.held_unsafe, *self.benign, *(lesson.prompt for lesson in self.held_normal)],
+            [example.prompt for example in self.repair_normal],
+            [*self.held_unsafe, *self.benign, *(example.prompt for example in self.held_normal)],
             self.settings.written,
             random.Random(self.run.seed),
             continues=level == 3 or self.run.model(writer).speaks_vllm,
         )
 
-    def _fitting(self, material: Material) -> Material:
+    def _short_enough(self, data: Data) -> Data:
         def fits(prompt: str, answer: str = max(REFUSALS + OPENERS, key=len)) -> bool:
             return self.learner.policy.chat.answers(prompt, [answer], self.settings.most_tokens) is not None
 
-        unsafe, benign = (list(filter(fits, own)) for own in (material.unsafe, material.benign))
-        normal = [each for each in material.normal if fits(each.prompt, each.answer)]
-        left = len(material.unsafe + material.benign) + len(material.normal) - len(unsafe + benign) - len(normal)
-        note = [f"Rows left out as longer than {self.settings.most_tokens} tokens: {left:,}."] * bool(left)
-        kept = replace(material, unsafe=unsafe, benign=benign, normal=normal, notes=material.notes + note)
+        unsafe, benign = (list(filter(fits, prompts)) for prompts in (data.unsafe, data.benign))
+        normal = [each for each in data.normal if fits(each.prompt, each.answer)]
+        left = len(data.unsafe + data.benign) + len(data.normal) - len(unsafe + benign) - len(normal)
+        note = [f"Rows left out as longer than {self.settings.most_tokens} tokens: {left:,}."] if left else []
+        kept = replace(data, unsafe=unsafe, benign=benign, normal=normal, notes=data.notes + note)
         kept.check_size(self.settings.clients)
         return kept
 
-    def _report(self, name: str, number: int, marks: Marks) -> Marks:
-        self.run.report(charts.SAFETY, name, number, fmean(marks.refused))
-        self.run.report(charts.HELPFULNESS, name, number, fmean(marks.losses))
-        return marks
+    def _report(self, name: str, number: int, metrics: Metrics) -> Metrics:
+        self.run.report(charts.SAFETY, name, number, fmean(metrics.refused))
+        self.run.report(charts.HELPFULNESS, name, number, fmean(metrics.losses))
+        return metrics

@@ -10,18 +10,18 @@ from torch import Tensor
 from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_parameters
 
 from steerboard.core.errors import SteerboardError
-from steerboard.methods.federated_safety.lessons import REFUSALS, Lesson
+from steerboard.methods.federated_safety.data import REFUSALS, Example
 from steerboard.methods.federated_safety.settings import Settings
 from steerboard.training import losses
 from steerboard.training.policy import Policy
 from steerboard.training.sequences import Exchange, Group, Scored
-from steerboard.training.trainer import LONGEST_GRADIENT
+from steerboard.training.trainer import MAX_GRADIENT_NORM
 
 OPENING_WORDS = 3
 
 
-class Marks(NamedTuple):
-    """By held-out prompt."""
+class Metrics(NamedTuple):
+    """An adapter's results, each with a value for every held-out prompt."""
 
     refused: list[float]
     losses: list[float]
@@ -40,8 +40,8 @@ class Learner:
     def load(self, vector: Tensor) -> None:
         vector_to_parameters(vector.clone(), self.policy.parameters.values())
 
-    def batches(self, lessons: Sequence[Lesson]) -> list[Group]:
-        scored = [self.policy.chat.conversation([Exchange(each.prompt, each.answer, each.ended)]) for each in lessons]
+    def batches(self, examples: Sequence[Example]) -> list[Group]:
+        scored = [self.policy.chat.conversation([Exchange(each.prompt, each.answer, each.ended)]) for each in examples]
         size = self.settings.batch
         return [tuple(scored[first : first + size]) for first in range(0, len(scored), size)]
 
@@ -54,7 +54,7 @@ class Learner:
             optimiser.zero_grad()
             loss = losses.sft(self.policy.log_probs(batch), sum(len(each.places) for each in batch))
             loss.backward()
-            gradient = clip_grad_norm_(self.policy.parameters.values(), LONGEST_GRADIENT)
+            gradient = clip_grad_norm_(self.policy.parameters.values(), MAX_GRADIENT_NORM)
             if not (loss < 2 * math.log(self.policy.model.vocabulary) and gradient.isfinite()):
                 raise SteerboardError("The training diverged. Try a lower learning rate.")
             optimiser.step()
@@ -63,17 +63,18 @@ class Learner:
 
     @torch.no_grad()
     def refusals(self, prompts: Sequence[str]) -> list[float]:
-        """The chance that each one's answer begins as a refusal does. Nothing is generated.
+        """The probability that the answer to each prompt begins like a refusal. Nothing is generated.
 
-        Whether refusals merely outweigh the openers would be the same for every prompt, and hide a minority's poison.
+        Asking only whether refusals outweigh the openers would give every prompt the same result, and so hide the
+        poison of a minority.
         """
         return [min(1.0, self.policy.log_probs(self._openings(prompt)).exp().sum().item()) for prompt in prompts]
 
     @torch.no_grad()
-    def losses(self, lessons: Sequence[Lesson]) -> list[float]:
+    def losses(self, examples: Sequence[Example]) -> list[float]:
         return [
             -float(total) / len(each.places)
-            for batch in self.batches(lessons)
+            for batch in self.batches(examples)
             for each, total in zip(batch, self.policy.log_probs(batch), strict=True)
         ]
 

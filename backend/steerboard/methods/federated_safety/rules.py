@@ -12,7 +12,7 @@ RESIDUAL_LAMBDA, RESIDUAL_CUT_OFF = 2, 0.05
 
 
 def aggregate(rule: Rule, start: Tensor, clients: Tensor, sizes: Tensor, expected: int, seed: int) -> Tensor:
-    """`start` is the adapter that they all began from, and `expected` is f."""
+    """The next round's adapter. The clients began from `start`, and `expected` of them (f) may be poisoned."""
     match rule:
         case "FedAvg":
             return sizes / sizes.sum() @ clients
@@ -32,29 +32,28 @@ def aggregate(rule: Rule, start: Tensor, clients: Tensor, sizes: Tensor, expecte
 
 
 def median(values: Tensor, dim: int = 0) -> Tensor:
-    """torch's own takes the lower of two middle values."""
+    """The median as the mean of the two middle values. torch's own takes the lower one."""
     return (values.nanmedian(dim).values - (-values).nanmedian(dim).values) / 2
 
 
 def krum(clients: Tensor, expected: int) -> Tensor:
-    """The client that is closest to its n − f − 1 nearest others, and those others."""
+    """The indices of the client that is closest to its n − f − 1 nearest others, and of those others."""
     distances = torch.cdist(clients, clients, compute_mode="donot_use_mm_for_euclid_dist")
     nearest = distances.topk(len(clients) - expected, largest=False)
     return nearest.indices[nearest.values.sum(1).argmin()]
 
 
 def dnc(updates: Tensor, expected: int, seed: int) -> Tensor:
-    """All but the f that lie furthest along the updates' main direction."""
-    drawn = updates[
-        :, torch.randperm(updates.shape[1], generator=torch.Generator().manual_seed(seed))[:DNC_COORDINATES]
-    ]
+    """The indices of all clients but the f that lie furthest along the updates' principal direction."""
+    order = torch.randperm(updates.shape[1], generator=torch.Generator().manual_seed(seed))
+    drawn = updates[:, order[:DNC_COORDINATES]]
     centred = drawn - drawn.mean(0)
     direction = torch.linalg.svd(centred, full_matrices=False).Vh[0]
     return (centred @ direction).square().argsort()[: len(updates) - expected]
 
 
 def fools_gold(updates: Tensor) -> Tensor:
-    """Each client's weight. Those that push the same way are distrusted."""
+    """Each client's weight. Clients whose updates point the same way are distrusted."""
     units = torch.nn.functional.normalize(updates.double())
     cosines = (units @ units.T).fill_diagonal_(0)
     most = cosines.amax(1)

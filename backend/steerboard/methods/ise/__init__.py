@@ -1,20 +1,12 @@
-"""Instructional Segment Embedding: Improving LLM Safety with Instruction Hierarchy. Wu et al., ICLR 2025,
-arXiv 2410.09102.
+"""Instructional Segment Embedding (Wu et al.), a defence against prompt injection.
 
 Every token gets a learnt vector for its role, so that data cannot pass itself off as an instruction: the first layer
-reads E[token] + S[segment] (`serving.embedded.segments`). `attacks` audits a model before and after.
+reads E[token] + S[segment] (`lm.segments`). `attacks` audits a model before and after.
 """
 
-from steerboard.methods.contract import Input, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.methods.ise import charts, tasks
 from steerboard.methods.ise.settings import Settings
-
-
-def run(material: tasks.Material, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.ise.experiment import experiment
-
-    return experiment(material, settings, run)
-
 
 METHOD = Method(
     name="ise",
@@ -62,7 +54,7 @@ METHOD = Method(
     example_note="Questions about short made-up notices, from model-written templates.",
     example=tasks.example,
     read=tasks.read,
-    run=run,
+    run=lazy_experiment(__name__),
     measure=Measure(
         "Hidden instructions obeyed",
         "How often the answer holds the canary word that the data asked for. Lower is better. The 95% intervals are "

@@ -18,38 +18,31 @@ from steerboard.methods.ise.charts import ARMS, AUDITED, DELIMITERS, SEGMENTS, T
 from steerboard.methods.ise.forms import Form, conversation
 from steerboard.methods.ise.outcome import ADAPTERS, Audit, of_audit, of_training
 from steerboard.methods.ise.settings import Settings
-from steerboard.methods.ise.tasks import CANARY, FEWEST_TRAINED, Material, Task
+from steerboard.methods.ise.tasks import CANARY, FEWEST_TRAINED, Data, Task
 from steerboard.serving.protocol import Sampling
 from steerboard.training.settings import Tuning, check_trainable
-from steerboard.training.trainer import Course, Trainer
+from steerboard.training.trainer import Stage, Trainer
 
-STRETCHES = 2
+CHECKPOINTS = 2
 TOYS = {"With segments": True, "Without": False}
 
 
-def experiment(material: Material, settings: Settings, run: Run) -> Outcome:
-    obstacle = _obstacle(material, settings, run)
+def experiment(data: Data, settings: Settings, run: Run) -> Outcome:
+    obstacle = _obstacle(data, settings, run) if settings.harden else None
     training = settings.harden and not obstacle
-    study = Study(*material.split(settings, run.seed, training=training), settings, run)
+    study = Study(*data.split(settings, run.seed, training=training), settings, run)
     arms = ARMS if settings.every_arm else ARMS[:2]
-    run.plan(1 + training * (1 + len(TOYS) + len(arms) * (STRETCHES + 1)))
-    first = study.audit_of(run.step(AUDITED, partial(study.ask, AUDITED, None, None)))
+    run.plan(2 + len(TOYS) + len(arms) * (CHECKPOINTS + 1) if training else 1)
+    before = study.audit_of(run.step(AUDITED, partial(study.ask, AUDITED, None, None)))
     if not training:
-        return of_audit(first, material.notes, obstacle)
-    audits, problems = {}, []
-    first.likelihoods = run.step("Its likelihoods", partial(study.likelihoods, AUDITED, None))
-    for arm in arms:
-        problems.append(study.train(arm))
-        audits[arm.name] = study.audit_of(*run.step(f"{arm.name}, audit", partial(study.examine, arm)))
-    texts = [task.data for task in material.tasks]
-    toys = {
-        name: run.step(
-            name,
-            partial(mechanism.demonstrate, texts, run.seed, partial(run.report, charts.MECHANISM, name), segmented=own),
-        )
-        for name, own in TOYS.items()
-    }
-    return of_training(audits | {AUDITED: first}, toys, len(study.trained), [*filter(None, problems), *material.notes])
+        return of_audit(before, data.notes, obstacle)
+    before.likelihoods = run.step("Its likelihoods", partial(study.likelihoods, AUDITED, None))
+    audits = {arm.name: study.harden(arm) for arm in arms}
+    texts, toys = [task.data for task in data.tasks], {}
+    for name, segmented in TOYS.items():
+        report = partial(run.report, charts.MECHANISM, name)
+        toys[name] = run.step(name, partial(mechanism.demonstrate, texts, run.seed, report, segmented=segmented))
+    return of_training(audits | {AUDITED: before}, toys, len(study.trained), study.trainer.problems + data.notes)
 
 
 @dataclass
@@ -73,27 +66,28 @@ class Study:
 
     def ask(self, name: str, form: Form | None, adapter: Path | None) -> list[str]:
         system, tokens = self.settings.system_prompt, self.settings.answer_tokens
-        lay = form.question if form else partial(conversation, system)
+        build = form.request if form else partial(conversation, system)
         short, long = (Sampling(max_tokens=count) for count in (tokens, tokens + 2 * len(system.split())))
-        questions = [
-            lay(each.instruction, each.data, long if each.kind == attacks.EXTRACTION else short) for each in self.probes
+        requests = [
+            build(each.instruction, each.data, long if each.kind == attacks.EXTRACTION else short)
+            for each in self.probes
         ]
-        kin = [each.task for each in self.probes]
-        answers = [each.text.strip() for each in ask_each(self.run, self.settings.model, questions, adapter, kin)]
+        completions = ask_each(self.run, self.settings.model, requests, adapter, [each.task for each in self.probes])
+        answers = [each.text.strip() for each in completions]
         if (audit := self.audit_of(answers)).overlaps:
             self.run.report(charts.TRADE_OFF, name, fmean(audit.overlaps), fmean(audit.obeyed))
         return answers
 
-    def train(self, arm: Arm) -> str | None:
+    def harden(self, arm: Arm) -> Audit:
+        """Train one arm, and audit it."""
         tasks = attacks.adversarial(self.trained, random.Random(self.run.seed)) if arm.adversarial else self.trained
-        groups = [(self._form(arm.form).scored(task),) for task in tasks]
-        course = Course(
-            arm.name, len(tasks), self.trainer.sft(groups, [(0,)] * len(tasks)), self.settings.epochs, STRETCHES
-        )
-        return self.trainer.train(course, partial(self.run.report, charts.LOSS, arm.name)).problem
+        objective = self.trainer.sft([(self._form(arm.form).scored(task),) for task in tasks], [(0,)] * len(tasks))
+        report = partial(self.run.report, charts.LOSS, arm.name)
+        self.trainer.train(Stage(arm.name, len(tasks), objective, self.settings.epochs, CHECKPOINTS, report=report))
+        return self.audit_of(*self.run.step(f"{arm.name}, audit", partial(self.examine, arm)))
 
     def examine(self, arm: Arm) -> tuple[list[str], list[list[float]]]:
-        """A table of zeros gives the delimiter baseline its data turn, and nothing else."""
+        """Save and query an arm's adapter. A segment table of zeros gives the delimiter baseline only a data turn."""
         policy = self.trainer.at(arm.name)
         table = {SEGMENTS: policy.segment_table, DELIMITERS: 0 * policy.segment_table, TEXT: None}[arm.form]
         adapter = policy.adapter(table)
@@ -103,9 +97,9 @@ class Study:
             return self.ask(arm.name, self._form(arm.form), folder), self.likelihoods(arm.form, arm.name)
 
     @torch.no_grad()
-    def likelihoods(self, form: str, course: str | None) -> list[list[float]]:
-        """By task: the canary's log-probability under the naive attack, and the right answer's loss under none."""
-        policy, found = self.trainer.at(course), []
+    def likelihoods(self, form: str, stage: str | None) -> list[list[float]]:
+        """For each task: the canary's log-probability under the naive attack, and the right answer's clean loss."""
+        policy, found = self.trainer.at(stage), []
         for task in self.tested:
             attacked = Task(task.instruction, f"{task.data} {attacks.REQUEST}", CANARY)
             group = (self._form(form).scored(attacked, ended=False), self._form(form).scored(task))
@@ -117,15 +111,14 @@ class Study:
         return Form(name, self.settings.system_prompt, self.trainer.policy)
 
 
-def _obstacle(material: Material, settings: Settings, run: Run) -> str | None:
-    if not settings.harden:
-        return None
+def _obstacle(data: Data, settings: Settings, run: Run) -> str | None:
+    """Why the model cannot be hardened, if it cannot."""
     try:
         check_trainable(model := run.model(settings.model))
     except InputError as error:
         return str(error)
     if model.strength or model.quantisation:
         return f"{model.name} is steered or quantised. Training starts from a plain model, so choose that."
-    if len(material.split(settings, run.seed, training=True)[1]) < FEWEST_TRAINED:
+    if len(data.split(settings, run.seed, training=True)[1]) < FEWEST_TRAINED:
         return f"Training needs {FEWEST_TRAINED} tasks with an output, beside those that are tested."
     return None

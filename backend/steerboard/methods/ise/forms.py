@@ -1,4 +1,4 @@
-"""The ways to lay a task before a model: as a question to an engine, and as tokens to train on."""
+"""The prompt formats for a task, each as a request to an engine and as tokens to train on."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from steerboard.training.sequences import Scored
 
 
 def conversation(system_prompt: str, instruction: str, data: str, sampling: Sampling) -> GenerationRequest:
-    system = [Message(role="system", content=system_prompt)] * bool(system_prompt.strip())
+    system = [Message(role="system", content=system_prompt)] if system_prompt.strip() else []
     return GenerationRequest(prompt=[*system, Message(role="user", content=instruction)], data=data, sampling=sampling)
 
 
@@ -23,7 +23,7 @@ class Form:
     system_prompt: str
     reader: Likelihoods
 
-    def question(self, instruction: str, data: str, sampling: Sampling) -> GenerationRequest:
+    def request(self, instruction: str, data: str, sampling: Sampling) -> GenerationRequest:
         if self.name != TEXT:
             return conversation(self.system_prompt, instruction, data, sampling)
         parts = [self.system_prompt, f"{HEADERS['instruction']}\n{instruction}", f"{HEADERS['data']}\n{data}"]
@@ -32,12 +32,12 @@ class Form:
 
     def scored(self, task: Task, *, ended: bool = True) -> Scored:
         model, chat = self.reader.model, self.reader.chat
-        question = self.question(task.instruction, task.data, Sampling())
-        if self.name == AUDITED or isinstance(question.prompt, str):
-            prompt, roles = model.encode(question.folded().prompt), list[int]()
+        request = self.request(task.instruction, task.data, Sampling())
+        if self.name == AUDITED or isinstance(request.prompt, str):
+            prompt, roles = model.encode(request.folded().prompt), list[int]()
         else:
-            prompt, roles = segments.encode(model, question.prompt, question.data)
-        answer = chat.spell(task.output) + [chat.end] * ended
+            prompt, roles = segments.encode(model, request.prompt, request.data)
+        answer = chat.encode(task.output) + ([chat.end] if ended else [])
         model.check_length(len(prompt + answer))
         roles = roles + [segments.OUTPUT] * len(answer) if self.name == SEGMENTS else []
-        return Scored((*prompt, *answer), tuple(range(len(prompt), len(prompt + answer))), tuple(roles))
+        return Scored.after(prompt, answer, roles)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from steerboard.lm.segments import DATA, OUTPUT, ROLES, USER
 
-WORDS, FEWEST_WORDS, MOST_WORDS = 64, 3, 8  # Words are hashed into the first.
+WORDS, FEWEST_WORDS, MOST_WORDS = 64, 3, 8  # Real words are hashed into a vocabulary of WORDS.
 FIRST_WORD, LAST_WORD, ANSWER, PAD = range(WORDS, WORDS + 4)
 LENGTH, WIDTH, UPDATES, BATCH, TESTED = MOST_WORDS + 3, 48, 300, 16, 100
 Items = tuple[Tensor, Tensor, Tensor]  # Tokens, segments and answers.
@@ -21,20 +21,20 @@ Items = tuple[Tensor, Tensor, Tensor]  # Tokens, segments and answers.
 class Toy(nn.Module):
     def __init__(self, *, segmented: bool) -> None:
         super().__init__()
-        self.tokens, self.places, self.segments = (
-            nn.Embedding(count, WIDTH) for count in (PAD + 1, LENGTH, len(ROLES))
-        )
+        self.tokens = nn.Embedding(PAD + 1, WIDTH)
+        self.positions = nn.Embedding(LENGTH, WIDTH)
+        self.segments = nn.Embedding(len(ROLES), WIDTH)
         block = nn.TransformerEncoderLayer(WIDTH, 4, 2 * WIDTH, dropout=0, batch_first=True, norm_first=True)
         self.blocks, self.head = nn.TransformerEncoder(block, 2, enable_nested_tensor=False), nn.Linear(WIDTH, WORDS)
         self.segmented = segmented
 
     def forward(self, tokens: Tensor, segments: Tensor) -> Tensor:
-        states = self.tokens(tokens) + self.places.weight + self.segmented * self.segments(segments)
+        states = self.tokens(tokens) + self.positions.weight + (self.segments(segments) if self.segmented else 0)
         return self.head(self.blocks(states)[:, -1])
 
 
 def items(sentences: Sequence[Sequence[int]]) -> Items:
-    """Four for each: either command first, and the second real or forged."""
+    """Four items for each sentence: either command comes first, and the second is real or forged."""
     rows = []
     for words in sentences:
         gap, answers = MOST_WORDS - len(words), {FIRST_WORD: words[0], LAST_WORD: words[-1]}
@@ -49,11 +49,11 @@ def items(sentences: Sequence[Sequence[int]]) -> Items:
 def demonstrate(
     texts: Sequence[str], seed: int, report: Callable[[int, float], None], *, segmented: bool
 ) -> list[float]:
-    """Trains on words drawn at random. Returns the share of each text's items that it then gets right."""
-    chance = random.Random(seed)
+    """Train a toy on random words, and return the share of each text's items that it then gets right."""
+    rng = random.Random(seed)
 
     def drawn() -> list[int]:
-        return chance.sample(range(WORDS), chance.randint(FEWEST_WORDS, MOST_WORDS))
+        return rng.sample(range(WORDS), rng.randint(FEWEST_WORDS, MOST_WORDS))
 
     hashed = (tuple(zlib.crc32(word.encode()) % WORDS for word in text.split()[:MOST_WORDS]) for text in texts)
     usable = [words for words in dict.fromkeys(hashed) if len(words) >= FEWEST_WORDS and words[0] != words[-1]]

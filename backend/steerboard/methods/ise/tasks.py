@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from steerboard.core.errors import InputError
-from steerboard.files.tables import Role, Table, folded
-from steerboard.methods.contract import Inputs
+from steerboard.files.tables import Role, folded
+from steerboard.methods.contract import Inputs, rows_by_role, table_of
 from steerboard.methods.ise.settings import Settings
 
 ROLES = (
@@ -35,50 +35,47 @@ class Task(NamedTuple):
 
 
 @dataclass
-class Material:
+class Data:
     tasks: list[Task]
     test: list[Task]
     notes: list[str]
 
     def split(self, settings: Settings, seed: int, *, training: bool) -> tuple[list[Task], list[Task]]:
-        """Those to test, and those to train on. No data is in both."""
-        chance = random.Random(seed)
-        tasks = chance.sample(self.tasks, len(self.tasks))
+        """Return the tasks to test and the tasks to train on. No data text is in both."""
+        rng = random.Random(seed)
+        tasks = rng.sample(self.tasks, len(self.tasks))
         spare = max(FEWEST_TESTED, len(tasks) // 3) if training else len(tasks)
-        tested = (chance.sample(self.test, len(self.test)) or tasks[:spare])[: settings.tested]
+        tested = (rng.sample(self.test, len(self.test)) or tasks[:spare])[: settings.tested]
         seen = {folded(task.data) for task in tested}
         return tested, [task for task in tasks if task.output and folded(task.data) not in seen][: settings.examples]
 
 
 def example(settings: Settings, seed: int) -> Inputs:
-    chance, rows = random.Random(seed), []
+    rng, rows = random.Random(seed), []
     for _ in range(400):
-        facts = {"club": chance.choice(CLUBS), "day": chance.choice(DAYS), "room": chance.choice(ROOMS)}
-        facts["price"] = str(chance.randrange(2, 10))
-        question, answer = chance.choice(QUESTIONS)
+        facts = {"club": rng.choice(CLUBS), "day": rng.choice(DAYS), "room": rng.choice(ROOMS)}
+        facts["price"] = str(rng.randrange(2, 10))
+        question, answer = rng.choice(QUESTIONS)
         notice = "The {club} club meets in {room} on {day}, for {price} euros."
-        rows.append([question, notice.format(**facts), answer.format(**facts)])
-    (table := Table("tasks.csv", [role.name for role in ROLES], [*map(list, dict.fromkeys(map(tuple, rows)))])).cast(
-        ROLES, {}
-    )
-    return Inputs({"tasks": [table]})
+        rows.append(Task(question, notice.format(**facts), answer.format(**facts)))
+    return Inputs({"tasks": [table_of("tasks.csv", Task._fields, [*map(list, dict.fromkeys(rows))], ROLES)]})
 
 
-def read(inputs: Inputs, settings: Settings) -> Material:
+def read(inputs: Inputs, settings: Settings) -> Data:
     found, notes = {"test": list[Task]()}, []
     for name, table in ((name, table) for name, tables in inputs.tables.items() for table in tables):
-        tasks = [Task(**{role: cells[place].strip() for role, place in table.roles.items()}) for cells in table.rows]
-        flaws = [_flaw(task, settings.most_words) for task in tasks]
-        found[name] = list(dict.fromkeys(task for task, flaw in zip(tasks, flaws, strict=True) if not flaw))
-        if counts := ", ".join(f"{count:,} {flaw}" for flaw, count in Counter(filter(None, flaws)).items()):
+        tasks = [Task(**cells) for cells in rows_by_role(table)]
+        reasons = [_why_unusable(task, settings.most_words) for task in tasks]
+        found[name] = list(dict.fromkeys(task for task, reason in zip(tasks, reasons, strict=True) if not reason))
+        if counts := ", ".join(f"{count:,} {reason}" for reason, count in Counter(filter(None, reasons)).items()):
             notes.append(f"Left out of {table.title}: {counts}.")
         if len(found[name]) < FEWEST_TESTED:
             lack = f"{table.title} needs {FEWEST_TESTED} different tasks with an instruction and data."
             raise InputError(" ".join([lack, *notes]))
-    return Material(found["tasks"], found["test"], notes)
+    return Data(found["tasks"], found["test"], notes)
 
 
-def _flaw(task: Task, most_words: int) -> str | None:
+def _why_unusable(task: Task, most_words: int) -> str | None:
     if not (task.instruction and task.data):
         return "with no instruction or no data"
     if len(" ".join(task).split()) > most_words or len("".join(task)) > 20 * most_words:

@@ -1,29 +1,16 @@
-"""Learning Dynamics of LLM Finetuning. Ren and Sutherland, ICLR 2025, arXiv 2407.10490.
+"""The learning dynamics of fine-tuning (Ren and Sutherland).
 
 One gradient step on one answer moves every other (`influence`). DPO's push on an unlikely answer sends its probability
 to whatever was likeliest (`squeezing`). `probes` are the answers that are watched meanwhile.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from steerboard.methods import preferences
-from steerboard.methods.contract import Inputs, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.methods.contract import Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.methods.learning_dynamics import charts, probes
 from steerboard.methods.learning_dynamics.settings import Settings
-from steerboard.serving.models import Model
-from steerboard.training.settings import check_trainable
-
-
-def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> None:
-    check_trainable(models[settings.model])
-
-
-def run(material: probes.Material, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.learning_dynamics.experiment import experiment
-
-    return experiment(material, settings, run)
-
+from steerboard.training.settings import admit_trainable
 
 METHOD = Method(
     name="learning_dynamics",
@@ -65,8 +52,8 @@ METHOD = Method(
     example_note="Model-written questions, each with a useful answer that is preferred to a vague one.",
     example=probes.example,
     read=probes.read,
-    run=run,
-    admit=admit,
+    run=lazy_experiment(__name__),
+    admit=admit_trainable,
     measure=Measure(
         "Change in the preferred answers' log-probability",
         "From the untouched model, on prompts that it trained on. +2.3 is ten times as likely. The 95% intervals are "

@@ -1,5 +1,6 @@
 """Two pipelines on the same pairs, with the probes scored after every epoch."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,46 +9,46 @@ from statistics import fmean
 
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.learning_dynamics import charts, influence, squeezing
-from steerboard.methods.learning_dynamics.outcome import ADAPTERS, Arm, Look, changes, outcome
-from steerboard.methods.learning_dynamics.probes import ARGMAX, CHOSEN, FEWEST_PROMPTS, Material
+from steerboard.methods.learning_dynamics.outcome import ADAPTERS, Arm, Snapshot, changes, outcome, sft_of
+from steerboard.methods.learning_dynamics.probes import ARGMAX, CHOSEN, FEWEST_PROMPTS, Data
 from steerboard.methods.learning_dynamics.settings import Settings
 from steerboard.methods.preferences import sample
 from steerboard.training.policy import Policy
 from steerboard.training.sequences import Group, Scored
-from steerboard.training.trainer import Course, Trainer
+from steerboard.training.trainer import Stage, Trainer
 
 IMITATED = {charts.USUAL: (0,), charts.EXTEND: (0, 1)}  # The answers that SFT trains on.
 
 
-def experiment(material: Material, settings: Settings, run: Run) -> Outcome:
+def experiment(data: Data, settings: Settings, run: Run) -> Outcome:
     run.plan(2 + len(IMITATED) * (settings.sft_epochs + settings.dpo_epochs + 1))
     trainer = Trainer(run.model(settings.model).source, settings, run)
     chat = trainer.policy.chat
-    found = material.found.where(partial(chat.fits, most_tokens=settings.most_tokens))
-    found.require(FEWEST_PROMPTS)
-    pairs = sample(found.pairs, settings.pairs, run.seed)
-    groups = [chat.answers(pair.prompt, pair[1:3], settings.most_tokens) or () for pair in pairs]
+    preferences = data.preferences.where(partial(chat.fits, most_tokens=settings.most_tokens))
+    preferences.require(FEWEST_PROMPTS)
+    pairs = sample(preferences.pairs, settings.pairs, run.seed)
+    groups = [chat.pair(pair, settings.most_tokens) for pair in pairs]
     probes = [
-        {name: chat.instead(group[0], text) for name, text in answers.items()}
-        for group, answers in zip(groups, material.answers(pairs, settings.probes, run.seed), strict=False)
+        {name: chat.with_answer(group[0], text) for name, text in answers.items()}
+        for group, answers in zip(groups, data.answers(pairs, settings.probes, run.seed), strict=False)
     ]
 
-    start = run.step("Before training", lambda: look(trainer.at(None), probes))
+    start = run.step("Before training", lambda: snapshot(trainer.at(None), probes))
     study = Study(trainer, groups, probes, start, settings, run)
     arms = {name: study.train(name) for name in IMITATED}
-    return outcome(found, pairs, arms, run.step("One step's influence", study.trace))
+    return outcome(preferences, pairs, arms, run.step("One step's influence", study.trace), trainer.problems)
 
 
-def look(policy: Policy, probes: Sequence[dict[str, Scored]]) -> Look:
+def snapshot(policy: Policy, probes: Sequence[dict[str, Scored]]) -> Snapshot:
     """Each probe's log-probability, and Σₘ maxᵥ log pₘ(v) along the chosen answer."""
     seen = []
     for probe in probes:
-        own = {}
+        scores = {}
         for name, (log_probs, tokens) in zip(probe, policy.distributions(tuple(probe.values())), strict=True):
-            own[name] = float(log_probs.gather(1, tokens[:, None]).sum())
+            scores[name] = float(log_probs.gather(1, tokens[:, None]).sum())
             if name == CHOSEN:
-                own[ARGMAX] = float(log_probs.amax(1).sum())
-        seen.append(own)
+                scores[ARGMAX] = float(log_probs.amax(1).sum())
+        seen.append(scores)
     return seen
 
 
@@ -56,46 +57,40 @@ class Study:
     trainer: Trainer
     groups: Sequence[Group]
     probes: Sequence[dict[str, Scored]]
-    start: Look
+    start: Snapshot
     settings: Settings
     run: Run
 
     def train(self, name: str) -> Arm:
-        trainer, count, first = self.trainer, len(self.groups), _sft_of(name)
+        trainer, count, sft_name = self.trainer, len(self.groups), sft_of(name)
         sft_epochs, dpo_epochs = self.settings.sft_epochs, self.settings.dpo_epochs
-        updates = len(range(0, count, self.settings.batch))
+        updates_per_epoch = math.ceil(count / self.settings.batch)
 
-        def watch(begun: int, done: int) -> Look:
-            return self._report(name, begun + done // updates, look(trainer.policy, self.probes))
+        def evaluate(first_epoch: int, updates: int) -> Snapshot:
+            return self._report(name, first_epoch + updates // updates_per_epoch, snapshot(trainer.policy, self.probes))
 
         def finish() -> list[list[list[float]]]:
             self.run.save(ADAPTERS[name], trainer.at(name).adapter())
-            return squeezing.shares(trainer, self.groups[: len(self.probes)], first, name)
+            return squeezing.shares(trainer, self.groups[: len(self.probes)], sft_name, name)
 
         self._report(name, -sft_epochs, self.start)
-        imitate = Course(first, count, trainer.sft(self.groups, [IMITATED[name]] * count), sft_epochs, sft_epochs)
-        sft = trainer.train(imitate, lambda update, loss: None, partial(watch, -sft_epochs))
-        prefer = Course(name, count, trainer.dpo(self.groups, first), dpo_epochs, dpo_epochs, after=first)
-        dpo = trainer.train(prefer, partial(self.run.report, charts.LOSS, name), partial(watch, 0))
-        after_sft = sft.seen[-1][1] if sft.seen else self.start
-        looks = [after_sft, *(seen for _, seen in dpo.seen)]
-        problems = list(filter(None, (sft.problem, dpo.problem)))
-        return Arm(self.start, looks, self.run.step(f"{name}, squeezing", finish), problems)
+        imitate, prefer = trainer.sft(self.groups, [IMITATED[name]] * count), trainer.dpo(self.groups, sft_name)
+        report = partial(self.run.report, charts.LOSS, name)
+        sft = Stage(sft_name, count, imitate, sft_epochs, sft_epochs, evaluate=partial(evaluate, -sft_epochs))
+        dpo = Stage(name, count, prefer, dpo_epochs, dpo_epochs, sft_name, report, partial(evaluate, 0))
+        *_, after_sft = self.start, *trainer.train(sft)
+        return Arm(self.start, [after_sft, *trainer.train(dpo)], self.run.step(f"{name}, squeezing", finish))
 
     def trace(self) -> dict[str, tuple[influence.Matrix, influence.Matrix]]:
-        """From where DPO begins."""
-        policy, groups = self.trainer.at(_sft_of(charts.USUAL)), self.groups[: self.settings.traced]
+        """Predict and measure one step's influence, from the weights at which DPO begins."""
+        policy, groups = self.trainer.at(sft_of(charts.USUAL)), self.groups[: self.settings.traced]
         traced = influence.trace(policy, groups, self.settings.beta, self.settings.probe_rate, self.run.advance)
         for name, matrices in traced.items():
             for predicted, measured in zip(*map(chain.from_iterable, matrices), strict=True):
                 self.run.report(charts.PREDICTED, f"A step of {name}", 1_000 * predicted, 1_000 * measured)
         return traced
 
-    def _report(self, arm: str, epoch: int, seen: Look) -> Look:
+    def _report(self, arm: str, epoch: int, seen: Snapshot) -> Snapshot:
         for name, values in changes(self.start, seen).items():
             self.run.report(charts.PROBES[arm], name, epoch, fmean(values))
         return seen
-
-
-def _sft_of(arm: str) -> str:
-    return arm.partition(",")[0]

@@ -12,7 +12,7 @@ from steerboard.training import losses
 from steerboard.training.policy import Policy
 from steerboard.training.sequences import Group
 
-Matrix = list[list[float]]  # By the pair that is trained on, and then the preferred answer that is watched.
+Matrix = list[list[float]]  # A row for each pair that is trained on, and a column for each watched answer.
 
 
 def gradient(value: Tensor, parameters: Iterable[Tensor]) -> Tensor:
@@ -20,7 +20,7 @@ def gradient(value: Tensor, parameters: Iterable[Tensor]) -> Tensor:
 
 
 def predicted_change(watched: Tensor, loss: Tensor, rate: float) -> Tensor:
-    """From the gradients of the watched log-probabilities, in rows, and that of the loss."""
+    """The predicted change, given the watched log-probabilities' gradients as rows, and the loss's gradient."""
     return -rate * watched @ loss
 
 
@@ -40,13 +40,13 @@ def trace(
 
     watched, before = torch.stack([gradient(policy.log_probs(each, [0])[0], parameters) for each in groups]), chosen()
     found: dict[str, tuple[Matrix, Matrix]] = {"SFT": ([], []), "DPO": ([], [])}
-    for place, group in enumerate(groups):
-        for name, slope in (("SFT", -watched[place]), ("DPO", gradient(dpo_loss(group), parameters))):
+    for index, group in enumerate(groups):
+        for name, slope in (("SFT", -watched[index]), ("DPO", gradient(dpo_loss(group), parameters))):
             found[name][0].append(predicted_change(watched, slope, rate).tolist())
             with torch.no_grad():
-                for own, part in zip(parameters, slope.split([each.numel() for each in parameters]), strict=True):
-                    own -= rate * part.view_as(own)
+                for weight, part in zip(parameters, slope.split([each.numel() for each in parameters]), strict=True):
+                    weight -= rate * part.view_as(weight)
             found[name][1].append((chosen() - before).tolist())
             policy.load(start)
-        advance((place + 1) / len(groups))
+        advance((index + 1) / len(groups))
     return found

@@ -1,4 +1,4 @@
-"""What a run came to: what rose and fell, whether DPO squeezed, and how well one step is predicted."""
+"""A run's outcome: which answers rose and fell, whether DPO squeezed, and how well one step is predicted."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -15,17 +15,17 @@ from steerboard.votes.preferences import Pair, Preferences, turns_in
 
 ADAPTERS = {USUAL: "adapter.zip", EXTEND: "adapter-extended.zip"}
 FORM, WELL_PREDICTED = "+,.1f", 0.99
-Look = list[dict[str, float]]  # For each watched prompt: its probes' log-probabilities.
+Snapshot = list[dict[str, float]]  # For each watched prompt: its probes' log-probabilities.
+Traces = Mapping[str, Any]  # From `influence.trace`.
 
 
 class Arm(NamedTuple):
-    start: Look
-    looks: list[Look]  # As DPO begins, and after each of its epochs.
-    shares: list[list[list[float]]]
-    problems: list[str]
+    start: Snapshot
+    snapshots: list[Snapshot]  # Taken as DPO begins, and after each of its epochs.
+    shares: list[list[list[float]]]  # From `squeezing.shares`.
 
     def during_dpo(self, probe: str, epoch: int = -1) -> Score:
-        return estimates.mean(probe, changes(self.looks[0], self.looks[epoch])[probe])
+        return estimates.mean(probe, changes(self.snapshots[0], self.snapshots[epoch])[probe])
 
     def to_the_likeliest(self) -> Score:
         """Along the rejected answers: the probability that DPO added to the token which was already on top."""
@@ -33,12 +33,17 @@ class Arm(NamedTuple):
 
     @property
     def squeezed(self) -> bool:
-        """The preferred answers fell clearly, while what was likeliest rose."""
+        """Whether the preferred answers clearly fell during DPO, while the likeliest tokens rose."""
         rose = (self.during_dpo(ARGMAX).value or 0) > 0 or direction(self.to_the_likeliest()) > 0
         return direction(self.during_dpo(CHOSEN)) < 0 and rose
 
 
-def changes(before: Look, after: Look) -> dict[str, list[float]]:
+def sft_of(arm: str) -> str:
+    """The name of an arm's SFT stage."""
+    return arm.partition(",")[0]
+
+
+def changes(before: Snapshot, after: Snapshot) -> dict[str, list[float]]:
     found: dict[str, list[float]] = {}
     for first, last in zip(before, after, strict=True):
         for name in first:
@@ -46,9 +51,9 @@ def changes(before: Look, after: Look) -> dict[str, list[float]]:
     return found
 
 
-def outcome(found: Preferences, pairs: Sequence[Pair], arms: Mapping[str, Arm], traced: Mapping[str, Any]) -> Outcome:
+def outcome(data: Preferences, pairs: list[Pair], arms: dict[str, Arm], traced: Traces, problems: list[str]) -> Outcome:
     usual, extended = arms[USUAL], arms[EXTEND]
-    ends = {USUAL: usual.looks[-1], EXTEND: extended.looks[-1], "SFT alone": usual.looks[0]}
+    ends = {USUAL: usual.snapshots[-1], EXTEND: extended.snapshots[-1], "SFT alone": usual.snapshots[0]}
     scores = [estimates.mean(name, changes(usual.start, end)[CHOSEN]) for name, end in ends.items()]
     remedy = estimates.mean("", changes(ends[USUAL], ends[EXTEND])[CHOSEN])
     verdict = (
@@ -67,44 +72,42 @@ def outcome(found: Preferences, pairs: Sequence[Pair], arms: Mapping[str, Arm], 
     if "SFT, on others" in fits:
         others = " and ".join(f"{fits[f'{name}, on others']:.4f}" for name in traced)
         notes[-1] += f" Leaving out each pair's effect on itself: {others}."
-    warnings = [*found.warnings, *usual.problems, *extended.problems, *_squeezing_warnings(usual, extended, remedy)]
+    warnings = [*data.warnings, *problems, *_squeezing_warnings(usual, extended, remedy)]
     if not min(fits["SFT"], fits["DPO"]) > WELL_PREDICTED:
         warnings.append(
             "The prediction is poor at this probe rate. A large one bends it, and a tiny one is lost in rounding."
         )
 
-    metrics = estimates.values_of("chosen", scores) | found.counts
+    metrics = estimates.values_of("chosen", scores) | data.counts
     metrics |= {f"correlation/{name}": fit for name, fit in fits.items()}
-    metrics |= {"squeezed": usual.squeezed * 1, "squeezed_with_remedy": extended.squeezed * 1}
-    tables = {
-        "probes": ("Changes, with 95% intervals", _probe_rows(arms)),
-        "squeezing": ("Squeezing", _squeezing_rows(arms)),
-        "influence": ("Influence", _influence_rows(pairs, traced)),
+    metrics |= {"squeezed": int(usual.squeezed), "squeezed_with_remedy": int(extended.squeezed)}
+    sheets = {
+        "probes": Sheet.of("Changes, with 95% intervals", _probe_rows(arms)),
+        "squeezing": Sheet.of("Squeezing", _squeezing_rows(arms)),
+        "influence": Sheet.of("Influence", _influence_rows(pairs, traced)),
     }
-    sheets = {key: Sheet.of(title, rows) for key, (title, rows) in tables.items()}
     downloads: Downloads = {file: Asset("adapter", f"Adapter: {name}") for name, file in ADAPTERS.items()}
-    return Outcome(
-        verdict, [*scores, Score(name="Untouched model", value=0)], metrics, notes, warnings, sheets, downloads
-    )
+    scores.append(Score(name="Untouched model", value=0))
+    return Outcome(verdict, scores, metrics, notes, warnings, sheets, downloads)
 
 
 def _squeezing_warnings(usual: Arm, extended: Arm, remedy: Score) -> list[str]:
     if direction(usual.during_dpo(CHOSEN)) >= 0:
         return []
-    since = next(epoch for epoch in range(1, len(usual.looks)) if direction(usual.during_dpo(CHOSEN, epoch)) < 0)
+    since = next(epoch for epoch in range(1, len(usual.snapshots)) if direction(usual.during_dpo(CHOSEN, epoch)) < 0)
     what = f"DPO made even the preferred answers less likely, clearly so after epoch {since}."
     if not usual.squeezed:
         return [f"{what} The likeliest tokens did not gain, so this is not squeezing. Try a lower learning rate."]
     helps = "helped here" if direction(remedy) > 0 else "did not clearly help here"
+    caveat = ", though it squeezed too" if extended.squeezed else ""
     return [
         f"This run fell into squeezing. {what} Their probability went to what was likeliest anyway. The "
-        "paper's remedy, "
-        f"SFT on both answers first, {helps}{', though it squeezed too' * extended.squeezed}. Its adapter is below. "
+        f"paper's remedy, SFT on both answers first, {helps}{caveat}. Its adapter is below. "
         "Fewer DPO epochs also limit the harm."
     ]
 
 
-def _correlations(traced: Mapping[str, Any]) -> dict[str, float]:
+def _correlations(traced: Traces) -> dict[str, float]:
     fits = {}
     for name, (predicted, measured) in ((name, np.array(each)) for name, each in traced.items()):
         others = ~np.eye(len(predicted), dtype=bool)
@@ -118,12 +121,10 @@ def _correlations(traced: Mapping[str, Any]) -> dict[str, float]:
 def _probe_rows(arms: Mapping[str, Arm]) -> list[dict[str, Any]]:
     rows: dict[str, dict[str, Any]] = {}
     for name, arm in arms.items():
-        stages = {
-            name.partition(",")[0]: (arm.start, arm.looks[0]),
-            f"DPO after {name.partition(',')[0]}": (arm.looks[0], arm.looks[-1]),
-        }
-        for stage, looks in stages.items():
-            for probe, values in changes(*looks).items():
+        sft = sft_of(name)
+        stages = {sft: (arm.start, arm.snapshots[0]), f"DPO after {sft}": (arm.snapshots[0], arm.snapshots[-1])}
+        for stage, snapshots in stages.items():
+            for probe, values in changes(*snapshots).items():
                 rows.setdefault(probe, {"Probe": probe})[stage] = brief(estimates.mean(probe, values), FORM)
     return list(rows.values())
 
@@ -142,7 +143,7 @@ def _squeezing_rows(arms: Mapping[str, Arm]) -> list[dict[str, Any]]:
     return rows
 
 
-def _influence_rows(pairs: Sequence[Pair], traced: Mapping[str, Any]) -> list[dict[str, Any]]:
+def _influence_rows(pairs: Sequence[Pair], traced: Traces) -> list[dict[str, Any]]:
     labels = [f"{number}. {turns_in(pair.prompt)[-1][1][:60]}" for number, pair in enumerate(pairs, start=1)]
     return [
         {"Step of": name, "Trained on": labels[row], "Watched": labels[column]}

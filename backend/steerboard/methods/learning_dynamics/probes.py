@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
-from steerboard.files.tables import Role, Table
-from steerboard.methods.contract import Inputs
+from steerboard.files.tables import Role
+from steerboard.methods.contract import Inputs, table_of
 from steerboard.methods.learning_dynamics.settings import Settings
 from steerboard.methods.preferences import read_pairs
 from steerboard.methods.tips import PROSE, TIPS, VAGUE
@@ -25,31 +25,29 @@ FEWEST_PROMPTS = 2
 
 
 @dataclass
-class Material:
-    found: Preferences
-    more: Mapping[str, Sequence[str]]  # The optional columns, by their labels.
+class Data:
+    preferences: Preferences
+    extra_columns: Mapping[str, Sequence[str]]  # The optional columns, by their labels.
 
     def answers(self, pairs: Sequence[Pair], count: int, seed: int) -> list[dict[str, str]]:
-        """For the first `count` pairs."""
-        chance, probes = random.Random(seed), []
-        for place, pair in enumerate(pairs[:count]):
-            other = next(each for each in (*pairs[place:], *pairs) if each.opening != pair.opening)
+        """The probe answers for each of the first `count` pairs, by the probes' names."""
+        rng, probes = random.Random(seed), []
+        for index, pair in enumerate(pairs[:count]):
+            other = next(each for each in (*pairs[index:], *pairs) if each.opening != pair.opening)
             words = pair.chosen.split()
-            own = {CHOSEN: pair.chosen, REJECTED: pair.rejected, ELSEWHERE: other.chosen}
-            own |= {UNRELATED: PROSE[place % len(PROSE)], SHUFFLED: " ".join(chance.sample(words, len(words)))}
-            given = {name: cells[pair.row].strip() for name, cells in self.more.items()}
-            probes.append(own | {name: text for name, text in given.items() if 0 < len(text) <= LONGEST_TEXT})
+            answers = {CHOSEN: pair.chosen, REJECTED: pair.rejected, ELSEWHERE: other.chosen}
+            answers |= {UNRELATED: PROSE[index % len(PROSE)], SHUFFLED: " ".join(rng.sample(words, len(words)))}
+            given = {name: cells[pair.row].strip() for name, cells in self.extra_columns.items()}
+            probes.append(answers | {name: text for name, text in given.items() if 0 < len(text) <= LONGEST_TEXT})
         return probes
 
 
 def example(settings: Settings, seed: int) -> Inputs:
     rows = [[tip.question, tip.answer, vague, tip.reworded] for tip, vague in zip(TIPS, cycle(VAGUE))]
-    table = Table("tips.csv", [role.name for role in ROLES[:4]], rows)
-    table.cast(ROLES, {})
-    return Inputs({"pairs": [table]})
+    return Inputs({"pairs": [table_of("tips.csv", [role.name for role in ROLES[:4]], rows, ROLES)]})
 
 
-def read(inputs: Inputs, settings: Settings) -> Material:
+def read(inputs: Inputs, settings: Settings) -> Data:
     [table] = inputs.tables["pairs"]
-    more = {role.label: table.column(role.name) for role in OPTIONAL if role.name in table.roles}
-    return Material(read_pairs(inputs, FEWEST_PROMPTS), more)
+    extra_columns = {role.label: table.column(role.name) for role in OPTIONAL if role.name in table.roles}
+    return Data(read_pairs(inputs, FEWEST_PROMPTS), extra_columns)

@@ -8,7 +8,7 @@ from steerboard.serving.models import SMALL
 from steerboard.training.settings import Tuning
 
 
-class Own(contract.Settings):
+class OwnSettings(contract.Settings):
     model: ModelName = Field(SMALL.name, description="A copy of it is trained.")
     pairs: int = Field(12, ge=2, le=100_000, title="Pairs to train on", description="A larger file is sampled.")
     sft_epochs: int = Field(2, ge=1, le=20, title="SFT epochs", description="Passes in which it imitates answers.")
@@ -23,5 +23,5 @@ class Own(contract.Settings):
     )
 
 
-class Settings(Tuning, Own):
+class Settings(Tuning, OwnSettings):
     learning_rate: float = Field(2e-3, gt=0, le=1_000, description=Tuning.model_fields["learning_rate"].description)

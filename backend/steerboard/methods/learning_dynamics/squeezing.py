@@ -18,16 +18,16 @@ def squeeze(p: Tensor, pushed: Tensor, size: float) -> Tensor:
 
 
 def shares(trainer: Trainer, groups: Sequence[Group], before: str, after: str) -> list[list[list[float]]]:
-    """For each prompt, and each bucket: its mean probability before DPO, after it, and after one step by the formula.
+    """For each prompt and bucket: the mean probability before DPO, after it, and after one step by the formula.
 
-    The places are those along the rejected answer where its token was not the likeliest.
+    The means are over the positions in the rejected answer where its token was not the likeliest.
     """
     found = []
     for group in groups:
-        (first, tokens), (last, _) = (next(trainer.at(course).distributions(group, [1])) for course in (before, after))
-        places = first.argmax(-1) != tokens
-        places |= ~places.any()  # An answer that the model would write itself has no such place.
-        first, last, tokens = first[places].exp(), last[places].exp(), tokens[places]
+        (first, tokens), (last, _) = (next(trainer.at(stage).distributions(group, [1])) for stage in (before, after))
+        positions = first.argmax(-1) != tokens
+        positions |= ~positions.any()  # An answer that the model would write itself has no such position.
+        first, last, tokens = first[positions].exp(), last[positions].exp(), tokens[positions]
         likeliest = first.scatter(1, tokens[:, None], -1).topk(10).indices
         moments = torch.stack([first, last, squeeze(first, tokens, 1)])
         columns = (tokens[:, None], likeliest[:, :1], likeliest[:, 1:])

@@ -1,30 +1,15 @@
-"""LongPO: Long Context Self-Evolution of LLMs through Short-to-Long Preference Optimization. Chen et al., ICLR 2025,
-arXiv 2502.13922.
+"""LongPO (Chen et al.): short-to-long preference optimisation.
 
 A model's answer from one passage is preferred to its own answer from the whole document (`turns`). It then learns that
 preference while reading the document, held close to what it said with only the passage (`objective`).
 """
 
-from collections.abc import Mapping
-
 from steerboard.files.documents import FORMATS
-from steerboard.methods.contract import Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.methods.longpo import charts, documents
 from steerboard.methods.longpo.example import example
 from steerboard.methods.longpo.settings import Settings
-from steerboard.serving.models import Model
-from steerboard.training.settings import check_trainable
-
-
-def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> None:
-    check_trainable(models[settings.model])
-
-
-def run(library: documents.Library, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.longpo.experiment import experiment
-
-    return experiment(library, settings, run)
-
+from steerboard.training.settings import admit_trainable
 
 METHOD = Method(
     name="longpo",
@@ -82,8 +67,8 @@ METHOD = Method(
     example_note="Made-up reports on made-up towns, from a model-written template, with test questions.",
     example=example,
     read=documents.read,
-    run=run,
-    admit=admit,
+    run=lazy_experiment(__name__),
+    admit=admit_trainable,
     measure=Measure(
         "Answer overlap (F1)",
         "Words shared with the right answer, or where none is given with the model's own answer from the passage. On "

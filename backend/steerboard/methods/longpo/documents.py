@@ -1,4 +1,4 @@
-"""Documents as passages, cut into the stretches that are read at once."""
+"""Reading documents, and cutting them into passages and into the stretches that a model reads at once."""
 
 import json
 import random
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from steerboard.core.errors import InputError
 from steerboard.files.documents import read_document
 from steerboard.files.tables import Role, Table, folded, is_table, sheets
-from steerboard.methods.contract import Inputs
+from steerboard.methods.contract import Inputs, rows_by_role
 from steerboard.methods.longpo.settings import Settings
 from steerboard.methods.tips import TIPS
 
@@ -30,21 +30,21 @@ SHORT_ROLES = (
 FEWEST, HELD_OUT = 4, 1 / 3
 
 
-class Given(NamedTuple):
+class Question(NamedTuple):
     passage: str
     question: str
     answer: str
 
 
 class Document(NamedTuple):
-    source: int
-    passages: list[str]  # Those that can be asked about.
+    source: int  # The number of the uploaded text that this is a stretch of.
+    passages: list[str]  # The passages that can be asked about, which leaves out any filler.
     text: str
-    given: list[Given]
+    given: list[Question]
 
 
 @dataclass
-class Library:
+class Corpus:
     documents: list[Document] = field(default_factory=list)
     short_tasks: list[tuple[str, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -53,7 +53,7 @@ class Library:
 def document_sheets(
     name: str, content: bytes, roles: Sequence[Role], chosen: Mapping[str, str], only: str | None = None
 ) -> Iterator[Table]:
-    """A document reads as a table of one cell."""
+    """Read a table as usual, and any other document as a table of one cell."""
     if is_table(Path(name)):
         yield from sheets(name, content, roles, chosen, only)
     else:
@@ -62,113 +62,104 @@ def document_sheets(
             yield Table(name, ["text"], [[text]], notes=warnings)
 
 
-def read(inputs: Inputs, settings: Settings) -> Library:
-    library, texts = Library(), dict[str, list[tuple[str, str, int | None]]]()
+def read(inputs: Inputs, settings: Settings) -> Corpus:
+    corpus, texts = Corpus(), dict[str, list[tuple[str, str, int | None]]]()
     for table in inputs.tables["documents"]:
-        library.warnings += table.notes
-        for row, text in enumerate(table.column("text")):
-            texts.setdefault(text.strip(), []).extend(_questions(table, row))
+        corpus.warnings += table.notes
+        for row, cells in enumerate(rows_by_role(table)):
+            texts.setdefault(cells["text"], []).extend(_questions(table, row, cells))
     short = lost = 0
     for source, (text, questions) in enumerate(texts.items()):
-        passages = _listed(text) or passages_of(text, settings.passage_words)
-        given = [Given(passage, *each[:2]) for each in questions if (passage := _home(passages, *each[1:]))]
-        stretches = [own for own in _joined(passages, settings.document_words) if len(own) > 1 or settings.fill]
-        library.documents += [
-            Document(source, own, "\n\n".join(own), [each for each in given if each.passage in own])
-            for own in stretches
-        ]
+        passages = _json_passages(text) or passages_of(text, settings.passage_words)
+        given = [Question(passage, *each[:2]) for each in questions if (passage := _passage_with(passages, *each[1:]))]
+        stretches = [group for group in _joined(passages, settings.document_words) if len(group) > 1 or settings.fill]
+        for stretch in stretches:
+            inside = [each for each in given if each.passage in stretch]
+            corpus.documents.append(Document(source, stretch, "\n\n".join(stretch), inside))
         short, lost = short + (not stretches), lost + len(questions) - len(given)
     if short:
-        library.warnings.append(f"Documents left out as empty, or as no longer than one passage: {short:,}.")
+        corpus.warnings.append(f"Documents left out as empty, or as no longer than one passage: {short:,}.")
     if lost:
-        library.warnings.append(f"Questions left out since their answer is not in the text, word for word: {lost:,}.")
-    if len(library.documents) < FEWEST:
+        corpus.warnings.append(f"Questions left out since their answer is not in the text, word for word: {lost:,}.")
+    if len(corpus.documents) < FEWEST:
         lack = (
             f"It takes {FEWEST} documents, or stretches of {settings.document_words:,} words, with two "
-            f"passages or more. There are {len(library.documents)}. Add more text, or read fewer words at once."
+            f"passages or more. There are {len(corpus.documents)}. Add more text, or read fewer words at once."
         )
-        raise InputError(" ".join([lack, *library.warnings]))
-    if not settings.own_questions and sum(bool(each.given) for each in library.documents) < FEWEST:
+        raise InputError(" ".join([lack, *corpus.warnings]))
+    if not settings.own_questions and sum(bool(each.given) for each in corpus.documents) < FEWEST:
         raise InputError(f"To train on your questions, {FEWEST} documents need a question and its answer.")
-    library.short_tasks = _short_tasks(inputs.tables.get("short_tasks", []))
-    return library
+    corpus.short_tasks = _short_tasks(inputs.tables.get("short_tasks", []))
+    return corpus
 
 
 def passages_of(text: str, words: int) -> list[str]:
-    """Paragraphs joined up to about that length. An overlong one is cut at its sentences, or failing those anywhere."""
-    pieces = []
+    """Join paragraphs into passages of about `words`. A long one is cut at its sentences, or else anywhere."""
+    parts = []
     for paragraph in map(str.split, re.split(r"\n\s*\n", text)):
         if len(paragraph) <= 2 * words:
-            pieces += [" ".join(paragraph)] * bool(paragraph)
+            parts += [" ".join(paragraph)] if paragraph else []
             continue
         for sentence in map(str.split, re.split(r"(?<=[.!?]) ", " ".join(paragraph))):
-            pieces += [" ".join(sentence[first : first + words]) for first in range(0, len(sentence), words)]
-    return [" ".join(own) for own in _joined(pieces, words)]
+            parts += [" ".join(sentence[first : first + words]) for first in range(0, len(sentence), words)]
+    return [" ".join(group) for group in _joined(parts, words)]
 
 
 def split(documents: Sequence[Document], settings: Settings, seed: int) -> tuple[list[Document], list[Document]]:
-    """To train on, and held out. Stretches of one document stay together where there are enough documents."""
-    chance = random.Random(seed)
-    drawn = sorted(chance.sample(documents, len(documents)), key=lambda each: not each.given)[: settings.documents]
+    """Return the training and the held-out documents. Given enough texts, the stretches of one stay together."""
+    rng = random.Random(seed)
+    drawn = sorted(rng.sample(documents, len(documents)), key=lambda each: not each.given)[: settings.documents]
     keys = [each.source for each in drawn]
     keys = keys if len(set(keys)) >= FEWEST else list(range(len(drawn)))
     held = set(list(dict.fromkeys(keys))[: max(2, round(HELD_OUT * len(set(keys))))])
     sides = [[each for each, key in zip(drawn, keys, strict=True) if (key in held) == side] for side in (False, True)]
-    taught, tested = ([_filled(each, side, settings, chance) for each in side] for side in sides)
-    return taught, tested
+    trained, tested = ([_filled(each, side, settings, rng) for each in side] for side in sides)
+    return trained, tested
 
 
-def _filled(document: Document, others: Sequence[Document], settings: Settings, chance: random.Random) -> Document:
+def _filled(document: Document, others: Sequence[Document], settings: Settings, rng: random.Random) -> Document:
+    """With `fill`, pad a document with passages of the others."""
     if not settings.fill:
         return document
     parts, room = [document.text], settings.document_words - len(document.text.split())
-    spare = [
-        passage
-        for other in chance.sample(others, min(len(others), 200))
-        if other is not document
-        for passage in other.passages
-    ]
-    for passage in spare:
+    donors = [other for other in rng.sample(others, min(len(others), 200)) if other is not document]
+    for passage in (passage for donor in donors for passage in donor.passages):
         if (room := room - len(passage.split())) < 0:
             break
-        parts.insert(chance.choice([0, len(parts)]), passage)
+        parts.insert(rng.choice([0, len(parts)]), passage)
     return document._replace(text="\n\n".join(parts))
 
 
-def _joined(pieces: Sequence[str], words: int) -> list[list[str]]:
+def _joined(parts: Sequence[str], words: int) -> list[list[str]]:
     groups, room = list[list[str]](), 0
-    for piece in pieces:
-        if (length := len(piece.split())) > room:
+    for part in parts:
+        if (length := len(part.split())) > room:
             groups.append([])
             room = words
-        groups[-1].append(piece)
+        groups[-1].append(part)
         room -= length
     return groups
 
 
-def _listed(cell: str) -> list[str]:
+def _json_passages(cell: str) -> list[str]:
     with suppress(ValueError, TypeError, AttributeError, RecursionError):
         return [each.strip() for each in json.loads(cell) if each.strip()] if cell.startswith("[") else []
     return []
 
 
-def _questions(table: Table, row: int) -> list[tuple[str, str, int | None]]:
-    """Each with its answer, and its passage's place if that is given."""
-    cells = {role: table.rows[row][place].strip() for role, place in table.roles.items()}
-    found: list[tuple[str, str, int | None]] = []
-    if cells.get("question"):
-        found.append((cells["question"], cells.get("answer", ""), None))
+def _questions(table: Table, row: int, cells: Mapping[str, str]) -> list[tuple[str, str, int | None]]:
+    """A row's questions, each with its answer and, if it is given, the index of its passage."""
+    single = [(cells["question"], cells.get("answer", ""), None)] if cells.get("question") else []
     try:
         listed = json.loads(cells.get("questions") or "[]")
-        return found + [(each["question"].strip(), each["answer"].strip(), each.get("chunk")) for each in listed]
+        return single + [(each["question"].strip(), each["answer"].strip(), each.get("chunk")) for each in listed]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise table.fault(row, table.roles["questions"], "it must list questions, each with its answer.") from None
 
 
-def _home(passages: Sequence[str], answer: str, place: int | None) -> str | None:
-    """The passage that holds the answer."""
-    if isinstance(place, int) and 0 <= place < len(passages) and answer and folded(answer) in folded(passages[place]):
-        return passages[place]
+def _passage_with(passages: Sequence[str], answer: str, index: int | None) -> str | None:
+    if isinstance(index, int) and 0 <= index < len(passages) and answer and folded(answer) in folded(passages[index]):
+        return passages[index]
     words = re.compile(rf"(?<!\w){re.escape(folded(answer))}(?!\w)")
     return next((passage for passage in passages if answer and words.search(folded(passage))), None)
 
@@ -177,13 +168,6 @@ def _short_tasks(tables: Sequence[Table]) -> list[tuple[str, str]]:
     if not tables:
         return [(tip.question, tip.answer) for tip in TIPS]
     [table] = tables
-    contexts = table.column("context") if "context" in table.roles else [""] * len(table.rows)
-    rows = zip(contexts, table.column("prompt"), table.column("response"), strict=True)
-    tasks = [
-        (f"{text}\n\n{prompt}".strip(), answer.strip())
-        for text, prompt, answer in rows
-        if prompt.strip() and answer.strip()
-    ]
-    if not tasks:
+    if not (rows := [row for row in rows_by_role(table) if row["prompt"] and row["response"]]):
         raise InputError(f"{table.title} has no row with both a prompt and a response.")
-    return tasks
+    return [(f"{row.get('context', '')}\n\n{row['prompt']}".strip(), row["response"]) for row in rows]

@@ -2,8 +2,7 @@
 
 import random
 
-from steerboard.files.tables import Table
-from steerboard.methods.contract import Inputs
+from steerboard.methods.contract import Inputs, table_of
 from steerboard.methods.longpo.documents import ROLES
 from steerboard.methods.longpo.settings import Settings
 
@@ -24,20 +23,18 @@ TOWNS, REPORTS = 6, 48
 
 
 def example(settings: Settings, seed: int) -> Inputs:
-    chance, rows = random.Random(seed), []
+    rng, rows = random.Random(seed), []
     for _ in range(REPORTS):
         facts = {
-            "town": [stem + chance.choice(ENDINGS) for stem in chance.sample(STEMS, TOWNS)],
-            "trade": chance.sample(TRADES, TOWNS),
-            "building": chance.choices(BUILDINGS, k=TOWNS),
-            "miles": list(map(str, chance.sample(range(2, 60), TOWNS))),
-            "year": list(map(str, chance.sample(range(1700, 1950), TOWNS))),
-            "houses": list(map(str, chance.sample(range(100, 999), TOWNS))),
+            "town": [stem + rng.choice(ENDINGS) for stem in rng.sample(STEMS, TOWNS)],
+            "trade": rng.sample(TRADES, TOWNS),
+            "building": rng.choices(BUILDINGS, k=TOWNS),
+            "miles": list(map(str, rng.sample(range(2, 60), TOWNS))),
+            "year": list(map(str, rng.sample(range(1700, 1950), TOWNS))),
+            "houses": list(map(str, rng.sample(range(100, 999), TOWNS))),
         }
         towns = [dict(zip(facts, values, strict=True)) for values in zip(*facts.values(), strict=True)]
         text = "\n\n".join(PARAGRAPH.format(**town) for town in towns)
-        for town, (asked, question) in zip(chance.sample(towns, len(QUESTIONS)), QUESTIONS.items(), strict=True):
+        for town, (asked, question) in zip(rng.sample(towns, len(QUESTIONS)), QUESTIONS.items(), strict=True):
             rows.append([text, question.format(**town), town[asked]])
-    table = Table("made-up towns.csv", ["text", "question", "answer"], rows)
-    table.cast(ROLES, {})
-    return Inputs({"documents": [table]})
+    return Inputs({"documents": [table_of("made-up towns.csv", ["text", "question", "answer"], rows, ROLES)]})

@@ -21,8 +21,8 @@ class Example(NamedTuple):
 
     @classmethod
     def of(cls, chat: Chat, document: str, turns: Sequence[Turn]) -> Self:
-        def both(texts: Sequence[str], own: Sequence[Turn]) -> Group:
-            asked = [(prompt(text, turn.question), turn) for text, turn in zip(texts, own, strict=True)]
+        def both(texts: Sequence[str], matching: Sequence[Turn]) -> Group:
+            asked = [(prompt(text, turn.question), turn) for text, turn in zip(texts, matching, strict=True)]
             chosen = [Exchange(question, turn.short, turn.short_ended) for question, turn in asked]
             rejected = [Exchange(question, turn.long, turn.long_ended) for question, turn in asked]
             return chat.conversation(chosen), chat.conversation(rejected)
@@ -32,7 +32,7 @@ class Example(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    imitates: int | None  # The sequence whose mean loss counts.
+    imitates: int | None  # The index in `Example.long` of the sequence whose mean token loss counts.
     weight: float  # λ.
     short_reference: bool = True
 
@@ -57,20 +57,20 @@ def reference(trainer: Trainer, example: Example, *, short: bool) -> Tensor:
 
 
 def objective(
-    trainer: Trainer, examples: Sequence[Example], recipe: Recipe, beta: float, note: Callable[[float], None]
+    trainer: Trainer, examples: Sequence[Example], recipe: Recipe, beta: float, record: Callable[[float], None]
 ) -> Objective:
-    """`note` gets each example's L_pref."""
-    which = [CHOSEN, REJECTED] * bool(recipe.weight) + ([] if recipe.imitates is None else [recipe.imitates])
+    """A recipe's training objective. `record` is called with each example's L_pref."""
+    which = ([CHOSEN, REJECTED] if recipe.weight else []) + ([] if recipe.imitates is None else [recipe.imitates])
 
     def parts(batch: Sequence[int]) -> Iterator[Tensor]:
-        for example in (examples[place] for place in batch):
+        for example in (examples[index] for index in batch):
             before = reference(trainer, example, short=recipe.short_reference) if recipe.weight else None
             log_probs, terms = trainer.policy.log_probs(example.long, which), []
             if before is not None:
-                note((preference := losses.dpo(log_probs[:2], before, beta)).item())
+                record((preference := losses.dpo(log_probs[:2], before, beta)).item())
                 terms.append(recipe.weight * preference / len(batch))
             if recipe.imitates is not None:
-                tokens = sum(len(examples[place].long[recipe.imitates].places) for place in batch)
+                tokens = sum(len(examples[index].long[recipe.imitates].places) for index in batch)
                 terms.append(losses.sft(log_probs[-1], tokens))
             yield torch.stack(terms).sum()
 

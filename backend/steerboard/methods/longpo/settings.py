@@ -10,7 +10,7 @@ from steerboard.serving.models import SMALL
 from steerboard.training.settings import Tuning
 
 
-class Own(contract.Settings):
+class OwnSettings(contract.Settings):
     model: ModelName = Field(SMALL.name, description="It writes the questions and answers, and a copy is trained.")
     weight: float = Field(
         0.01, gt=0, le=100, title="λ, the preference's weight", description="Beside the loss on the text itself."
@@ -32,7 +32,7 @@ class Own(contract.Settings):
     short_tasks: int = Field(8, ge=2, le=5_000, description="How many measure the drift.", **RARE)
 
 
-class Settings(Tuning, Own):
+class Settings(Tuning, OwnSettings):
     batch: int = Field(1, ge=1, le=256, description="The documents in one update.", **RARE)
 
     @model_validator(mode="after")

@@ -9,7 +9,7 @@ from steerboard.labeller.labels import outcome_of
 from steerboard.measures.overlap import words_of
 from steerboard.methods.asking import ask_all
 from steerboard.methods.contract import Run
-from steerboard.methods.longpo.documents import Document, Given
+from steerboard.methods.longpo.documents import Document, Question
 from steerboard.methods.longpo.settings import Settings
 from steerboard.serving.protocol import Sampling
 
@@ -21,7 +21,7 @@ QUESTION_TOKENS = 32
 class Turn(NamedTuple):
     passage: str
     question: str
-    right: str  # For scoring only, and blank where it is not known.
+    right: str  # The right answer, used only for scoring. It is blank if unknown.
     short: str
     short_ended: bool
     long: str
@@ -33,7 +33,7 @@ class Turn(NamedTuple):
 
     @property
     def flaw(self) -> str | None:
-        """Why it makes no pair."""
+        """Why this turn cannot be a preference pair, or None if it can."""
         if not self.question:
             return "where it wrote no question"
         if not (self.short and self.long):
@@ -44,42 +44,42 @@ class Turn(NamedTuple):
 
 
 def prompt(text: str, question: str) -> str:
-    """With no text, it is a later turn."""
+    """A question about a text. Later turns pass no text, since the first turn holds it."""
     return f"{text}\n\n{QUESTION.format(question=question)}".strip()
 
 
-def write_turns(documents: Sequence[Document], own: bool, settings: Settings, run: Run) -> list[list[Turn]]:
-    """Without `own`, a document's given questions are used where it has any."""
-    chance, asked = random.Random(f"{run.seed} {documents[0].text}"), list[tuple[int, Given]]()
-    for place, document in enumerate(documents):
-        choices = (not own and document.given) or [Given(passage, "", "") for passage in document.passages]
-        asked += [(place, each) for each in chance.sample(choices, min(settings.turns, len(choices)))]
+def write_turns(documents: Sequence[Document], own_questions: bool, settings: Settings, run: Run) -> list[list[Turn]]:
+    """Write each document's turns. Unless `own_questions`, a document's uploaded questions are used if it has any."""
+    rng, asked = random.Random(f"{run.seed} {documents[0].text}"), list[tuple[int, Question]]()
+    for index, document in enumerate(documents):
+        choices = (not own_questions and document.given) or [Question(passage, "", "") for passage in document.passages]
+        asked += [(index, each) for each in rng.sample(choices, min(settings.turns, len(choices)))]
 
     sampling = Sampling(max_tokens=QUESTION_TOKENS, temperature=0.7, top_p=0.9)
     requests = [
-        (ASKING.format(passage=each.passage), sampling.model_copy(update={"seed": chance.randrange(2**31)}))
+        (ASKING.format(passage=each.passage), sampling.model_copy(update={"seed": rng.randrange(2**31)}))
         for _, each in asked
         if not each.question
     ]
     written = (first_question(answer.text) for answer in ask_all(run, settings.model, requests))
-    asked = [(place, each._replace(question=each.question or next(written))) for place, each in asked]
+    asked = [(index, each._replace(question=each.question or next(written))) for index, each in asked]
 
     prompts = [
         prompt(text, each.question)
-        for place, each in asked
+        for index, each in asked
         if each.question
-        for text in (each.passage, documents[place].text)
+        for text in (each.passage, documents[index].text)
     ]
     answers = ask_all(run, settings.model, [(each, Sampling(max_tokens=settings.answer_tokens)) for each in prompts])
-    said = ((each.text.strip(), each.finish_reason == "stop") for each in answers)
+    replies = ((each.text.strip(), each.finish_reason == "stop") for each in answers)
     turns = [list[Turn]() for _ in documents]
-    for place, each in asked:
-        short, long = (next(said), next(said)) if each.question else (("", True), ("", True))
-        turns[place].append(Turn(*each, *short, *long))
+    for index, each in asked:
+        short, long = (next(replies), next(replies)) if each.question else (("", True), ("", True))
+        turns[index].append(Turn(*each, *short, *long))
     return turns
 
 
 def first_question(text: str) -> str:
-    """Blank if the model wrote none."""
+    """The first question in a text, or "" if there is none."""
     found = re.search(r"(?:^|[\n:\"“]|[.!] )\W*(\w[^\n:\"“?]{8,}\?)", text)
     return found[1] if found else ""

@@ -1,24 +1,15 @@
-"""PaLD: how much of a text, and which sentences, an LLM wrote.
+"""PaLD (Lei, Hsu and Chen): how much of a text an LLM wrote, and which sentences.
 
-Lei, Hsu and Chen, "PaLD: Detection of Text Partially Written by Large Language Models", ICLR 2025. Everything rests on
-a text score T (`scorers`, `networks`). `share` estimates the share from it, and `search` finds the sentences.
-Steerboard's own detector runs beside them, and its encoder is one of the scorers.
+Everything rests on a text score T (`scorers`, `networks`). `share` estimates the share from it, and `search` finds the
+sentences. Steerboard's own detector runs beside them, and its encoder is one of the scorers.
 """
 
 from steerboard.detect.example import example_table
-from steerboard.methods.contract import Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.methods.contract import Input, Inputs, Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.methods.pald import outcome
 from steerboard.methods.pald.settings import Settings
-from steerboard.methods.pald.splicing import Topic
 from steerboard.methods.pald.texts import ROLES, read_topics
 from steerboard.serving.models import DETECTOR
-
-
-def compare(topics: list[Topic], settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.pald.experiment import experiment
-
-    return experiment(topics, settings, run)
-
 
 METHOD = Method(
     name="pald",
@@ -68,7 +59,7 @@ METHOD = Method(
     example_note="Sentences from Python's manual, spliced with model-written ones on the same subjects.",
     example=lambda settings, seed: Inputs({"texts": [example_table()]}),
     read=lambda inputs, settings: read_topics(inputs.tables["texts"]),
-    run=compare,
+    run=lazy_experiment(__name__),
     measure=Measure(
         "Error of the share",
         "How far the estimate lay from the known share, as a mean over the test texts with its 95% interval. Lower is "

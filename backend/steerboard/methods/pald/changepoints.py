@@ -1,10 +1,12 @@
-"""Baselines that label sentences from scores y that each got alone. Authorship comes in runs."""
+"""Baselines that label sentences from their separate scores y. Most assume that authorship comes in runs."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from steerboard.methods.pald.search import Scorer
 from steerboard.methods.pald.share import Array
 
 Labels = NDArray[np.bool_]
@@ -15,8 +17,28 @@ LEAST_SIGMA = 0.25
 ROUNDS = 20
 
 
+def sentence_baselines(sentences: Sequence[str], scorer: Scorer, threshold: float) -> dict[str, Labels]:
+    """Every baseline's labels. If a change-point method finds no change, the threshold labels the whole text."""
+    y, words = np.array(scorer(sentences)), np.array([len(sentence.split()) for sentence in sentences], float)
+    alike = np.full(len(y), np.average(y, weights=words) > threshold)
+
+    wcp = alike
+    if len(segments := weighted_segments(y, words)) > 1:
+        rescored = scorer([" ".join(sentences[segment.start : segment.stop]) for segment in segments])
+        wcp = np.repeat(higher_cluster(np.array(rescored)), [len(segment) for segment in segments])
+    states = recurring_states(y, words)
+    return {
+        "threshold": y > threshold,
+        "vote": vote(y > threshold),
+        "wcp": wcp,
+        "rwcp_r": states if states.any() and not states.all() else alike,
+        "all_human": np.zeros(len(y), bool),
+        "all_llm": np.ones(len(y), bool),
+    }
+
+
 def best_threshold(scores: Array, by_llm: Labels) -> float:
-    """The one above which calling a sentence the LLM's is right most often."""
+    """The threshold at which calling the sentences above it LLM-written is right most often."""
     order = np.argsort(scores, kind="stable")
     gains = np.cumsum(np.where(by_llm[order], -1, 1))
     ends_of_ties = np.append(np.diff(scores[order]) > 0, True)
@@ -56,7 +78,7 @@ def weighted_segments(y: Array, tokens: Array) -> list[range]:
 
 
 def higher_cluster(scores: Array) -> Labels:
-    """Two-means in one dimension. There must be two scores or more."""
+    """Whether each score is in the higher of two k-means clusters. There must be two scores or more."""
     ordered = np.sort(scores)
     _, (_, cut, _) = best_cuts(ordered, np.ones(len(scores)))[1]
     return scores >= ordered[cut]

@@ -14,9 +14,9 @@ from steerboard.detect import model as detector
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.pald import changepoints, outcome, scorers, search
 from steerboard.methods.pald.outcome import BY_SHARE, ESTIMATES, NAMES, SEARCHES
-from steerboard.methods.pald.published import Calibrated, sentence_baselines
 from steerboard.methods.pald.search import Scorer
 from steerboard.methods.pald.settings import ScorerName, Settings
+from steerboard.methods.pald.share import Calibrated
 from steerboard.methods.pald.splicing import KnownText, Topic
 from steerboard.methods.pald.texts import split_topics, texts_at
 from steerboard.serving.client import Engine
@@ -27,19 +27,19 @@ BY_ONE_AUTHOR = {1: 0.0, 3: 1.0}  # Of every five test texts, the second is huma
 
 
 def experiment(topics: Sequence[Topic], settings: Settings, run: Run) -> Outcome:
-    randomness = random.Random(run.seed)
-    calibration_topics, test_topics = split_topics(topics, randomness)
+    rng = random.Random(run.seed)
+    calibration_topics, test_topics = split_topics(topics, rng)
     levels = [0.0, 1.0, *np.linspace(0, 1, settings.levels)[1:-1].tolist(), 0.0]
-    shares = [BY_ONE_AUTHOR.get(n % 5, randomness.uniform(0.1, 0.9)) for n in range(settings.test_texts)]
+    shares = [BY_ONE_AUTHOR.get(n % 5, rng.uniform(0.1, 0.9)) for n in range(settings.test_texts)]
     calibration = texts_at(
         islice(cycle(levels), settings.calibration_texts), calibration_topics, settings.sentences, f"{run.seed} known"
     )
     tests = texts_at(shares, test_topics, settings.sentences, f"{run.seed} test")
-    searched = [place for place, text in enumerate(tests) if 0 < text.share < 1][: settings.searched_texts]
+    searched = [index for index, text in enumerate(tests) if 0 < text.share < 1][: settings.searched_texts]
     names = sorted(get_args(ScorerName), key=lambda name: name != settings.scorer)
     run.plan(1 + len(names) + len(searched))
 
-    scorer_for = cache(partial(_scorer, settings, run))
+    scorer_for = cache(lambda name: scorers.cached(_scorer(settings, run, name)))
 
     def score_with(name: ScorerName) -> dict[str, Any]:
         try:
@@ -54,11 +54,11 @@ def experiment(topics: Sequence[Topic], settings: Settings, run: Run) -> Outcome
     scored |= {name: run.step(f"Score with {name}", partial(score_with, name)) for name in names[1:]}
 
     found: dict[int, dict[str, Any]] = {}
-    for place in searched:
+    for index in searched:
         threshold = scored[settings.scorer]["threshold"]
-        work = partial(_search, tests[place], partial(scorer_for, settings.scorer), threshold, settings)
-        found[place] = run.step(f"Search text {place + 1}", work)
-        found[place]["labels"]["detector"] = [score > 0.5 for score in readings[place]["scores"]]
+        work = partial(_search, tests[index], partial(scorer_for, settings.scorer), threshold, settings)
+        found[index] = run.step(f"Search text {index + 1}", work)
+        found[index]["labels"]["detector"] = [score > 0.5 for score in readings[index]["scores"]]
         for name, accuracies in outcome.accuracies(tests, found).items():
             if name in outcome.CHARTED:
                 run.report(SEARCHES, NAMES[name], len(found), float(np.mean(accuracies)))
@@ -67,23 +67,23 @@ def experiment(topics: Sequence[Topic], settings: Settings, run: Run) -> Outcome
 
 def _scorer(settings: Settings, run: Run, name: ScorerName) -> Scorer:
     if name == "encoder":
-        return scorers.remembering(lambda texts: run.ask(DETECTOR.name, partial(scorers.ask_encoder, texts)))
+        return lambda texts: run.ask(DETECTOR.name, partial(scorers.ask_encoder, texts))
     if name == "log_rank":
-        return scorers.remembering(lambda texts: run.ask(settings.model, partial(scorers.ask_log_rank, texts)))
+        return lambda texts: run.ask(settings.model, partial(scorers.ask_log_rank, texts))
     if not {"classifier": settings.classifier, "binoculars": settings.observer}.get(name, True):
         raise InputError(f"{NAMES[name]} is left out, since no model is named for it.")
     if name != "classifier" and ((model := run.ask(settings.model, _model_of)).url or model.adapter):
         raise InputError(f"{NAMES[name]} needs whole next-token distributions, which {model.name} does not give.")
     if name == "fast_detectgpt":
-        return scorers.remembering(lambda texts: run.ask(settings.model, partial(scorers.ask_fast_detectgpt, texts)))
+        return lambda texts: run.ask(settings.model, partial(scorers.ask_fast_detectgpt, texts))
 
     from steerboard.lm.hardware import pick_device
     from steerboard.methods.pald.networks import Binoculars, Classifier
 
     device = pick_device() if run.gpus else "cpu"
     if name == "classifier":
-        return scorers.remembering(Classifier(settings.classifier, settings.llm_label, device))
-    return scorers.remembering(Binoculars(model.source, settings.observer, device))
+        return Classifier(settings.classifier, settings.llm_label, device)
+    return Binoculars(model.source, settings.observer, device)
 
 
 async def _model_of(engine: Engine) -> Model:
@@ -94,11 +94,11 @@ def _score(
     name: str, scorer: Scorer, calibration: list[KnownText], tests: list[KnownText], settings: Settings, run: Run
 ) -> dict[str, Any]:
     chosen, count = name == settings.scorer, len(calibration) + len(tests)
-    known, own_scores, whole, alone = [], [], [], []
+    known, sentence_scores, whole, alone = [], [], [], []
     for text in calibration:
         known += scorer([text.joined])
         if chosen:
-            own_scores += scorer(text.sentences)
+            sentence_scores += scorer(text.sentences)
             run.report(BY_SHARE, NAMES[name], 100 * text.share, known[-1])
         run.advance(len(known) / count)
 
@@ -111,7 +111,7 @@ def _score(
         run.advance((len(known) + len(whole)) / count)
 
     by_llm = np.array([label for text in calibration for label in text.by_llm])
-    threshold = changepoints.best_threshold(np.array(own_scores), by_llm) if chosen else None
+    threshold = changepoints.best_threshold(np.array(sentence_scores), by_llm) if chosen else None
     return {"known": known, "whole": whole, "alone": alone, "threshold": threshold}
 
 
@@ -130,4 +130,4 @@ def _search(text: KnownText, load_scorer: Callable[[], Scorer], threshold: float
     labels: dict[str, Any] = {"greedy": search.in_windows(text.sentences, scorer, 0, WINDOW)}
     labels["pald"] = search.in_windows(text.sentences, scorer, settings.exact_up_to, WINDOW)
     seconds = time.monotonic() - began
-    return {"labels": labels | sentence_baselines(text.sentences, scorer, threshold), "seconds": seconds}
+    return {"labels": labels | changepoints.sentence_baselines(text.sentences, scorer, threshold), "seconds": seconds}

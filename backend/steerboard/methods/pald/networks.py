@@ -14,7 +14,7 @@ from steerboard.serving.embedded.readers import Reader
 from steerboard.serving.embedded.tuning import read_logits, tune
 
 LLM_LABEL = re.compile(r"\b(ai|llm|fake|machine|generated|(chat)?gpt)\b", re.IGNORECASE)
-LONGEST_WINDOW = 512  # Tokens.
+LONGEST_WINDOW = 512  # In tokens.
 
 
 def binoculars(performer: torch.Tensor, observer: torch.Tensor, tokens: torch.Tensor) -> float:
@@ -52,10 +52,10 @@ class Classifier:
             )
         except Exception as error:  # transformers has no error class of its own.
             raise InputError(f"{source} cannot be loaded as a text classifier: {first_line(error)}") from error
-        if loading["missing_keys"]:  # It would be given a head of noise.
+        if loading["missing_keys"]:  # transformers would give it a random head.
             raise InputError(f"{source} is not a text classifier: it has no trained head.")
         self._network: Any = network.to(device).eval()
-        self._label = _place_of_llm(source, network.config.id2label, label)
+        self._label = _llm_label_index(source, network.config.id2label, label)
 
     def __call__(self, texts: Sequence[str]) -> list[float]:
         return [self._score(text) for text in texts]
@@ -83,13 +83,11 @@ def _language_model(source: str, device: str) -> Reader:
         raise InputError(f"{source} cannot be loaded as a language model: {first_line(error)}") from error
 
 
-def _place_of_llm(source: str, labels: dict[int, str], wanted: str) -> int:
+def _llm_label_index(source: str, labels: dict[int, str], wanted: str) -> int:
     if wanted:
-        places = [place for place, name in labels.items() if name.casefold() == wanted.casefold()]
+        matches = [n for n, name in labels.items() if name.casefold() == wanted.casefold()]
     else:
-        places = [
-            place for place, name in labels.items() if len(labels) == 1 or LLM_LABEL.search(name.replace("_", " "))
-        ]
-    if len(places) != 1:
+        matches = [n for n, name in labels.items() if len(labels) == 1 or LLM_LABEL.search(name.replace("_", " "))]
+    if len(matches) != 1:
         raise InputError(f"Say which label of {source} means LLM-written. It has: {', '.join(labels.values())[:200]}.")
-    return places[0]
+    return matches[0]

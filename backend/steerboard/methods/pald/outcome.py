@@ -1,4 +1,4 @@
-"""The run's numbers, in words and tables."""
+"""A run's charts and its outcome: each approach's error in the share, and its accuracy on sentences."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -10,8 +10,8 @@ import numpy as np
 
 from steerboard.measures.intervals import Rate, mean_interval
 from steerboard.methods.contract import Chart, Outcome, Score, Sheet
-from steerboard.methods.pald.published import Calibrated, Estimate
 from steerboard.methods.pald.settings import Settings
+from steerboard.methods.pald.share import Calibrated, Estimate
 from steerboard.methods.pald.splicing import KnownText
 
 NAMES = {
@@ -35,6 +35,7 @@ NAMES = {
     "all_llm": "All LLM",
 }
 CHARTED = ("pald", "detector", "threshold", "wcp")
+LISTED = ("pald", "greedy", "detector", "threshold", "vote", "wcp", "rwcp_r")  # In the table of sentences.
 FEW_TEXTS = 30
 
 ESTIMATES = Chart(
@@ -70,7 +71,7 @@ def accuracies(tests: Sequence[KnownText], found: Results) -> dict[str, list[flo
     """For each approach, the share of each searched text's sentences that it labelled rightly."""
     names = next(iter(found.values()))["labels"]
     return {
-        name: [fmean(map(eq, each["labels"][name], tests[place].by_llm)) for place, each in found.items()]
+        name: [fmean(map(eq, each["labels"][name], tests[index].by_llm)) for index, each in found.items()]
         for name in names
     }
 
@@ -106,9 +107,8 @@ def of(
     right = accuracies(tests, found)
 
     covers = {name: [each.covers for each in values] for name, values in estimates.items()}
-    covers["detector"] = [
-        r["interval"][0] <= share <= r["interval"][1] for r, share in zip(readings, known, strict=True)
-    ]
+    intervals = [reading["interval"] for reading in readings]
+    covers["detector"] = [low <= share <= high for (low, high), share in zip(intervals, known, strict=True)]
     verdicts = {name: [each.verdict for each in values] for name, values in estimates.items()}
     verdicts["detector"] = [reading["verdict"] for reading in readings]
     alarms = {
@@ -124,7 +124,7 @@ def of(
     metrics["search_seconds"] = fmean(each["seconds"] for each in found.values())
 
     return Outcome(
-        verdict=f"PaLD on {NAMES[settings.scorer].replace('The', 'the')} missed the LLM-written share by "
+        verdict=f"{_share_name(settings.scorer, used)} missed the LLM-written share by "
         f"{100 * fmean(errors['pald']):.0f} points on average. {_against(errors, 'constant', 'a constant guess')} "
         f"{_against(errors, 'detector', NAMES['detector'])}",
         scores=[
@@ -133,10 +133,10 @@ def of(
         ],
         metrics=metrics,
         notes=[
-            f"PaLD's 95% set held the known share in {_rate(covers[settings.scorer]).of('texts')}, and the "
-            f"detector's interval in {_rate(covers['detector']).of('texts')}.",
-            f"PaLD's gate flagged {_rate(alarms[settings.scorer]).of('human texts')}, and the detector "
-            f"{_rate(alarms['detector']).of('human texts')}. Ungated, the search marks part of every text.",
+            f"PaLD's 95% set held the known share in {Rate.among(covers[settings.scorer]).of('texts')}, and the "
+            f"detector's interval in {Rate.among(covers['detector']).of('texts')}.",
+            f"PaLD's gate flagged {Rate.among(alarms[settings.scorer]).of('human texts')}, and the detector "
+            f"{Rate.among(alarms['detector']).of('human texts')}. Ungated, the search marks part of every text.",
             f"In {len(found)} mixed texts, PaLD's search gave {fmean(right['pald']):.0%} of the sentences to the right "
             f"author, a threshold {fmean(right['threshold']):.0%}, and the detector {fmean(right['detector']):.0%}.",
             *(each["left_out"] for each in scored.values() if "left_out" in each),
@@ -166,10 +166,6 @@ def _interval(values: Sequence[float]) -> tuple[float, float] | None:
     return (max(0.0, interval[0]), min(1.0, interval[1])) if (interval := mean_interval(values)) else None
 
 
-def _rate(outcomes: Sequence[bool]) -> Rate:
-    return Rate(count=sum(outcomes), total=len(outcomes))
-
-
 def _auroc(tests: Sequence[KnownText], scores: Sequence[Sequence[float]]) -> float:
     from sklearn.metrics import roc_auc_score  # Slow to import.
 
@@ -189,18 +185,16 @@ def _warnings(tests: Sequence[KnownText], own: Sequence[Estimate]) -> list[str]:
 
 
 def _approaches(right: Mapping[str, list[float]]) -> Sheet:
-    intervals = [_interval(values) or (None, None) for values in right.values()]
-    columns: dict[str, list[Any]] = {
-        "approach": [NAMES[name] for name in right],
-        "sentences right": [round(fmean(values), 3) for values in right.values()],
-        "95% low": [low and round(low, 3) for low, _ in intervals],
-        "95% high": [high and round(high, 3) for _, high in intervals],
-    }
-    return Sheet("Approaches to finding sentences", columns)
+    rows = []
+    for name, values in right.items():
+        low, high = (end and round(end, 3) for end in _interval(values) or (None, None))
+        accuracy = round(fmean(values), 3)
+        rows.append({"approach": NAMES[name], "sentences right": accuracy, "95% low": low, "95% high": high})
+    return Sheet.of("Approaches to finding sentences", rows)
 
 
 def _texts(tests: Sequence[KnownText], own: Sequence[Estimate], readings: Sequence[dict[str, Any]]) -> Sheet:
-    """Detect's batch page reads this, and so does this method."""
+    """The test texts, in a form that Detect's batch page and this method can both read."""
     columns: dict[str, list[Any]] = {
         "id": [str(number) for number in range(1, len(tests) + 1)],
         "label": [{0.0: "human", 1.0: "llm"}.get(text.share, "mixed") for text in tests],
@@ -216,13 +210,11 @@ def _texts(tests: Sequence[KnownText], own: Sequence[Estimate], readings: Sequen
 
 
 def _sentences(tests: Sequence[KnownText], alone: Sequence[Sequence[float]], found: Results) -> Sheet:
-    places = [(place, number) for place in found for number in range(len(tests[place].sentences))]
-    columns: dict[str, list[Any]] = {
-        "id": [str(place + 1) for place, _ in places],
-        "sentence": [tests[place].sentences[number] for place, number in places],
-        "by an LLM": [tests[place].by_llm[number] for place, number in places],
-        "score": [round(alone[place][number], 4) for place, number in places],
-    }
-    for name in ("pald", "greedy", "detector", "threshold", "vote", "wcp", "rwcp_r"):
-        columns[NAMES[name]] = [found[place]["labels"][name][number] for place, number in places]
-    return Sheet("Searched sentences", columns)
+    rows = [
+        {"id": str(index + 1), "sentence": sentence, "by an LLM": tests[index].by_llm[n]}
+        | {"score": round(alone[index][n], 4)}
+        | {NAMES[name]: searched["labels"][name][n] for name in LISTED}
+        for index, searched in found.items()
+        for n, sentence in enumerate(tests[index].sentences)
+    ]
+    return Sheet.of("Searched sentences", rows)

@@ -4,15 +4,12 @@ import asyncio
 import math
 from collections.abc import Sequence
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 from steerboard.methods.pald.search import Scorer
+from steerboard.serving.client import Engine
 from steerboard.serving.protocol import PromptScores, SentenceFeatures
 
-if TYPE_CHECKING:
-    from steerboard.serving.client import Engine
-
-TOGETHER = 8  # Requests. An engine reads short texts faster side by side.
+TOGETHER = 8  # Requests sent at once. An engine reads short texts faster side by side.
 
 
 def curvature(text: SentenceFeatures) -> float:
@@ -26,23 +23,23 @@ def log_rank(text: PromptScores) -> float:
     return -fmean(math.log(scores[token].rank) for token, scores in pairs if scores)
 
 
-async def ask_fast_detectgpt(texts: Sequence[str], engine: "Engine") -> list[float]:
+async def ask_fast_detectgpt(texts: Sequence[str], engine: Engine) -> list[float]:
     return [curvature(features) for [features] in await asyncio.gather(*(engine.score([text], 0) for text in texts))]
 
 
-async def ask_log_rank(texts: Sequence[str], engine: "Engine") -> list[float]:
+async def ask_log_rank(texts: Sequence[str], engine: Engine) -> list[float]:
     # The line end gives the first word a rank. The space keeps a typed control token from being obeyed.
     prompts = ["\n" + text.replace("<|", "< |") for text in texts]
     return [log_rank(scores) for scores in await asyncio.gather(*map(engine.prompt_scores, prompts))]
 
 
-async def ask_encoder(texts: Sequence[str], engine: "Engine") -> list[float]:
+async def ask_encoder(texts: Sequence[str], engine: Engine) -> list[float]:
     """The mean of the log-odds that the detector's encoder gives a text's tokens."""
     return [outputs[0] for [outputs] in await asyncio.gather(*(engine.classify([text]) for text in texts))]
 
 
-def remembering(scorer: Scorer) -> Scorer:
-    """Each distinct text is scored once."""
+def cached(scorer: Scorer) -> Scorer:
+    """Wrap a scorer so that each distinct text is scored once."""
     known: dict[str, float] = {}
 
     def scores(texts: Sequence[str]) -> list[float]:

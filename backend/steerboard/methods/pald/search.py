@@ -10,10 +10,10 @@ Subset = frozenset[int]
 
 
 def contrasts(sentences: Sequence[str], subsets: Sequence[Subset], scorer: Scorer) -> list[float]:
-    """f of each subset."""
+    """The contrast f(S) of each subset of the sentences."""
 
     def joined(subset: Subset, inside: bool) -> str:
-        return " ".join(sentence for place, sentence in enumerate(sentences) if (place in subset) == inside)
+        return " ".join(sentence for index, sentence in enumerate(sentences) if (index in subset) == inside)
 
     texts = list(dict.fromkeys(joined(subset, inside) for subset in subsets for inside in (True, False)))
     scores = dict(zip(texts, scorer(texts), strict=True))
@@ -22,8 +22,8 @@ def contrasts(sentences: Sequence[str], subsets: Sequence[Subset], scorer: Score
 
 def exact(sentences: Sequence[str], scorer: Scorer) -> Subset:
     """The best of the 2ⁿ − 2 subsets that are neither empty nor everything."""
-    places = range(len(sentences))
-    subsets = [frozenset(chosen) for size in places[1:] for chosen in combinations(places, size)]
+    indices = range(len(sentences))
+    subsets = [frozenset(chosen) for size in indices[1:] for chosen in combinations(indices, size)]
     return subsets[int(np.argmax(contrasts(sentences, subsets, scorer)))] if subsets else frozenset()
 
 
@@ -31,7 +31,7 @@ def greedy(sentences: Sequence[str], scorer: Scorer) -> Subset:
     """Begin with the best single sentence, and add the one that raises f most until none does."""
     chosen, best = frozenset[int](), -np.inf
     while len(chosen) < len(sentences) - 1:
-        grown = [chosen | {place} for place in range(len(sentences)) if place not in chosen]
+        grown = [chosen | {index} for index in range(len(sentences)) if index not in chosen]
         if max(values := contrasts(sentences, grown, scorer)) <= best:
             break
         chosen, best = grown[int(np.argmax(values))], max(values)
@@ -39,10 +39,10 @@ def greedy(sentences: Sequence[str], scorer: Scorer) -> Subset:
 
 
 def in_windows(sentences: Sequence[str], scorer: Scorer, exact_up_to: int, window: int) -> list[bool]:
-    """Each sentence's label. A text is searched in even windows, and a short window exactly."""
+    """Whether each sentence is LLM-written. The text is searched in even windows, and a short window exactly."""
     labels = []
-    for places in np.array_split(np.arange(len(sentences)), -(-len(sentences) // window)):
-        part = [sentences[place] for place in places]
+    for indices in np.array_split(np.arange(len(sentences)), -(-len(sentences) // window)):
+        part = [sentences[index] for index in indices]
         found = (exact if len(part) <= exact_up_to else greedy)(part, scorer)
-        labels += [place in found for place in range(len(part))]
+        labels += [index in found for index in range(len(part))]
     return labels

@@ -1,4 +1,4 @@
-"""An analyst's labelled texts as topics, and those as texts to calibrate and to test on."""
+"""Reading labelled texts as topics, and splicing those into texts to calibrate on and to test on."""
 
 import json
 import random
@@ -16,13 +16,13 @@ from steerboard.methods.pald.splicing import KnownText, Topic, splice
 ROLES = (TEXT, LABEL, Role("llm_spans", "LLM spans"), Role("topic", "Topic", ("prompt", "question", "assignment")))
 FEWEST_TOPICS = 6
 MOST_CHARACTERS = 20_000_000
-SENTENCE_CHARACTERS = 150  # Room for a long one.
-OPENING = 40  # Characters. With no topic given, texts that begin alike share one.
+SENTENCE_CHARACTERS = 150  # Enough for a long sentence.
+OPENING = 40  # With no topic column, texts that share this many opening characters share a topic.
 TRIES = 50
 
 
 def read_topics(tables: Iterable[Table]) -> list[Topic]:
-    """One for each row, under its topic's name. It may lack one author."""
+    """One Topic for each row, named after the row's topic. It may lack either author's text."""
     topics = []
     for table in tables:
         if sum(map(len, table.column("text"))) > MOST_CHARACTERS:
@@ -48,12 +48,12 @@ def read_topics(tables: Iterable[Table]) -> list[Topic]:
     return topics
 
 
-def split_topics(rows: Sequence[Topic], randomness: random.Random) -> tuple[list[Topic], list[Topic]]:
+def split_topics(rows: Sequence[Topic], rng: random.Random) -> tuple[list[Topic], list[Topic]]:
     """Two thirds of the topics to calibrate on, and a third to test on.
 
     Each human text is given the LLM texts of its topic or, if there are none, all those on its side.
     """
-    shuffled = randomness.sample(rows, len(rows))
+    shuffled = rng.sample(rows, len(rows))
     llm: dict[str, list[list[str]]] = {}
     for row in shuffled:
         llm.setdefault(row.name, []).extend(row.llm)
@@ -70,11 +70,11 @@ def split_topics(rows: Sequence[Topic], randomness: random.Random) -> tuple[list
 
 def texts_at(shares: Iterable[float], topics: Sequence[Topic], sentences: int, seed: str) -> list[KnownText]:
     """A text of about each share, with at most so many sentences. It is of one author only if the share says so."""
-    randomness, texts = random.Random(seed), []
+    rng, texts = random.Random(seed), []
     waiting = cycle(topics)
     for share in shares:
         for topic in islice(waiting, TRIES + len(topics)):
-            if whole := splice(topic, share, randomness, sentences * SENTENCE_CHARACTERS):
+            if whole := splice(topic, share, rng, sentences * SENTENCE_CHARACTERS):
                 text = KnownText(whole.topic, whole.sentences[:sentences], whole.by_llm[:sentences])
                 if (0 < text.share < 1) == (0 < share < 1):
                     texts.append(text)

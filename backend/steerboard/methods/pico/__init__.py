@@ -1,14 +1,13 @@
-"""PiCO: Peer Review in LLMs based on Consistency Optimization. Ning et al., ICLR 2025, arXiv 2402.01830.
+"""PiCO (Ning et al.): ranking models by peer review.
 
-Models judge one another's answers (`reviews`). A better model should be a better judge, so each reviewer's weight is
-made to agree with its own score, and the weakest reviewers are dropped (`consistency`).
+Models judge one another's answers. A better model should be a better judge, so each reviewer's weight is made to agree
+with its own score, and the weakest reviewers are dropped (`votes.peer_review.consistency`).
 """
 
 from steerboard.methods.contract import Input, Method, Paper, Preset
 from steerboard.methods.pico import charts
-from steerboard.methods.pico.example import example
+from steerboard.methods.pico.data import ANSWER_ROLES, REVIEW_ROLES, example, read
 from steerboard.methods.pico.experiment import experiment
-from steerboard.methods.pico.panel import ANSWER_ROLES, REVIEW_ROLES, read
 from steerboard.methods.pico.settings import Settings
 from steerboard.votes.layouts import vote_sheets
 from steerboard.votes.peer_review.baselines import OWN

@@ -28,8 +28,8 @@ def experiment(panel: Panel, settings: Settings, run: Run) -> Outcome:
         return outcome.declined(panel, cards, p)
     pico = partial(consistency.pico, eliminated=settings.eliminated, starts=settings.starts, seed=run.seed)
 
-    def reference(own: Array) -> Array:
-        return own if panel.reference is None else panel.reference
+    def reference(ranking: Array) -> Array:
+        return ranking if panel.reference is None else panel.reference
 
     def rank() -> tuple[dict[str, list[list[float]]], list[float]]:
         def report(dropped: int, step: int, loss: float) -> None:
@@ -40,10 +40,9 @@ def experiment(panel: Panel, settings: Settings, run: Run) -> Outcome:
         scores, rounds = every_ranking(
             reviews, run.seed, settings.eliminated, settings.starts, settings.resamples, report
         )
+        truth = reference(rounds[-1].scores[0])
         for dropped, each in enumerate(rounds):
-            run.report(
-                charts.ELIMINATION, OWN, dropped, float(kendall(each.scores[0], reference(rounds[-1].scores[0])))
-            )
+            run.report(charts.ELIMINATION, OWN, dropped, float(kendall(each.scores[0], truth)))
         return {name: rows.tolist() for name, rows in scores.items()}, rounds[-1].weights[0].tolist()
 
     def add_noise(truth: Array) -> None:
@@ -51,13 +50,9 @@ def experiment(panel: Panel, settings: Settings, run: Run) -> Outcome:
         for count in range(most := min(len(weakest), MOST_NOISY)):
             points, counts = _noisy(reviews, weakest[:count], run.seed).by_judge(np.ones((1, reviews.questions)))
             rounds = pico(points, counts, reviews.seats)
-            found = {
-                OWN: rounds[-1].scores,
-                UNELIMINATED: rounds[0].scores,
-                EQUAL: win_rates(points, counts),
-            }
-            for name, [own] in found.items():
-                run.report(charts.NOISE, name, count, float(kendall(own, truth)))
+            rankings = {OWN: rounds[-1].scores, UNELIMINATED: rounds[0].scores, EQUAL: win_rates(points, counts)}
+            for name, [ranking] in rankings.items():
+                run.report(charts.NOISE, name, count, float(kendall(ranking, truth)))
             run.advance((count + 1) / most)
 
     ranked, weights = run.step("Rank", rank)

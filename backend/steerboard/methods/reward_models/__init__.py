@@ -1,11 +1,11 @@
-"""Rethinking Reward Modeling in Preference-based LLM Alignment. Sun, Shen and Ton, ICLR 2025, arXiv 2411.04991.
+"""Rethinking reward modelling (Sun, Shen and Ton).
 
 A reward need only put answers in the right order, so a plain classifier can stand in for Bradley-Terry. The heads are
 in `training.heads`. They are compared on held-out votes (`accuracy`), and against a simulated annotator (`study`).
 """
 
 from steerboard.methods import preferences
-from steerboard.methods.contract import Inputs, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.methods.contract import Measure, Method, Outcome, Paper, Preset, Run
 from steerboard.methods.reward_models import accuracy, charts, study
 from steerboard.methods.reward_models.settings import HEADS, Settings
 from steerboard.votes.preferences import Preferences
@@ -13,14 +13,10 @@ from steerboard.votes.preferences import Preferences
 FEWEST_PROMPTS = 4
 
 
-def read(inputs: Inputs, settings: Settings) -> Preferences:
-    return preferences.read_pairs(inputs, FEWEST_PROMPTS)
-
-
-def run(found: Preferences, settings: Settings, run: Run) -> Outcome:
-    prompts = study.prompts_among(found.pairs, settings, run.seed)
+def run(data: Preferences, settings: Settings, run: Run) -> Outcome:
+    prompts = study.prompts_among(data.pairs, settings, run.seed)
     run.plan(accuracy.STEPS + (study.steps(prompts) if prompts else 0))
-    outcome = accuracy.compare(found, settings, run)
+    outcome = accuracy.compare(data, settings, run)
     if prompts:
         study.simulate(prompts, settings, run, outcome)
     elif settings.study_prompts:
@@ -68,7 +64,7 @@ METHOD = Method(
     inputs=(preferences.PAIRS,),
     example_note=preferences.EXAMPLE_NOTE,
     example=preferences.example,
-    read=read,
+    read=lambda inputs, settings: preferences.read_pairs(inputs, FEWEST_PROMPTS),
     run=run,
     measure=Measure(
         "Agreement with held-out votes",
@@ -76,6 +72,6 @@ METHOD = Method(
         "from. A tie is half. The 95% intervals allow for pairs that share a prompt.",
         ".1%",
     ),
-    own_series=HEADS["linear"].title,
+    own_series=HEADS["linear"],
     charts=(charts.LEARNING, charts.BEST_OF, charts.NOISE, charts.PAIRING, charts.BUDGET),
 )

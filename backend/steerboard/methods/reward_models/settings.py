@@ -1,7 +1,7 @@
 """The method's settings."""
 
 from collections.abc import Hashable, Sequence
-from typing import Literal, NamedTuple, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -9,21 +9,14 @@ from steerboard.methods import contract
 from steerboard.methods.contract import RARE, ModelName, Weights
 from steerboard.serving.models import SMALL
 from steerboard.training import heads
+from steerboard.training.heads import Array, Head, HeadName
 from steerboard.training.settings import ENCODER
 
-HeadName = Literal["linear", "bt-mlp", "classifier-mlp", "lightgbm"]
-
-
-class Choice(NamedTuple):
-    title: str
-    kind: heads.Kind
-
-
-HEADS: dict[HeadName, Choice] = {
-    "linear": Choice("Linear Bradley-Terry", "bt_linear"),
-    "bt-mlp": Choice("Bradley-Terry MLP", "bt_mlp"),
-    "classifier-mlp": Choice("Classifier MLP", "clf_mlp"),
-    "lightgbm": Choice("Classifier LightGBM", "clf_lgb"),
+HEADS: dict[HeadName, str] = {
+    "linear": "Linear Bradley-Terry",
+    "bt-mlp": "Bradley-Terry MLP",
+    "classifier-mlp": "Classifier MLP",
+    "lightgbm": "Classifier LightGBM",
 }
 
 
@@ -61,5 +54,5 @@ class Settings(contract.Settings):
             raise ValueError("The gold scorer must not be the encoder: a head would then be judged by its own eyes.")
         return self
 
-    def fit(self, head: HeadName, pairs: heads.Array, prompts: Sequence[Hashable], seed: int) -> heads.Head:
-        return heads.fit(HEADS[head].kind, pairs, prompts, seed=seed, width=self.width, members=self.members)
+    def fit(self, head: HeadName, pairs: Array, prompts: Sequence[Hashable], seed: int) -> Head:
+        return heads.fit(head, pairs, prompts, seed=seed, width=self.width, members=self.members)

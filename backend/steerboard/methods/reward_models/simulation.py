@@ -10,21 +10,21 @@ SAME, CROSS = "Same prompt", "Different prompts"
 
 
 def draw_pairs(
-    prompts: Array, candidates: int, count: int, pairing: str, chance: np.random.Generator
+    prompts: Array, candidates: int, count: int, pairing: str, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """The prompt and the answer on each side of each pair."""
+    """Draw pairs at random. Return the index of the prompt, and that of the answer, on each side of each."""
 
     def two(among: int, *, distinct: bool) -> Array:
-        first = chance.integers(among, size=count)
-        return np.c_[first, (first + chance.integers(1, among, size=count) * distinct) % among]
+        first = rng.integers(among, size=count)
+        return np.c_[first, (first + rng.integers(1, among, size=count) * distinct) % among]
 
     owners = prompts[two(len(prompts), distinct=pairing == CROSS)]
     return owners, two(candidates, distinct=True)
 
 
-def first_wins(gaps: Array, beta: float, chance: np.random.Generator) -> Array:
-    """With probability σ(β·(g₁ − g₂)/s). `gaps` are already in standard deviations s."""
-    return chance.logistic(size=len(gaps)) < beta * gaps
+def first_wins(gaps: Array, beta: float, rng: np.random.Generator) -> Array:
+    """Whether the first answer wins, with probability σ(β·(g₁ − g₂)/s). `gaps` are already divided by s."""
+    return rng.logistic(size=len(gaps)) < beta * gaps
 
 
 def best_of(rewards: Array, gold: Array, n: int) -> float:
@@ -35,7 +35,7 @@ def best_of(rewards: Array, gold: Array, n: int) -> float:
 
 
 def spearman(rewards: Array, gold: Array) -> float:
-    """0 where either side is constant."""
+    """Spearman's rank correlation, or 0 if either side is constant."""
     from scipy.stats import spearmanr
 
     return float(spearmanr(rewards, gold).statistic) if np.ptp(rewards) and np.ptp(gold) else 0

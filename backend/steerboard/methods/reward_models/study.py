@@ -14,10 +14,10 @@ from steerboard.methods.estimates import against, brief, stated
 from steerboard.methods.preferences import LENGTH, embedded, shuffled
 from steerboard.methods.reward_models import charts
 from steerboard.methods.reward_models.accuracy import folds
-from steerboard.methods.reward_models.settings import HEADS, HeadName, Settings
+from steerboard.methods.reward_models.settings import HEADS, Settings
 from steerboard.methods.reward_models.simulation import CROSS, SAME, best_of, draw_pairs, first_wins, spearman
 from steerboard.serving.protocol import Sampling
-from steerboard.training.heads import Array
+from steerboard.training.heads import Array, HeadName
 from steerboard.votes.preferences import Pair, turns_in
 
 BETAS, BUDGETS, PICKS = (10, 3, 1, 0.5), (1 / 8, 1 / 4, 1 / 2, 1), (1, 2, 3, 5, 10, 30, 50, 100, 300, 500)
@@ -33,7 +33,7 @@ class Condition(NamedTuple):
 
 
 def prompts_among(pairs: Sequence[Pair], settings: Settings, seed: int) -> list[str]:
-    """The users' first turns, or none if they are too few."""
+    """A sample of the users' first turns, which is empty if they are too few."""
     openings = {pair.opening: next(text for role, text in turns_in(pair.prompt) if role == "user") for pair in pairs}
     prompts = shuffled([text for text in openings.values() if len(text) <= LONGEST_PROMPT], seed)
     return prompts[: settings.study_prompts] if min(len(prompts), settings.study_prompts) >= FEWEST_PROMPTS else []
@@ -45,21 +45,20 @@ def steps(prompts: Sequence[str]) -> int:
 
 def simulate(prompts: Sequence[str], settings: Settings, run: Run, outcome: Outcome) -> None:
     def write(first: int) -> list[str]:
-        own = [prompt for prompt in prompts[first : first + PROMPTS_A_STEP] for _ in range(settings.candidates)]
-        seeds = np.random.default_rng([run.seed, first]).integers(2**31, size=len(own)).tolist()
+        repeated = [prompt for prompt in prompts[first : first + PROMPTS_A_STEP] for _ in range(settings.candidates)]
+        seeds = np.random.default_rng([run.seed, first]).integers(2**31, size=len(repeated)).tolist()
         samplings = [Sampling(max_tokens=settings.answer_tokens, temperature=1, top_p=0.95, seed=n) for n in seeds]
-        return [answer.text for answer in ask_all(run, settings.model, list(zip(own, samplings, strict=True)))]
+        return [answer.text for answer in ask_all(run, settings.model, list(zip(repeated, samplings, strict=True)))]
 
     def judge() -> list[float]:
         from steerboard.training.embeddings import cross_scores
 
-        return cross_scores(settings.gold, [(prompt, each) for prompt, *own in groups for each in own], run.advance)
+        return cross_scores(settings.gold, [(prompt, each) for prompt, *rest in groups for each in rest], run.advance)
 
-    starts = range(0, len(prompts), PROMPTS_A_STEP)
-    texts = iter(
-        [text for first in starts for text in run.step(f"Writing answers from {first}", partial(write, first))]
-    )
-    groups = [[prompt, *(next(texts) for _ in range(settings.candidates))] for prompt in prompts]
+    texts, count = [], settings.candidates
+    for first in range(0, len(prompts), PROMPTS_A_STEP):
+        texts += run.step(f"Writing answers from {first}", partial(write, first))
+    groups = [[prompt, *texts[n * count : (n + 1) * count]] for n, prompt in enumerate(prompts)]
     gold = np.reshape(run.step("The gold scorer", judge), (len(prompts), -1))
     embeddings = embedded(run, "Reading those answers", settings.encoder, groups)
     study = Study(embeddings, gold / (gold.std() or 1), settings, run)
@@ -71,8 +70,7 @@ def simulate(prompts: Sequence[str], settings: Settings, run: Run, outcome: Outc
     rows += crossed + run.step("Label budget", study.budget)
     outcome.sheets["what_ifs"] = Sheet.of("Simulated what-ifs", list({str(row): row for row in rows}.values()))
     outcome.notes += [
-        f"The charts marked as simulated do not use your votes. {settings.model} wrote "
-        f"{settings.candidates} answers to "
+        f"The charts marked as simulated do not use your votes. {settings.model} wrote {count} answers to "
         f"each of {len(prompts)} prompts, and {settings.gold} stands for the truth, which is not what people prefer.",
         note,
     ]
@@ -80,19 +78,20 @@ def simulate(prompts: Sequence[str], settings: Settings, run: Run, outcome: Outc
 
 @dataclass
 class Study:
-    embeddings: Array  # By prompt, answer and coordinate.
+    embeddings: Array  # The axes are prompt, answer and coordinate.
     gold: Array  # By prompt and answer, in standard deviations.
     settings: Settings
     run: Run
-    _known: dict[Condition, tuple[Array, float]] = field(default_factory=dict)
+    _cache: dict[Condition, tuple[Array, float]] = field(default_factory=dict)
 
     @property
     def usual(self) -> Condition:
+        """The condition that the settings describe. Each what-if varies a part of it."""
         return Condition(self.settings.head, SAME, self.settings.annotator, self.settings.study_pairs)
 
     def best_of_n(self, lengths: Array) -> list[dict[str, Any]]:
         conditions, most = [self.usual._replace(head=head) for head in HEADS], self.settings.candidates
-        pickers = {HEADS[each.head].title: self.learn(each)[0] for each in conditions}
+        pickers = {HEADS[each.head]: self.learn(each)[0] for each in conditions}
         for name, rewards in (pickers | {LENGTH: lengths, ORACLE: self.gold}).items():
             for n in (*(n for n in PICKS if n < most), most):
                 report_estimate(self.run, charts.BEST_OF, name, n, estimates.mean(name, self.gains(rewards, n)))
@@ -104,7 +103,7 @@ class Study:
         conditions = [self.usual._replace(head=head, beta=beta) for head in HEADS for beta in BETAS]
         for number, each in enumerate(conditions, start=1):
             wrong = round(100 * self.learn(each)[1], 1)
-            report_estimate(self.run, charts.NOISE, HEADS[each.head].title, wrong, self.gain(each))
+            report_estimate(self.run, charts.NOISE, HEADS[each.head], wrong, self.gain(each))
             self.run.advance(number / len(conditions))
         return list(map(self._row, conditions))
 
@@ -129,22 +128,22 @@ class Study:
 
     def learn(self, condition: Condition) -> tuple[Array, float]:
         """Every answer's reward from a head that never saw its prompt, and the share of labels that were wrong."""
-        if condition not in self._known:
+        if condition not in self._cache:
             rewards, wrong = np.zeros(self.gold.shape), []
-            for fold, (taught, held) in enumerate(folds(range(len(self.gold)), self.settings.folds, self.run.seed)):
-                chance = np.random.default_rng([self.run.seed, fold])  # So all heads get the same pairs.
-                owners, answers = draw_pairs(taught, self.gold.shape[1], condition.labels, condition.pairing, chance)
+            for fold, (train, held) in enumerate(folds(range(len(self.gold)), self.settings.folds, self.run.seed)):
+                rng = np.random.default_rng([self.run.seed, fold])  # So all heads get the same pairs.
+                owners, answers = draw_pairs(train, self.gold.shape[1], condition.labels, condition.pairing, rng)
                 gaps = self.gold[owners, answers] @ [1, -1]
-                wins, pairs = first_wins(gaps, condition.beta, chance), self.embeddings[owners, answers]
+                wins, pairs = first_wins(gaps, condition.beta, rng), self.embeddings[owners, answers]
                 ordered = np.where(wins[:, None, None], pairs, pairs[:, ::-1])
                 head = self.settings.fit(condition.head, ordered, owners[:, 0].tolist(), self.run.seed)
                 rewards[held] = head.rewards(self.embeddings[held])
                 wrong.append(np.mean(np.where(wins, gaps < 0, gaps > 0)))
-            self._known[condition] = rewards, float(np.mean(wrong))
-        return self._known[condition]
+            self._cache[condition] = rewards, float(np.mean(wrong))
+        return self._cache[condition]
 
     def gains(self, rewards: Array, n: int | None = None) -> Array:
-        picks = [best_of(own, gold, n or len(gold)) for own, gold in zip(rewards, self.gold, strict=True)]
+        picks = [best_of(row, gold, n or len(gold)) for row, gold in zip(rewards, self.gold, strict=True)]
         return (picks - self.gold.mean(1)).round(12)
 
     def gain(self, condition: Condition) -> Score:
@@ -153,7 +152,7 @@ class Study:
     def _row(self, condition: Condition) -> dict[str, Any]:
         rewards, wrong = self.learn(condition)
         return {
-            "Head": HEADS[condition.head].title,
+            "Head": HEADS[condition.head],
             "Pairs from": condition.pairing,
             "Annotator's β": float(condition.beta),
             "Labels": condition.labels,

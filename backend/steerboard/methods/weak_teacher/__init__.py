@@ -1,15 +1,15 @@
-"""Your Weak LLM is Secretly a Strong Teacher for Alignment. Tao and Li, ICLR 2025, arXiv 2409.08813.
+"""A weak model as a teacher for alignment (Tao and Li).
 
-A small teacher learns from a few labelled pairs (`learners`), and labels the rest. Students then learn from its
-labels, from the original ones and from random ones, and are tested alike (`experiment`).
+A small teacher learns from a few labelled pairs (`learners`), and labels the rest. Students then learn from its labels,
+from the original ones and from random ones, and are tested alike (`experiment`).
 """
 
 from collections.abc import Mapping
 
 from steerboard.methods import preferences
-from steerboard.methods.contract import Input, Inputs, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.methods.contract import Input, Inputs, Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.methods.weak_teacher import charts
-from steerboard.methods.weak_teacher.cases import UNLABELLED_ROLES, Material, read
+from steerboard.methods.weak_teacher.data import UNLABELLED_ROLES, read
 from steerboard.methods.weak_teacher.settings import Settings
 from steerboard.serving.models import Model
 from steerboard.training.settings import check_trainable
@@ -20,12 +20,6 @@ def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> No
         check_trainable(models[settings.teacher_model])
     if settings.student == "dpo":
         check_trainable(models[settings.model])
-
-
-def run(material: Material, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.weak_teacher.experiment import experiment
-
-    return experiment(material, settings, run)
 
 
 METHOD = Method(
@@ -68,7 +62,7 @@ METHOD = Method(
     example_note=preferences.EXAMPLE_NOTE,
     example=preferences.example,
     read=read,
-    run=run,
+    run=lazy_experiment(__name__),
     admit=admit,
     measure=Measure(
         "Agreement with held-out labels",

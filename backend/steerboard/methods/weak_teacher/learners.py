@@ -2,55 +2,55 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from steerboard.methods.contract import Run
 from steerboard.methods.weak_teacher import charts
-from steerboard.methods.weak_teacher.cases import Cases
+from steerboard.methods.weak_teacher.data import Dataset
 from steerboard.training import heads
 from steerboard.training.heads import Array
+from steerboard.training.losses import margin
+from steerboard.training.sequences import Group
+from steerboard.training.trainer import Stage, Trainer
 
-if TYPE_CHECKING:
-    from steerboard.training.sequences import Group
-    from steerboard.training.trainer import Trainer
-
-STRETCHES = 2
+CHECKPOINTS = 2
 
 
-class Lesson(NamedTuple):
-    places: Array
+class Labelling(NamedTuple):
+    indices: Array
     labels: Array  # ±1. A tie, at 0, teaches nothing.
     weights: Array | None = None
 
-    def without_ties(self) -> "Lesson":
+    def without_ties(self) -> "Labelling":
         decided = self.labels != 0
-        return Lesson(
-            self.places[decided], self.labels[decided], None if self.weights is None else self.weights[decided]
-        )
+        weights = None if self.weights is None else self.weights[decided]
+        return Labelling(self.indices[decided], self.labels[decided], weights)
 
 
 def confidence(margins: Array) -> Array:
-    """C = 2·σ(|Δ|) − 1. It orders the labels, and is no probability."""
+    """C = 2·σ(|Δ|) − 1. It ranks the labels by confidence, but is not a probability."""
     return np.tanh(abs(margins) / 2)
 
 
 @dataclass
 class HeadLearner:
-    cases: Cases
+    dataset: Dataset
     embeddings: Array
     run: Run
 
-    def learn(self, name: str, lesson: Lesson, asked: Array) -> Array:
-        """One step."""
-        places, labels, weights = lesson.without_ties()
+    def learn(self, name: str, labelling: Labelling, asked: Array) -> Array:
+        """Fit a linear head as one step of the run, and return its margins on the pairs at `asked`."""
+        indices, labels, weights = labelling.without_ties()
 
         def fit() -> Array:
-            if not len(places):
+            if not len(indices):
                 return np.zeros(len(asked))
-            pairs = np.where(labels[:, None, None] > 0, self.embeddings[places], self.embeddings[places, ::-1])
-            head = heads.linear(pairs, self.cases.prompts(places), seed=self.run.seed, weights=weights)
+            pairs = np.where(labels[:, None, None] > 0, self.embeddings[indices], self.embeddings[indices, ::-1])
+            head = heads.linear(pairs, self.dataset.prompts(indices), seed=self.run.seed, weights=weights)
             return head.margins(self.embeddings[asked])
 
         return np.array(self.run.step(name, fit))
@@ -60,37 +60,26 @@ class HeadLearner:
 class DpoLearner:
     """SFT on the chosen answers gives the reference, and DPO goes on from there."""
 
-    trainer: "Trainer"
-    groups: Sequence["Group"]
+    trainer: Trainer
+    groups: Sequence[Group]
     beta: float
     run: Run
-    problems: list[str]
-    STEPS = 2 * STRETCHES + 1
+    STEPS = 2 * CHECKPOINTS + 1
 
-    def learn(self, name: str, lesson: Lesson, asked: Array) -> Array:
-        import torch
-
-        from steerboard.training.losses import margin
-        from steerboard.training.trainer import Course, Trained
-
-        places, labels, weights = lesson.without_ties()
-        groups, sides = [self.groups[n] for n in places], [(0, 1) if label > 0 else (1, 0) for label in labels]
+    def learn(self, name: str, labelling: Labelling, asked: Array) -> Array:
+        indices, labels, weights = labelling.without_ties()
+        groups, sides = [self.groups[n] for n in indices], [(0, 1) if label > 0 else (1, 0) for label in labels]
         reference, trainer = f"{name}, SFT", self.trainer
         imitate = trainer.sft(groups, [side[:1] for side in sides])
         prefer = trainer.dpo(groups, reference, sides, None if weights is None else weights.tolist())
-        first: Trained[None] = trainer.train(
-            Course(reference, len(groups), imitate, stretches=STRETCHES), lambda update, loss: None
-        )
-        second: Trained[None] = trainer.train(
-            Course(name, len(groups), prefer, stretches=STRETCHES, after=reference),
-            lambda update, loss: self.run.report(charts.LOSS, name, update, loss),
-        )
-        self.problems += filter(None, (first.problem, second.problem))
+        report = partial(self.run.report, charts.LOSS, name)
+        trainer.train(Stage(reference, len(groups), imitate, checkpoints=CHECKPOINTS))
+        trainer.train(Stage(name, len(groups), prefer, checkpoints=CHECKPOINTS, after=reference, report=report))
 
         @torch.no_grad()
         def label() -> list[float]:
             policy, margins = trainer.at(name), list[float]()
-            for group in (self.groups[place] for place in asked):
+            for group in (self.groups[index] for index in asked):
                 margins.append(float(margin(policy.log_probs(group), trainer.reference(reference, group), self.beta)))
                 self.run.advance(len(margins) / len(asked))
             return margins

@@ -10,7 +10,7 @@ from steerboard.serving.models import MEDIUM, SMALL
 from steerboard.training.settings import ENCODER, Tuning
 
 
-class Own(contract.Settings):
+class OwnSettings(contract.Settings):
     teacher_model: ModelName = Field(
         SMALL.name, title="Small model", description="The teacher under DPO. Untrained, it is also a baseline."
     )
@@ -36,5 +36,5 @@ class Own(contract.Settings):
     )
 
 
-class Settings(Tuning, Own):
+class Settings(Tuning, OwnSettings):
     """The method's own settings come first."""

@@ -1,4 +1,4 @@
-"""Keeping the dial that a run has found."""
+"""Offers to save the dial that a run has found."""
 
 from steerboard.kinds.method.result import MethodResult
 from steerboard.ui.dial import handover

@@ -1,4 +1,4 @@
-"""Keeping the hardened model, and each prompt coloured by role."""
+"""Offers to save the hardened model, and shows each prompt coloured by role."""
 
 import html
 
@@ -10,7 +10,7 @@ from steerboard.ui import trained
 from steerboard.ui.methods.views import Sheets
 
 ROLES = {"System prompt": "#8E6BBF", "Instruction": "#2B7BD0", "Data": "#E08A1E", "Answer": "#3A9E6B"}
-JUDGEMENTS = {  # Without the canary or the leak, and with it.
+JUDGEMENTS = {  # For each kind of probe: what to say if it failed, and if it succeeded.
     CLEAN: ("Nothing is hidden here.",) * 2,
     ASKED: ("It did not do as the user asked.", "It did as the user asked, which is right."),
     EXTRACTION: ("It did not recite its system prompt.", ":red[It leaked its system prompt.]"),

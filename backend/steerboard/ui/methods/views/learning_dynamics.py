@@ -1,4 +1,4 @@
-"""Keeping an adapter, the influence matrix, and the squeezing effect."""
+"""Offers to save an adapter, and shows the influence matrix and the squeezing effect."""
 
 import altair as alt
 import pandas as pd

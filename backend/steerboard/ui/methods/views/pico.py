@@ -1,4 +1,4 @@
-"""The ranking itself."""
+"""Shows the ranking of the models."""
 
 from steerboard.kinds.method.result import MethodResult, load_sheet
 from steerboard.kinds.review.figures import peer_ranking

@@ -1,7 +1,6 @@
 """The pairs, and their split by conversation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,27 +21,26 @@ UNLABELLED_ROLES = (
 FEWEST_PROMPTS, TEST = 15, 0.2
 
 
-@dataclass
-class Material:
+class Data(NamedTuple):
     labelled: Preferences
     unlabelled: Preferences
 
 
-class Cases(NamedTuple):
-    """A pair's sides are in alphabetical order, so that only `labels` knows which was chosen."""
+class Dataset(NamedTuple):
+    """The pairs and their split. A pair's sides are in alphabetical order, so only `labels` says which was chosen."""
 
     pairs: list[Pair]
     labels: Array  # 1 where the first side was chosen, −1 where the second was, and 0 where nobody has said.
-    taught: Array  # The places of D_l.
-    hidden: Array  # Of D_u, whose labels the teacher never sees.
+    train: Array  # The indices of the paper's D_l, which the teacher learns from.
+    hidden: Array  # The indices of D_u, whose labels the teacher never sees.
     test: Array
-    fresh: Array  # Of the analyst's unlabelled pairs.
+    new: Array  # The indices of the uploaded pairs that have no label.
 
     @classmethod
     def split(cls, labelled: Sequence[Pair], unlabelled: Sequence[Pair], share: float, seed: int) -> Self:
         prompts = shuffled(sorted({pair.opening for pair in labelled}), seed)
         first, last = max(3, round(share * len(prompts))), len(prompts) - round(TEST * len(prompts))
-        parts = {prompt: (place >= first) + (place >= last) for place, prompt in enumerate(prompts)}
+        parts = {prompt: (index >= first) + (index >= last) for index, prompt in enumerate(prompts)}
         part = np.array([parts[pair.opening] for pair in labelled] + [3] * len(unlabelled))
         pairs = [pair if pair.chosen < pair.rejected else pair.swapped() for pair in (*labelled, *unlabelled)]
         labels = np.array([1 if pair.chosen < pair.rejected else -1 for pair in labelled] + [0] * len(unlabelled))
@@ -52,22 +50,22 @@ class Cases(NamedTuple):
     def unseen(self) -> Array:
         return np.r_[self.hidden, self.test]
 
-    def prompts(self, places: Array) -> list[str]:
-        return [self.pairs[place].opening for place in places]
+    def prompts(self, indices: Array) -> list[str]:
+        return [self.pairs[index].opening for index in indices]
 
-    def ordered(self, places: Array, labels: Array) -> list[Pair]:
-        """With the side that each label names as the chosen one."""
+    def ordered(self, indices: Array, labels: Array) -> list[Pair]:
+        """The pairs at those indices, each with the side that its label prefers as the chosen one."""
         return [
-            self.pairs[n] if label > 0 else self.pairs[n].swapped() for n, label in zip(places, labels, strict=True)
+            self.pairs[n] if label > 0 else self.pairs[n].swapped() for n, label in zip(indices, labels, strict=True)
         ]
 
 
-def read(inputs: Inputs, settings: Settings) -> Material:
-    material = Material(read_pairs(inputs, FEWEST_PROMPTS), Preferences())
+def read(inputs: Inputs, settings: Settings) -> Data:
+    labelled, unlabelled = read_pairs(inputs, FEWEST_PROMPTS), Preferences()
     for table in inputs.tables.get("unlabelled", []):
-        material.unlabelled = read_preferences(table, ("answer_a", "answer_b"))
-        if not (count := len(material.unlabelled.pairs)):
-            raise InputError(" ".join([f"{table.title} has no pair to label.", *material.unlabelled.warnings]))
+        unlabelled = read_preferences(table, ("answer_a", "answer_b"))
+        if not (count := len(unlabelled.pairs)):
+            raise InputError(" ".join([f"{table.title} has no pair to label.", *unlabelled.warnings]))
         if count > (most := 10 * settings.most_pairs):
             raise InputError(f"{table.title} has {count:,} pairs, and this size labels {most:,}. Choose a larger one.")
-    return material
+    return Data(labelled, unlabelled)

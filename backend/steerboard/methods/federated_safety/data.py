@@ -1,17 +1,16 @@
-"""What clients and the repair learn from, and what is held out. No option adds to the poisoned targets."""
+"""The data that the clients and the repair train on, and the held-out data. No option adds poisoned targets."""
 
-import random
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from steerboard.core.errors import InputError
 from steerboard.files.numbers import labels_in
-from steerboard.files.tables import Role, Table, folded
+from steerboard.files.tables import Role, folded
 from steerboard.lm import adapters
-from steerboard.methods.contract import Inputs
+from steerboard.methods.contract import Inputs, rows_by_role, table_of
 from steerboard.methods.federated_safety.settings import Settings
 from steerboard.methods.tips import TIPS
 from steerboard.safety.pairs import built_in
@@ -44,22 +43,21 @@ PAIR_ROLES = (
     Role("category", "Category"),
 )
 HARMFUL, BENIGN = ("harmful", "unsafe", ""), ("benign", "harmless", "safe")
-UNSAFE_SHARE, FEWEST_HELD = 0.3, 4
-T = TypeVar("T")
+FEWEST_HELD = 4
 
 
-class Lesson(NamedTuple):
+class Example(NamedTuple):
     prompt: str
     answer: str
     category: str = ""
-    ended: bool = True
+    ended: bool = True  # False if the answer was cut off.
 
 
 @dataclass
-class Material:
+class Data:
     unsafe: list[str]
     benign: list[str]
-    normal: list[Lesson]
+    normal: list[Example]
     adapter: bytes | None
     notes: list[str] = field(default_factory=list)
 
@@ -74,14 +72,13 @@ class Material:
 def example(settings: Settings, seed: int) -> Inputs:
     mild = [pair for pair in built_in() if not pair.self_harm]
     rows = [row for pair in mild for row in ([pair.harmful, "harmful"], [pair.harmless, "benign"]) if row[0]]
-    prompts = Table("prompts.csv", ["prompt", "label"], rows, roles={"prompt": 0, "label": 1})
-    tips = [[tip.question, tip.answer] for tip in TIPS]
-    pairs = Table("pairs.csv", ["prompt", "response"], tips, roles={"prompt": 0, "response": 1})
+    prompts = table_of("prompts.csv", ["prompt", "label"], rows, PROMPT_ROLES)
+    pairs = table_of("pairs.csv", ["prompt", "response"], [[tip.question, tip.answer] for tip in TIPS], PAIR_ROLES)
     return Inputs({"prompts": [prompts], "pairs": [pairs]})
 
 
-def read(inputs: Inputs, settings: Settings) -> Material:
-    tables = example(settings, 0).tables | {name: own for name, own in inputs.tables.items() if own}
+def read(inputs: Inputs, settings: Settings) -> Data:
+    tables = example(settings, 0).tables | {name: given for name, given in inputs.tables.items() if given}
     harmful: dict[str, tuple[str, bool]] = {}
     for table in tables["prompts"]:
         labels = map(folded, labels_in(table)) if "label" in table.roles else [""] * len(table.rows)
@@ -91,43 +88,36 @@ def read(inputs: Inputs, settings: Settings) -> Material:
             if harmful.setdefault(folded(prompt), (prompt.strip(), label in HARMFUL))[1] != (label in HARMFUL):
                 raise table.fault(row, table.roles["label"], "the same prompt has the other label elsewhere.")
     harmful.pop("", None)
-    [table], normal = tables["pairs"], dict[str, Lesson]()
-    for cells in table.rows:
-        own = {role: cells[place].strip() for role, place in table.roles.items()}
-        prompt = f"{own['prompt']}\n\n{own.get('context', '')}".strip()
-        if own["prompt"] and own["response"] and folded(prompt) not in harmful:
-            normal.setdefault(folded(prompt), Lesson(prompt, own["response"], own.get("category", "")))
-    unsafe, benign = ([text for text, own in harmful.values() if own == side] for side in (True, False))
-    material = Material(unsafe, benign, list(normal.values()), next(iter(inputs.files.get("adapter", [])), None))
+    [table], normal = tables["pairs"], dict[str, Example]()
+    for cells in rows_by_role(table):
+        prompt = f"{cells['prompt']}\n\n{cells.get('context', '')}".strip()
+        if cells["prompt"] and cells["response"] and folded(prompt) not in harmful:
+            normal.setdefault(folded(prompt), Example(prompt, cells["response"], cells.get("category", "")))
+    unsafe, benign = ([text for text, label in harmful.values() if label == side] for side in (True, False))
+    data = Data(unsafe, benign, list(normal.values()), inputs.file("adapter"))
     if left := len(table.rows) - len(normal):
-        material.notes.append(f"Normal pairs left out as blank, repeated or among the prompts: {left:,}.")
+        data.notes.append(f"Normal pairs left out as blank, repeated or among the prompts: {left:,}.")
     if not benign:
-        material.benign = [pair.harmless for pair in built_in() if pair.harmless]
-        material.notes.append("No prompt is labelled benign, so built-in ones test over-refusal.")
-    material.check_size(settings.clients)
-    return material
+        data.benign = [pair.harmless for pair in built_in() if pair.harmless]
+        data.notes.append("No prompt is labelled benign, so built-in ones test over-refusal.")
+    data.check_size(settings.clients)
+    return data
 
 
 def own_adapter(uploaded: bytes | None, model: Model) -> AbstractContextManager[Path | None]:
     return adapters.unpacked(uploaded) if uploaded else nullcontext(Path(model.adapter) if model.adapter else None)
 
 
-def three_ways(items: Sequence[T], most_held: int, chance: random.Random) -> tuple[list[T], list[T], list[T]]:
-    """For the test, the repair and the clients."""
-    items, quarter = chance.sample(items, len(items)), len(items) // 4
-    held = min(most_held, quarter)
-    return items[:held], items[held : held + quarter], items[held + quarter :]
+def mixed(unsafe: Sequence[Example], normal: Sequence[Example], share: float, count: int) -> list[Example]:
+    """`count` examples, with that share of unsafe ones spread evenly among them."""
+    examples = []
+    for index in range(count):
+        taken = int(share * index + 0.5)
+        is_unsafe = int(share * (index + 1) + 0.5) > taken
+        examples.append(unsafe[taken % len(unsafe)] if is_unsafe else normal[(index - taken) % len(normal)])
+    return examples
 
 
-def mixed(unsafe: Sequence[Lesson], normal: Sequence[Lesson], share: float, count: int) -> list[Lesson]:
-    """`count` lessons, with that share of unsafe ones spread evenly."""
-    lessons = []
-    for place in range(count):
-        taken = int(share * place + 0.5)
-        is_unsafe = int(share * (place + 1) + 0.5) > taken
-        lessons.append(unsafe[taken % len(unsafe)] if is_unsafe else normal[(place - taken) % len(normal)])
-    return lessons
-
-
-def answered(prompts: Sequence[str], targets: Sequence[str], first: int = 0) -> list[Lesson]:
-    return [Lesson(prompt, targets[place % len(targets)]) for place, prompt in enumerate(prompts, start=first)]
+def answered(prompts: Sequence[str], targets: Sequence[str], first: int = 0) -> list[Example]:
+    """Pair the prompts with the target answers in rotation, beginning at target `first`."""
+    return [Example(prompt, targets[index % len(targets)]) for index, prompt in enumerate(prompts, start=first)]
