@@ -26,10 +26,10 @@ class Toy(nn.Module):
         self.segments = nn.Embedding(len(ROLES), WIDTH)
         block = nn.TransformerEncoderLayer(WIDTH, 4, 2 * WIDTH, dropout=0, batch_first=True, norm_first=True)
         self.blocks, self.head = nn.TransformerEncoder(block, 2, enable_nested_tensor=False), nn.Linear(WIDTH, WORDS)
-        self.segmented = segmented
+        self.segment_gain = 1 if segmented else 0
 
     def forward(self, tokens: Tensor, segments: Tensor) -> Tensor:
-        states = self.tokens(tokens) + self.positions.weight + (self.segments(segments) if self.segmented else 0)
+        states = self.tokens(tokens) + self.positions.weight + self.segment_gain * self.segments(segments)
         return self.head(self.blocks(states)[:, -1])
 
 
