@@ -149,7 +149,9 @@ def test_a_run_keeps_no_poisoned_weights_and_resumes_to_the_same_result(tiny_fol
 
     cut = methods.Notebook(0, dict(list(whole.steps.items())[:-1]))
     assert methods.repeatable(methods.run(NAME, UNSAFE, cut, **size)) == methods.repeatable(found)
-    methods.run(NAME, UNSAFE, clean := methods.Notebook(), **size | {"poisoned_share": 0, "every_rule": False})
+    methods.run(
+        NAME, UNSAFE, clean := methods.Notebook(), **size | {"poisoned_share": 0, "every_rule": False, "written": 0}
+    )
     assert clean.files == whole.files
 
 

@@ -159,7 +159,8 @@ def test_six_models_train_and_the_toy_passes_95_percent_only_with_segments(tiny_
     tokens, _, answers = mechanism.items([[1, 2, 3]])
     assert (torch.equal(tokens[0], tokens[1]), answers.tolist()) == (True, [3, 1, 1, 3])
 
-    cut = methods.Notebook(0, {name: step for name, step in whole.steps.items() if "Text" not in name}, whole.files)
+    steps = {name: step for name, step in whole.steps.items() if not name.startswith(charts.ARMS[-1].name)}
+    cut = methods.Notebook(0, steps, whole.files)
     assert methods.repeatable(methods.run("ise", TASKS, cut, **size)) == methods.repeatable(found)
 
 

@@ -93,7 +93,7 @@ def test_a_rest_client_cannot_make_the_server_open_a_folder_or_download(classifi
 @pytest.mark.slow
 def test_a_run_shows_every_scorer_repeats_and_hands_its_texts_on(classifier, tiny_folder):
     model = steerboard.add_model(str(tiny_folder), name="tiny").name
-    sizes = {"calibration_texts": 12, "test_texts": 5, "searched_texts": 2, "levels": 3}
+    sizes = {"calibration_texts": 12, "test_texts": 5, "searched_texts": 2, "levels": 3, "sentences": 3}
     result = steerboard.run_method(
         "pald", model=model, observer=str(tiny_folder), classifier=classifier, scorer="log_rank", **sizes
     )
