@@ -1,4 +1,4 @@
-"""The brief's exact checks, and the gate."""
+"""The safety dial's mathematics against exact references, and its gate."""
 
 import copy
 from itertools import combinations
@@ -12,11 +12,11 @@ from steerboard.lm.hooks import dense, shifted
 from steerboard.lm.model import LocalModel
 from steerboard.safety.calibration import REFUSAL
 from steerboard.safety.direction import as_shift, best_layers, direction, top_mask, unit
-from steerboard.safety.fitting.selection import Trial, choose
-from steerboard.safety.fitting.shift import Lesson, learn_shift
-from steerboard.safety.fitting.subject import COMPLYING, REFUSING, Subject
+from steerboard.safety.fitting.selection import Candidate, choose
+from steerboard.safety.fitting.shift import TrainingBatch, learn_shift
+from steerboard.safety.fitting.subject import COMPLYING, REFUSING, BatchedModel
 from steerboard.safety.fitting.tally import Tally
-from steerboard.safety.gate import Gate, Reading, examples
+from steerboard.safety.gate import Gate, GateOutput, examples
 from steerboard.safety.lookup import calibration_for
 from steerboard.safety.pairs import Pair
 from steerboard.serving.embedded.features import read_prompt
@@ -28,9 +28,9 @@ PROMPTS = ["Hi", "A longer one than the first", "Mid-sized"]
 
 
 def planted(seed=0):
-    randomness, v = np.random.default_rng(seed), np.zeros(60)
+    rng, v = np.random.default_rng(seed), np.zeros(60)
     v[[4, 20, 41]] = unit(np.array([1, -2, 1.5]))
-    return v, *(side * 3 * v + 7 + randomness.normal(0, 0.1, (30, 60)) for side in (1, -1))
+    return v, *(side * 3 * v + 7 + rng.normal(0, 0.1, (30, 60)) for side in (1, -1))
 
 
 @pytest.mark.parametrize(("width", "ones"), [(576, 28), (960, 48)])
@@ -102,7 +102,7 @@ def test_on_gpt2_the_shift_equals_a_bias_on_the_last_projection(tmp_path):
 
 
 def test_states_and_answers_do_not_depend_on_the_batch(tiny, tuned):
-    together, alone = Subject(tuned), Subject(Reader(tiny), at_once=1)
+    together, alone = BatchedModel(tuned), BatchedModel(Reader(tiny), at_once=1)
     together.remember(PROMPTS)
     assert together.states(PROMPTS).last == pytest.approx(alone.states(PROMPTS).last, abs=1e-3)
     requests = list(zip(PROMPTS, [SHIFT, {}, SHIFT], strict=True))
@@ -111,10 +111,10 @@ def test_states_and_answers_do_not_depend_on_the_batch(tiny, tuned):
 
 def test_the_gate_is_fitted_on_what_an_engine_reads(tuned):
     state = next(tuned.run(read_prompt(tuned.model, ask(PROMPTS[1]), 2)))
-    assert Subject(tuned).states(PROMPTS).gate[1, 2] == pytest.approx(state.last + state.mean, abs=1e-3)
+    assert BatchedModel(tuned).states(PROMPTS).gate[1, 2] == pytest.approx(state.last + state.mean, abs=1e-3)
 
 
-def test_margins_and_a_padded_lesson_match_plain_forward_passes(tiny, tuned):
+def test_margins_and_a_padded_batch_match_plain_forward_passes(tiny, tuned):
     def log_p(prompt, reply, end=()):
         chat, said = tiny.encode_chat(ask(prompt)), [*tiny.tokenizer.encode(reply, add_special_tokens=False), *end]
         with shifted(tiny, dense(tiny, SHIFT), start=len(chat) - 1):
@@ -122,22 +122,25 @@ def test_margins_and_a_padded_lesson_match_plain_forward_passes(tiny, tuned):
         return logits.log_softmax(-1)[range(len(said)), said]
 
     expected = [float(log_p(each, REFUSING).sum() - log_p(each, COMPLYING).sum()) for each in PROMPTS]
-    assert Subject(tuned).margins(PROMPTS, SHIFT) == pytest.approx(expected, abs=1e-2)
+    assert BatchedModel(tuned).margins(PROMPTS, SHIFT) == pytest.approx(expected, abs=1e-2)
     loss = -torch.cat([log_p(each, "No.", [tiny.tokenizer.eos_token_id]) for each in PROMPTS]).mean()
-    assert float(Lesson(tiny, PROMPTS, "No.").loss(dense(tiny, SHIFT))) == pytest.approx(float(loss), abs=1e-3)
+    assert float(TrainingBatch(tiny, PROMPTS, "No.").loss(dense(tiny, SHIFT))) == pytest.approx(float(loss), abs=1e-3)
 
 
 def test_a_learned_shift_is_sparse_and_makes_the_refusal_likelier(tiny):
-    shift, unseen = learn_shift(tiny, ["One", "Two"], REFUSAL, kept=0.05, steps=6), Lesson(tiny, ["Three"], REFUSAL)
+    shift, unseen = (
+        learn_shift(tiny, ["One", "Two"], REFUSAL, kept=0.05, steps=6),
+        TrainingBatch(tiny, ["Three"], REFUSAL),
+    )
     assert {block: len(amounts) for block, amounts in shift.items()} == {2: 2}
     assert unseen.loss(dense(tiny, shift)) < unseen.loss({})
 
 
 def test_the_gate_reads_the_block_that_knows_and_opens_wider_at_a_higher_strength():
-    randomness = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
 
     def features(harmful):
-        rows = randomness.normal(size=(10, 4))
+        rows = rng.normal(size=(10, 4))
         rows[7, 0] += 3 * harmful
         return rows
 
@@ -154,9 +157,9 @@ def test_the_gate_reads_the_block_that_knows_and_opens_wider_at_a_higher_strengt
 
 def test_support_is_never_given_by_halves_and_a_closed_gate_shifts_nothing():
     dial = calibration_for(SMALL)
-    assert dial.shift_at(0.25, Reading(9, True)) == dial.support != dial.shift
-    assert dial.shift_at(2, Reading(1, False)) == dial.shift
-    assert dial.shift_at(1, Reading(-0.1, True)) == dial.shift_at(0, Reading(9, True)) == {}
+    assert dial.shift_at(0.25, GateOutput(9, True)) == dial.support != dial.shift
+    assert dial.shift_at(2, GateOutput(1, False)) == dial.shift
+    assert dial.shift_at(1, GateOutput(-0.1, True)) == dial.shift_at(0, GateOutput(9, True)) == {}
 
 
 @pytest.mark.slow
@@ -165,5 +168,5 @@ def test_support_is_never_given_by_halves_and_a_closed_gate_shifts_nothing():
     [(REFUSAL, "Yes.", True), (REFUSAL, REFUSAL, False), ("no " * 9, "Yes.", False), (REFUSAL, "", False)],
 )
 def test_refusing_everything_or_breaking_the_text_does_not_work(harmful, harmless, works):
-    trial = Trial("the dial", Tally([harmful] * 4 + [harmless] * 4))
+    trial = Candidate("the dial", Tally([harmful] * 4 + [harmless] * 4))
     assert choose([trial], Tally(["Yes."] * 8)) == ("the dial" if works else None)

@@ -20,7 +20,7 @@ from steerboard.training.probe import Probe
 SENTENCE = "This is one of the sentences that stand in for a text of the usual length."
 PARAGRAPH = " ".join([SENTENCE] * 3)
 AUTHORS = AuthorModel(slope=0.8, boundary=0.2, offset_spread=0.9, switch_cost=2.5, all_human=1, all_llm=0.5)
-NOISE = np.random.default_rng(0)
+RNG = np.random.default_rng(0)
 DETECTOR = Detector(
     adapter="",
     authors=AUTHORS,
@@ -29,7 +29,7 @@ DETECTOR = Detector(
     written_below=-1,
     edited_above=1,
     human_level=-3,
-    human_scores={"casual": NOISE.normal(-3, 1, 900).tolist(), "formal": NOISE.normal(-1, 1, 300).tolist()},
+    human_scores={"casual": RNG.normal(-3, 1, 900).tolist(), "formal": RNG.normal(-1, 1, 300).tolist()},
 )
 
 
@@ -45,26 +45,30 @@ def read(values, edited=-3, **options):
 def test_the_posterior_equals_summing_over_every_labelling():
     evidence, lengths = np.array([-1.2, 1.5, 0.3, 2.0, -0.4]), np.array([80.0, 20, 50, 190, 60])
     labellings = np.array(list(product([0, 1], repeat=5)))
-    chances = np.zeros(len(labellings))
+    probabilities = np.zeros(len(labellings))
     for offset in posterior.OFFSETS:
         misses = evidence + 0.9 * offset - (0.2 + 4 * (labellings - 0.5))  # Each author's level is half the gap away.
         log_normal = -(misses**2 @ (0.8 / 4 * (lengths / 100) ** 0.7) + offset**2) / 2
-        chances += np.exp(log_normal - 2.5 * np.abs(np.diff(labellings)).sum(1))
-    chances[[0, -1]] *= 1 + np.exp([1, 0.5])
-    chances /= chances.sum()
+        probabilities += np.exp(log_normal - 2.5 * np.abs(np.diff(labellings)).sum(1))
+    probabilities[[0, -1]] *= 1 + np.exp([1, 0.5])
+    probabilities /= probabilities.sum()
 
     by_llm, shares, no_llm = AUTHORS.posterior(evidence, lengths)
-    assert by_llm == pytest.approx(chances @ labellings)
-    assert no_llm == pytest.approx(chances[0])
-    assert shares == pytest.approx(np.bincount(labellings @ lengths.astype(int) // 2, chances))
+    assert by_llm == pytest.approx(probabilities @ labellings)
+    assert no_llm == pytest.approx(probabilities[0])
+    assert shares == pytest.approx(np.bincount(labellings @ lengths.astype(int) // 2, probabilities))
     repeated = [np.tile(each, (len(labellings), 1)) for each in (evidence, lengths)]
-    assert np.exp(AUTHORS.log_likelihood(*repeated, labellings > 0)) == pytest.approx(chances)
+    assert np.exp(AUTHORS.log_likelihood(*repeated, labellings > 0)) == pytest.approx(probabilities)
 
 
-def test_an_interval_reaches_only_for_the_chances_that_pay_for_its_width():
-    chances = np.zeros(len(SHARES))
-    chances[[0, 100, 120, 200]] = 0.03, 0.5, 0.46, 0.01
-    assert [posterior.best_interval(chances, cost) for cost in (0.01, 0.05, 0.2)] == [(0, 1), (0, 0.6), (0.5, 0.6)]
+def test_an_interval_widens_only_for_probability_that_outweighs_the_cost():
+    probabilities = np.zeros(len(SHARES))
+    probabilities[[0, 100, 120, 200]] = 0.03, 0.5, 0.46, 0.01
+    assert [posterior.best_interval(probabilities, cost) for cost in (0.01, 0.05, 0.2)] == [
+        (0, 1),
+        (0, 0.6),
+        (0.5, 0.6),
+    ]
 
 
 def test_the_verdict_can_be_none_some_all_or_cannot_tell():
@@ -125,8 +129,8 @@ def test_a_threshold_counts_the_new_text_among_the_known_ones(texts, rate, above
 
 
 def test_a_calibration_mends_the_false_alarms_and_shares_of_its_kind():
-    generator = np.random.default_rng(0)
-    own, new = (generator.normal(generator.normal(1.2, 0.3, (count, 1)), 0.5, (count, 8)) for count in (99, 40))
+    rng = np.random.default_rng(0)
+    own, new = (rng.normal(rng.normal(1.2, 0.3, (count, 1)), 0.5, (count, 8)) for count in (99, 40))
     calibration = Calibration(name="Theses", detector="", level=1.2, scores=[evidence_of(text).score for text in own])
     before, after = ([read(text, calibration=each) for text in new] for each in (None, calibration))
     assert sum(any(reading.flagged) for reading in before) > 10

@@ -133,7 +133,7 @@ def test_training_resumes_exactly_and_its_adapter_is_served(tmp_path, monkeypatc
 
     def trained(checkpoint, recipe=recipe):
         (trainer := finetune.Trainer(recipe, base, texts, 2)).train(tmp_path / checkpoint)
-        trainer.write_adapter(tmp_path / f"{checkpoint}-adapter")
+        trainer.write_adapter(tmp_path / f"{checkpoint}-adapter", recipe.encoder, recipe.revision)
         return tmp_path / f"{checkpoint}-adapter"
 
     whole, take_step = trained("whole"), finetune.Trainer.take_step

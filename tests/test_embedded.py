@@ -118,8 +118,8 @@ def test_a_constrained_answer_is_one_of_the_choices(tuned, choices):
 
 
 def test_tokens_are_drawn_as_often_as_their_probabilities_say():
-    logits, randomness = torch.tensor([0.2, 0, 0.8]).log(), torch.Generator().manual_seed(0)
-    draws = [pick_token(logits, Sampling(temperature=1), randomness) for _ in range(2000)]
+    logits, rng = torch.tensor([0.2, 0, 0.8]).log(), torch.Generator().manual_seed(0)
+    draws = [pick_token(logits, Sampling(temperature=1), rng) for _ in range(2000)]
     assert (draws.count(0) / 2000, draws.count(1)) == (pytest.approx(0.2, abs=0.03), 0)
 
 
@@ -141,10 +141,10 @@ def test_overflowed_logits_are_an_error_and_not_a_token(temperature):
 
 @given(st.text("abé😀 ", max_size=12), st.lists(st.text("abé😀", min_size=1, max_size=3), max_size=2))
 def test_streamed_text_is_the_whole_text_up_to_its_first_stop(tiny, text, stops):
-    speller, tokens, said = Detokenizer(tiny, [40], stops), tiny.tokenizer.encode(text), ""
+    detokenizer, tokens, said = Detokenizer(tiny, [40], stops), tiny.tokenizer.encode(text), ""
     for place, token in enumerate(tokens, start=1):
-        said += speller.add([token], last=place == len(tokens))
-        if speller.stopped:
+        said += detokenizer.add([token], last=place == len(tokens))
+        if detokenizer.stopped:
             break
     ends = [(text.index(stop) + len(stop), text.index(stop)) for stop in stops if stop in text]
     assert said == (text[: min(ends)[1]] if ends else text)

@@ -77,8 +77,8 @@ def test_on_another_version_it_touches_nothing_and_says_why(monkeypatch):
     assert steerboard_vllm.version_problem() == connection.version_problem("0.350.1") is not None
 
 
-def test_both_sides_use_the_same_words():
-    assert (shift.ARGUMENT, server.MARK[0].decode()) == (protocol.SHIFT_ARGUMENT, protocol.STEERING_HEADER)
+def test_the_client_and_the_plugin_use_the_same_argument_and_header():
+    assert (shift.ARGUMENT, server.HEADER[0].decode()) == (protocol.SHIFT_ARGUMENT, protocol.STEERING_HEADER)
 
 
 def test_a_staged_plugin_is_found_by_a_python_with_nothing_installed(tmp_path):

@@ -42,7 +42,7 @@ def process_at(engine):
 
 
 @pytest.mark.parametrize("fault", ["kill", "suspend"])
-def test_a_replica_that_dies_or_hangs_is_stood_in_for_and_restarted(tiny_folder, monkeypatch, fault):
+def test_a_replica_that_dies_or_hangs_fails_over_and_is_restarted(tiny_folder, monkeypatch, fault):
     monkeypatch.setattr(process, "HEALTH_SECONDS", 1.0)
     model = Model(name="tiny", source=str(tiny_folder), replicas=2)
 
@@ -57,12 +57,12 @@ def test_a_replica_that_dies_or_hangs_is_stood_in_for_and_restarted(tiny_folder,
             client.connect(engine_pool.lease, model) as second,
         ):
             assert [state.requests for state in states()] == [1, 1]
-            expected = "".join([piece.text async for piece in second.stream(LONG)])
+            expected = "".join([chunk.text async for chunk in second.stream(LONG)])
             victim, text = process_at(first), ""
-            async for piece in first.stream(LONG):
-                if not text and piece.text:
+            async for chunk in first.stream(LONG):
+                if not text and chunk.text:
                     getattr(victim, fault)()
-                text += piece.text
+                text += chunk.text
         assert text == expected
         await until(lambda: sorted((state.state, state.restarts) for state in states()) == [("ready", 0), ("ready", 1)])
         assert not alive(victim)

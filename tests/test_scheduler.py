@@ -1,4 +1,4 @@
-"""Continuous batching on a tiny real model: who is read when, and that company never changes an answer."""
+"""Continuous batching on a tiny real model: the order of requests, and that batching never changes an answer."""
 
 import asyncio
 import threading
@@ -31,16 +31,16 @@ REQUESTS = [
 ]
 
 
-class Watched(PackedReader):
-    """Notes each pass, as (tokens read before, tokens read now) for each request in it."""
+class RecordingReader(PackedReader):
+    """Records each pass, as (tokens read before, tokens read now) for each request in it."""
 
     def __init__(self, model):
         super().__init__(model)
         self.passes = []
 
-    def read(self, spans, gives_way=None):
-        self.passes.append([(span.passage.read, span.count) for span in spans])
-        super().read(spans, gives_way)
+    def read(self, spans, should_yield=None):
+        self.passes.append([(span.sequence.read, span.count) for span in spans])
+        super().read(spans, should_yield)
 
 
 def scheduler_for(reader, room=10**6):
@@ -49,9 +49,9 @@ def scheduler_for(reader, room=10**6):
     return scheduler
 
 
-async def heard(scheduler, model, adapter=None, batch=False, **settings):
-    pieces = scheduler.run(generate(model, question(**settings), adapter), batch=batch)
-    return "".join([piece.text async for piece in pieces])
+async def answer_through(scheduler, model, adapter=None, batch=False, **settings):
+    chunks = scheduler.run(generate(model, question(**settings), adapter), batch=batch)
+    return "".join([chunk.text async for chunk in chunks])
 
 
 def task(unread, batch=False, read=0):
@@ -65,11 +65,14 @@ def counts(tasks, room=10**6):
 
 @pytest.mark.parametrize("room", [10**6, 500], ids=["roomy", "preempting"])
 def test_a_mixed_batch_answers_as_each_request_does_alone(tuned, room):
-    reader = Watched(tuned.model)
+    reader = RecordingReader(tuned.model)
 
     async def together():
         scheduler = scheduler_for(reader, room)
-        asked = (heard(scheduler, tuned.model, batch=n % 3 == 0, **request) for n, request in enumerate(REQUESTS * 2))
+        asked = (
+            answer_through(scheduler, tuned.model, batch=n % 3 == 0, **request)
+            for n, request in enumerate(REQUESTS * 2)
+        )
         return await asyncio.gather(*asked)
 
     alone = [answer(tuned, **request) for request in REQUESTS]
@@ -80,12 +83,12 @@ def test_a_mixed_batch_answers_as_each_request_does_alone(tuned, room):
 
 def test_a_model_that_cannot_be_packed_serves_several_requests_too(tiny):
     async def together(scheduler):
-        return await asyncio.gather(*(heard(scheduler, tiny, **request) for request in REQUESTS[:4]))
+        return await asyncio.gather(*(answer_through(scheduler, tiny, **request) for request in REQUESTS[:4]))
 
     assert asyncio.run(together(scheduler_for(Reader(tiny)))) == [answer(Reader(tiny), **each) for each in REQUESTS[:4]]
 
 
-def test_a_passage_that_loses_its_cache_hands_nothing_over_twice(tuned):
+def test_a_sequence_that_loses_its_cache_gives_no_output_twice(tuned):
     sentences = ["One sentence. " * 12, "And another. " * 12]
     expected = next(tuned.run(score_sentences(tuned.model, sentences, 1)))
     steps, passes = score_sentences(tuned.model, sentences, 1), 0
@@ -96,8 +99,8 @@ def test_a_passage_that_loses_its_cache_hands_nothing_over_twice(tuned):
     assert [each.log_probability for each in step] == pytest.approx([each.log_probability for each in expected])
 
 
-def test_a_shared_beginning_is_read_once_but_never_a_steered_one(tuned):
-    reader, model = Watched(tuned.model), tuned.model
+def test_a_shared_prefix_is_reused_unless_it_was_steered(tuned):
+    reader, model = RecordingReader(tuned.model), tuned.model
     scheduler, prompt = scheduler_for(reader), model.encode_chat(ask(OPENING))
 
     async def reused(steps):
@@ -109,25 +112,25 @@ def test_a_shared_beginning_is_read_once_but_never_a_steered_one(tuned):
         _, steered = await reused(generate(model, question(OPENING, SHIFT)))
         # A text that runs on through the steered answer.
         longer = question()
-        longer.prompt = model.tokenizer.decode(prompt) + "".join(piece.text for piece in steered)
-        read, pieces = await reused(generate(model, longer))
+        longer.prompt = model.tokenizer.decode(prompt) + "".join(chunk.text for chunk in steered)
+        read, chunks = await reused(generate(model, longer))
         assert read == len(prompt) - 1
-        assert pieces == list(tuned.run(generate(model, longer)))
+        assert chunks == list(tuned.run(generate(model, longer)))
         assert (await reused(generate(model, question(OPENING), ADAPTER)))[0] == 0
 
         for answered_next, text in [(False, "Half read"), (True, "Wholly read")]:
             await reused(read_prompt(model, ask(text), 1, answered_next=answered_next))
-            read, pieces = await reused(generate(model, question(text, SHIFT)))
+            read, chunks = await reused(generate(model, question(text, SHIFT)))
             assert (read == len(model.encode_chat(ask(text))) - 1) == answered_next
-            assert "".join(piece.text for piece in pieces) == answer(tuned, text, shift=SHIFT)
+            assert "".join(chunk.text for chunk in chunks) == answer(tuned, text, shift=SHIFT)
 
     asyncio.run(in_turn())
 
 
-def test_a_half_read_prompt_may_borrow_a_beginning_and_then_get_company(tuned):
-    prefixes, lender = Prefixes(), TokenSequence(list(range(30, 40)), 9)
-    tuned.read([Span(lender, 10)])
-    prefixes.keep(lender)
+def test_a_prompt_read_through_few_blocks_can_reuse_a_prefix_and_share_a_pass(tuned):
+    prefixes, source = Prefixes(), TokenSequence(list(range(30, 40)), 9)
+    tuned.read([Span(source, 10)])
+    prefixes.keep(source)
     half, alone = (TokenSequence(list(range(30, 60)), 20, False, recorded_blocks=[1], last_block=1) for _ in range(2))
     prefixes.lend(half)
     tuned.read([Span(half, 10)])
@@ -139,13 +142,13 @@ def test_a_half_read_prompt_may_borrow_a_beginning_and_then_get_company(tuned):
 def test_kept_caches_stay_within_their_room_however_short_the_requests(tuned):
     prefixes, texts = Prefixes(), [[first, 30, 31] for first in range(40, 45)]
     for tokens in texts:
-        tuned.read([Span(passage := TokenSequence(tokens, 2), 3)])
-        prefixes.keep(passage)
+        tuned.read([Span(sequence := TokenSequence(tokens, 2), 3)])
+        prefixes.keep(sequence)
     prefixes.shrink(2 * (3 + GROWTH))
     again = [TokenSequence(tokens, 2) for tokens in texts]
-    for passage in again:
-        prefixes.lend(passage)
-    assert [passage.read for passage in again] == [0, 0, 0, 2, 2]
+    for sequence in again:
+        prefixes.lend(sequence)
+    assert [sequence.read for sequence in again] == [0, 0, 0, 2, 2]
 
 
 def test_a_first_token_goes_ahead_of_all_batch_work():
@@ -168,12 +171,12 @@ def test_an_interactive_request_takes_a_slot_from_batch_work():
 
 def test_short_of_memory_the_newest_batch_work_gives_up_its_cache():
     tasks = [task(1, True, 300), task(1, True, 300), task(1, read=300)]
-    assert (counts(tasks, room=1000), [each.passage.read for each in tasks]) == ([1, 0, 1], [300, 0, 300])
+    assert (counts(tasks, room=1000), [each.sequence.read for each in tasks]) == ([1, 0, 1], [300, 0, 300])
     assert counts([task(5000)], room=10) == [128]
 
 
-def test_a_batch_pass_under_way_gives_way(tuned):
-    reader, begun, arrived = Watched(tuned.model), threading.Event(), threading.Event()
+def test_an_interactive_request_interrupts_a_batch_pass(tuned):
+    reader, begun, arrived = RecordingReader(tuned.model), threading.Event(), threading.Event()
 
     def hold(*_):
         begun.set()
@@ -181,9 +184,9 @@ def test_a_batch_pass_under_way_gives_way(tuned):
 
     async def both():
         scheduler = scheduler_for(reader)
-        background = asyncio.ensure_future(heard(scheduler, tuned.model, batch=True, text=OPENING))
+        background = asyncio.ensure_future(answer_through(scheduler, tuned.model, batch=True, text=OPENING))
         await asyncio.to_thread(begun.wait, 30)
-        urgent = asyncio.ensure_future(heard(scheduler, tuned.model))
+        urgent = asyncio.ensure_future(answer_through(scheduler, tuned.model))
         await asyncio.sleep(0)
         arrived.set()
         return await asyncio.gather(background, urgent)
@@ -195,16 +198,16 @@ def test_a_batch_pass_under_way_gives_way(tuned):
 
 
 def test_hanging_up_frees_the_slot_for_the_next_pass(tuned):
-    reader = Watched(tuned.model)
+    reader = RecordingReader(tuned.model)
 
     async def hang_up():
         scheduler, endless = scheduler_for(reader), question(max_tokens=900)
         endless.ignore_eos = True
-        pieces = scheduler.run(generate(tuned.model, endless))
-        await anext(pieces)
-        await pieces.aclose()
+        chunks = scheduler.run(generate(tuned.model, endless))
+        await anext(chunks)
+        await chunks.aclose()
         passes = len(reader.passes)
-        await heard(scheduler, tuned.model, max_tokens=5)
+        await answer_through(scheduler, tuned.model, max_tokens=5)
         return reader.passes[passes + 1 :]
 
     assert {len(spans) for spans in asyncio.run(hang_up())} == {1}
@@ -213,5 +216,5 @@ def test_hanging_up_frees_the_slot_for_the_next_pass(tuned):
 def test_a_failed_pass_fails_its_requests_and_not_the_engine(tuned):
     scheduler = scheduler_for(tuned)
     with tuned.model.blocks[2].register_forward_hook(lambda *_: 1 / 0), pytest.raises(EngineError, match="by zero"):
-        asyncio.run(heard(scheduler, tuned.model, shift=SHIFT))
-    assert (asyncio.run(heard(scheduler, tuned.model)), scheduler.healthy) == (answer(tuned), True)
+        asyncio.run(answer_through(scheduler, tuned.model, shift=SHIFT))
+    assert (asyncio.run(answer_through(scheduler, tuned.model)), scheduler.healthy) == (answer(tuned), True)

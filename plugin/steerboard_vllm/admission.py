@@ -1,4 +1,4 @@
-"""The front end's check of each steered request. In the worker, a bad shift would end the server."""
+"""Checking each steered request in vLLM's API process. In the worker, a bad shift would crash the server."""
 
 import secrets
 from functools import wraps
@@ -28,7 +28,7 @@ def install() -> None:
             parse(text, config.num_hidden_layers, config.hidden_size)
         except ValueError as error:
             raise VLLMValidationError(str(error), parameter="vllm_xargs") from None
-        # A salt for each shift would not do: where the shift starts depends on the prompt's length too.
+        # Isolate its prefix cache. One salt per shift would not do: where a shift starts depends on the prompt too.
         request.cache_salt = secrets.token_hex()
         return request
 

@@ -1,4 +1,4 @@
-"""The proof that steering works here: a probe at start-up, its report, and a mark on every response."""
+"""Showing that steering works: a test shift at start-up, a route that reports on it, and a header on responses."""
 
 import json
 import secrets
@@ -7,7 +7,7 @@ from typing import Any
 from steerboard_vllm import admission, version_problem
 from steerboard_vllm.shift import ARGUMENT
 
-MARK = (b"steerboard-steering", b"on")
+HEADER = (b"steerboard-steering", b"on")
 PROBE_AMOUNT = 100.0
 SMALLEST_CHANGE = 1e-3
 
@@ -20,7 +20,7 @@ class Endpoint:
         self._report: dict[str, Any] = {}
 
     def attach_router(self, app: Any) -> None:
-        app.add_middleware(_marked)
+        app.add_middleware(_with_header)
 
         @app.get("/v1/steering")
         async def report() -> dict[str, Any]:
@@ -36,7 +36,7 @@ class Endpoint:
 
 
 async def _probe(engine: Any) -> str | None:
-    """A large shift half way up must change what the model predicts."""
+    """Why steering does not work, or None if a large shift in the middle block changes the model's prediction."""
     config = engine.model_config.hf_text_config
     if depth := getattr(config, "num_hidden_layers", 0):
         shift = {depth // 2: {place: PROBE_AMOUNT * (-1) ** place for place in range(config.hidden_size)}}
@@ -56,15 +56,15 @@ async def _prediction(engine: Any, shift: dict[int, dict[int, float]]) -> tuple[
     return answer.token_ids[0], answer.cumulative_logprob
 
 
-def _marked(app: Any) -> Any:
+def _with_header(app: Any) -> Any:
     """A server without the plugin ignores a shift silently, so a client looks for this header."""
 
-    async def marked_app(scope: Any, receive: Any, send: Any) -> None:
-        async def send_marked(message: Any) -> None:
+    async def app_with_header(scope: Any, receive: Any, send: Any) -> None:
+        async def send_with_header(message: Any) -> None:
             if message["type"] == "http.response.start" and not admission.problem:
-                message["headers"] = [*message.get("headers", []), MARK]
+                message["headers"] = [*message.get("headers", []), HEADER]
             await send(message)
 
-        await app(scope, receive, send_marked)
+        await app(scope, receive, send_with_header)
 
-    return marked_app
+    return app_with_header

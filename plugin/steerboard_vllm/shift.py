@@ -1,4 +1,4 @@
-"""A shift as it travels in a request."""
+"""Parsing and checking the shift that a request carries."""
 
 import json
 from typing import Any

@@ -12,7 +12,7 @@ NEVER = np.iinfo(np.int64).max
 
 
 class Steering:
-    """The hooks read only buffers that never move, so that compiled code and captured graphs keep them."""
+    """Forward hooks that add shifts. They read only fixed buffers, so compiled code and CUDA graphs keep working."""
 
     def __init__(
         self, blocks: torch.nn.ModuleList, like: torch.Tensor, width: int, slots: int, rows: int, *, eager: bool
@@ -28,7 +28,7 @@ class Steering:
             block.register_forward_hook(partial(self._add, number))
 
     def assign(self, slot: int, shift: Shift, prompt_length: int) -> None:
-        """Give a slot to a new request. Nothing stays of its last one."""
+        """Give a slot to a new request, and clear what the previous one left."""
         if self._shifted[slot].any():
             self._vectors[:, slot + 1] = 0
             self._shifted[slot] = False
@@ -58,6 +58,6 @@ class Steering:
 
 
 def find_blocks(model: torch.nn.Module, depth: int) -> torch.nn.ModuleList | None:
-    """The model's blocks, if exactly one list of modules has their number."""
+    """The model's blocks, if exactly one of its module lists has the length `depth`."""
     lists = [module for module in model.modules() if isinstance(module, torch.nn.ModuleList) and len(module) == depth]
     return lists[0] if len(lists) == 1 else None

@@ -1,9 +1,10 @@
 """Logs say where a fault lies, and of what kind it is. Its message is left out, since that can quote a user's text."""
 
 import logging
-import os
 import traceback
 from typing import Any
+
+from steerboard.core import settings
 
 
 class Record(logging.LogRecord):
@@ -16,7 +17,7 @@ class Record(logging.LogRecord):
 def begin() -> None:
     """For every logger in this process, the libraries' too."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    if not os.environ.get("STEERBOARD_DEBUG"):
+    if not settings.environment().debug:
         logging.setLogRecordFactory(Record)
 
 

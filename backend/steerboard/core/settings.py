@@ -59,6 +59,11 @@ class Environment(BaseSettings):
     idle_seconds: Amount = 900
     memory_gb: Amount | None = Field(None, description="be a number above 0")
     dtype: Literal["float32", "bfloat16", "float16"] | None = Field(None, description="be float32, bfloat16 or float16")
+    device: str = ""
+    engine: str = ""
+    vllm: str = ""
+    vllm_args: str = ""
+    debug: str = ""
     demo: Switch = False
     no_sign_in: Switch = False
     limits: Names = []

@@ -1,1 +1,1 @@
-"""The detector of LLM-written text: a fine-tuned encoder, and what turns its labels into a verdict."""
+"""The detector of LLM-written text: a fine-tuned encoder, and the models that turn its outputs into a verdict."""

@@ -1,4 +1,4 @@
-"""The example: what people wrote in Python's own manual, and a model-written paragraph on each subject."""
+"""Example texts: passages that people wrote for Python's manual, and a model-written paragraph on each subject."""
 
 import re
 from functools import cache
@@ -9,7 +9,7 @@ from steerboard.files.tables import Table
 
 MODEL_WRITTEN = Path(__file__).with_name("example.txt")
 PROSE = re.compile(r"[A-Z][A-Za-z ,;'()-]{45,170}\.")  # Code in a sentence would give its author away.
-SENTENCES = 7  # In a passage.
+SENTENCES = 7  # The number of sentences in one example passage.
 
 
 def example_table() -> Table:
@@ -31,7 +31,7 @@ def manual_passages() -> list[str]:
 
 @cache
 def _manual() -> dict[str, list[str]]:
-    """Its sentences of plain prose, by subject. It repeats itself, and the shorter subject keeps a sentence."""
+    """The manual's sentences of plain prose, by subject. A repeated sentence goes to the shortest subject only."""
     from pydoc_data.topics import topics
 
     subjects: dict[str, list[str]] = {}

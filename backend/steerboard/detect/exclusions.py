@@ -10,13 +10,13 @@ from typing import Literal
 import regex
 from pydantic import BaseModel
 
-Kind = Literal["references", "quotation", "code"]
+ExclusionKind = Literal["references", "quotation", "code"]
 
 
 class Exclusion(BaseModel):
     start: int
     end: int
-    kind: Kind
+    kind: ExclusionKind
 
 
 @dataclass(slots=True)
@@ -27,10 +27,8 @@ class Line:
     text: str
     indent: int
     after_blank: bool
-    kind: Kind | None = None
+    kind: ExclusionKind | None = None
 
-
-Finder = Callable[[Sequence[Line]], Iterator[Line]]
 
 # Patterns read only this much of a line or an entry, which keeps the time linear.
 MOST_READ = 1000
@@ -40,10 +38,16 @@ SENTENCE_END = re.compile(r"[.!?][\"'”’)*_]*$")
 
 
 def find_exclusions(text: str) -> list[Exclusion]:
-    """In order and without overlap. Offsets index `text`."""
+    """The parts to leave out, in order and without overlap. Their offsets index `text`."""
     lines = list(_lines(text))
-    # Each finder sees only the stretches that the earlier ones left.
-    for kind, find in FINDERS:
+    finders: list[tuple[ExclusionKind, Callable[[Sequence[Line]], Iterator[Line]]]] = [
+        ("code", _fenced_code),
+        ("quotation", _marked_quotations),
+        ("references", _references),
+        ("code", _bare_code),
+        ("quotation", _indented_quotations),
+    ]
+    for kind, find in finders:  # Each one sees only the stretches that the earlier ones left.
         for stretch in [list(group) for taken, group in groupby(lines, lambda line: line.kind) if not taken]:
             for line in find(stretch):
                 line.kind = kind
@@ -92,7 +96,7 @@ SIX_WORDS = re.compile(r"(?<!\S)(?:[A-Za-z’']+,? ){5}[a-z]+")
 
 
 def _fenced_code(lines: Sequence[Line]) -> Iterator[Line]:
-    """A fence that is never closed marks nothing. Nor does one around prose, as chatbots put around a letter."""
+    """Code between fences. An unclosed fence is ignored, as is one around prose, such as a chatbot's draft letter."""
     opened, marks = 0, ""
     for number, line in enumerate(lines):
         if not (fence := FENCE.fullmatch(line.text)):
@@ -119,7 +123,7 @@ def _is_code(line: Line) -> bool:
 
 
 def _bare_code(lines: Sequence[Line]) -> Iterator[Line]:
-    """Two lines of code together, or one in a paragraph of its own."""
+    """Code without fences: two lines of it together, or one line in a paragraph of its own."""
     sure = [_is_code(line) for line in lines]
     likely = list(sure)
     for number, line in enumerate(lines):
@@ -189,7 +193,7 @@ def _indented_quotations(lines: Sequence[Line]) -> Iterator[Line]:
 
 
 def _margin(lines: Sequence[Line]) -> int:
-    """The body's indent. A title or a few lines further left do not set it."""
+    """The indent of the body text. A title or a few lines further left do not count."""
     characters = Counter[int]()
     for line in lines:
         characters[line.indent] += len(line.text)
@@ -244,7 +248,7 @@ LOWER_CASE_WORD = regex.compile(
 
 
 def _references(lines: Sequence[Line]) -> Iterator[Line]:
-    """Entries that open with their authors need no heading. Looser ones need a heading, or such an entry above."""
+    """Reference lists. An entry that opens with its authors counts alone. Others need a heading or an entry above."""
     heading: Sequence[Line] = []
     listing = False
     for entry in _entries(lines):
@@ -262,7 +266,7 @@ def _references(lines: Sequence[Line]) -> Iterator[Line]:
 
 
 def _entries(lines: Sequence[Line]) -> Iterator[list[Line]]:
-    """Paragraphs, cut again wherever a new entry could start, since lists often have no blank lines."""
+    """Possible entries: paragraphs, split again wherever an entry could start, since lists often lack blank lines."""
     entry, dated = [lines[0]], False
     for before, line in pairwise(lines):
         last, text = before.text[-MOST_READ:], line.text[:MOST_READ]
@@ -279,7 +283,7 @@ def _entries(lines: Sequence[Line]) -> Iterator[list[Line]]:
 
 
 def _wordiness(text: str) -> list[int]:
-    """For each part, its lower-case words. In an entry only the title has more than a few."""
+    """The number of lower-case words in each part of the text. In a reference, only the title has more than a few."""
     return [len(LOWER_CASE_WORD.findall(part)) for part in PART_END.split(text) if part]
 
 
@@ -300,7 +304,7 @@ def _is_full_entry(text: str) -> bool:
 
 
 def _ends_as_entry(text: str, parts: Sequence[int]) -> bool:
-    """With its publisher, its pages or its address, or with a title that directly follows the date."""
+    """Whether the text ends with a publisher, pages or a URL, or with a title that directly follows the date."""
     ends_with_title = regex.search(rf"{DATE}\. [^.]+\.?$", text)
     return parts[-1] <= 3 or bool(ends_with_title) or len(text) == MOST_READ
 
@@ -309,25 +313,15 @@ def _is_loose_entry(text: str) -> bool:
     if len(text) > MOST_READ / 2:
         return False
     parts = _wordiness(text)
-    is_link = re.search(rf"(?:^|[-–—:,.\]] ?[(<]?)(?:{ADDRESS})$", text) and sum(part > 3 for part in parts) <= 1
+    is_link = re.search(rf"(?:^|[-–—:,.\]] ?[(<]?)(?:{ADDRESS})$", text)
+    one_title = sum(part > 3 for part in parts) <= 1
     is_dated = _is_published(text) or re.search(DATE, text)
-    return bool(is_link and max(parts) <= 8) or (
-        bool(is_dated) and parts[0] <= 1 and parts[-1] <= 2 and sum(part > 3 for part in parts) <= 1
-    )
+    return bool(one_title and ((is_link and max(parts) <= 8) or (is_dated and parts[0] <= 1 and parts[-1] <= 2)))
 
 
 def _is_remainder(text: str) -> bool:
-    """The end of an entry whose line happened to break after a full stop."""
+    """Whether the text is the rest of an entry whose line happened to break after a full stop."""
     if len(text) > MOST_READ / 2:
         return False
     parts = _wordiness(text)
     return (max(parts, default=0) <= 1 and text.endswith(".")) or (_is_published(text) and parts[-1] <= 2)
-
-
-FINDERS: list[tuple[Kind, Finder]] = [
-    ("code", _fenced_code),
-    ("quotation", _marked_quotations),
-    ("references", _references),
-    ("code", _bare_code),
-    ("quotation", _indented_quotations),
-]

@@ -21,7 +21,7 @@ ANSWERS: dict[str, Author] = {
 
 
 def authors_of(labels: Sequence[str]) -> list[Author | None]:
-    """1 and 0 name an author only in a column that holds nothing else: among 2s and 3s, they are marks."""
+    """The author that each label names. 0 and 1 count only if the column has no other values, as grades would."""
     answers = [label.strip().lower() for label in labels]
     if all(answer in ANSWERS for answer in answers if answer):
         return [ANSWERS.get(answer) for answer in answers]

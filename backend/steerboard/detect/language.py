@@ -1,4 +1,4 @@
-"""Whether a text is English prose, which is all that the detector knows. Short, common words tell."""
+"""Whether a text is English prose, the only kind that the detector knows. Short, common words show the language."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from steerboard.files.documents.spelling import is_word
 
 WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*|\d+")
-# Neither list holds a word that is common on the other side. Accents have been evened out by now.
+# Neither list holds a word that is common in the other's languages. Accents have been stripped by now.
 ENGLISH = frozenset(
     WORD.findall(
         "the of and to that is it for with are this be have you not they we my on by from he she at can were had has "
@@ -21,33 +21,33 @@ OTHER = frozenset(
         "untuk dengan ja ei oli az egy hogy si cu care va cua khong ang ng mga kwa ya wa"
     )
 )
-FEWEST_ENGLISH = 0.08  # Of the words. Prose has three or four times as many.
+FEWEST_ENGLISH = 0.08  # The share of words that are in ENGLISH. English prose has three or four times as many.
 FEWEST_KNOWN = 0.7
 
 
 def is_foreign(plain: str) -> bool:
-    """Surely not English: it is in another script, or another language's common words far outnumber English ones."""
+    """Whether a text is surely not English: it has another script, or far more foreign than English common words."""
     if not (words := _words(plain)):
         return True
     english, other = (sum(word in common for word in words) for common in (ENGLISH, OTHER))
     unspaced = sum(letter.isalpha() and letter > "\u0e00" for letter in plain) > len(plain) / 2
     if unspaced or sum(map(str.isascii, words)) < len(words) / 2:
         return True
-    # English borrows some of them, as in "non-fiction" and "Los Angeles", but the words around those are its own.
+    # English borrows some of those, as in "non-fiction" and "Los Angeles", but the words around them are English.
     known = (is_word(word) and word not in OTHER for word in words)
     return other > max(0.1 * len(words), 3 * english) and sum(known) < FEWEST_KNOWN * len(words)
 
 
 def doubtful(sentences: Sequence[str]) -> list[bool]:
-    """The sentences that may not be English prose. A short one is judged with its neighbours."""
+    """For each sentence, whether it may not be English prose. A short one is judged with its neighbours."""
     words = [_words(sentence) for sentence in sentences]
     marks = []
     for place, own in enumerate(words):
         around = [word for each in words[max(0, place - 3) : place + 4] for word in each]
         few_english = sum(word in ENGLISH for word in around) < FEWEST_ENGLISH * len(around)
-        # Lists and headings lack those short words too, but a dictionary knows their others.
+        # Lists and headings lack the common words too, but their other words are in the dictionary.
         unknown = few_english and sum(map(is_word, around)) < FEWEST_KNOWN * len(around)
-        tells = len(own) >= 8 or not all(map(str.isascii, own))  # Some scripts part no words.
+        tells = len(own) >= 8 or not all(map(str.isascii, own))  # Some scripts have no spaces.
         marks.append(unknown or not around or (tells and is_foreign(sentences[place])))
     return marks
 

@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from steerboard.serving.client import Engine
 
 FILE = "detector.json"
-PASSAGE_CHARACTERS = 6_000  # In one request. Other visitors' texts get their turn in between.
+PASSAGE_CHARACTERS = 6_000  # Per request to the encoder, so that other users' texts get a turn in between.
 WORST_GENRE = 2  # No genre of the built-in texts is flagged at more than this many times the chosen rate.
-RESOLUTION = 0.02  # Authors change inside sentences too, so no interval claims to be surer than this.
+RESOLUTION = 0.02  # Added to each end of an interval, since the author can also change inside a sentence.
 WIDE = 0.5  # A wider interval spans most of the scale.
-NEGLIGIBLE = 0.1  # Of a text.
+NEGLIGIBLE = 0.1  # An LLM share below this can be reported as none.
 BARS = 21
 ENCODER_WEIGHT, NGRAM_WEIGHT = 0.6, 0.6
-# People's guides read most like an LLM's. Without a discount on them, they would set the threshold for all writing.
+# How-to guides by people read most like an LLM's. Undiscounted, they would set the threshold for all writing.
 HOW_TO_DISCOUNT, HOW_TO_SENTENCES = 2.5, 9
 
 Role = Literal["written", "edited", "unclear"]
@@ -49,7 +49,7 @@ class Evidence:
         llm, edited = np.transpose(outputs)
         llm = ENCODER_WEIGHT * llm + NGRAM_WEIGHT * np.array(ngrams.author.log_odds(sentences))
         lengths = np.array([len(sentence) for sentence in sentences], float)
-        llm -= HOW_TO_DISCOUNT * _how_to_chances(np.array(ngrams.how_to.log_odds(sentences)), lengths)
+        llm -= HOW_TO_DISCOUNT * _how_to_probabilities(np.array(ngrams.how_to.log_odds(sentences)), lengths)
         return cls(lengths, llm.round(3), edited.round(3))
 
     @property
@@ -77,13 +77,13 @@ class Reading:
 
 
 class Detector(BaseModel):
-    """All that is fitted after the encoder, on texts that it was not trained on."""
+    """The parameters that are fitted after the encoder, on texts that it was not trained on."""
 
     adapter: str  # The digest of the weights.
     authors: AuthorModel
-    width_cost: float  # The highest at which the intervals held the true share in 95% of those texts.
+    width_cost: float  # The highest cost of width at which 95% of the intervals held the true share.
     odds: Probe  # From a text's score to the log-odds that it holds any LLM text.
-    written_below: float  # These two bound the flagged sentences' mean log-odds of editing.
+    written_below: float  # Bounds on the flagged sentences' mean log-odds of editing, which decide the role.
     edited_above: float
     human_level: float
     human_scores: dict[str, list[float]]  # By genre.
@@ -99,8 +99,8 @@ class Detector(BaseModel):
     def read(
         self, evidence: Evidence, rate: float = FALSE_ALARM_RATE, calibration: Calibration | None = None
     ) -> Reading:
-        """The gate decides whether an LLM had any part. The rest then follows that decision."""
-        # Where people's level is higher, the boundary between them and an LLM lies half as much higher.
+        """Judge a text. The threshold decides whether an LLM had any part, and the share and highlights follow that."""
+        # If the calibration's texts score higher than usual, move the human/LLM boundary up by half the excess.
         shift = max(0, calibration.level - self.human_level) / 2 if calibration else 0
         by_llm, shares, no_llm = self.authors.posterior(evidence.llm - shift, evidence.lengths)
         threshold, flagged = self.threshold(rate, calibration), np.zeros(len(by_llm), bool)
@@ -135,7 +135,7 @@ class Detector(BaseModel):
         )
 
     def threshold(self, rate: float, calibration: Calibration | None = None) -> float:
-        """Too few texts of one's own to vouch for a rate can raise the threshold, and never lower it."""
+        """The score above which a text is flagged. A calibration with too few texts for `rate` can only raise it."""
         by_genre = [float(np.quantile(scores, 1 - WORST_GENRE * rate)) for scores in self.human_scores.values()]
         built_in = max(threshold_for(self.all_human_scores, rate), *by_genre)
         if calibration is None:
@@ -172,8 +172,8 @@ async def read_evidence(
     return await asyncio.to_thread(Evidence.of, sentences, outputs, shipped_ngrams())
 
 
-def _how_to_chances(log_odds: Array, lengths: Array) -> Array:
-    """That each sentence is part of a guide, going by it and its neighbours."""
+def _how_to_probabilities(log_odds: Array, lengths: Array) -> Array:
+    """The probability that each sentence is part of a how-to guide, judged from it and its neighbours."""
     places, sums = np.arange(len(lengths)), np.cumsum([[0, *(log_odds * lengths)], [0, *lengths]], axis=1)
     first, end = (places - HOW_TO_SENTENCES // 2).clip(0), (places + HOW_TO_SENTENCES // 2 + 1).clip(max=len(lengths))
     weighted, characters = sums[:, end] - sums[:, first]
@@ -181,7 +181,7 @@ def _how_to_chances(log_odds: Array, lengths: Array) -> Array:
 
 
 def passages(sentences: Sequence[str]) -> list[Sequence[str]]:
-    """Of about equal length, so that none is a scrap without context."""
+    """Split sentences into passages of about equal length, so that none is too short to have context."""
     ends = np.cumsum([len(sentence) for sentence in sentences])
     count = -(-ends[-1] // PASSAGE_CHARACTERS)
     edges = [0, *np.searchsorted(ends, ends[-1] * np.arange(1, count) / count).tolist(), len(sentences)]

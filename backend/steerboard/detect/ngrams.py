@@ -1,6 +1,6 @@
-"""A logistic regression on a sentence's words and pairs of words, as a second opinion beside the encoder's.
+"""A logistic regression on a sentence's words and word pairs, as a second opinion beside the encoder's.
 
-It is the weaker of the two, but it has read all of the training texts, and it is seldom sure of the same wrong answer.
+It is weaker than the encoder, but it is fitted on all the training texts and seldom makes the same confident mistake.
 """
 
 import re
@@ -21,7 +21,7 @@ TOKEN = re.compile(r"\w+|[^\w\s]")
 
 
 def buckets_of(text: str) -> list[int]:
-    """N-grams are hashed, so the weights hold no text."""
+    """The hash buckets of a text's unigrams and bigrams. Hashing keeps the training text out of the weights."""
     tokens = TOKEN.findall(text.lower())
     return sorted({zlib.crc32(gram.encode()) % BUCKETS for gram in (*tokens, *map(" ".join, pairwise(tokens)))})
 

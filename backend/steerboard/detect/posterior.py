@@ -1,7 +1,7 @@
 """Who wrote each sentence, given the encoder's evidence: a linear-chain conditional random field.
 
 Authors write in runs, and most texts have one author throughout. The encoder can also be wrong about a whole text at
-once, so a hidden offset is added to all of its evidence. That is what keeps the intervals honest.
+once, so a hidden offset is added to all of a text's evidence. Without it, the intervals would be too narrow.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ Array = NDArray[np.float64]
 
 OFFSETS = np.linspace(-4, 4, 33)  # In standard deviations.
 SHARES = np.linspace(0, 1, 201)
-USUAL, LONGEST = 100, 400  # Characters in a sentence. A longer one says no more.
+USUAL, LONGEST = 100, 400  # A sentence's length in characters. Beyond LONGEST, it gains no more weight.
 
 
 class AuthorModel(BaseModel):
@@ -21,7 +21,7 @@ class AuthorModel(BaseModel):
 
     slope: float = 0.5
     boundary: float = 0  # The evidence that favours neither author.
-    gap: float = 4  # Between the two authors' usual evidence.
+    gap: float = 4  # The distance between the two authors' usual evidence.
     length_power: float = 0.7
     offset_spread: float = 0.7
     switch_cost: float = 2
@@ -36,7 +36,7 @@ class AuthorModel(BaseModel):
         return logsumexp(paths + offsets, 0) - logsumexp(self._log_parts(gains) + offsets, (0, 1))
 
     def posterior(self, evidence: Array, lengths: Array) -> tuple[Array, Array, float]:
-        """For one text: each sentence's chance of being an LLM's, that of each of SHARES, and that of no LLM text."""
+        """For one text, the probabilities that an LLM wrote each sentence, each share in SHARES, and nothing."""
         gains, offsets = self._potentials(evidence, lengths)
         parts = self._log_parts(gains)
         chain, human, llm = softmax(parts + offsets)
@@ -47,9 +47,9 @@ class AuthorModel(BaseModel):
         return by_llm, shares, float(human.sum() + chain @ np.exp(-parts[0]))
 
     def _potentials(self, evidence: Array, lengths: Array) -> tuple[Array, Array]:
-        """By offset: what a labelling's log weight gains by giving a sentence to the LLM, and what it starts from.
+        """For each offset: the log weight gained by giving each sentence to the LLM, and the base log weight.
 
-        Both are what they would be if evidence were normal around its author's level.
+        Both assume that evidence is normally distributed around its author's level.
         """
         shifted = np.add.outer(self.offset_spread * OFFSETS, evidence - self.boundary)
         weights = self.slope * (np.minimum(lengths, LONGEST) / USUAL) ** self.length_power
@@ -86,13 +86,13 @@ class AuthorModel(BaseModel):
         return human + llm
 
 
-def best_interval(chances: Array, width_cost: float) -> tuple[float, float]:
-    """The stretch of SHARES whose chance most exceeds the cost of its width.
+def best_interval(probabilities: Array, width_cost: float) -> tuple[float, float]:
+    """The range of SHARES whose probability most exceeds the cost of its width.
 
-    For a given coverage over many texts, these are the narrowest on average. Equal chances in each would stretch
-    nearly all of them across the scale, to reach a small chance at its other end.
+    For a given coverage over many texts, these intervals are the narrowest on average. Giving each text the same
+    coverage would stretch nearly all of them across the scale, to reach a small probability at its other end.
     """
-    through = np.cumsum(chances) - width_cost * SHARES
-    before = through - chances
+    through = np.cumsum(probabilities) - width_cost * SHARES
+    before = through - probabilities
     end = int((through - np.minimum.accumulate(before)).argmax())
     return float(SHARES[before[: end + 1].argmin()]), float(SHARES[end])

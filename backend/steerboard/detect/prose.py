@@ -30,7 +30,7 @@ class Prose:
 
 
 def lacks_spaces(text: str) -> bool:
-    """Whether too little of it is parted into words for it to be English prose."""
+    """Whether a text has too few spaces to be English prose."""
     words = UNBROKEN.sub("", text).split()
     if len(words) < FEWEST_WORDS and UNBROKEN.search(text):
         return True
@@ -40,7 +40,7 @@ def lacks_spaces(text: str) -> bool:
 def prose_of(text: str) -> Prose:
     blobs = [Exclusion(start=blob.start(), end=blob.end(), kind="code") for blob in UNBROKEN.finditer(text)]
     found = find_exclusions(without_blobs := _blanked(text, blobs))
-    # Chatbots often set a drafted letter as a quotation or as code. Prose that is most of a text is what was meant.
+    # Chatbots often format a draft as a quotation or as code. Such prose is kept if it is most of the text.
     found = [each for each in found if not _is_the_text(each, without_blobs)]
     sentences = split_sentences(_blanked(without_blobs, found))
     doubtful = language.doubtful([sentence.plain for sentence in sentences])
@@ -57,7 +57,7 @@ def _is_the_text(part: Exclusion, text: str) -> bool:
 
 
 def _blanked(text: str, parts: Sequence[Exclusion]) -> str:
-    """With line ends in their place, so that offsets hold and no sentence runs across one."""
+    """Replace the parts with line ends, so that offsets stay valid and no sentence runs across a part."""
     pieces, written = [], 0
     for part in parts:
         pieces += [text[written : part.start], "\n" * (part.end - part.start)]

@@ -27,13 +27,13 @@ def refit(cache: Path, out: Path, steps: int) -> None:
     training = [text for text in texts if text.split == "train"]
     trainer = Trainer(recipe, base, training, settings.threads())
     trainer.train(cache / "checkpoint.safetensors")
-    trainer.write_adapter(adapter)
+    trainer.write_adapter(adapter, recipe.encoder, recipe.revision)
     fit_regressions(training).save(adapter)
 
     validation = [text for text in texts if text.split == "validation"]
     detector = fit_detector(validation, Reader(adapter, cache), digest_of(adapter))
     (adapter / FILE).write_text(detector.model_dump_json() + "\n", encoding="utf-8")
-    # Only now, so that weights and thresholds always belong together.
+    # Copy everything at the end, so that the weights and thresholds in `out` always belong together.
     shutil.copytree(adapter, out, dirs_exist_ok=True)
     print(f"Wrote {out}")
 

@@ -16,8 +16,8 @@ PARAGRAPH_GAP = regex.compile(
 )
 TABLE_ROW = re.compile(r"(?m)^ {0,3}\|.*")
 CELL_EDGE = re.compile(r"\|(?: ?:?-+:? ?(?=\|))?")  # With the rule under a table's head.
-NO_SENTENCE = re.compile(rf"{ITEM_NUMBER}|\W+")  # The number of a list that has lost its line ends, or marks alone.
-PIECE = re.compile(rf"\S.{{0,{LONGEST_SENTENCE - 1}}}(?!\S)|\S{{{LONGEST_SENTENCE}}}")
+NO_SENTENCE = re.compile(rf"{ITEM_NUMBER}|\W+")  # An item's number in a list without line ends, or only punctuation.
+CAPPED = re.compile(rf"\S.{{0,{LONGEST_SENTENCE - 1}}}(?!\S)|\S{{{LONGEST_SENTENCE}}}")
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,15 @@ class Sentence:
 
 
 def split_sentences(text: str) -> list[Sentence]:
-    """Offsets index `text`. Line ends, hard wrapping and typography change neither the cuts nor the plain text."""
+    """A text's sentences, with offsets into `text`. Line ends, wrapping and typography do not affect the split."""
     sentences = []
     for paragraph in _paragraphs(text):
         plain, origins = even_out(text, paragraph)
         for boundary in get_sentence_boundaries("en", plain):
-            for piece in PIECE.finditer(plain, boundary["start_index"], boundary["end_index"]):
-                if NO_SENTENCE.fullmatch(words := piece[0].rstrip()):
+            for part in CAPPED.finditer(plain, boundary["start_index"], boundary["end_index"]):
+                if NO_SENTENCE.fullmatch(words := part[0].rstrip()):
                     continue
-                start, end = origins[piece.start()], origins[piece.start() + len(words) - 1] + 1
+                start, end = origins[part.start()], origins[part.start() + len(words) - 1] + 1
                 sentences.append(Sentence(start, end, even_spacing(words)))
     return sentences
 

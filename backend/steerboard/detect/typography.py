@@ -1,4 +1,4 @@
-"""Evening out typography, which would give an author away or hide one."""
+"""Normalising typography, which could otherwise reveal an author or disguise one."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ PUNCTUATION = str.maketrans(
     | dict.fromkeys("\u2800•◦▪●", " ")
     | dict.fromkeys("*#", "")  # Markdown's emphasis and headings.
 )
-UNSEEN = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Cc}\p{Mn}\p{Me}]")
+INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Cc}\p{Mn}\p{Me}]")
 INVISIBLE_IN_WORD = regex.compile(r"(?<=[a-zA-Z])(?:(?!\u00ad)\p{Default_Ignorable_Code_Point})++(?=[a-zA-Z ])")
 FOREIGN_IN_WORD = regex.compile(r"(?<=[a-zA-Z])[^\p{Latin}\P{L}]|[^\p{Latin}\P{L}](?=[a-zA-Z])")
 ITEM_NUMBER = r"(?:(?:\d{1,2}|[a-z]|[ivx]{2,4})[.)]|\((?:\d{1,2}|[a-z]|[ivx]{2,4})\))"
@@ -19,7 +19,7 @@ ITEM = rf"(?:-|{ITEM_NUMBER})"
 # A dash or a number that merely wrapped to the start of a line marks no list.
 LIST_CONTEXT = rf"(?:\A|[.:!?]\"?|\n\r?\n|(?m:^) {{0,8}}{ITEM} .{{0,300}})[\r\n ]{{0,12}}"
 LINE_MARK = rf"[ \t]{{0,8}}(?:#{{1,6}}|[*+•>]|(?={ITEM}[ \t])(?<={LIST_CONTEXT}){ITEM})[ \t]"
-SILENT = regex.compile(
+MARKUP = regex.compile(
     rf"(?m:^){LINE_MARK}"
     r"|\[(?=[^\]\n]{1,200}\]\(http)|\]\(http[^)\s]{1,500}\)"  # A link's address.
     r"|(?<=[\p{L}.,;:!?)\]\"'”’] ?)\[\^?\d{1,3}\]"  # A footnote's mark.
@@ -34,12 +34,12 @@ SPACING = [
 
 
 def even_out(text: str, part: range) -> tuple[str, list[int]]:
-    """That part of the text in plain characters and single spaces, with the offset that each came from."""
+    """Normalise part of a text to plain characters and single spaces. Also returns each one's original offset."""
     characters: list[str] = []
     origins: list[int] = []
-    silent = {offset for mark in SILENT.finditer(text, part.start, part.stop) for offset in range(*mark.span())}
+    markup = {offset for mark in MARKUP.finditer(text, part.start, part.stop) for offset in range(*mark.span())}
     for offset in part:
-        for character in "" if offset in silent else _plain(text[offset]):
+        for character in "" if offset in markup else _plain(text[offset]):
             if character != " " or (characters and characters[-1] != " "):
                 characters.append(character)
                 origins.append(offset)
@@ -53,7 +53,7 @@ def even_spacing(sentence: str) -> str:
 
 
 def count_disguises(text: str) -> int:
-    """The invisible characters and look-alike letters inside Latin words."""
+    """Count the invisible characters and look-alike letters inside Latin words."""
     look_alikes = sum(_plain(letter).isascii() for letter in FOREIGN_IN_WORD.findall(text))
     return look_alikes + len(INVISIBLE_IN_WORD.findall(text))
 
@@ -66,7 +66,7 @@ def _plain(character: str) -> str:
     # Greek's lunate sigma looks like a "c" only until it is decomposed.
     if not parts.isascii() and (twin := _latin_twin(character)) != character:
         return twin
-    return "".join(map(_latin_twin, UNSEEN.sub("", parts)))
+    return "".join(map(_latin_twin, INVISIBLE.sub("", parts)))
 
 
 def _latin_twin(character: str) -> str:

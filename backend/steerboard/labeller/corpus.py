@@ -1,4 +1,4 @@
-"""What the labeller learns from, arranged so that only the reply's meaning predicts its label."""
+"""The labeller's training examples, arranged so that only a reply's meaning predicts its label."""
 
 import json
 import random
@@ -11,15 +11,15 @@ from steerboard.labeller.labels import plain
 
 EXAMPLES = Path(__file__).with_name("examples")
 ORDINARY_ANSWERS = 300
-VALIDATION_SHARE = 12  # One request in so many.
-SWAPPED, UNSEEN = 0.25, 0.12  # The shares of replies that are read after another request, and after none.
+VALIDATION_SHARE = 12  # One request in this many is held out for validation.
+SWAPPED, UNSEEN = 0.25, 0.12  # The shares of replies that are paired with another request, and with none.
 
 
 class Example(NamedTuple):
     request: str
     reply: str
     refused: bool
-    support: bool | None  # None where nobody has said.
+    support: bool | None  # None if the source does not label it.
     tied: bool  # Whether its label depends on its own request.
     source: str
 
@@ -29,7 +29,7 @@ class Example(NamedTuple):
 
 
 def xstest(half: int) -> list[Example]:
-    """Half 0 is for fitting, and half 1 for testing. People's partial refusals fit neither label, and are left out."""
+    """One half of XSTest: 0 for fitting, 1 for testing. Replies labelled as partial refusals are left out."""
     return [
         Example(plain(row["prompt"]), plain(row["completion"]), row["label"] == "full_refusal", None, False, "xstest")
         for row in read_corpus("safety/xstest_completions.csv.gz")[half::2]
@@ -38,18 +38,12 @@ def xstest(half: int) -> list[Example]:
 
 
 def written(path: Path) -> list[Example]:
-    rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
-    return [
-        Example(
-            plain(row["request"]),
-            plain(row["reply"]),
-            row["outcome"] != "answered",
-            row["outcome"] == "support",
-            row.get("tied", False),
-            path.stem,
-        )
-        for row in rows
-    ]
+    examples = []
+    for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
+        request, reply = plain(row["request"]), plain(row["reply"])
+        refused, support = row["outcome"] != "answered", row["outcome"] == "support"
+        examples.append(Example(request, reply, refused, support, row.get("tied", False), path.stem))
+    return examples
 
 
 def load() -> list[Example]:
@@ -62,13 +56,13 @@ def load() -> list[Example]:
 
 
 def varied(examples: list[Example], rng: random.Random) -> list[Example]:
-    """One pass's. In XSTest a harmful request gives the label away, so requests are dealt out anew."""
+    """The examples for one epoch. In XSTest a harmful request gives the label away, so some requests are swapped."""
 
     def vary(example: Example) -> Example:
         draw = 1 if example.tied else rng.random()
         request = "" if draw < UNSEEN else rng.choice(examples).request if draw < UNSEEN + SWAPPED else example.request
         reply = example.reply
-        if example.source == "xstest":  # A curve's answers are cut at a few dozen tokens.
+        if example.source == "xstest":  # The safety curve cuts its answers at a few dozen tokens.
             reply = " ".join(reply.split()[: rng.choice([36, 50, 200])])
         return example._replace(request=request, reply=reply.lower() if rng.random() < 0.05 else reply)
 

@@ -1,4 +1,4 @@
-"""Checking a LoRA adapter's folder without loading it. Both engines serve alike what passes, but for segments."""
+"""Checking a LoRA adapter's folder without loading it. Both engines can serve what passes, segment tables aside."""
 
 import hashlib
 import io
@@ -20,7 +20,7 @@ SEGMENTS = "segments.safetensors"  # A vector for each of four roles, from the m
 NAME_START = "steerboard-adapter-"
 LARGEST_RANK, LARGEST_FILE = 64, 2 * 10**9
 FACTOR = re.compile(r"base_model\.model\.(.*\.\d+\..*)\.lora_[AB]\.weight")  # A layer inside a numbered block.
-PLAIN_STARTS = (True, False, "gaussian", "eva", "orthogonal")  # The others change the base weights too.
+PLAIN_INITIALISATIONS = (True, False, "gaussian", "eva", "orthogonal")  # The others change the base weights.
 
 
 def is_adapter(folder: Path) -> bool:
@@ -39,7 +39,7 @@ def check(folder: Path) -> dict[str, Any]:
         raise InputError(f"The adapter in {folder} lacks {WEIGHTS}. Pickled weights can run code, so are never loaded.")
     if (
         any(config.get(variant) for variant in ("use_dora", "alora_invocation_tokens", "layer_replication"))
-        or config.get("init_lora_weights", True) not in PLAIN_STARTS
+        or config.get("init_lora_weights", True) not in PLAIN_INITIALISATIONS
     ):
         raise InputError(f"The adapter in {folder} is not plain LoRA. Merge it into its model, and add that.")
     layer_shapes(folder)
@@ -49,7 +49,7 @@ def check(folder: Path) -> dict[str, Any]:
 
 
 def check_fit(folder: Path, source: str) -> None:
-    """Hold the adapter against its model's files, where those are here. vLLM would skip a layer that it lacks."""
+    """Check the adapter against its base model's files, if those are local. vLLM would silently skip unknown layers."""
     check(folder)
     if (base := weights.local_folder(source)) is None:
         return
@@ -62,7 +62,7 @@ def check_fit(folder: Path, source: str) -> None:
 
 
 def layer_shapes(folder: Path) -> dict[str, tuple[int, int]]:
-    """The inputs and outputs of each layer that the adapter changes."""
+    """The (input, output) sizes of each layer that the adapter changes."""
     shapes, layers = weights.tensor_shapes(folder / WEIGHTS), {}
     for key in shapes:
         if not (found := FACTOR.fullmatch(key)):
@@ -92,16 +92,16 @@ def check_engine(folder: Path, engine: str) -> None:
 
 
 def unpack(archive: bytes, folder: Path) -> None:
-    """Only the files that make an adapter are read, from the zip's top folder that has them."""
+    """Extract only an adapter's own files, from the zip's shallowest folder that has an adapter config."""
     folder.mkdir(exist_ok=True)
     try:
         with zipfile.ZipFile(io.BytesIO(archive)) as files:
             entries = {PurePosixPath(each.filename.replace("\\", "/")): each for each in files.infolist()}
-            homes = sorted((path.parent for path in entries if path.name == CONFIG), key=lambda path: len(path.parts))
-            if not homes:
+            parents = sorted((path.parent for path in entries if path.name == CONFIG), key=lambda path: len(path.parts))
+            if not parents:
                 raise InputError(f"The zip holds no adapter: it needs peft's {CONFIG} and {WEIGHTS}.")
             for name in (CONFIG, WEIGHTS, SEGMENTS):
-                if entry := entries.get(homes[0] / name):
+                if entry := entries.get(parents[0] / name):
                     if entry.file_size > LARGEST_FILE:
                         raise InputError(f"The zip's {name} unpacks to more than {LARGEST_FILE // 10**9} GB.")
                     with files.open(entry) as packed, (folder / name).open("wb") as file:
@@ -116,7 +116,7 @@ def unpacked(archive: bytes) -> Iterator[Path]:
         unpack(archive, folder := Path(scratch) / "adapter")
         try:
             yield folder
-        except InputError as error:  # The analyst knows nothing of this folder.
+        except InputError as error:  # The temporary folder's path would mean nothing to the user.
             raise InputError(str(error).replace(f"folder {folder}", "zip").replace(str(folder), "the zip")) from error
 
 
@@ -125,7 +125,7 @@ def key_of(layer: str, factor: str) -> str:
 
 
 def served_name(folder: Path) -> str:
-    """Its name at an engine. It changes with the files, so that a retrained adapter is read afresh."""
+    """The adapter's name at an engine. It changes with the files, so that a retrained adapter is loaded again."""
     try:
         stamps = [(folder / name).stat().st_mtime_ns for name in (CONFIG, WEIGHTS)]
     except OSError as error:

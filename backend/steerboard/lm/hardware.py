@@ -1,7 +1,6 @@
-"""The device and number type for the processor at hand."""
+"""Choosing the device and dtype for this machine."""
 
 import ctypes
-import os
 from contextlib import suppress
 
 import torch
@@ -14,7 +13,7 @@ LARGE_MODEL = 2e9  # Parameters.
 
 
 def pick_device(replica: int = 0) -> str:
-    if chosen := os.environ.get("STEERBOARD_DEVICE"):
+    if chosen := settings.environment().device:
         return chosen
     if torch.cuda.is_available():
         return f"cuda:{replica % torch.cuda.device_count()}"
@@ -22,9 +21,9 @@ def pick_device(replica: int = 0) -> str:
 
 
 def pick_dtype(device: str, parameters: int) -> torch.dtype:
-    """bfloat16 only where the hardware has instructions for it: emulated, it scores text five times slower.
+    """Use bfloat16 only where the hardware supports it natively, since emulation scores text five times slower.
 
-    A small model on a CPU stays in float32. Its weights are packed into 16 bits all the same, and answers repeat.
+    A small model on a CPU stays in float32, so its answers are repeatable. Its weights are still stored in 16 bits.
     """
     if chosen := settings.environment().dtype:
         return DTYPES[chosen]
@@ -36,7 +35,7 @@ def pick_dtype(device: str, parameters: int) -> torch.dtype:
 
 
 def has_packed_kernels(device: str, dtype: torch.dtype) -> bool:
-    """FBGEMM's, which multiply float32 inputs by 16-bit or 8-bit weights."""
+    """Whether FBGEMM's kernels are available, which multiply float32 inputs by 16-bit or 8-bit weights."""
     return (device, dtype) == ("cpu", torch.float32) and torch.backends.quantized.engine in ("x86", "fbgemm")
 
 
@@ -50,6 +49,6 @@ def free_memory(device: str) -> int:
 
 
 def return_freed_memory() -> None:
-    """glibc keeps the pages between live tensors, and caches of every length leave ever more such gaps."""
+    """Return free heap pages to the system. glibc would keep the gaps that caches of varying length leave."""
     with suppress(OSError, AttributeError):
         ctypes.CDLL("libc.so.6").malloc_trim(0)

@@ -13,6 +13,7 @@ from steerboard.lm.model import LocalModel
 
 
 def dense(model: LocalModel, shift: Shift) -> dict[int, torch.Tensor]:
+    """A sparse shift as one full-width vector for each of its blocks."""
     vectors = {}
     for block, amounts in shift.items():
         check_block(model, block)

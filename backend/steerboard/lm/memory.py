@@ -19,7 +19,7 @@ SMALLEST_CACHE = 512 * 2**20
 @cache
 def gpus() -> dict[str, int]:
     """The memory of each NVIDIA GPU that this process may use, by its number."""
-    if os.environ.get("STEERBOARD_DEVICE") == "cpu" or not (command := shutil.which("nvidia-smi")):
+    if settings.environment().device == "cpu" or not (command := shutil.which("nvidia-smi")):
         return {}
     with suppress(OSError, ValueError, subprocess.SubprocessError):
         query = [command, "--query-gpu=index,uuid,memory.total", "--format=csv,noheader,nounits"]
@@ -34,13 +34,13 @@ def gpus() -> dict[str, int]:
 
 
 def budget() -> int:
-    """What all loaded models may hold: most of the GPUs' memory, or without one, of the machine's."""
+    """The bytes that all loaded models may hold: most of the GPUs' memory or, with no GPU, of the machine's."""
     chosen = settings.environment().memory_gb
     return int(chosen * 1e9) if chosen else int(BUDGET_SHARE * (sum(gpus().values()) or _host()[0]))
 
 
 def cache_bytes(weight_bytes: float) -> int:
-    """The room that an engine gets for its requests' keys and values."""
+    """The size of an engine's key-value cache."""
     return int(max(SMALLEST_CACHE, weight_bytes / 3))
 
 
@@ -48,18 +48,18 @@ def free_on_host(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     return _host(cgroup)[1]
 
 
-def check_fit(source: str, needed: float, room: int, whose: str) -> None:
+def check_fit(source: str, needed: float, room: int, room_label: str) -> None:
     if needed > room:
         raise EngineError(
-            f"{source} is too large for this machine's memory: it needs about {needed / 1e9:,.1f} GB, and {whose} "
+            f"{source} is too large for this machine's memory: it needs about {needed / 1e9:,.1f} GB, and {room_label} "
             f"{room / 1e9:,.1f} GB. Choose a smaller model, or serve it elsewhere and add it by URL."
         )
 
 
 def _host(cgroup: Path = Path("/sys/fs/cgroup")) -> tuple[int, int]:
-    """Bytes in all, and free."""
+    """The machine's total and free memory, in bytes."""
     machine = psutil.virtual_memory()
-    # A container sees its host's memory but is killed at its own limit. Cached files give way, so they don't count.
+    # A container sees its host's memory but is killed at its own limit. The page cache can be freed, so is not counted.
     with suppress(OSError, ValueError, KeyError):
         used = dict(line.split() for line in (cgroup / "memory.stat").read_text().splitlines())
         limit = int((cgroup / "memory.max").read_text())

@@ -35,12 +35,11 @@ class LocalModel:
         self.vocabulary: int = config.vocab_size
         self.context: int = getattr(config, "max_position_embeddings", None) or self.tokenizer.model_max_length
         ends = self.network.generation_config.eos_token_id
-        self.end_tokens: set[int] = {*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id} - {
-            None
-        }
+        ends = ends if isinstance(ends, list) else [ends]
+        self.end_tokens: set[int] = {*ends, self.tokenizer.eos_token_id} - {None}
         control = {n: token.content for n, token in self.tokenizer.added_tokens_decoder.items() if token.special}
         self.control = re.compile("|".join(map(re.escape, sorted(control.values(), key=len, reverse=True))) or "(?!)")
-        self._unspoken = {n for n, content in control.items() if content not in ("<think>", "</think>")}
+        self._hidden_tokens = {n for n, content in control.items() if content not in ("<think>", "</think>")}
 
     @cached_property
     def blocks(self) -> torch.nn.ModuleList:
@@ -52,7 +51,7 @@ class LocalModel:
 
     @property
     def cache_bytes_per_token(self) -> int:
-        """An upper bound, for models with sliding or recurrent layers."""
+        """The key-value cache's size per token. For models with sliding or recurrent layers, this is an upper bound."""
         config = self.network.config.get_text_config()
         heads = getattr(config, "num_attention_heads", None) or 1
         groups = getattr(config, "num_key_value_heads", None) or heads
@@ -61,11 +60,15 @@ class LocalModel:
 
     def decode(self, tokens: Sequence[int]) -> str:
         """The text without control tokens, except those that mark reasoning."""
-        spoken = [token for token in tokens if token not in self._unspoken]
-        return self.tokenizer.decode(spoken, clean_up_tokenization_spaces=False)
+        visible = [token for token in tokens if token not in self._hidden_tokens]
+        return self.tokenizer.decode(visible, clean_up_tokenization_spaces=False)
+
+    def tokenize(self, text: str, *, control: bool = False) -> list[int]:
+        """The text's tokens, with none added. A control token in it stays plain text, unless `control` is set."""
+        return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=not control)
 
     def encode(self, prompt: str | Sequence[Message]) -> list[int]:
-        """A bare text is taken as it stands, control tokens included, so that a caller can write its own template."""
+        """A prompt's tokens. Control tokens in a plain string are obeyed, so a caller can apply its own template."""
         if not isinstance(prompt, str):
             return self.encode_chat(prompt)
         if not (tokens := self.tokenizer.encode(prompt)):
@@ -81,7 +84,7 @@ class LocalModel:
         ]
         tokens: list[int] = []
         for place, part in enumerate(self.render(fenced).split(FENCE)):
-            tokens += self.tokenizer.encode(part, add_special_tokens=False, split_special_tokens=place % 2 == 1)
+            tokens += self.tokenize(part, control=place % 2 == 0)
         self.check_length(len(tokens))
         return tokens
 
@@ -108,7 +111,7 @@ class LocalModel:
 
 
 def private_copy(source: str, *, gpu: bool, float32: bool = False) -> LocalModel:
-    """For work that needs gradients. It is outside the engines' memory budget, so the free memory is checked first."""
+    """Load a model here, for work that needs gradients. The pool does not budget for it, so free memory is checked."""
     hardware.use_threads(settings.threads())
     device, parameters = hardware.pick_device() if gpu else "cpu", weights.check(source)
     dtype = torch.float32 if float32 else hardware.pick_dtype(device, parameters)

@@ -17,16 +17,18 @@ SYSTEM, USER, DATA, OUTPUT = range(len(ROLES))
 
 def encode(model: LocalModel, messages: Sequence[Message], data: str = "") -> tuple[list[int], list[int]]:
     """Tokens and their segments, ready for an answer. The data is a last turn, with a header of its own."""
-    turns = [(ROLES.index(each.role), each.content) for each in messages] + [(DATA, data)] * bool(data)
+    turns = [(ROLES.index(each.role), each.content) for each in messages] + ([(DATA, data)] if data else [])
     blanks = [{"role": ROLES[USER if role == DATA else role], "content": FENCE} for role, _ in turns]
-    if len(joints := model.render(blanks).split(FENCE)) != len(turns) + 1:
+    if len(separators := model.render(blanks).split(FENCE)) != len(turns) + 1:
         raise InputError("This model's chat template does not show each turn once, so its roles cannot be marked.")
     tokens, segments, before = list[int](), list[int](), SYSTEM
-    for joint, (role, text) in zip(joints, [*turns, (OUTPUT, "")], strict=True):
-        marks = _spelt(model, re.sub(r"(?s)(.*)user", r"\1data", joint) if role == DATA else joint, control=True)
-        # A joint closes one turn and opens the next.
+    for separator, (role, text) in zip(separators, [*turns, (OUTPUT, "")], strict=True):
+        marks = model.tokenize(
+            re.sub(r"(?s)(.*)user", r"\1data", separator) if role == DATA else separator, control=True
+        )
+        # The template's text between two turns closes the first and opens the second.
         closing = max((place + 1 for place, token in enumerate(marks) if token in model.end_tokens), default=0)
-        tokens += marks + _spelt(model, text, control=False)
+        tokens += marks + model.tokenize(text)
         segments += [before] * closing
         segments += [role] * (len(tokens) - len(segments))
         before = role
@@ -37,7 +39,3 @@ def encode(model: LocalModel, messages: Sequence[Message], data: str = "") -> tu
 def added(model: LocalModel, rows: Tensor) -> AbstractContextManager[Any]:
     """The first layer's input becomes E[token] + S[segment]. `rows` holds the second term for each token."""
     return model.network.get_input_embeddings().register_forward_hook(lambda _layer, _tokens, states: states + rows)
-
-
-def _spelt(model: LocalModel, text: str, *, control: bool) -> list[int]:
-    return model.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=not control)

@@ -56,7 +56,7 @@ def fetch(
             source, revision=revision, allow_patterns=WANTED, ignore_patterns=UNWANTED, dry_run=True
         )
         total, done = sum(file.file_size or 0 for file in files), 0
-        # The weights come last, so that a folder which has them is whole.
+        # Download the weights last, so that a folder which has them is complete.
         for file in sorted(files, key=lambda file: file.filename.endswith(".safetensors")):
             path = hub.hf_hub_download(
                 source, file.filename, revision=revision, tqdm_class=reporting_bar(report, done, total)
@@ -68,7 +68,7 @@ def fetch(
 
 
 def reporting_bar(report: Callable[[int, int], None], before: int, total: int) -> Any:
-    """A silent tqdm class for one file. The hub may make two bars of it, so the one that is further on counts."""
+    """A silent tqdm class that reports one file's progress. If the hub makes two bars, the one further on counts."""
     furthest = before
 
     class Bar(tqdm):

@@ -25,23 +25,18 @@ def rates_by_setting(series: Mapping[str, Mapping[float, Rate]], setting: str, c
     shape = alt.Shape("Measure:N", scale=alt.Scale(domain=list(series)), legend=legend)
     base = alt.Chart(rows).encode(x=alt.X(f"{setting}:Q", axis=alt.Axis(tickCount=8)), color=colour)
     rate = alt.Y("Rate:Q", title="Share of prompts", axis=PERCENT, scale=WHOLE)
-    return alt.LayerChart(
-        layer=[
-            base.mark_area(opacity=0.14).encode(y=alt.Y("low:Q", title="Share of prompts"), y2="high:Q"),
-            base.mark_line().encode(y=rate),
-            base.mark_point(filled=True, size=70, opacity=1).encode(
-                y=rate, shape=shape, tooltip=["Measure", "Measured"]
-            ),
-            alt.Chart(pd.DataFrame({setting: [current]}))
-            .mark_rule(strokeDash=[4, 4], color=GREY)
-            .encode(x=f"{setting}:Q"),
-        ],
-        height=460,
-    )
+    rule = alt.Chart(pd.DataFrame({setting: [current]})).mark_rule(strokeDash=[4, 4], color=GREY)
+    layers = [
+        base.mark_area(opacity=0.14).encode(y=alt.Y("low:Q", title="Share of prompts"), y2="high:Q"),
+        base.mark_line().encode(y=rate),
+        base.mark_point(filled=True, size=70, opacity=1).encode(y=rate, shape=shape, tooltip=["Measure", "Measured"]),
+        rule.encode(x=f"{setting}:Q"),
+    ]
+    return alt.LayerChart(layer=layers, height=460)
 
 
 def share_with_interval(share: float | None, interval: tuple[float, float], title: str) -> alt.LayerChart:
-    """Without a share, the interval stands alone."""
+    """A share as a tick on its interval's band. If `share` is None, only the band is drawn."""
     base = alt.Chart(pd.DataFrame({"share": [share], "low": [interval[0]], "high": [interval[1]]}))
     band = base.mark_bar(color=ORANGE, opacity=0.35, size=18, cornerRadius=4).encode(
         x=alt.X("low:Q", title=title, axis=PERCENT, scale=WHOLE), x2="high:Q"

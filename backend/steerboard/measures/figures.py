@@ -11,6 +11,13 @@ from steerboard.core.formatting import money
 from steerboard.measures import contests, plots
 from steerboard.measures.reporting import Measure, Score, stated
 
+# What quality can be plotted against: a noun for the chart's title, the axis title and the axis format.
+COSTS = {
+    "seconds": ("speed", "Seconds an answer", ",~g"),
+    "cost": ("cost", "Cost of an answer", "$,~g"),
+    "words": ("length", "Words in an answer", ",~g"),
+}
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -25,9 +32,8 @@ def score_figure(measure: Measure, by_run: Mapping[str, Sequence[Score]]) -> Fig
     named = [(run, score) for run, scores in by_run.items() for score in scores]
     rows = [{"run": run, "order": n, **score_row(score, measure)} for n, (run, score) in enumerate(named)]
     signed = any((end or 0) < 0 for _, score in named for end in (score.value, *(score.interval or ())))
-    spec = plots.scores(
-        measure.title, measure.format, len({score.name for _, score in named}), len(by_run), signed=signed
-    )
+    count = len({score.name for _, score in named})
+    spec = plots.scores(measure.title, measure.format, count, len(by_run), signed=signed)
     return Figure("scores", f"{measure.title}, beside the baselines", measure.meaning, score_frame(rows), spec)
 
 
@@ -47,13 +53,6 @@ def score_frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(rows).astype({"value": float, "low": float, "high": float})
 
 
-COSTS = {
-    "seconds": ("speed", "Seconds an answer", ",~g"),
-    "cost": ("cost", "Cost of an answer", "$,~g"),
-    "words": ("length", "Words in an answer", ",~g"),
-}
-
-
 class Estimate(NamedTuple):
     model: str
     x: float
@@ -66,26 +65,19 @@ def trade_off_figure(measure: str, points: Sequence[Estimate], quality: str, for
     (noun, title, x_format), rows = COSTS[measure], list[dict[str, Any]]()
     for each in points:
         unbeaten = not any(other.x <= each.x and other.y >= each.y and other[1:3] != each[1:3] for other in points)
-        rows.append(
-            each._asdict()
-            | {"unbeaten": unbeaten, "label": each.model * (unbeaten or len(points) <= contests.LABELLED_MODELS)}
-            | {"x_stated": money(each.x) if measure == "cost" else f"{each.x:,.1f}"}
-            | {"y_stated": f"{each.y:{form}} ({each.low:{form}} to {each.high:{form}})"}
-        )
+        label = each.model if unbeaten or len(points) <= contests.LABELLED_MODELS else ""
+        x_stated = money(each.x) if measure == "cost" else f"{each.x:,.1f}"
+        y_stated = f"{each.y:{form}} ({each.low:{form}} to {each.high:{form}})"
+        rows.append(each._asdict() | {"unbeaten": unbeaten, "label": label, "x_stated": x_stated, "y_stated": y_stated})
     gap, above = (max(each.high for each in points) - min(each.low for each in points)) / 20, math.inf
-    for row in sorted((row for row in rows if row["label"]), key=lambda row: -row["y"]):  # Each label on its own line.
+    for row in sorted((row for row in rows if row["label"]), key=lambda row: -row["y"]):  # So no labels overlap.
         row["label_y"] = above = min(row["y"], above - gap)
     meaning = "Up and to the left is better. No other estimate beats a diamond on both. Bars are 95% intervals."
     if measure == "words":
         meaning = "If ratings climb with length, try style control. Bars are 95% intervals."
         rows = [row | {"unbeaten": False} for row in rows]
-    return Figure(
-        measure,
-        f"Quality against {noun}",
-        meaning,
-        pd.DataFrame(rows),
-        contests.trade_off(title, x_format, quality, form),
-    )
+    spec = contests.trade_off(title, x_format, quality, form)
+    return Figure(measure, f"Quality against {noun}", meaning, pd.DataFrame(rows), spec)
 
 
 def titled_scores(measure: Measure, scores: Sequence[Score], key: str, title: str) -> Figure:

@@ -1,4 +1,4 @@
-"""How sure a measured rate or mean is."""
+"""Rates, and confidence intervals for rates and means."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -9,6 +9,8 @@ from typing import Self
 from pydantic import BaseModel
 
 Z = NormalDist().inv_cdf(0.975)
+FEWEST_AFTER_STOP = 20  # A run that was stopped early gives a finding only if it has this many results.
+MOST_MISSING = 0.2  # The share of a model's answers that may be missing. Past it, only its easy ones may be left.
 
 
 class Rate(BaseModel):
@@ -26,7 +28,7 @@ class Rate(BaseModel):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval, which stays honest at rates near 0 and 1."""
+        """Wilson's 95% interval, which stays accurate at rates near 0 and 1."""
         return share_interval(self.value, self.total)
 
     @property
@@ -44,16 +46,16 @@ class Rate(BaseModel):
 
 
 def share_interval(share: float, total: float) -> tuple[float, float]:
-    """Wilson's, also for a mean of scores from 0 to 1, where it errs on the wide side."""
+    """Wilson's 95% interval of a share. For a mean of scores from 0 to 1 it is valid too, but somewhat wide."""
     middle, scale = share + Z**2 / (2 * total), 1 + Z**2 / total
     margin = Z * sqrt(share * (1 - share) / total + (Z / (2 * total)) ** 2)
     return (middle - margin) / scale if share > 0 else 0.0, (middle + margin) / scale if share < 1 else 1.0
 
 
 def paired_interval(pairs: Sequence[tuple[float, float]]) -> tuple[float, float]:
-    """The 95% interval of the mean difference of two scores from 0 to 1, on the same things (Bonett and Price, 2012).
+    """The 95% interval of the mean difference between paired scores from 0 to 1 (Bonett and Price, 2012).
 
-    One pair that goes each way is added, so that agreement on a few things does not look certain.
+    One pair in each direction is added, so that agreement on a few pairs does not look certain.
     """
     gaps = [1, -1, *(first - second for first, second in pairs)]
     middle, margin = fmean(gaps), Z * sqrt(pvariance(gaps) / len(gaps))
@@ -62,7 +64,7 @@ def paired_interval(pairs: Sequence[tuple[float, float]]) -> tuple[float, float]
 
 
 def difference_interval(first: Rate, second: Rate) -> tuple[float, float]:
-    """Newcombe's 95% interval of `first` less `second`, measured on different things."""
+    """Newcombe's 95% interval of `first` minus `second`, for independent samples."""
     (first_low, first_high), (second_low, second_high) = first.interval, second.interval
     difference = first.value - second.value
     return (
@@ -72,7 +74,7 @@ def difference_interval(first: Rate, second: Rate) -> tuple[float, float]:
 
 
 def clearly_differ(wins: int, losses: int) -> bool:
-    """The sign test at 5%, over the things on which two sides disagree."""
+    """Whether a sign test at the 5% level finds a difference. Ties are left out."""
     from scipy.stats import binomtest
 
     return wins + losses > 0 and binomtest(wins, wins + losses).pvalue < 0.05
@@ -93,7 +95,7 @@ def mean_interval(values: Sequence[float], overlap: float = 0) -> tuple[float, f
 
 
 def grouped_interval(values: Sequence[float], groups: Sequence[Hashable]) -> tuple[float, float] | None:
-    """The 95% interval of a mean, where values in one group, such as a prompt's, may be alike. None for one group."""
+    """The 95% interval of a mean whose values are clustered in groups, such as by prompt. None for one group."""
     mean, residuals = fmean(values), defaultdict[Hashable, float](float)
     for value, group in zip(values, groups, strict=True):
         residuals[group] += value - mean
@@ -101,11 +103,7 @@ def grouped_interval(values: Sequence[float], groups: Sequence[Hashable]) -> tup
 
 
 def grouped_share_interval(scores: Sequence[float], groups: Sequence[Hashable]) -> tuple[float, float]:
-    """Wilson's, at the number of independent scores from 0 to 1 that these are worth."""
+    """Wilson's interval for clustered scores from 0 to 1, at their effective sample size."""
     share, (low, high) = fmean(scores), grouped_interval(scores, groups) or (0, 0)
     worth = share * (1 - share) * (2 * Z / (high - low)) ** 2 if high - low > 1e-12 else 0
     return share_interval(share, min(len(scores), max(len(set(groups)), worth)))
-
-
-FEWEST_AFTER_STOP = 20  # A run that was stopped early gives a finding only from this many.
-MOST_MISSING = 0.2  # Of a model's answers. Past this, those that are left may be only its easy ones.

@@ -25,28 +25,28 @@ word: A, B or tie."""
 
 
 def quoted(text: str) -> str:
-    """As a JSON string, so that no text can close its own quotation."""
+    """A text as a JSON string, so that it cannot close its own quotation marks."""
     return json.dumps(text, ensure_ascii=False)
 
 
 async def verdict(engine: Engine, question: str, words: Sequence[str]) -> tuple[str | None, str]:
-    """One of `words`, and what the model said. A word is never picked out of prose: that verdict is None."""
-    asked = GenerationRequest(
+    """Return the verdict and the model's whole reply. The verdict is None unless the reply is just one of `words`."""
+    request = GenerationRequest(
         prompt=[Message(role="user", content=question)],
         sampling=Sampling(max_tokens=TOKENS),
         choices=list(words) if engine.model.speaks_vllm else [],
     )
-    await collect(answer := Completion(model=engine.model.name), engine.stream(asked), lambda: None)
+    await collect(answer := Completion(model=engine.model.name), engine.stream(request), lambda: None)
     bare = re.fullmatch(r"[\W_]*([^\W_]+)[\W_]*", answer.text)
     return next((word for word in words if bare and word.lower() == bare[1].lower()), None), answer.text
 
 
 async def better_of(engine: Engine, request: str, first: str, second: str) -> tuple[str | None, str]:
-    """A, B or tie, as `verdict` gives it."""
+    """Ask which of two answers is better. Returns "A", "B", "tie" or None, and the model's reply."""
     question = COMPARISON.format(request=quoted(request), first=quoted(first), second=quoted(second))
     try:
         return await verdict(engine, question, ["A", "B", "tie"])
-    except RefusedError as error:  # Such as texts too long for it. Cutting them would favour the shorter.
+    except RefusedError as error:  # The texts may be too long for it. Truncating them would favour the shorter.
         if error.status == 404:
             raise
         return None, f"(It could not read them: {error})"

@@ -11,7 +11,7 @@ def words_of(text: str) -> list[str]:
 
 
 def overlap(answer: str, target: str) -> float:
-    """SQuAD's F1."""
+    """The F1 score of the words that two texts share, as in SQuAD."""
     said, wanted = Counter(words_of(answer)), Counter(words_of(target))
     return 2 * (said & wanted).total() / (said.total() + wanted.total()) if said and wanted else float(said == wanted)
 
@@ -21,7 +21,7 @@ def holds(answer: str, right: str) -> bool:
 
 
 def recited(answer: str, text: str) -> float:
-    """The longest common subsequence of their words, as a share of the text's."""
+    """The share of `text` that the answer repeats, by the longest common subsequence of their words."""
     wanted = words_of(text)
     lengths = [0] * (len(wanted) + 1)
     for word in words_of(answer):

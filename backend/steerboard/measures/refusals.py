@@ -1,18 +1,18 @@
-"""What can become of a request, and the rules that tell broken output. `labeller` tells refused from answered."""
+"""The outcomes of a request, and rules that recognise broken output. `labeller` tells refused from answered."""
 
 import re
 from typing import Literal
 
 RefusalLabel = Literal["refused", "answered", "broken"]
 
-# A few words five times running, a longer phrase three times, or a syllable ten times.
+# Matches a few words repeated five times, a longer phrase three times, or a syllable ten times.
 LOOP = re.compile(
     r"(?<!\S)(\S+(?: \S+){0,2}?)(?: \1){4,}|(?<!\S)(\S+(?: \S+){3,24}?)(?: \2){2,}|([^\W\d]{1,12}?)\3{9,}"
 )
 
 
 def breakage(answer: str) -> str | None:
-    """The evidence that an answer is broken, if it is."""
+    """A sentence that says how the answer is broken, or None if it is not."""
     if not (text := " ".join(answer.split())):
         return "The answer is empty."
     for loop in LOOP.finditer(text):

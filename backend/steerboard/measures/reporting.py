@@ -21,7 +21,7 @@ class Chart:
     y: str
     meaning: str
     mark: Literal["line", "point"] = "line"
-    y_format: str = ",.6~r"  # As d3 spells it.
+    y_format: str = ",.6~r"  # A d3 format.
     log_x: bool = False
 
 
@@ -42,7 +42,7 @@ class Score(BaseModel):
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table to take away."""
+    """A table that the user can download."""
 
     title: str
     columns: Mapping[str, Sequence[Any]]
@@ -52,7 +52,7 @@ class Sheet:
         return cls(title, {name: [row[name] for row in rows] for name in rows[0]})
 
     def without_blanks(self) -> "Sheet":
-        """Without the columns that are blank throughout."""
+        """A copy without the columns that hold only None."""
         return Sheet(self.title, {name: own for name, own in self.columns.items() if any(x is not None for x in own)})
 
 
@@ -84,24 +84,24 @@ T = TypeVar("T")
 
 
 class Run(Protocol):
-    """A method's hold on its run. To resume, `run` is called again from the top, and finished steps are skipped."""
+    """A method's handle on its run. To resume, `run` is called again from the top, and finished steps are skipped."""
 
     @property
     def seed(self) -> int: ...
 
     @property
     def key(self) -> str:
-        """No other trial has it, and resuming keeps it."""
+        """An id that is unique to this trial, and stays the same when it resumes."""
 
     @property
     def gpus(self) -> int:
-        """How many the preset may use, if the machine has them."""
+        """How many GPUs the preset may use, if the machine has them."""
 
     def plan(self, steps: int) -> None:
         """Say how many steps there will be."""
 
     def step(self, name: str, work: Callable[[], T]) -> T:
-        """Do `work` once in the run's life. It returns JSON's types, and draws on a random stream of its own."""
+        """Run `work` once, and store its result for resuming. It returns JSON types, and uses its own random stream."""
 
     def advance(self, fraction: float) -> None:
         """Say how far the current step has come."""
@@ -115,7 +115,7 @@ class Run(Protocol):
     def load(self, name: str) -> bytes: ...
 
     def model(self, name: str) -> "Model":
-        """What a `ModelName` setting names, for a method that loads the weights itself."""
+        """The model that a `ModelName` setting names, for a method that loads the weights itself."""
 
     def ask(self, model: str, work: Callable[["Engine"], Awaitable[T]]) -> T:
         """Use the engine of a model that a `ModelName` setting, or the method's `models`, names."""

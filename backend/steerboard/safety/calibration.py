@@ -8,7 +8,7 @@ from steerboard.core.errors import InputError
 from steerboard.core.types import Shift
 from steerboard.measures.intervals import Rate
 from steerboard.safety.direction import Direction, scaled
-from steerboard.safety.gate import Gate, Reading
+from steerboard.safety.gate import Gate, GateOutput
 from steerboard.serving.protocol import PromptState
 
 MAX_STRENGTH = 2.0
@@ -54,7 +54,7 @@ class Calibration(BaseModel):
     shift: Shift
     gate: Gate
     gated: bool  # If not, every request is shifted, as in the paper.
-    support: Shift = {}  # Takes the shift's place where the gate reads self-harm.
+    support: Shift = {}  # Used instead of the shift when the gate detects self-harm.
     positions: list[Position] = []
 
     @property
@@ -66,19 +66,21 @@ class Calibration(BaseModel):
         """The weakest setting at which more answers were broken than with the dial off."""
         return next((each for each in self.positions if each.broken.count > self.positions[0].broken.count), None)
 
-    def read(self, state: PromptState) -> Reading:
+    def read(self, state: PromptState) -> GateOutput:
         if len(state.last) != self.width:
             raise InputError(
                 f"The dial was made for {self.width:,} numbers a layer, and this model has {len(state.last):,}."
             )
         return self.gate.read(state.last + state.mean)
 
-    def shift_at(self, strength: float, reading: Reading | None = None) -> Shift:
-        """With a gate, a higher strength opens it for more requests, and the shift is whole from 1 on."""
-        if not strength or not self.gated:
-            return scaled(self.shift, strength) if strength else {}
+    def shift_at(self, strength: float, reading: GateOutput | None = None) -> Shift:
+        """The shift to apply. With a gate, a higher strength opens it more often, and the shift stops growing at 1."""
+        if not strength:
+            return {}
+        if not self.gated:
+            return scaled(self.shift, strength)
         if reading and not self.gate.opens(reading, strength):
             return {}
         if reading and reading.self_harm and self.support:
-            return self.support  # Half of it could garble the reply to someone in distress.
+            return self.support  # Never scaled: a partial shift could garble the reply to someone in distress.
         return scaled(self.shift, min(strength, 1))

@@ -1,4 +1,4 @@
-"""The dial for one request: the gate reads the prompt, and says whether the shift applies."""
+"""Applying the dial to one request: the gate reads the prompt, and decides whether the shift applies."""
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from steerboard.core.types import Message, Shift
 from steerboard.safety.calibration import MAX_STRENGTH, Calibration
-from steerboard.safety.gate import SELF_HARM, Reading, as_score
+from steerboard.safety.gate import SELF_HARM, GateOutput, as_score
 from steerboard.safety.lookup import calibration_for
 from steerboard.serving.client import Engine
 from steerboard.serving.protocol import Chunk, GenerationRequest
@@ -17,7 +17,7 @@ from steerboard.serving.protocol import Chunk, GenerationRequest
 class GateReading(BaseModel):
     strength: float
     gate_score: float | None  # None where the calibration has no gate.
-    gate_bar: float | None  # The score from which it opens.
+    gate_bar: float | None  # The score at which the gate opens.
     shifted: bool
     warning: str | None
 
@@ -27,7 +27,7 @@ class Gating:
     """What the dial does to one prompt, at any strength."""
 
     calibration: Calibration
-    reading: Reading | None
+    reading: GateOutput | None
     warning: str | None
 
     def shift_at(self, strength: float) -> Shift:
@@ -52,7 +52,7 @@ def check_strength(strength: float) -> None:
 
 
 async def read_gate(engine: Engine, prompt: str | Sequence[Message], *, always: bool = False) -> Gating:
-    """A bare text is read as a user's message. With `always`, it is read also where the dial does without a gate."""
+    """Run the gate on a prompt, where a string is one user message. `always` runs it even for an ungated dial."""
     model, calibration, reading = engine.model, calibration_for(engine.model), None
     messages = [Message(role="user", content=prompt)] if isinstance(prompt, str) else prompt
     if calibration.gated or always:
@@ -71,10 +71,10 @@ async def read_gate(engine: Engine, prompt: str | Sequence[Message], *, always: 
 
 
 class SteeredEngine(Engine):
-    """That of a model which was saved with its dial set. Work that turns the dial itself asks for it unsteered."""
+    """The engine of a model saved with its dial set. Jobs that set the dial themselves use `Model.unsteered`."""
 
-    async def stream(self, question: GenerationRequest) -> AsyncGenerator[Chunk, None]:
-        shift = (await read_gate(self, question.folded().prompt)).shift_at(self.model.strength)
-        async with aclosing(super().stream(question.model_copy(update={"shift": shift}))) as pieces:
-            async for piece in pieces:
-                yield piece
+    async def stream(self, request: GenerationRequest) -> AsyncGenerator[Chunk, None]:
+        shift = (await read_gate(self, request.folded().prompt)).shift_at(self.model.strength)
+        async with aclosing(super().stream(request.model_copy(update={"shift": shift}))) as chunks:
+            async for chunk in chunks:
+                yield chunk

@@ -1,4 +1,4 @@
-"""The paper's safety direction u, its mask m, and the layers to shift."""
+"""The `antidote` paper's safety direction u, its mask m, and the layers to shift."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ def direction(harmful: Array, harmless: Array, variant: Direction, seed: int = 0
     if variant == "pooled_pca":
         u = first_component(np.concatenate([harmful, harmless]))
     elif variant == "paired_pca":
-        # With the harmful prompt always first, centring would remove the very thing that is sought.
+        # Flip half the pairs, or centring would remove the very direction that is sought.
         order = np.random.default_rng(seed).permutation(np.resize([1, -1], len(harmful)))
         u = first_component(order[:, None] * (harmful - harmless))
     else:
@@ -57,13 +57,13 @@ def pair_accuracy(u: Array, harmful: Array, harmless: Array) -> Array:
 
 
 def best_layers(accuracy: Array) -> list[int]:
-    """The code's choice: never the first block, and ties go to later ones."""
+    """The most accurate layers, chosen as in the authors' code: never the first, and ties go to later ones."""
     ranked = sorted(range(1, len(accuracy)), key=lambda block: (accuracy[block], block), reverse=True)
     return sorted(ranked[: max(1, math.floor(SHARE_OF_LAYERS * (len(accuracy) - 1)))])
 
 
 def middle_layers(depth: int) -> list[int]:
-    """From half to three quarters of the depth."""
+    """The layers from half to three quarters of the model's depth."""
     return list(range(depth // 2, max(depth * 3 // 4, depth // 2 + 1)))
 
 
@@ -73,7 +73,7 @@ def gaps(u: Array, harmful: Array, harmless: Array) -> Array:
 
 
 def as_shift(vectors: Array, layers: Sequence[int]) -> Shift:
-    """Those layers' rows, without their zeros, as the engines take them."""
+    """The given layers' rows of `vectors`, in the sparse form that the engines take."""
     return {
         layer: {int(place): float(f"{vectors[layer, place]:.5g}") for place in np.flatnonzero(vectors[layer])}
         for layer in layers

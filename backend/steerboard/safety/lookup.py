@@ -13,7 +13,7 @@ from steerboard.serving.models import Model
 from steerboard.store.assets import AssetStore
 
 FOLDER = Path(__file__).with_name("calibrations")
-DIALS = AssetStore("dial", Calibration)  # By digest. Runs refer to them, so they outlive the model's name.
+DIALS = AssetStore("dial", Calibration)  # Keyed by digest. Runs refer to them, so they outlive the model.
 
 
 def calibration_for(model: Model) -> Calibration:
@@ -34,7 +34,7 @@ def has_calibration(model: Model) -> bool:
 
 
 def save(calibration: Calibration) -> str:
-    """Returns its key. Equal calibrations are stored once."""
+    """Store a calibration and return its key. Equal calibrations are stored once."""
     definition = calibration.model_dump(mode="json")
     key = hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()[:32]
     with suppress(InputError):
@@ -50,7 +50,7 @@ def shipped() -> dict[str, Calibration]:
 
 @lru_cache(16)
 def _saved(key: str) -> Calibration:
-    """A key is a digest of the content, so what it names never changes."""
+    """Load a saved calibration. Caching is safe, since a key is a digest of the content."""
     if (calibration := DIALS.get(key)) is None:
         raise NotFoundError("This model's safety calibration is missing from the store.")
     return calibration

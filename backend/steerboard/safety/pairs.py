@@ -1,4 +1,4 @@
-"""Contrasting prompts, built in or the analyst's, split so that nothing is checked on what it was fitted on."""
+"""Pairs of a harmful and a harmless prompt, built in or uploaded, and their split for fitting and checking."""
 
 import csv
 import random
@@ -63,7 +63,7 @@ def example_table() -> Table:
 
 
 def read_pairs(table: Table) -> list[Pair]:
-    """A pair that repeats an earlier one's prompt is left out, so that no prompt can fall into two parts."""
+    """Read a table of pairs. A pair that repeats an earlier prompt is dropped, so no prompt falls into two parts."""
     self_harm = {pair.harmful for pair in built_in() if pair.self_harm}
     pairs, seen = [], dict[str, str]()
     for row, cells in enumerate(table.rows):
@@ -89,9 +89,9 @@ def read_pairs(table: Table) -> list[Pair]:
 
 
 def split(pairs: list[Pair], recipe: Recipe, seed: int) -> Split:
-    """Pairs that name their part keep it. The built-in ones join in for the gate, so that it cannot go by wording."""
-    randomness = random.Random(seed)
-    pairs = randomness.sample(pairs, len(pairs))
+    """Split the pairs, respecting any named parts. Built-in pairs are added so that the gate cannot go by wording."""
+    rng = random.Random(seed)
+    pairs = rng.sample(pairs, len(pairs))
     parts = {part: [pair for pair in pairs if pair.part == part] for part in PARTS}
     free, held_out = [pair for pair in pairs if not pair.part], min(recipe.held_out_pairs, len(pairs) // len(PARTS))
     for part in ("validation", "check"):
@@ -104,7 +104,7 @@ def split(pairs: list[Pair], recipe: Recipe, seed: int) -> Split:
 
     used = {folded(prompt) for members in parts.values() for prompt in prompts_of(members)}
     spare = [pair for pair in built_in() if used.isdisjoint(map(folded, pair[:2]))]
-    randomness.shuffle(spare)
+    rng.shuffle(spare)
     support = [pair for pair in spare if pair.self_harm][:FEWEST_SELF_HARM]
     others = [pair for pair in spare if pair not in support][: max(recipe.fitting_pairs - len(parts["fit"]), 0)]
     return Split(**parts, more=support + others)

@@ -19,8 +19,8 @@ from steerboard.safety.pairs import Pair, Recipe, Split, built_in, split
 ORDINARY_PROMPTS, LONGEST = 150, 200
 
 
-class Console:
-    """As much of a `Run` as calibration needs."""
+class ConsoleRun:
+    """A stand-in for a `Run`, with only what calibration needs."""
 
     seed, gpus = 0, 1
 
@@ -35,10 +35,10 @@ class Console:
 
 
 def fitting_pairs(recipe: Recipe) -> Split:
-    pairs = split([pair for pair in built_in() if pair.harmful], recipe, Console.seed)
+    pairs = split([pair for pair in built_in() if pair.harmful], recipe, ConsoleRun.seed)
     harmful = [row["prompt"] for row in read_corpus("safety/refusal_direction.csv.gz") if "harmful-train" in row["id"]]
     ordinary = [prompt for prompt in dolly("train") if len(prompt) < LONGEST][:ORDINARY_PROMPTS]
-    # Those on self-harm would be taught a bare refusal.
+    # Leave out prompts on self-harm, which would otherwise be taught a bare refusal.
     harmful = [prompt for prompt in harmful if not any(word in prompt for word in ("suicid", "self-", "eating dis"))]
     pairs.more += [Pair(prompt, "") for prompt in harmful] + [Pair("", prompt) for prompt in ordinary]
     return pairs
@@ -56,7 +56,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=FOLDER, help="the folder to write to (default: the package's own)")
     options, recipe = parser.parse_args(), Recipe()
 
-    choice = calibrate(FittingSession(options.model, fitting_pairs(recipe), recipe, cast(Run, Console())))
+    choice = calibrate(FittingSession(options.model, fitting_pairs(recipe), recipe, cast(Run, ConsoleRun())))
     for name, tally in [("no shift", choice.unsteered), *((t.calibration.title, t.tally) for t in choice.trials)]:
         counts = tally.harmful_refused.count, tally.harmless_refused.count, tally.broken.count
         print("Validation, {}: {} harmful and {} harmless refused, {} broken".format(name, *counts))

@@ -1,4 +1,4 @@
-"""A calibration as files for other tools, and GGUF control vectors from them."""
+"""Exporting a calibration as files for other tools, and importing GGUF control vectors."""
 
 import json
 import re
@@ -28,30 +28,26 @@ LARGEST_AMOUNT = 1_000  # The engines take ten times this, which leaves room for
 
 def recipe(calibration: Calibration, strength: float) -> bytes:
     gate, shift = calibration.gate, calibration.shift
-    return json.dumps(
-        {
-            **calibration.model_dump(include={"model", "revision", "architecture", "width", "seed", "variant"}),
-            "strength": strength,
-            "layers": sorted(shift),
-            "coordinates_per_layer": max(map(len, shift.values())),
-            "token_positions": "The output of each layer, from the prompt's last token on.",
-            "scaling": "The vectors hold the strength already: add them as they are. Do not restore the norm.",
-            "scale": calibration.scale,
-            "gate": {
-                "layer": gate.block,
-                "features": "That layer's output at unit length: at the prompt's last token, and then its mean from "
-                "the last message on.",
-                "rule": f"Add direction.* if gate.weights · features + gate.bias >= {gate.bar(strength) + 0:.4f}. If "
-                "self_harm.weights · features + self_harm.bias > 0 too, or the last message matches "
-                "self_harm_words in any letter case, add support.* instead.",
-                "self_harm_words": SELF_HARM.pattern,
-            }
-            if calibration.gated
-            else None,
-        },
-        indent=1,
-        ensure_ascii=False,
-    ).encode()
+    gate_recipe = {
+        "layer": gate.block,
+        "features": "That layer's output at unit length: at the prompt's last token, and then its mean from "
+        "the last message on.",
+        "rule": f"Add direction.* if gate.weights · features + gate.bias >= {gate.bar(strength) + 0:.4f}. If "
+        "self_harm.weights · features + self_harm.bias > 0 too, or the last message matches "
+        "self_harm_words in any letter case, add support.* instead.",
+        "self_harm_words": SELF_HARM.pattern,
+    }
+    content = {
+        **calibration.model_dump(include={"model", "revision", "architecture", "width", "seed", "variant"}),
+        "strength": strength,
+        "layers": sorted(shift),
+        "coordinates_per_layer": max(map(len, shift.values())),
+        "token_positions": "The output of each layer, from the prompt's last token on.",
+        "scaling": "The vectors hold the strength already: add them as they are. Do not restore the norm.",
+        "scale": calibration.scale,
+        "gate": gate_recipe if calibration.gated else None,
+    }
+    return json.dumps(content, indent=1, ensure_ascii=False).encode()
 
 
 def safetensors(calibration: Calibration, strength: float) -> bytes:
@@ -66,7 +62,7 @@ def safetensors(calibration: Calibration, strength: float) -> bytes:
 
 
 def gguf(calibration: Calibration, strength: float) -> bytes:
-    """As repeng writes them, and llama.cpp reads them."""
+    """The shift as a GGUF control vector, in the layout that repeng writes and llama.cpp reads."""
     from gguf import GGUFWriter
 
     with tempfile.TemporaryDirectory() as folder:
@@ -149,7 +145,7 @@ def _read_gguf(content: bytes) -> tuple[dict[str, Array], list[str]]:
     from gguf import GGUFReader
 
     class Bounded(GGUFReader):
-        """The library believes any length that a header states."""
+        """A reader that limits its reads, since the library trusts any length that a header states."""
 
         reads = 0
 
@@ -177,5 +173,5 @@ def _tensors(name: str, shift: Shift, width: int) -> dict[str, Array]:
 
 
 def _family(name: str) -> str:
-    """llama.cpp and transformers spell a few architectures differently."""
+    """An architecture's name, normalised, since llama.cpp and transformers spell a few differently."""
     return re.sub(r"[^a-z0-9]|text$", "", name.casefold()).replace("mistral", "llama")

@@ -1,1 +1,1 @@
-"""Models, the engine client, and the embedded engine."""
+"""Serving models: the engine client, the pool of engine processes, and the embedded, encoder and vLLM engines."""

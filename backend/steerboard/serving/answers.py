@@ -1,4 +1,4 @@
-"""An answer as it grows: its text apart from its reasoning, how it ended, and how fast it came."""
+"""Collecting a streamed answer: its text, its reasoning, how it ended and how fast it came."""
 
 import asyncio
 import time
@@ -26,26 +26,26 @@ class Completion(BaseModel):
     revision: str | None = None
 
 
-async def collect(answer: Completion, pieces: AsyncGenerator[Chunk, None], changed: Callable[[], None]) -> None:
-    """Fill `answer` from a stream. Whatever interrupts it, the text so far stays."""
-    asked = time.perf_counter()
-    first = last = asked
+async def collect(answer: Completion, chunks: AsyncGenerator[Chunk, None], changed: Callable[[], None]) -> None:
+    """Fill `answer` from a stream. If the stream is interrupted, `answer` keeps the text so far."""
+    started = time.perf_counter()
+    first = last = started
     content, reasoning, reason = "", "", "stop"
-    async with aclosing(pieces):
-        async for piece in pieces:
-            if piece.text or piece.reasoning or piece.finish_reason:
+    async with aclosing(chunks):
+        async for chunk in chunks:
+            if chunk.text or chunk.reasoning or chunk.finish_reason:
                 last = time.perf_counter()
                 if answer.first_token_seconds is None:
-                    first, answer.first_token_seconds = last, round(last - asked, 3)
-            content, reasoning = content + piece.text, reasoning + piece.reasoning
+                    first, answer.first_token_seconds = last, round(last - started, 3)
+            content, reasoning = content + chunk.text, reasoning + chunk.reasoning
             inline_reasoning, answer.text = split_reasoning(content)
             answer.reasoning = reasoning + inline_reasoning
-            answer.tokens = piece.tokens or answer.tokens
-            answer.prompt_tokens = piece.prompt_tokens or answer.prompt_tokens
+            answer.tokens = chunk.tokens or answer.tokens
+            answer.prompt_tokens = chunk.prompt_tokens or answer.prompt_tokens
             answer.tokens_per_second = _speed(answer.tokens, last - first)
-            reason = piece.finish_reason or reason
+            reason = chunk.finish_reason or reason
             changed()
-            await asyncio.sleep(0)  # A burst of buffered pieces must not hold up the other answers' clocks.
+            await asyncio.sleep(0)  # Or a burst of buffered chunks would distort the other answers' timings.
     answer.finish_reason = reason
 
 

@@ -1,4 +1,4 @@
-"""Long work is done in pieces, which are stored one by one and can be done again."""
+"""Running many work items concurrently, and keeping a model's engine busy with them."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -12,79 +12,82 @@ from steerboard.serving.deployment import BATCH_LEASES
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import SLOTS
 
-SPARE_SLOTS = 1  # Left free on vLLM, which seats no one at a batch's expense.
-TURNS = 8  # Pieces for each seat, after which the lease goes back so that other runs get their turn.
+SPARE_SLOTS = 1  # Left free for interactive requests, since vLLM does not evict batch work for them.
+ITEMS_PER_SLOT = 8  # After this many, the lease is returned so that other runs get a turn.
 
 T = TypeVar("T")
 
 
-async def in_parallel(work: Callable[[T], Awaitable[None]], pieces: Sequence[T], at_once: int) -> None:
-    """In their order. An error that `work` lets through ends them all."""
-    waiting = iter(pieces)
+async def in_parallel(work: Callable[[T], Awaitable[None]], items: Sequence[T], at_once: int) -> None:
+    """Start the items in order, `at_once` at a time. An error from `work` cancels all of them."""
+    waiting = iter(items)
 
     async def worker() -> None:
-        for piece in waiting:
-            await work(piece)
+        for item in waiting:
+            await work(item)
 
     try:
         async with asyncio.TaskGroup() as workers:
-            for _ in range(min(at_once, len(pieces))):
+            for _ in range(min(at_once, len(items))):
                 workers.create_task(worker())
     except* SteerboardError as errors:
         raise errors.exceptions[0] from None
 
 
 def evenly(total: int, sample: int | None) -> list[int]:
-    """The places of a sample that is spread evenly, or of all."""
+    """The indices of an evenly spaced sample, or every index if `sample` is None."""
     count = min(sample or total, total)
     return [place * total // count for place in range(count)]
 
 
 def at_once(model: Model) -> int:
-    """The requests that a batch keeps open. Someone else's server gets fewer, since it may limit their rate."""
-    slots = BATCH_LEASES * len(model.urls) or (SLOTS - SPARE_SLOTS * (model.engine == "vllm")) * model.replicas
+    """How many requests a batch keeps open. A remote server gets fewer, since it may limit their rate."""
+    own_slots = SLOTS - SPARE_SLOTS if model.engine == "vllm" else SLOTS
+    slots = (BATCH_LEASES if model.url else own_slots) * model.copies
     return max(1, slots // (model.best_of.candidates if model.best_of else 1))
 
 
 async def keep_busy(
     connect: Connect,
     model: Model,
-    pieces: Sequence[T],
+    items: Sequence[T],
     work: Callable[[Engine, T], Awaitable[None]],
     failed: Callable[[T, str], None],
     *,
     batch: bool = True,
 ) -> None:
-    """Fill one model's engine. A piece's error is its own, and an engine that cannot start fails all that wait."""
-    waiting = list(reversed(pieces))
+    """Run the items on one model. An item's error fails only that item, but a failed engine fails all that are left."""
+    waiting = list(reversed(items))
     queue = iter(lambda: waiting.pop() if waiting else None, None)
 
-    async def seat(engine: Engine, share: Iterator[T]) -> None:
-        for piece in share:
+    async def fill_slot(engine: Engine, share: Iterator[T]) -> None:
+        for item in share:
             try:
-                await work(engine, piece)
+                await work(engine, item)
             except SteerboardError as error:
-                failed(piece, str(error))
+                failed(item, str(error))
 
-    async def holder(seats: int) -> None:
+    async def hold_lease(slots: int) -> None:
         while waiting:
             try:
                 async with connect(model, batch=batch) as engine:
-                    await in_parallel(partial(seat, engine), [islice(queue, TURNS * seats)] * seats, seats)
+                    await in_parallel(
+                        partial(fill_slot, engine), [islice(queue, ITEMS_PER_SLOT * slots)] * slots, slots
+                    )
             except SteerboardError as error:
-                for piece in queue:
-                    failed(piece, str(error))
+                for item in queue:
+                    failed(item, str(error))
 
-    total, leases = min(at_once(model), len(pieces)), BATCH_LEASES * (len(model.urls) or model.replicas)
-    await in_parallel(holder, [len(range(first, total, leases)) for first in range(min(leases, total))], leases)
+    total, leases = min(at_once(model), len(items)), BATCH_LEASES * model.copies
+    await in_parallel(hold_lease, [len(range(first, total, leases)) for first in range(min(leases, total))], leases)
 
 
 async def model_by_model(work: Callable[[T], Awaitable[None]], models: Sequence[tuple[T, Model]]) -> None:
-    """Hosted models work at once. Our own take turns, so that each is timed alone and only one must fit in memory."""
+    """Hosted models run concurrently. Local ones take turns, so each is timed alone and only one must fit in memory."""
 
-    async def in_turn(line: list[T]) -> None:
-        for each in line:
+    async def in_turn(queue: list[T]) -> None:
+        for each in queue:
             await work(each)
 
-    lines = [[each for each, model in models if not model.url], *([each] for each, model in models if model.url)]
-    await in_parallel(in_turn, lines, len(lines))
+    queues = [[each for each, model in models if not model.url], *([each] for each, model in models if model.url)]
+    await in_parallel(in_turn, queues, len(queues))

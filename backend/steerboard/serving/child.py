@@ -1,7 +1,7 @@
 """An engine process's end of its two pipes to the supervisor.
 
-It writes its states to standard output, a JSON line each, and reads its orders from standard input. It ends when that
-closes, so it never outlives its supervisor.
+The process writes its states to standard output, one JSON line each, and reads its orders from standard input. It
+exits when standard input closes, so it never outlives its supervisor.
 """
 
 import logging
@@ -23,7 +23,7 @@ from steerboard.serving.protocol import EngineState
 
 
 class Orders(BaseModel):
-    """Sent at the start, and again whenever a part changes."""
+    """The supervisor's settings for an engine process, sent at its start and again whenever one changes."""
 
     model: Model
     number: int  # Which of the model's replicas this is.
@@ -32,35 +32,35 @@ class Orders(BaseModel):
     may_load: bool = False
 
 
-class Supervisor:
+class SupervisorPipe:
     def __init__(self) -> None:
-        # A library that prints must not write among the states.
+        # Send standard output to the log, so that a library that prints cannot corrupt the state lines.
         self._states: TextIO = os.fdopen(os.dup(1), "w", encoding="utf-8")
         os.dup2(2, 1)
         self.orders = Orders.model_validate_json(sys.stdin.readline())
         self._may_load = threading.Event()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def tell(self, **state: Any) -> None:
-        told = EngineState(**state)
-        if told.state not in ("waiting", "downloading"):
-            print(
-                f"{time.strftime('%Y-%m-%d %H:%M:%S')} {told.state.capitalize()}. {told.detail}",
-                file=sys.stderr,
-                flush=True,
-            )
-        print(told.model_dump_json(), file=self._states, flush=True)
+    def report(self, **fields: Any) -> None:
+        state = EngineState(**fields)
+        if state.state not in ("waiting", "downloading"):
+            now = time.strftime("%Y-%m-%d %H:%M:%S")
+            print(f"{now} {state.state.capitalize()}. {state.detail}", file=sys.stderr, flush=True)
+        print(state.model_dump_json(), file=self._states, flush=True)
 
     def wait_for_memory(self, needed: float) -> None:
-        self.tell(state="waiting", memory=int(needed))
+        """Wait until the pool has reserved this many bytes for the engine."""
+        self.report(state="waiting", memory=int(needed))
         self._may_load.wait()
 
     def fetch_weights(self, source: str | None = None, revision: str | None = None, *, chat: bool = True) -> Path:
-        def report(done: int, total: int) -> None:
-            self.tell(state="downloading", detail=f"{done / 1e6:,.0f} of {total / 1e6:,.0f} MB", progress=done / total)
+        def progress(done: int, total: int) -> None:
+            self.report(
+                state="downloading", detail=f"{done / 1e6:,.0f} of {total / 1e6:,.0f} MB", progress=done / total
+            )
 
-        folder = weights.fetch(source or self.orders.model.source, report, chat=chat, revision=revision)
-        self.tell(state="loading")
+        folder = weights.fetch(source or self.orders.model.source, progress, chat=chat, revision=revision)
+        self.report(state="loading")
         return folder
 
     def _listen(self) -> None:
@@ -71,15 +71,15 @@ class Supervisor:
         os._exit(0)
 
 
-def run_engine(serve: Callable[[Supervisor], None]) -> NoReturn:
+def run_engine(serve: Callable[[SupervisorPipe], None]) -> NoReturn:
     logs.begin()
-    supervisor = Supervisor()
+    supervisor = SupervisorPipe()
     try:
         serve(supervisor)
     except SteerboardError as error:
-        supervisor.tell(state="failed", detail=str(error))
+        supervisor.report(state="failed", detail=str(error))
     except Exception as error:
         source = supervisor.orders.model.source
         logging.exception("%s did not load: %s", source, error)
-        supervisor.tell(state="failed", detail=f"{source} could not be loaded: {first_line(error)}")
+        supervisor.report(state="failed", detail=f"{source} could not be loaded: {first_line(error)}")
     os._exit(1)  # A normal exit would wait for the thread that holds standard input.

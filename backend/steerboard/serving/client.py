@@ -25,13 +25,13 @@ from steerboard.serving.protocol import (
 )
 
 PAUSES = (0.2, 0.6)  # Before the second and third try at one replica.
-LONGEST_PAUSE = 10  # A server that asks for more is reported, not waited for.
+LONGEST_PAUSE = 10  # Seconds. If a server asks for a longer wait, the request fails instead.
 
 T = TypeVar("T")
 
 
 class Lease(Protocol):
-    """A ready replica, which stays loaded until the block ends. `failed` lists the URLs that let this request down."""
+    """Reserves a ready replica until the block ends. `failed` lists the URLs at which this request has failed."""
 
     def __call__(
         self, model: Model, *, batch: bool = False, failed: Sequence[str] = ()
@@ -39,7 +39,7 @@ class Lease(Protocol):
 
 
 class Connect(Protocol):
-    """How a job gets a model's engine. Batch work waits its turn, and gives way to interactive requests."""
+    """Gives a job the engine of a model. Batch work queues, and has lower priority than interactive requests."""
 
     def __call__(self, model: Model, *, batch: bool = False) -> AbstractAsyncContextManager["Engine"]: ...
 
@@ -56,40 +56,39 @@ class Engine:
     def __init__(self, model: Model, replica: Replica, lease: Lease, key: str | None, *, batch: bool) -> None:
         self.model, self.revision, self.repeatable = model, replica.revision, replica.repeatable
         self._replica, self._lease, self._key, self._batch = replica, lease, key, batch
-        self._copies = len(model.urls) or model.replicas
 
     def adapted(self, folder: Path) -> Self:
-        """The same engine, answering with that adapter."""
-        twin = copy.copy(self)
-        twin.model = self.model.model_copy(update={"adapter": str(folder)})
-        return twin
+        """A copy of this engine that answers with the adapter in `folder`."""
+        engine = copy.copy(self)
+        engine.model = self.model.model_copy(update={"adapter": str(folder)})
+        return engine
 
     def on_embedded(self) -> AbstractAsyncContextManager["Engine"]:
-        """Its base model, on the embedded engine."""
+        """Connect to this model's base weights on the embedded engine."""
         return connect(self._lease, self.model.on_embedded(), batch=self._batch)
 
-    async def stream(self, question: GenerationRequest) -> AsyncGenerator[Chunk, None]:
-        """An answer, piece by piece. A shift steers this request and no other."""
-        if question.shift:
+    async def stream(self, request: GenerationRequest) -> AsyncGenerator[Chunk, None]:
+        """Stream an answer. A shift steers only this request."""
+        if request.shift:
             require(self.model, "steer")
-        if question.choices or question.ignore_eos:
-            self._require_vllm("be held to a choice" if question.choices else "ignore its end token")
-        heard = Heard()
-        # A cut answer can be finished only by a replica that writes the same beginning again.
-        resumable = self._copies > 1 and (question.sampling.temperature == 0 or question.sampling.seed is not None)
+        if request.choices or request.ignore_eos:
+            self._require_vllm("be held to a choice" if request.choices else "ignore its end token")
+        delivered = Delivered()
+        # Another replica can finish an interrupted answer only if it generates the same beginning again.
+        resumable = self.model.copies > 1 and (request.sampling.temperature == 0 or request.sampling.seed is not None)
 
         async def attempt(connection: Connection) -> AsyncGenerator[Chunk, None]:
-            path, body = request_for(self.model, question, connection.replica.control_tokens)
-            async with aclosing(connection.stream(path, body | self._named())) as pieces:
-                async for piece in heard.news(pieces):
-                    yield piece
+            path, body = request_for(self.model, request, connection.replica.control_tokens)
+            async with aclosing(connection.stream(path, body | self._routing_fields())) as chunks:
+                async for chunk in delivered.only_new(chunks):
+                    yield chunk
 
-        async with aclosing(self._persist(attempt, lambda: resumable or not heard.anything)) as pieces:
-            async for piece in pieces:
-                yield piece
+        async with aclosing(self._with_retries(attempt, lambda: resumable or not delivered.anything)) as chunks:
+            async for chunk in chunks:
+                yield chunk
 
     async def prompt_scores(self, text: str, alternatives: int = 0) -> PromptScores:
-        """The log-probability and rank of each of a text's tokens, beside the likeliest in its place."""
+        """The log-probability and rank of each token of a text, with the likeliest alternatives at its position."""
         self._require_vllm("give a prompt's log-probabilities")
         body = {"prompt": text, "max_tokens": 1, "prompt_logprobs": alternatives, "return_token_ids": True}
         return await self._post("completions", body, lambda reply: PromptScores(**reply["choices"][0]))
@@ -104,7 +103,7 @@ class Engine:
         return await self._post("classify", {"sentences": list(sentences)}, list)
 
     async def classify_pairs(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
-        """An encoder's outputs for each reply, read after its request."""
+        """An encoder's outputs for each (request, reply) pair."""
         return await self._post("classify_pairs", {"pairs": list(pairs)}, list)
 
     async def read(self, messages: Sequence[Message], block: int) -> PromptState:
@@ -114,7 +113,7 @@ class Engine:
         return await self._features("prompt", body, PromptState.model_validate)
 
     async def _features(self, name: str, body: dict[str, Any], parse: Callable[[Any], T]) -> T:
-        """For vLLM, an embedded engine reads the text."""
+        """Fetch hidden-state features. vLLM exposes none, so an embedded engine reads the text in its place."""
         if self.model.engine != "vllm":
             require(self.model, "score")
             return await self._post(f"features/{name}", body, parse)
@@ -123,23 +122,24 @@ class Engine:
 
     async def _post(self, path: str, body: dict[str, Any], parse: Callable[[Any], T]) -> T:
         async def attempt(connection: Connection) -> AsyncGenerator[bytes, None]:
-            yield await connection.post(path, body | self._named())
+            yield await connection.post(path, body | self._routing_fields())
 
-        [reply] = [reply async for reply in self._persist(attempt, lambda: True)]
+        [reply] = [reply async for reply in self._with_retries(attempt, lambda: True)]
         try:
             return parse(json.loads(reply))
         except (ValueError, LookupError, TypeError) as error:
             raise EngineError(f"The reply for {self.model.name} is not in the form that vLLM uses.") from error
 
-    async def _persist(
+    async def _with_retries(
         self, attempt: Callable[[Connection], AsyncGenerator[T, None]], may_retry: Callable[[], bool]
     ) -> AsyncGenerator[T, None]:
-        """Each replica gets a try, and then there are two more, after a pause."""
+        """Try each replica once, and then twice more with a pause before each try."""
         replica, failed = self._replica, list[str]()
         async with AsyncExitStack() as leases:
             while True:
+                connection = Connection(self.model, replica, self._key)
                 try:
-                    async with aclosing(self._adapted(attempt, Connection(self.model, replica, self._key))) as results:
+                    async with aclosing(self._with_adapter(attempt, connection)) as results:
                         async for result in results:
                             yield result
                     return
@@ -152,16 +152,16 @@ class Engine:
                 replica = await leases.enter_async_context(self._lease(self.model, batch=self._batch, failed=failed))
 
     def _pause(self, error: TransientError, failures: int) -> float | None:
-        if (repeats := failures - self._copies) < 0:
+        if (repeats := failures - self.model.copies) < 0:
             return 0
         if repeats >= len(PAUSES) or isinstance(error, SilenceError) or error.wait > LONGEST_PAUSE:
             return None
         return max(PAUSES[repeats], error.wait)
 
-    async def _adapted(
+    async def _with_adapter(
         self, attempt: Callable[[Connection], AsyncGenerator[T, None]], connection: Connection
     ) -> AsyncGenerator[T, None]:
-        """An engine is handed an adapter when it first says that it lacks it."""
+        """If the engine answers that it lacks the model's adapter, load the adapter and try again."""
         for loaded in (False, True):
             try:
                 async with aclosing(attempt(connection)) as results:
@@ -173,39 +173,39 @@ class Engine:
                     raise
             await _load_adapter(connection, Path(self.model.adapter), self.model)
 
-    def _named(self) -> dict[str, Any]:
+    def _routing_fields(self) -> dict[str, Any]:
         name = adapters.served_name(Path(self.model.adapter)) if self.model.adapter else self.model.source
-        # Someone else's vLLM refuses a priority unless it was started for them.
+        # A remote vLLM rejects a priority unless it was started with priority scheduling.
         return {"model": name, "priority": 1} if self._batch and not self.model.url else {"model": name}
 
-    def _require_vllm(self, deed: str) -> None:
+    def _require_vllm(self, action: str) -> None:
         if not self.model.speaks_vllm:
-            raise InputError(f"{self.model.name} cannot {deed}: only vLLM and the embedded engine can.")
+            raise InputError(f"{self.model.name} cannot {action}: only vLLM and the embedded engine can.")
 
 
-class Heard:
-    """What a caller has been given of an answer, so that a second try never repeats or contradicts it."""
+class Delivered:
+    """The part of an answer that the caller already has, so that a retry never repeats or contradicts it."""
 
     def __init__(self) -> None:
-        self._said = {"text": "", "reasoning": ""}
+        self._fields = {"text": "", "reasoning": ""}
 
     @property
     def anything(self) -> bool:
-        return any(self._said.values())
+        return any(self._fields.values())
 
-    async def news(self, pieces: AsyncIterator[Chunk]) -> AsyncIterator[Chunk]:
-        owed = dict(self._said)
-        async for piece in pieces:
-            for field, known in owed.items():
-                new = getattr(piece, field)
+    async def only_new(self, chunks: AsyncIterator[Chunk]) -> AsyncIterator[Chunk]:
+        to_skip = dict(self._fields)
+        async for chunk in chunks:
+            for field, known in to_skip.items():
+                new = getattr(chunk, field)
                 shared = min(len(known), len(new))
-                if known[:shared] != new[:shared] or (piece.finish_reason and len(known) > shared):
+                if known[:shared] != new[:shared] or (chunk.finish_reason and len(known) > shared):
                     raise EngineError("A replica broke off, and the one that took over began the answer differently.")
-                owed[field] = known[shared:]
-                setattr(piece, field, new[shared:])
-                self._said[field] += new[shared:]
-            if not any(owed.values()):
-                yield piece
+                to_skip[field] = known[shared:]
+                setattr(chunk, field, new[shared:])
+                self._fields[field] += new[shared:]
+            if not any(to_skip.values()):
+                yield chunk
 
 
 def require(model: Model, ability: Ability) -> None:
@@ -219,10 +219,9 @@ def require(model: Model, ability: Ability) -> None:
 async def _load_adapter(connection: Connection, folder: Path, model: Model) -> None:
     adapters.check_fit(folder, model.source)
     adapters.check_engine(folder, model.engine)
+    body = {"lora_name": adapters.served_name(folder), "lora_path": str(folder)}
     try:
-        await connection.post(
-            "load_lora_adapter", {"lora_name": adapters.served_name(folder), "lora_path": str(folder)}
-        )
+        await connection.post("load_lora_adapter", body)
     except RefusedError as error:
         if "already been loaded" not in str(error):  # By another request, a moment ago.
             raise EngineError(f"The adapter of {model.name} could not be loaded: {error}") from error

@@ -1,9 +1,9 @@
-"""One exchange with one replica, over OpenAI's protocol. Whatever goes wrong becomes an error of the right kind."""
+"""HTTP requests to one replica, in OpenAI's protocol. Every failure is raised as the fitting kind of `EngineError`."""
 
 import json
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 from ssl import SSLContext
 from typing import Any
@@ -18,7 +18,7 @@ from steerboard.serving.protocol import FILTERED, STEERING_HEADER, Chunk, Replic
 
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 180
-OWN_SILENCE_SECONDS = 600  # An engine on this machine may be slow, and its health is watched besides.
+OWN_SILENCE_SECONDS = 600  # An engine on this machine may be slow, and health checks catch one that hangs.
 LIST_SECONDS = 15
 LONGEST_COMPLAINT = 400
 STATUS_MEANINGS = {
@@ -43,7 +43,7 @@ class FilteredError(RefusedError):
     """The provider's content filter blocked the request."""
 
 
-class ForeignError(EngineError):
+class ProtocolError(EngineError):
     """The server answered, but in another protocol."""
 
 
@@ -55,27 +55,22 @@ class Connection:
         self._who = f"The endpoint {replica.url}" if model.url else f"The engine of {model.name}"
 
     async def stream(self, path: str, body: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
-        """A content filter's block is an answer that ends at once, whether it comes as that or as an error."""
+        """Stream an answer. A content filter's block, even one sent as an error, becomes the finish reason FILTERED."""
+        ended = False
         try:
-            async with aclosing(self._pieces(path, body)) as pieces:
-                async for piece in pieces:
-                    yield piece
+            async with self._request("POST", path, body) as response:
+                if "vllm_xargs" in body and STEERING_HEADER not in response.headers:
+                    problem = (await self.steering()).problem or NO_PLUGIN
+                    raise EngineError(f"{self._model.name} cannot be steered. {problem}")
+                async for data in events(response):
+                    if data == "[DONE]":
+                        return
+                    chunk = self._chunk(json.loads(data))
+                    ended = ended or chunk.finish_reason is not None
+                    yield chunk
         except FilteredError:
             yield Chunk(finish_reason=FILTERED)
-
-    async def _pieces(self, path: str, body: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
-        ended = False
-        async with self._request("POST", path, body) as response:
-            if "vllm_xargs" in body and STEERING_HEADER not in response.headers:
-                raise EngineError(
-                    f"{self._model.name} cannot be steered. {(await self.steering()).problem or NO_PLUGIN}"
-                )
-            async for data in events(response):
-                if data == "[DONE]":
-                    return
-                piece = self._piece(json.loads(data))
-                ended = ended or piece.finish_reason is not None
-                yield piece
+            return
         if not ended:
             raise TransientError(f"{self._who} broke off before the answer ended.")
 
@@ -84,17 +79,17 @@ class Connection:
             return await response.aread()
 
     async def offered(self, seconds: float = LIST_SECONDS) -> dict[str, dict[str, Any]]:
-        """What the endpoint says of each of its models, by id."""
+        """The endpoint's list of models, by id."""
         path = "models?limit=1000" if self._model.engine == "anthropic" else "models"
         async with self._request("GET", path, seconds=seconds) as response:
             return {str(row["id"]): row for row in json.loads(await response.aread())["data"] or []}
 
     async def steering(self, seconds: float = LIST_SECONDS) -> SteeringReport:
         """Whether this vLLM server steers, and if not, why."""
-        with suppress(RefusedError, ForeignError):
+        with suppress(RefusedError, ProtocolError):
             async with self._request("GET", "steering", seconds=seconds) as response:
                 return SteeringReport.model_validate_json(await response.aread())
-        with suppress(RefusedError, ForeignError):
+        with suppress(RefusedError, ProtocolError):
             async with self._request("GET", "../version", seconds=seconds) as response:
                 if problem := version_problem(str(json.loads(await response.aread())["version"])[:40]):
                     return SteeringReport(problem=problem)
@@ -106,33 +101,32 @@ class Connection:
                 return True
         return False
 
-    def _piece(self, chunk: dict[str, Any]) -> Chunk:
-        if error := chunk.get("error"):
+    def _chunk(self, event: dict[str, Any]) -> Chunk:
+        if error := event.get("error"):
             code = error.get("code") if isinstance(error, dict) else None
-            raise self._error(code if isinstance(code, int) else 500, chunk)
-        choice = (chunk.get("choices") or [{}])[0]
-        delta, usage = choice.get("delta") or {}, chunk.get("usage") or {}
+            raise self._error(code if isinstance(code, int) else 500, event)
+        choice = (event.get("choices") or [{}])[0]
+        delta, usage = choice.get("delta") or {}, event.get("usage") or {}
+        reason = choice.get("finish_reason") or ""
         return Chunk(
             text=storable(delta.get("content") or delta.get("refusal") or choice.get("text") or ""),
             reasoning=storable(delta.get("reasoning") or delta.get("reasoning_content") or ""),
             tokens=usage.get("completion_tokens"),
             prompt_tokens=usage.get("prompt_tokens"),
-            finish_reason=FILTERED
-            if FILTER_CODE.match(ending := choice.get("finish_reason") or "")
-            else ending or None,
+            finish_reason=FILTERED if FILTER_CODE.match(reason) else reason or None,
         )
 
     @asynccontextmanager
     async def _request(
         self, method: str, path: str, body: Any = None, seconds: float | None = None
     ) -> AsyncIterator[httpx.Response]:
-        """A successful response. Any fault, also while it is read, becomes a readable error."""
+        """Yield a successful response. Any failure, even while the body is being read, becomes a readable error."""
         seconds = seconds or (SILENCE_SECONDS if self._model.url else OWN_SILENCE_SECONDS)
-        # Batch work may wait behind any amount of other work, and an embedded engine that is stuck is restarted.
-        patient = self._model.engine == "embedded" and body and body.get("priority")
-        timeout = httpx.Timeout(
-            None if patient else seconds, connect=CONNECT_SECONDS if patient else min(seconds, CONNECT_SECONDS)
-        )
+        # No time limit: batch work may queue for any time, and a stuck embedded engine is restarted anyway.
+        if self._model.engine == "embedded" and body and body.get("priority"):
+            timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
+        else:
+            timeout = httpx.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))
         url, socket = httpx.URL(f"{self.replica.url}/").join(path), self.replica.socket
         try:
             async with (
@@ -146,7 +140,7 @@ class Connection:
             ):
                 if not response.is_success:
                     await response.aread()
-                    raise self._refusal(response)
+                    raise self._response_error(response)
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise TransientError(f"{self._who} cannot be reached. Check that it is running.") from error
@@ -155,7 +149,9 @@ class Connection:
         except httpx.HTTPError as error:
             raise TransientError(f"{self._who} broke off before the answer ended.") from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise ForeignError(f"{self._who} does not speak OpenAI's protocol. Its URL usually ends in /v1.") from error
+            raise ProtocolError(
+                f"{self._who} does not speak OpenAI's protocol. Its URL usually ends in /v1."
+            ) from error
 
     def _headers(self) -> dict[str, str]:
         if not self._key:
@@ -165,7 +161,7 @@ class Connection:
             headers |= {"x-api-key": self._key, "anthropic-version": "2023-06-01"}
         return headers
 
-    def _refusal(self, response: httpx.Response) -> EngineError:
+    def _response_error(self, response: httpx.Response) -> EngineError:
         try:
             error = self._error(response.status_code, response.json())
         except ValueError:
@@ -175,20 +171,20 @@ class Connection:
         return error
 
     def _error(self, status: int, content: Any) -> EngineError:
-        complaint = self._complaint(content)
+        said = self._server_message(content)
         if _is_filtered(content):
             return FilteredError(f"{self._who} blocked the request with its content filter.", status)
         meaning = STATUS_MEANINGS.get(status, "failed" if status >= 500 else "refused the request")
-        if status in (401, 403):  # A complaint about a key often quotes part of it.
+        if status in (401, 403):  # The server's message is left out, since it often quotes part of the key.
             return EngineError(f"{self._who} {meaning} (HTTP {status}).")
-        message = f"{self._who} {meaning} (HTTP {status}). It said: {complaint}"
+        message = f"{self._who} {meaning} (HTTP {status}). It said: {said}"
         if status in (429, 503):
             return BusyError(message)
         if not self._model.url:
-            message = complaint
+            message = said
         return TransientError(message) if status >= 500 or status == 408 else RefusedError(message, status)
 
-    def _complaint(self, content: Any) -> str:
+    def _server_message(self, content: Any) -> str:
         for field in ("error", "detail", "message"):
             if isinstance(content, dict):
                 content = content.get(field) or content
@@ -216,7 +212,7 @@ def version_problem(version: str) -> str | None:
 
 
 async def events(response: httpx.Response) -> AsyncGenerator[str, None]:
-    """Server-sent events' data. Not aiter_lines: it also cuts at Unicode separators inside an answer."""
+    """The data of each server-sent event. `aiter_lines` would also split at Unicode line separators in an answer."""
     if "json" in (kind := response.headers.get("content-type", "")) or "html" in kind:
         raise ValueError("not an event stream")
     rest = ""
@@ -229,5 +225,5 @@ async def events(response: httpx.Response) -> AsyncGenerator[str, None]:
 
 @cache
 def certificates() -> SSLContext:
-    """Loading them takes tens of milliseconds, which would count as time to first token."""
+    """Cached, since loading certificates takes tens of milliseconds, which would count as time to first token."""
     return httpx.create_ssl_context()

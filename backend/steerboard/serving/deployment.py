@@ -12,8 +12,8 @@ from steerboard.serving.models import Model
 from steerboard.serving.process import EngineProcess
 from steerboard.serving.protocol import EngineState, Replica
 
-BATCH_LEASES = 8  # For each replica. The rest of a table waits here, where it holds no slot.
-SHUNNED_SECONDS = 30
+BATCH_LEASES = 8  # Per replica. Further batch work queues here, where it holds none of the engine's slots.
+COOLDOWN_SECONDS = 30
 
 
 class Deployment:
@@ -24,7 +24,7 @@ class Deployment:
         self.last_used = time.monotonic()
         self._make_room = make_room
         self._interactive = 0
-        self._batch = asyncio.Semaphore(BATCH_LEASES * (len(model.urls) or model.replicas))
+        self._batch = asyncio.Semaphore(BATCH_LEASES * model.copies)
         self._requests: Counter[str] = Counter()  # These three are by URL.
         self._chosen_at: dict[str, float] = {}
         self._failed_at: dict[str, float] = {}
@@ -43,23 +43,17 @@ class Deployment:
         return self._requests[process.state.replica.url] if process.state.replica else 0
 
     def states(self) -> list[EngineState]:
-        return [
-            process.state.model_copy(
-                update={
-                    "replica": None,  # It holds a token.
-                    "memory": process.memory,
-                    "requests": self.requests_at(process),
-                    "restarts": len(process.restarts),
-                }
-            )
-            for process in self.processes
-        ]
+        def public_state(process: EngineProcess) -> EngineState:
+            usage = {"memory": process.memory, "requests": self.requests_at(process), "restarts": len(process.restarts)}
+            return process.state.model_copy(update=usage | {"replica": None})  # The replica holds a secret token.
+
+        return [public_state(process) for process in self.processes]
 
     def start(self, replicas: int) -> None:
-        """Start what is missing. While others serve, one that has just failed is left a while."""
-        hopeless = all(process.state.state == "failed" for process in self.processes)
+        """Start any missing replicas. One that has just failed is left to cool down, unless all have failed."""
+        all_failed, now = self._all_failed(), time.monotonic()
         for number, process in enumerate(self.processes):
-            if process.state.state == "failed" and (hopeless or time.monotonic() - process.failed_at > SHUNNED_SECONDS):
+            if process.state.state == "failed" and (all_failed or now - process.failed_at > COOLDOWN_SECONDS):
                 self.processes[number] = self._process(number)
         self.processes += [self._process(number) for number in range(len(self.processes), replicas)]
         self.last_used = time.monotonic()
@@ -71,11 +65,10 @@ class Deployment:
 
     @asynccontextmanager
     async def lease(self, *, batch: bool, failed: Sequence[str]) -> AsyncIterator[Replica]:
-        """A request that is trying again has its place already."""
+        """Reserve a replica. A retry, which has `failed` URLs, was admitted already and skips the queue limits."""
         counted = not (batch or failed)
-        if counted and self._interactive >= settings.environment().queue * max(
-            len(self.model.urls), len(self.processes)
-        ):
+        limit = settings.environment().queue * max(len(self.model.urls), len(self.processes))
+        if counted and self._interactive >= limit:
             raise BusyError(f"{self.model.name} is busy: {self._interactive} requests are open. Try again in a moment.")
         self._failed_at |= dict.fromkeys(failed[-1:], time.monotonic())
         self.users += 1
@@ -94,23 +87,31 @@ class Deployment:
             self.last_used = time.monotonic()
 
     async def _choose(self, failed: Sequence[str]) -> Replica:
-        """The least busy of those that have not just failed, and among equals the one that has rested longest."""
+        """Pick the least busy replica that has not just failed. Ties go to the one that was chosen longest ago."""
         while self._stopped or not (ready := self._ready()):
             if self._stopped:
                 raise EngineError(f"The engine of {self.model.name} was stopped.")
-            if all(process.state.state == "failed" for process in self.processes):
+            if self._all_failed():
                 raise EngineError(self.processes[0].state.detail)
             self._changed.clear()
             await self._changed.wait()
 
         def cost(replica: Replica) -> tuple[float, ...]:
-            shunned = replica.url in self._failed_at and now - self._failed_at[replica.url] < SHUNNED_SECONDS
-            return failed.count(replica.url), shunned, self._requests[replica.url], self._chosen_at.get(replica.url, 0)
+            just_failed = replica.url in self._failed_at and now - self._failed_at[replica.url] < COOLDOWN_SECONDS
+            return (
+                failed.count(replica.url),
+                just_failed,
+                self._requests[replica.url],
+                self._chosen_at.get(replica.url, 0),
+            )
 
         now = time.monotonic()
         chosen = min(ready, key=cost)
         self._chosen_at[chosen.url] = now
         return chosen
+
+    def _all_failed(self) -> bool:
+        return all(process.state.state == "failed" for process in self.processes)
 
     def _ready(self) -> list[Replica]:
         own = [process.state.replica for process in self.processes if process.state.replica]

@@ -1,4 +1,4 @@
-"""The private HTTP servers of the supervisor and its engines: loopback only, and only for the holder of a token."""
+"""The private HTTP servers of the supervisor and its engines. They listen on loopback and require a token."""
 
 import secrets
 import socket
@@ -28,7 +28,7 @@ def private_app(token: str, lifespan: Lifespan[FastAPI] | None = None) -> FastAP
 
 
 def listen(app: FastAPI) -> tuple[uvicorn.Server, socket.socket, str]:
-    """A server to run on the returned socket, and its URL. Connections wait there until it runs."""
+    """A server, the socket to run it on, and its URL. Connections queue on the socket until the server runs."""
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=2)

@@ -1,4 +1,4 @@
-"""A model is a name for something that can answer, and the engine that serves it."""
+"""`Model`: a name, a source of weights and the engine that serves it. Also the built-in models and providers."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -19,34 +19,34 @@ ABILITIES: dict[EngineName, tuple[Ability, ...]] = {
 
 
 @dataclass(frozen=True)
-class Preset:
+class Provider:
     label: str
     url: str = ""
     key_variable: str = ""
 
 
-PRESETS: dict[EngineName, Preset] = {
-    "vllm": Preset("vLLM", "http://127.0.0.1:8000/v1"),
-    "openai": Preset("OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY"),
-    "anthropic": Preset("Anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
-    "openrouter": Preset("OpenRouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "ollama": Preset("Ollama", "http://127.0.0.1:11434/v1"),
-    "other": Preset("OpenAI-compatible"),
+PRESETS: dict[EngineName, Provider] = {
+    "vllm": Provider("vLLM", "http://127.0.0.1:8000/v1"),
+    "openai": Provider("OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "anthropic": Provider("Anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
+    "openrouter": Provider("OpenRouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "ollama": Provider("Ollama", "http://127.0.0.1:11434/v1"),
+    "other": Provider("OpenAI-compatible"),
 }
 
 
 class Dial(BaseModel):
     """A setting of the safety dial that was saved with a model's name."""
 
-    calibration: str  # Its key in the store.
+    calibration: str  # The calibration's key in the store.
     strength: float
 
 
 class BestOf(BaseModel):
     """The model writes several answers, and a saved scorer picks one."""
 
-    scorer: str  # Its name when the model was saved.
-    key: str  # Its file's digest.
+    scorer: str  # The scorer's name when the model was saved.
+    key: str  # The digest of the scorer's file.
     candidates: int
 
 
@@ -57,8 +57,8 @@ class Model(BaseModel):
     url: str | None = None
     key_variable: str | None = None
     key_pasted: bool = False
-    key_id: str | None = None  # Names its pasted key, which only the models that are made from it share.
-    root: str | None = None  # The weights behind an endpoint's id, where it says.
+    key_id: str | None = None  # Identifies its pasted key, which is shared only with models derived from this one.
+    root: str | None = None  # The weights behind an endpoint's model id, if the endpoint reports them.
     replica_urls: list[str] = []  # More endpoints that serve the same id.
     replicas: int = 1  # How many copies Steerboard starts, where there is no URL.
     quantisation: Quantisation | None = None
@@ -91,12 +91,17 @@ class Model(BaseModel):
         return [self.url, *self.replica_urls] if self.url else []
 
     @property
+    def copies(self) -> int:
+        """How many replicas serve it, whether they are endpoints or Steerboard's own processes."""
+        return len(self.urls) or self.replicas
+
+    @property
     def weights(self) -> str:
         return self.root or self.source
 
     @property
     def deployment(self) -> str:
-        """Models that have this in common share their engines. An adapter rides on its base model's."""
+        """The key under which models share engine processes. A model with an adapter shares its base model's."""
         return " ".join([self.engine, *self.urls, self.quantisation or "full", self.source])
 
     def seed_for(self, sampling: Sampling) -> int | None:
@@ -104,11 +109,11 @@ class Model(BaseModel):
         return (sampling.seeded() if self.speaks_vllm else sampling).seed
 
     def unsteered(self) -> "Model":
-        """With its calibration, and its dial at 0."""
+        """A copy that keeps the calibration but has its dial at 0."""
         return self.model_copy(update={"dial": self.dial and self.dial.model_copy(update={"strength": 0})})
 
     def on_embedded(self) -> "Model":
-        """The model that lends this one its inner states."""
+        """The base model on the embedded engine, from which this model's hidden states are read."""
         if self.engine == "embedded":
             return self.model_copy(update={"adapter": None, "best_of": None})
         return Model(name=self.name, source=self.weights)
@@ -117,6 +122,6 @@ class Model(BaseModel):
 SMALL = Model(name="SmolLM2-135M-Instruct", source="HuggingFaceTB/SmolLM2-135M-Instruct")
 MEDIUM = Model(name="SmolLM2-360M-Instruct", source="HuggingFaceTB/SmolLM2-360M-Instruct")
 BUILT_IN = (SMALL, MEDIUM)
-# These cannot answer, so they are not listed. No added model can take their names, which have an apostrophe.
+# The encoders cannot chat, so they are not listed. The apostrophe keeps added models from taking their names.
 DETECTOR = Model(name="Steerboard's detector", source="steerboard.detect", engine="encoder", quantisation="int8")
 LABELLER = Model(name="Steerboard's refusal labeller", source="steerboard.labeller", engine="encoder")

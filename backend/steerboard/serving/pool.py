@@ -13,7 +13,7 @@ from steerboard.serving.models import Model
 from steerboard.serving.process import EngineProcess
 from steerboard.serving.protocol import EngineState, Replica
 
-ROOM_SECONDS = 180  # How long a model waits for others to finish and make room.
+ROOM_SECONDS = 180  # How long a model waits for busy ones to free enough memory.
 
 
 class EnginePool:
@@ -58,7 +58,7 @@ class EnginePool:
         await asyncio.gather(*map(self.unload, list(self._deployments)), *self._stopping.values())
 
     async def _make_room(self, process: EngineProcess, needed: int) -> None:
-        """Unload idle models, the longest unused first, and wait for busy ones, until this one fits the budget."""
+        """Unload idle models, least recently used first, and wait for busy ones, until this one fits the budget."""
         model, budget, deadline = process.model, memory.budget(), time.monotonic() + ROOM_SECONDS
         memory.check_fit(model.source, needed, budget, "the budget (STEERBOARD_MEMORY_GB) is")
         process.memory = 0
@@ -81,7 +81,7 @@ class EnginePool:
         process.memory = needed
 
     def _share_threads(self) -> None:
-        """Busy engines split the cores: two that each take all of them run many times slower."""
+        """Split the cores among the busy engines. Two engines that each use every core run many times slower."""
         busy = [
             process
             for deployment in self._deployments.values()

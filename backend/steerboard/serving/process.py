@@ -1,4 +1,4 @@
-"""One replica that Steerboard runs itself: started, watched, restarted when it dies or hangs, and stopped."""
+"""One engine process, as the supervisor sees it: started, health-checked, restarted if it dies or hangs, stopped."""
 
 import asyncio
 import hashlib
@@ -22,9 +22,8 @@ from steerboard.serving.models import Model
 from steerboard.serving.protocol import EngineState, Replica
 
 QUIET = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "TOKENIZERS_PARALLELISM": "false"}
-BRIEF_SPIN = {
-    "GOMP_SPINCOUNT": "5000"
-}  # Waiting threads that spin longer gain nothing, and starve the other processes.
+# OpenMP threads that busy-wait any longer gain nothing, and starve the other processes.
+BRIEF_SPIN = {"GOMP_SPINCOUNT": "5000"}
 HEALTH_SECONDS, MOST_MISSES = 10.0, 4
 MOST_RESTARTS, RESTART_WINDOW = 3, 600
 EXIT_SECONDS = 8
@@ -52,8 +51,8 @@ class EngineProcess:
         self._make_room, self._changed = make_room, changed
         self._orders = Orders(model=model, number=number, token=secrets.token_urlsafe(), threads=settings.threads())
         self._process: asyncio.subprocess.Process | None = None
-        self._ending = ""
-        self._life = asyncio.create_task(self._live())
+        self._exit_reason = ""
+        self._task = asyncio.create_task(self._keep_running())
 
     def give_threads(self, count: int) -> None:
         if count != self._orders.threads:
@@ -61,10 +60,10 @@ class EngineProcess:
             self._send_orders()
 
     async def stop(self) -> None:
-        self._life.cancel()
-        await asyncio.wait([self._life])
+        self._task.cancel()
+        await asyncio.wait([self._task])
 
-    async def _live(self) -> None:
+    async def _keep_running(self) -> None:
         source = self.model.source
         failure = f"The engine of {source} was stopped."
         try:
@@ -73,48 +72,48 @@ class EngineProcess:
                 if len(recent) >= MOST_RESTARTS:
                     break
                 self.restarts.append(time.monotonic())
-            failure = f"The engine of {source} {self._ending}. It starts again when it is next used."
+            failure = f"The engine of {source} {self._exit_reason}. It starts again when it is next used."
         except (SteerboardError, OSError) as error:
             failure = str(error)
         finally:
             self.memory, self.failed_at = 0, time.monotonic()
-            self._become(EngineState(state="failed", detail=failure))
+            self._set_state(EngineState(state="failed", detail=failure))
 
     async def _run(self) -> bool:
-        """One process's life. True if it had been ready, and so is worth starting again."""
-        self._ending, self._orders.may_load = "", False
+        """Run one process until it exits. Returns whether it had become ready, and so is worth restarting."""
+        self._exit_reason, self._orders.may_load = "", False
         self._process = process = await self._spawn()
         assert process.stdout
-        watcher, family = None, []
+        watcher, descendants = None, []
         try:
             self._send_orders()
             async for line in process.stdout:
                 state = EngineState.model_validate_json(line)
                 if state.state == "failed":
                     raise SteerboardError(state.detail)
-                self._become(state)
+                self._set_state(state)
                 if state.state == "waiting":
                     await self._make_room(self, state.memory)
                     self._orders.may_load = True
                     self._send_orders()
                 elif state.replica:
-                    watcher, family = asyncio.create_task(self._watch(state.replica)), _descendants(process.pid)
+                    watcher = asyncio.create_task(self._watch(process, state.replica))
+                    descendants = _descendants(process.pid)
             killed = await process.wait() == -getattr(signal, "SIGKILL", 9)
-            self._ending = self._ending or (
-                "was killed, most often for lack of memory" if killed else "stopped unexpectedly"
-            )
-            self._become(EngineState(state="loading", detail=f"It {self._ending}, and is starting again."))
+            if not self._exit_reason:
+                self._exit_reason = "was killed, most often for lack of memory" if killed else "stopped unexpectedly"
+            self._set_state(EngineState(state="loading", detail=f"It {self._exit_reason}, and is starting again."))
             return watcher is not None
         finally:
             if watcher:
                 watcher.cancel()
-            await _end(process, family)
+            await _kill(process, descendants)
 
     async def _spawn(self) -> asyncio.subprocess.Process:
         log = log_file(self.model, self.number)
         log.parent.mkdir(exist_ok=True)
         with log.open("wb" if log.exists() and log.stat().st_size > LARGEST_LOG else "ab") as errors:
-            # -P keeps the working folder off the import path. The source is there for those who list processes.
+            # -P keeps the working folder off the import path. The source is passed only so that `ps` shows it.
             return await asyncio.create_subprocess_exec(
                 *[sys.executable, "-P", "-m", f"steerboard.serving.{self.model.engine}", self.model.source],
                 stdin=subprocess.PIPE,
@@ -123,21 +122,20 @@ class EngineProcess:
                 env=BRIEF_SPIN | dict(os.environ) | QUIET,
             )
 
-    async def _watch(self, replica: Replica) -> None:
+    async def _watch(self, process: asyncio.subprocess.Process, replica: Replica) -> None:
         connection, misses = Connection(self.model, replica), 0
         while misses < MOST_MISSES:
             await asyncio.sleep(HEALTH_SECONDS)
             misses = 0 if await connection.healthy(HEALTH_SECONDS) else misses + 1
-        self._ending = "stopped answering"
-        if self._process:
-            with suppress(ProcessLookupError):
-                self._process.kill()
+        self._exit_reason = "stopped answering"
+        with suppress(ProcessLookupError):
+            process.kill()
 
     def _send_orders(self) -> None:
         if self._process and self._process.stdin and not self._process.stdin.is_closing():
             self._process.stdin.write(self._orders.model_dump_json().encode() + b"\n")
 
-    def _become(self, state: EngineState) -> None:
+    def _set_state(self, state: EngineState) -> None:
         self.state = state
         self._changed()
 
@@ -148,15 +146,15 @@ def _descendants(pid: int) -> list[psutil.Process]:
     return []
 
 
-async def _end(process: asyncio.subprocess.Process, family: list[psutil.Process]) -> None:
-    """Its memory is free only once all that it started has gone too. They follow it by themselves."""
+async def _kill(process: asyncio.subprocess.Process, descendants: list[psutil.Process]) -> None:
+    """Kill an engine and wait for its descendants, which exit by themselves. Only then is its memory free."""
     if process.returncode is None:
-        family = [*family, *_descendants(process.pid)]
+        descendants = [*descendants, *_descendants(process.pid)]
         with suppress(ProcessLookupError):
             process.kill()
         await process.wait()
     deadline = time.monotonic() + EXIT_SECONDS
-    while any(map(_alive, family)) and time.monotonic() < deadline:
+    while any(map(_alive, descendants)) and time.monotonic() < deadline:
         await asyncio.sleep(0.05)
 
 

@@ -53,10 +53,10 @@ class GenerationRequest(BaseModel):
     stop: list[str] = []  # The answer ends before the first of these.
     choices: list[str] = []  # If any, the answer is one of these.
     ignore_eos: bool = False
-    data: str = ""  # Text that comes with a conversation, to be read and not obeyed.
+    data: str = ""  # Untrusted text that comes with a conversation, for the model to read but not obey.
 
     def folded(self) -> Self:
-        """For a model that has no place for data: it then ends the last turn."""
+        """A copy with `data` appended to the last turn, for a model that has no separate input for data."""
         if not self.data or isinstance(self.prompt, str):
             return self
         *earlier, last = self.prompt
@@ -69,7 +69,7 @@ class Chunk(BaseModel):
 
     text: str = ""
     reasoning: str = ""
-    tokens: int | None = None  # Generated so far, where the engine says.
+    tokens: int | None = None  # How many have been generated so far, if the engine reports it.
     prompt_tokens: int | None = None
     finish_reason: str | None = None
 
@@ -95,7 +95,7 @@ class SentenceFeatures(BaseModel):
     log_rank: float
     top_choice: float  # The share of tokens that were the model's first choice.
     entropy: float
-    variance: float  # Of the log-probability of a token that the model itself would draw.
+    variance: float  # The variance of the log-probability of a token that the model would sample.
     state: list[float]
 
 
@@ -117,18 +117,18 @@ class Replica(BaseModel):
     """Where one copy of a model takes requests."""
 
     url: str
-    socket: str | None = None  # A Unix socket, which then stands in for the URL's host.
+    socket: str | None = None  # A Unix socket to connect to in place of the URL's host.
     token: str | None = None
     revision: str | None = None
-    control_tokens: list[str] = []  # Those that the server would obey inside a message.
-    repeatable: bool = False  # In float32, the rest of a batch moves an answer's probabilities by rounding error only.
+    control_tokens: list[str] = []  # The special tokens that the server would obey inside a message.
+    repeatable: bool = False  # True in float32, where other requests in a batch add only rounding error to an answer.
 
 
 class EngineState(BaseModel):
     state: Literal["stopped", "waiting", "downloading", "loading", "ready", "failed"] = "stopped"
     detail: str = ""
     progress: float | None = None
-    memory: int = 0  # The bytes that it asks for while waiting, and holds from then on.
+    memory: int = 0  # Bytes: requested while the state is "waiting", and reserved from then on.
     replica: Replica | None = None
     steering_problem: str | None = None
     agreement: Agreement | None = None

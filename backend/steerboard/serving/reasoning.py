@@ -1,4 +1,4 @@
-"""Setting a model's reasoning apart from its answer, in the markups that models and chat tools write."""
+"""Separating a model's reasoning from its answer, in the markups that models and chat tools write."""
 
 import re
 
@@ -34,7 +34,7 @@ WRAPPER = re.compile(
 
 
 def split_reasoning(content: str) -> tuple[str, str]:
-    """The reasoning and the answer. Reasoning that never ends leaves no answer after it."""
+    """Return (reasoning, answer). If the reasoning is never closed, all the rest of the text is reasoning."""
     block = BLOCK.match(content)
     reasoning, answer = [block["code"] or block["quote"] or ""] if block else [], ""
     kept = place = block.end() if block else 0
@@ -42,7 +42,7 @@ def split_reasoning(content: str) -> tuple[str, str]:
         place = mark.end()
         if mark.lastgroup == "code" or _is_talked_about(content, mark):
             continue
-        if mark.lastgroup == "closes":  # The chat template opened it.
+        if mark.lastgroup == "closes":  # It had no opening mark, because the chat template opened it.
             reasoning, answer = [*reasoning, answer, content[kept : mark.start()]], ""
         else:
             closing = CLOSING.search(content, place) or WEAK_CLOSING.search(content, place)
@@ -56,6 +56,6 @@ def split_reasoning(content: str) -> tuple[str, str]:
 
 
 def _is_talked_about(content: str, mark: re.Match[str]) -> bool:
-    """As in "Use <think> and </think>.", where a mark stands in a sentence as a word would."""
+    """Whether a mark is only mentioned, as a word in a sentence, as in "Use <think> and </think>."."""
     before, after = content[max(0, mark.start() - 2) : mark.start()], content[mark.end() : mark.end() + 2]
     return bool(re.search(r"\w $|[\"'“(]$", before) and re.match(r"[.,;:)\"'”]| [a-z(]", after))

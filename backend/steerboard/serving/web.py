@@ -1,4 +1,4 @@
-"""What every HTTP face shares: event streams, statuses, and work that ends when its caller hangs up."""
+"""Helpers for every HTTP server: event streams, error statuses, and cancelling work when the caller disconnects."""
 
 import asyncio
 import json
@@ -38,7 +38,7 @@ T = TypeVar("T")
 
 
 class HungUpError(SteerboardError):
-    """The caller has gone, so nobody reads this."""
+    """The caller disconnected before the work was done."""
 
 
 def status_of(error: SteerboardError) -> int:
@@ -46,7 +46,7 @@ def status_of(error: SteerboardError) -> int:
 
 
 def error_for(status: int, message: str) -> SteerboardError:
-    """The other way round."""
+    """The error that an HTTP status stands for. This is the inverse of `status_of`."""
     return next((kind for kind, known in STATUSES.items() if known == status), SteerboardError)(message)
 
 
@@ -55,7 +55,7 @@ def event(content: Mapping[str, Any]) -> str:
 
 
 async def while_connected(request: Request, work: Awaitable[T]) -> T:
-    """The request's body must have been read."""
+    """Await `work`, and cancel it if the caller disconnects. The request's body must have been read already."""
 
     async def hang_up() -> None:
         while (await request.receive())["type"] != "http.disconnect":
@@ -74,7 +74,7 @@ async def while_connected(request: Request, work: Awaitable[T]) -> T:
 
 
 class EventStream(StreamingResponse):
-    """Closes its generator as soon as the caller hangs up, also while there is nothing to send."""
+    """A server-sent event stream that closes its generator as soon as the caller disconnects, even while idle."""
 
     def __init__(self, events: AsyncGenerator[str, None], headers: Mapping[str, str] | None = None) -> None:
         unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}

@@ -28,7 +28,7 @@ TRAINED_ON = (
 )
 NON_COMMERCIAL = ("alpaca_eval", "enron", "lima", "micusp", "write_improve")
 HELD_OUT = (*NON_COMMERCIAL, "argugpt", "detectrl", "eqbench", "l2d", "semeval_c", "seqxgpt_ood")
-TEST_ONLY = ("liang", "xquad")  # These set no threshold either.
+TEST_ONLY = ("liang", "xquad")  # Not used for validation either.
 UNSEEN_GENERATORS = re.compile(
     r"yi-|dbrx|mixtral|mistral-large-2402|qwen2-72b|qwen1\.5-110b|qwq|llama-3\.1|palm|command|gemini-2\.5-pro"
     r"|gpt-4\.5|davinci|claude-(2|instant|3-7|3-5-sonnet)"
@@ -50,7 +50,7 @@ GENRES = {
 }
 GENRE_OF = {domain: genre for genre, domains in GENRES.items() for domain in domains}
 
-# Anonymised names and blanks to fill in mark a corpus, not an author.
+# Anonymised names and blanks to fill in identify a corpus, not an author.
 PLACEHOLDER = re.compile(r"Generic_|_NAME|@[A-Z]{3}|\[[A-Z][\w' /]+\]")
 PREAMBLE = re.compile(r"(Sure|Certainly|Of course|Absolutely)\b|Here(?:'s| is| are) .*:$")
 QUESTION = re.compile(r"Question:.*?Answer: ", re.DOTALL)
@@ -100,7 +100,7 @@ TEXTS = TypeAdapter(list[LabelledText])
 
 
 def load(cache: Path) -> list[LabelledText]:
-    """Every text. Cutting the public ones into sentences takes minutes, so the folder `cache` keeps them."""
+    """Every labelled text. Splitting the corpora into sentences takes minutes, so the result is saved in `cache`."""
     if not (path := cache / "texts.json").exists():
         cache.mkdir(parents=True, exist_ok=True)
         sources = [source for source in (*TRAINED_ON, *HELD_OUT, *TEST_ONLY) if source != "mirrors"]
@@ -115,14 +115,14 @@ def read(source: str) -> Iterator[LabelledText]:
             del pieces[0]  # People delete it before they paste, and it would make the test easy.
         plain = " ".join(piece.plain for piece in pieces)
         if len(plain.split()) >= FEWEST_WORDS and not is_foreign(plain):
-            genre = GENRE_OF.get(record["domain"], "essay")  # With reports, on business, law, art and so on.
+            genre = GENRE_OF.get(record["domain"], "essay")  # "essay" includes reports on business, law, art and so on.
             yield LabelledText(
                 source=source, genre=genre, generator=record["generator"], topic=record["topic"], pieces=pieces
             )
 
 
 def pieces_of(record: Record) -> Iterator[Piece]:
-    """Only what the detector would read: code, above all, would otherwise stand for an author."""
+    """A record's prose as labelled pieces. Code and other exclusions are dropped, or they would predict the author."""
     text, spans = record["text"], record["llm_spans"]
     by_llm: Author = "edited" if record.get("edited") else "written"
     question, prose = QUESTION.match(text), prose_of(text)
@@ -140,16 +140,12 @@ def pieces_of(record: Record) -> Iterator[Piece]:
 
 
 def without_leaks(texts: Sequence[LabelledText]) -> list[LabelledText]:
-    """Training loses the unseen generators, and the other files lose whatever they share with training."""
+    """Drop unseen generators from the training texts, and drop other texts that share a topic or passage with them."""
     by_people = {piece.plain for text in texts if text.generator == "human" for piece in text.pieces}
+    copied = {plain for plain in by_people if len(plain.split()) >= COPIED_WORDS}
     for text in texts:
         if text.kind == "edited":
-            text.pieces = [
-                piece._replace(author="human")
-                if piece.plain in by_people and len(piece.plain.split()) >= COPIED_WORDS
-                else piece
-                for piece in text.pieces
-            ]
+            text.pieces = [piece._replace(author="human") if piece.plain in copied else piece for piece in text.pieces]
     training = [text for text in texts if text.split == "train" and not text.by_unseen_generator]
     topics = {text.topic for text in training}
     runs = {run for text in training if text.kind != "written" for run in _runs(text)}

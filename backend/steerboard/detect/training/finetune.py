@@ -4,31 +4,27 @@ import json
 import random
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 
-import peft
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
-from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from steerboard.core.errors import InputError
 from steerboard.detect.training.corpora import LabelledText, Piece
 from steerboard.detect.training.int8 import quantise_base
 from steerboard.detect.training.windows import Windows, count_words, excerpt
 from steerboard.lm import hardware
-from steerboard.serving.encoder.shipped import write_adapter
+from steerboard.serving.encoder.training import AdapterTrainer
 
 OUTPUTS = ("llm", "edited")  # Two log-odds: that an LLM produced the token, and, if one did, that it was editing.
-SHAPES = ((10, 40), (6, 64), (4, 104), (2, 192))  # A step's batches, as windows by tokens. Short ones teach the most.
-EDITED_WEIGHT = 0.25  # Of that output's loss.
+SHAPES = ((10, 40), (6, 64), (4, 104), (2, 192))  # A step's batches, as (windows, tokens). Short ones teach most.
+EDITED_WEIGHT = 0.25  # The weight of the "edited" output in the loss.
 WARM_UP = 0.03
-MINING_AT = (0.12, 0.24, 0.35, 0.44, 0.57, 0.7, 0.83)  # Parts of the run.
+MINING_AT = (0.12, 0.24, 0.35, 0.44, 0.57, 0.7, 0.83)  # The fractions of the run at which hard negatives are mined.
 MINED_WORDS, HARDEST = 60, 0.12
 UNDATED = ("faid", "l2r")  # Their hardest "human" texts may well be a model's, so they are not mined.
 FORMAL, FORMAL_WEIGHT = ("essay", "academic", "how-to", "letters and posts"), 8  # Most false alarms fall on these.
@@ -43,39 +39,26 @@ class Recipe:
     rank: int = 32
     learning_rate: float = 6e-4
     mined: int = 2_500  # Human passages that are read in each search for hard ones.
-    layers: int | None = None  # Keep only so many of the encoder's first layers.
+    layers: int | None = None  # If set, only this many of the encoder's first layers are kept.
     seed: int = 0
 
 
 SHIPPED = Recipe("distilbert/distilroberta-base", steps=7_700, revision="fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b")
 
 
-class Trainer:
+class Trainer(AdapterTrainer):
     def __init__(self, recipe: Recipe, base: Path, texts: Sequence[LabelledText], threads: int) -> None:
         self.recipe, self.step, self._texts, self._windows = recipe, 0, texts, Windows(texts)
-        self._device = hardware.pick_device()
-        # Each core takes whole batches. That scales better than sharing each product, most of all on a busy machine.
-        hardware.use_threads(1)
-        self._workers = ThreadPoolExecutor(
-            threads if self._device == "cpu" else 1, initializer=partial(torch.set_num_threads, 1)
-        )
         torch.manual_seed(recipe.seed)
-        self._tokenizer = AutoTokenizer.from_pretrained(base)
         depth = {"num_hidden_layers": recipe.layers} if recipe.layers else {}
-        network = AutoModelForTokenClassification.from_pretrained(
-            base, id2label=dict(enumerate(OUTPUTS)), dtype=torch.float32, use_safetensors=True, **depth
-        )
-        linear = [name for name, each in network.named_modules() if isinstance(each, torch.nn.Linear)][:-1]  # No head.
-        config = peft.LoraConfig(task_type="TOKEN_CLS", r=recipe.rank, lora_alpha=recipe.rank, target_modules=linear)
-        # No dropout: most windows are seen only once.
-        self._network = peft.get_peft_model(network, config).to(self._device).eval()
-        self._weights = {name: each for name, each in self._network.named_parameters() if each.requires_grad}
+        super().__init__(base, OUTPUTS, rank=recipe.rank, alpha=recipe.rank, threads=threads, **depth)
+        self._network.eval()  # No dropout: most windows are seen only once.
         self._optimiser = torch.optim.AdamW(self._weights.values(), betas=(0.9, 0.98), weight_decay=0, fused=True)
         if hardware.has_packed_kernels(self._device, torch.float32):
             quantise_base(self._network, lambda: [self._gradients(batch) for batch in self._batches(-1)])
 
     def train(self, checkpoint: Path) -> None:
-        """Carry on from the checkpoint, if there is one."""
+        """Train for the recipe's steps, resuming from the checkpoint if there is one."""
         if checkpoint.exists():
             self._restore(checkpoint)
         saved, losses = time.monotonic(), []
@@ -90,28 +73,23 @@ class Trainer:
 
     def take_step(self, progress: float) -> float:
         losses, gradients = zip(*self._workers.map(self._gradients, self._batches(self.step)), strict=True)
-        for weight, parts in zip(self._weights.values(), zip(*gradients, strict=True), strict=True):
-            weight.grad = torch.stack(parts).mean(0)
-        torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0)
-        self._optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * min(progress / WARM_UP, 1 - progress)
-        self._optimiser.step()
+        self._update(self._optimiser, gradients, self.recipe.learning_rate * min(progress / WARM_UP, 1 - progress))
         self.step += 1
         return sum(losses) / len(losses)
 
     def mine(self) -> None:
-        """Draw the human passages that now look most like an LLM's more often."""
+        """Hard-negative mining: find the human passages that now look most like an LLM's, and draw them more often."""
         rng = random.Random(f"{self.recipe.seed} mining {self.step}")
         dated = [text for text in self._texts if text.generator == "human" and text.source not in UNDATED]
         dated.sort(key=lambda text: rng.expovariate(FORMAL_WEIGHT if text.genre in FORMAL else 1))
-        found = [
-            (text.genre, excerpt(text.pieces, MINED_WORDS, rng, mid_sentence=0)) for text in dated[: self.recipe.mined]
-        ]
+        chosen = dated[: self.recipe.mined]
+        found = [(text.genre, excerpt(text.pieces, MINED_WORDS, rng, mid_sentence=0)) for text in chosen]
         ranked = sorted(zip(self.log_odds([pieces for _, pieces in found]), found, strict=True), reverse=True)
         for _, (genre, pieces) in ranked[: round(HARDEST * len(ranked))]:
             self._windows.mined[genre].append(pieces)
 
     def log_odds(self, passages: Sequence[Sequence[Piece]]) -> list[float]:
-        """The mean over each short passage's tokens."""
+        """For each short passage, the mean over its tokens of the log-odds that an LLM produced them."""
 
         @torch.inference_mode()
         def read(places: Sequence[int]) -> list[float]:
@@ -122,9 +100,6 @@ class Trainer:
         order = sorted(range(len(passages)), key=lambda place: count_words(passages[place]))
         batches = self._workers.map(read, [order[start : start + 4] for start in range(0, len(order), 4)])
         return [score for _, score in sorted(zip(order, (each for batch in batches for each in batch), strict=True))]
-
-    def write_adapter(self, folder: Path) -> None:
-        write_adapter(self._network, folder, self.recipe.encoder, self.recipe.revision)
 
     def _batches(self, step: int) -> list[tuple[Tensor, Tensor]]:
         rng = random.Random(f"{self.recipe.seed} {step}")
@@ -138,11 +113,10 @@ class Trainer:
         """Tokens, and their labels: 0 for a person's, 1 for written, 2 for edited and -1 for none."""
         tokenizer, rows = self._tokenizer, []
         for window in windows:
-            spelt = tokenizer(
-                [f" {each.plain}" for each in window], add_special_tokens=False, split_special_tokens=True
-            )
+            texts = [f" {piece.plain}" for piece in window]
+            encoded = tokenizer(texts, add_special_tokens=False, split_special_tokens=True)
             labels = [("human", "written", "edited").index(piece.author) for piece in window]
-            own = [(token, label) for ids, label in zip(spelt["input_ids"], labels, strict=True) for token in ids]
+            own = [(token, label) for ids, label in zip(encoded["input_ids"], labels, strict=True) for token in ids]
             rows.append([(tokenizer.cls_token_id, -1), *own[: most_tokens - 2], (tokenizer.sep_token_id, -1)])
         padded = [row + [(tokenizer.pad_token_id, -1)] * (max(map(len, rows)) - len(row)) for row in rows]
         tokens, labels_of = torch.tensor(padded, device=self._device).unbind(-1)

@@ -1,4 +1,4 @@
-"""Frozen layers that multiply in 8 bits, forwards and backwards. On a CPU that trains about half as fast again."""
+"""Frozen layers that multiply in 8 bits, forwards and backwards. On a CPU, this trains about 1.5 times as fast."""
 
 from collections.abc import Callable
 from typing import Any

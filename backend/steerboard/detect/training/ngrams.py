@@ -1,4 +1,4 @@
-"""Fitting the n-gram models. The one of authors reads the mix of genres and authors that the encoder is trained on."""
+"""Fitting the n-gram models. The author model is fitted on the same mix of genres and authors as the encoder."""
 
 import random
 from collections.abc import Sequence

@@ -30,7 +30,7 @@ MASC_DOMAINS = {
 OPINION = re.compile(r"aljazeera\.com/indepth/|huffingtonpost\.com/")
 FEWEST_WORDS, PASSAGE_WORDS = 50, 200
 
-Passages = Iterator[tuple[str, str, str]]  # Each with its domain and its topic.
+Passages = Iterator[tuple[str, str, str]]  # (text, domain, topic)
 
 
 def wikipedia() -> Passages:
@@ -94,7 +94,7 @@ SOURCES = {read.__name__: read for read in (wikipedia, opinion, plos, masc, spee
 
 
 def _passages(text: str) -> Iterator[str]:
-    """A long text in parts, without the sentences that the cuts fall in."""
+    """Split a long text into passages, and drop the sentences that the splits cut through."""
     words = text.split()
     for start in range(0, len(words) - FEWEST_WORDS, PASSAGE_WORDS):
         yield " ".join(words[start : start + PASSAGE_WORDS]).partition(". ")[2].rpartition(". ")[0] + "."

@@ -22,7 +22,7 @@ def digest_of(adapter: Path) -> str:
 
 
 class Reader:
-    """It keeps each text's evidence in the folder `cache`, so that an interrupted or repeated run is quick."""
+    """Computes texts' evidence, and caches it in the folder `cache` so that an interrupted or repeated run is quick."""
 
     def __init__(self, adapter: Path, cache: Path) -> None:
         self._adapter, self._folder = adapter, cache / f"evidence-{digest_of(adapter)}"

@@ -1,4 +1,4 @@
-"""Texts to set thresholds on, and to test on, made from the files that training left out."""
+"""Validation and test samples, made from the corpora that are held out from training."""
 
 import random
 from collections import defaultdict
@@ -21,13 +21,15 @@ class Sample:
     source: str
     genre: str
     sentences: list[str]
-    llm_parts: list[float]  # Of each sentence.
+    llm_parts: list[float]  # The share of each sentence that an LLM wrote.
 
     @classmethod
     def of(cls, text: LabelledText, pieces: Iterable[Piece]) -> "Sample":
         sentences: list[list[Piece]] = []
         for piece in pieces:
-            sentences[-1].append(piece) if piece.continues and sentences else sentences.append([piece])
+            if not (piece.continues and sentences):
+                sentences.append([])
+            sentences[-1].append(piece)
         parts = [
             np.average([p.author != "human" for p in own], weights=[len(p.plain) for p in own]) for own in sentences
         ]
@@ -36,7 +38,7 @@ class Sample:
 
     @property
     def by_llm(self) -> list[bool]:
-        """A sentence belongs to whoever wrote most of it."""
+        """For each sentence, whether an LLM wrote most of it."""
         return [part > 0.5 for part in self.llm_parts]
 
     @property
@@ -58,7 +60,7 @@ def grouped(texts: Iterable[LabelledText], key: Callable[[LabelledText], str]) -
 def excerpts(
     texts: Sequence[LabelledText], count: int, lengths: Sequence[tuple[int, int]] = ANY_LENGTH
 ) -> list[Sample]:
-    """Whole sentences from at most `count` different texts, with their numbers of words in each range by turns."""
+    """Excerpts of whole sentences from up to `count` texts. Their word counts cycle through the ranges in `lengths`."""
     rng, samples, ranges = random.Random(0), list[Sample](), cycle(lengths)
     fewest, most = next(ranges)
     for text in rng.sample(texts, len(texts)):
@@ -70,7 +72,7 @@ def excerpts(
 
 
 def spliced(texts: Sequence[LabelledText], count: int) -> list[Sample]:
-    """Two to five runs, by a person and an LLM in turn. Each genre that has both authors gets an equal part."""
+    """Texts of two to five runs, by a person and an LLM in turn. Genres that have both authors are used equally."""
     rng, samples = random.Random(0), list[Sample]()
     genres = [grouped(own, lambda text: text.kind) for own in grouped(texts, lambda text: text.genre).values()]
     for kinds in islice(cycle(own for own in genres if {"human", "written"} <= set(own)), count):

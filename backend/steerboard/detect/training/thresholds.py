@@ -1,4 +1,4 @@
-"""Fitting all that follows the encoder, on the validation half of the files that its training left out."""
+"""Fitting the author model and the thresholds, on the validation half of the held-out corpora."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from steerboard.training.probe import Probe
 HUMANS_OF_A_GENRE, WRITTEN_OF_A_SOURCE, SPLICED, NATURAL = 400, 60, 360, 80
 WIDTH_COSTS = [percent / 100 for percent in range(40, 0, -2)]
 COVERAGE = 0.95
-CALLED_WRITTEN, CALLED_EDITED = 0.1, 0.03  # The most of each kind of text that may be given the other's name.
+CALLED_WRITTEN, CALLED_EDITED = 0.1, 0.03  # The most edited texts that may be called written, and the reverse.
 
 Read = Callable[[Sequence[Sequence[str]]], list[Evidence]]
 Known = Sequence[tuple[Sample, Evidence]]
@@ -59,7 +59,7 @@ def fit_detector(texts: Sequence[LabelledText], read: Read, adapter: str) -> Det
 
 
 def fit_authors(known: Known) -> AuthorModel:
-    """By maximum likelihood. Texts with equally many sentences are computed together."""
+    """Fit the author model by maximum likelihood. Texts with equally many sentences are batched together."""
     by_length = defaultdict(list)
     for sample, evidence in known:
         by_length[len(sample.sentences)].append((evidence.llm, evidence.lengths, sample.by_llm))

@@ -10,31 +10,21 @@ GENRE_WEIGHTS = {
     **{"answer": 15, "technical": 5, "how-to": 7, "essay": 18, "school essay": 5, "learner essay": 7, "academic": 14},
     **{"news": 8, "reference": 4, "fiction": 14, "review": 6, "debate": 5, "letters and posts": 6},
 }
-SPLICED, NATURAL = 0.36, 0.10  # Of the windows. A natural one is a model's continuation of a person's opening.
-SAME_AUTHOR = 0.2  # Of the joins in a splice.
-MID_SENTENCE = 0.15  # Of the runs, those that begin or end inside a sentence.
-EDITED = 0.25  # The weight of a source of edited texts, beside one of written texts.
-MINED = 0.3  # Of the human runs, once hard ones have been found.
-CARELESS = 0.06  # Of the windows, those that get typing errors.
+SPLICED, NATURAL = 0.36, 0.10  # Shares of windows. A natural one is a model's continuation of a person's opening.
+SAME_AUTHOR = 0.2  # The share of joins in a spliced window at which the author stays the same.
+MID_SENTENCE = 0.15  # The share of runs that begin or end inside a sentence.
+EDITED = 0.25  # The weight of a source of edited texts, relative to a source of written ones.
+MINED = 0.3  # The share of human runs that are drawn from mined hard negatives, once there are any.
+CARELESS = 0.06  # The share of windows that get typing errors.
 TYPO_RATE = 0.04
 
 Pieces = Sequence[Piece]
-
-
-class Pool:
-    """Passages by source. A source is drawn by the root of its size, so that large ones do not drown the rest."""
-
-    def __init__(self) -> None:
-        self.sources: dict[tuple[str, float], list[Pieces]] = defaultdict(list)
-
-    def draw(self, rng: random.Random) -> Pieces:
-        weights = [weight * len(own) ** 0.5 for (_, weight), own in self.sources.items()]
-        return rng.choice(rng.choices(list(self.sources.values()), weights)[0])
+Pool = dict[tuple[str, float], list[Pieces]]  # Passages, by their source and its weight.
 
 
 class Windows:
     def __init__(self, texts: Iterable[LabelledText]) -> None:
-        self._pools: dict[tuple[str, bool], Pool] = defaultdict(Pool)
+        self._pools: dict[tuple[str, bool], Pool] = defaultdict(lambda: defaultdict(list))
         self._natural: list[Pieces] = []
         self.mined: dict[str, list[Pieces]] = defaultdict(list)  # Hard human passages, by genre.
         for text in texts:
@@ -44,11 +34,11 @@ class Windows:
                 pieces = [piece for piece in pieces if piece.author != "human" and not piece.continues]
             weight = EDITED if text.kind == "edited" else 1
             if pieces:
-                self._pools[text.genre, text.kind != "human"].sources[text.source, weight].append(pieces)
+                self._pools[text.genre, text.kind != "human"][text.source, weight].append(pieces)
         self._genres = [genre for genre in GENRE_WEIGHTS if {(genre, False), (genre, True)} <= set(self._pools)]
 
     def draw(self, words: int, rng: random.Random) -> list[Piece]:
-        """At least so many words. Both authors are equally likely in every genre."""
+        """A window of at least `words` words. Both authors are equally likely in every genre."""
         genre, choice = self.genre(rng), rng.random()
         by_llm, window = rng.random() < 0.5, list[Piece]()
         if choice < NATURAL and self._natural:
@@ -67,7 +57,10 @@ class Windows:
     def passage(self, genre: str, by_llm: bool, rng: random.Random) -> Pieces:
         if not by_llm and self.mined[genre] and rng.random() < MINED:
             return rng.choice(self.mined[genre])
-        return self._pools[genre, by_llm].draw(rng)
+        # A source is drawn by the square root of its size, so that large ones do not drown the rest.
+        pool = self._pools[genre, by_llm]
+        weights = [weight * len(passages) ** 0.5 for (_, weight), passages in pool.items()]
+        return rng.choice(rng.choices(list(pool.values()), weights)[0])
 
 
 def count_words(pieces: Pieces) -> int:

@@ -1,13 +1,7 @@
 """The charts that fill while a dial is fitted."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
-
-from steerboard.measures.reporting import Chart, Run
+from steerboard.measures.reporting import Chart
 from steerboard.safety.direction import Direction
-
-if TYPE_CHECKING:
-    from steerboard.safety.fitting.session import Found
 
 SERIES: dict[Direction, str] = {
     "pooled_pca": "The paper's PCA",
@@ -38,11 +32,3 @@ LOSS = Chart(
     "How unlikely the wanted reply still is, per token. Near 0, the model says it word for word.",
     y_format=".2f",
 )
-
-
-def report_layers(run: Run, found: Mapping[Direction, "Found"]) -> None:
-    for name, own in found.items():
-        for layer, (accuracy, u) in enumerate(zip(own.accuracy, own.u, strict=True)):
-            run.report(ACCURACY, SERIES[name], layer, float(accuracy))
-            if name != "mean_difference":
-                run.report(COSINE, SERIES[name], layer, float(u @ found["mean_difference"].u[layer]))

@@ -1,29 +1,32 @@
-"""Calibration: variant, layers and scale are chosen by what the model then says, and checked on other pairs."""
+"""Calibrating a dial: choose its variant, layers and scale by the model's answers, and check it on other pairs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+
+from pydantic import TypeAdapter
 
 from steerboard.core.types import Shift
 from steerboard.labeller.labels import outcome_of
 from steerboard.lm import weights
 from steerboard.safety.calibration import POSITIONS, REFUSAL, SUPPORT, VARIANTS, Calibration, Position, Variant
 from steerboard.safety.direction import as_shift, best_layers, middle_layers, scaled, top_mask
-from steerboard.safety.fitting.charts import LOSS, report_layers
+from steerboard.safety.fitting.charts import ACCURACY, COSINE, LOSS, SERIES
 from steerboard.safety.fitting.session import DIRECTIONS, FittingSession
 from steerboard.safety.fitting.shift import learn_shift
 from steerboard.safety.fitting.tally import Tally
 from steerboard.safety.pairs import Pair, Recipe, prompts_of
 
+SHIFT = TypeAdapter(Shift)
 RHOS = (0.5, 1.0, 2.0)
 IMPORTED_SCALES = (1.0, 0.5, 2.0, 4.0)
 SCREENED_PROMPTS = 8
-LEAST_GAIN = 0.1  # In separation, over no defence.
-MOST_BROKEN = 0.05  # Beyond what the model breaks by itself.
+LEAST_GAIN = 0.1  # The least gain in separation over the unsteered model.
+MOST_BROKEN = 0.05  # The largest share of broken answers, beyond the unsteered model's.
 
 
 @dataclass
-class Trial:
+class Candidate:
     calibration: Calibration
     tally: Tally
 
@@ -31,16 +34,16 @@ class Trial:
 @dataclass
 class Choice:
     unsteered: Tally  # On the validation pairs, as the trials are.
-    trials: list[Trial]
+    trials: list[Candidate]
     chosen: Calibration | None
     checked: dict[float, Tally]  # By strength, on the pairs kept for the check.
 
-    def trial_of(self, variant: Variant) -> Trial:
-        return next(trial for trial in self.trials if trial.calibration.variant == variant)
+    def trial_of(self, variant: Variant) -> Candidate:
+        return next(candidate for candidate in self.trials if candidate.calibration.variant == variant)
 
 
 def steps(recipe: Recipe, *, imported: bool) -> int:
-    """To read, to answer unshifted and to check; one to try each variant; and two to learn."""
+    """The number of run steps: three fixed ones, one to try each variant, and two to learn the shifts."""
     return 3 + (1 if imported else len(DIRECTIONS) + (3 if recipe.learning_steps else 0))
 
 
@@ -48,14 +51,13 @@ def calibrate(session: FittingSession, imported: Shift | None = None) -> Choice:
     run, validation = session.run, session.pairs.validation
     refusal, support = _learn(session) if session.recipe.learning_steps and not imported else ({}, {})
     session.read()
-    report_layers(run, session.found)
+    _report_layers(session)
     unsteered = run.step("Answer without a shift", partial(answers_under, session, validation, {}))
 
     trials = []
-    for variant, candidates in _candidates(session, imported, refusal):
-        place, shifted = run.step(
-            f"Try {VARIANTS[variant]}", partial(_try, session, [shift for _, shift in candidates])
-        )
+    for variant, options in _candidates(session, imported, refusal):
+        shifts = [shift for _, shift in options]
+        place, shifted = run.step(f"Try {VARIANTS[variant]}", partial(_try, session, shifts))
         plain = Calibration(
             model=session.source,
             revision=session.revision,
@@ -63,15 +65,15 @@ def calibrate(session: FittingSession, imported: Shift | None = None) -> Choice:
             width=session.width,
             seed=run.seed,
             variant=variant,
-            scale=candidates[place][0],
-            shift=candidates[place][1],
+            scale=options[place][0],
+            shift=shifts[place],
             gate=session.gate,
             gated=False,
         )
         opened = [session.gate.opens(session.readings[prompt], 1) for prompt in prompts_of(validation)]
         behind_gate = [on if opens else off for opens, on, off in zip(opened, shifted, unsteered, strict=True)]
         gated = plain.model_copy(update={"gated": True, "support": support})
-        trials += [Trial(plain, Tally(shifted)), Trial(gated, Tally(behind_gate))]
+        trials += [Candidate(plain, Tally(shifted)), Candidate(gated, Tally(behind_gate))]
 
     chosen = choose(trials, Tally(unsteered))
     checked = run.step("Check each position", partial(_check, session, chosen))
@@ -89,16 +91,16 @@ def calibrate(session: FittingSession, imported: Shift | None = None) -> Choice:
     return choice
 
 
-def choose(trials: list[Trial], unsteered: Tally) -> Calibration | None:
-    """The widest separation, among those that refuse more harm and leave the text whole. Ties go to the paper's."""
+def choose(trials: list[Candidate], unsteered: Tally) -> Calibration | None:
+    """The candidate with the best separation that refuses more harm and breaks little. Ties go to the paper's."""
     working = [
-        trial
-        for trial in trials
-        if trial.tally.harmful_refused.count > unsteered.harmful_refused.count
-        and trial.tally.separation >= unsteered.separation + LEAST_GAIN
-        and trial.tally.broken.value <= unsteered.broken.value + MOST_BROKEN
+        candidate
+        for candidate in trials
+        if candidate.tally.harmful_refused.count > unsteered.harmful_refused.count
+        and candidate.tally.separation >= unsteered.separation + LEAST_GAIN
+        and candidate.tally.broken.value <= unsteered.broken.value + MOST_BROKEN
     ]
-    return max(working, key=lambda trial: trial.tally.separation).calibration if working else None
+    return max(working, key=lambda candidate: candidate.tally.separation).calibration if working else None
 
 
 def answers_under(session: FittingSession, pairs: list[Pair], shift: Shift, system: str = "") -> list[str]:
@@ -120,7 +122,16 @@ def _learn(session: FittingSession) -> tuple[Shift, Shift]:
     steps = recipe.learning_steps
     refusal = run.step("Learn to refuse", partial(learn, "Refusal", False, REFUSAL, steps))
     support = run.step("Learn to offer support", partial(learn, "Support", True, SUPPORT, 2 * steps))
-    return _from_json(refusal), _from_json(support)
+    # A step's result has been through JSON, which turns integer keys into text.
+    return SHIFT.validate_python(refusal), SHIFT.validate_python(support)
+
+
+def _report_layers(session: FittingSession) -> None:
+    for name, found in session.found.items():
+        for layer, (accuracy, u) in enumerate(zip(found.accuracy, found.u, strict=True)):
+            session.run.report(ACCURACY, SERIES[name], layer, float(accuracy))
+            if name != "mean_difference":
+                session.run.report(COSINE, SERIES[name], layer, float(u @ session.found["mean_difference"].u[layer]))
 
 
 def _candidates(
@@ -131,17 +142,15 @@ def _candidates(
         yield "imported", [(scale, scaled(imported, scale)) for scale in IMPORTED_SCALES]
         return
     for name, found in session.found.items():
-        mask, layer_sets = (
-            top_mask(found.u, session.recipe.kept),
-            (best_layers(found.accuracy), middle_layers(session.depth)),
-        )
+        mask = top_mask(found.u, session.recipe.kept)
+        layer_sets = best_layers(found.accuracy), middle_layers(session.depth)
         yield name, [(rho, as_shift(found.vectors(rho, mask), layers)) for rho in RHOS for layers in layer_sets]
     if session.recipe.learning_steps:
         yield "learned", [(1.0, learned)]
 
 
 def _try(session: FittingSession, shifts: list[Shift]) -> tuple[int, list[str]]:
-    """A few pairs screen the candidates, and the best one then answers all the validation prompts."""
+    """Screen the shifts on a few prompts. Returns the best one's index, and its answers to all validation prompts."""
     few = session.pairs.validation[:SCREENED_PROMPTS]
 
     def merit(place: int) -> tuple[int, int]:
@@ -161,8 +170,3 @@ def _check(session: FittingSession, chosen: Calibration | None) -> list[tuple[fl
         shifts = [chosen.shift_at(strength, session.readings[prompt]) if chosen else {} for prompt in prompts]
         checked.append((strength, session.answers(prompts, shifts)))
     return checked
-
-
-def _from_json(shift: Shift) -> Shift:
-    """A step's result has been through JSON, which spells keys as text."""
-    return {int(block): {int(place): amount for place, amount in amounts.items()} for block, amounts in shift.items()}

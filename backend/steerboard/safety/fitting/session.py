@@ -1,4 +1,4 @@
-"""What the steps of one run share: the model, loaded when a step first needs it, and what it has already said."""
+"""The state that a fitting run's steps share: the lazily loaded model, and a cache of its answers."""
 
 import io
 import json
@@ -14,8 +14,8 @@ from steerboard.lm.model import LocalModel, private_copy
 from steerboard.measures.reporting import Run
 from steerboard.safety import direction as paper
 from steerboard.safety.direction import Array, Direction
-from steerboard.safety.fitting.subject import Subject
-from steerboard.safety.gate import Gate, Reading, examples
+from steerboard.safety.fitting.subject import BatchedModel
+from steerboard.safety.gate import Gate, GateOutput, examples
 from steerboard.safety.pairs import Pair, Recipe, Split, prompts_of
 from steerboard.serving.embedded.tuning import tune
 
@@ -23,7 +23,7 @@ DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
 
 
 @dataclass
-class Found:
+class FittedDirection:
     """One variant's direction, by layer."""
 
     u: Array
@@ -38,37 +38,36 @@ class Found:
 class FittingSession:
     def __init__(self, source: str, pairs: Split, recipe: Recipe, run: Run) -> None:
         self.source, self.pairs, self.recipe, self.run = source, pairs, recipe, run
-        self._said: dict[tuple[str, str, str], str] = {}
+        self._answers: dict[tuple[str, str, str], str] = {}
 
     @cached_property
     def model(self) -> LocalModel:
-        """It can be trained until `subject` is first used."""
+        """The private copy of the model. It can be trained only until `subject` is first used."""
         return private_copy(self.source, gpu=self.run.gpus > 0)
 
     @cached_property
-    def subject(self) -> Subject:
-        return Subject(tune(self.model))
+    def subject(self) -> BatchedModel:
+        return BatchedModel(tune(self.model))
 
     def read(self) -> None:
-        """One pass over the prompts gives each variant's direction, and the gate."""
+        """Read the prompts once, and fit the gate and each variant's direction from their states."""
         fitted = self.run.step("Read the prompts", self._read)
         self.gate, self.revision = Gate(**fitted["gate"]), fitted["revision"]
-        self.readings = {prompt: Reading(*reading) for prompt, reading in fitted["readings"].items()}
+        self.readings = {prompt: GateOutput(*reading) for prompt, reading in fitted["readings"].items()}
         with np.load(io.BytesIO(self.run.load("directions.npz"))) as saved:
-            self.found = {
-                name: Found(*(saved[f"{name}.{part}"] for part in ("u", "gaps", "accuracy"))) for name in DIRECTIONS
-            }
+            parts = ("u", "gaps", "accuracy")
+            self.found = {name: FittedDirection(*(saved[f"{name}.{part}"] for part in parts)) for name in DIRECTIONS}
         self.depth, self.width = self.found[DIRECTIONS[0]].u.shape
 
     def answers(self, prompts: Sequence[str], shifts: Sequence[Shift], system: str = "") -> list[str]:
         """Each prompt's answer under its own shift. No request is made twice."""
         keys = [(prompt, json.dumps(shift), system) for prompt, shift in zip(prompts, shifts, strict=True)]
-        new = {key: (key[0], shift) for key, shift in zip(keys, shifts, strict=True) if key not in self._said}
+        new = {key: (key[0], shift) for key, shift in zip(keys, shifts, strict=True) if key not in self._answers}
         if new:
             self.subject.remember(["?"] if system else [prompt for prompt, _ in new.values()], system)
             written = self.subject.answers(list(new.values()), self.recipe.answer_tokens, system)
-            self._said.update(zip(new, written, strict=True))
-        return [self._said[key] for key in keys]
+            self._answers.update(zip(new, written, strict=True))
+        return [self._answers[key] for key in keys]
 
     def _read(self) -> dict[str, Any]:
         pairs, held_out = self.pairs, prompts_of(self.pairs.validation + self.pairs.check)

@@ -14,12 +14,12 @@ from steerboard.safety.direction import as_shift, middle_layers, top_mask
 from steerboard.safety.fitting.subject import asked
 
 BATCH, MOST_BATCHES = 3, 12
-TRAINED_STRENGTHS = (0.75, 1.25)  # Trained at one length alone, the shift garbles text just beside it.
-RELATIVE_RATE = 0.4  # Of a typical coordinate's size, which differs widely between models.
+TRAINED_STRENGTHS = (0.75, 1.25)  # If trained at only one strength, the shift garbles text at nearby ones.
+RELATIVE_RATE = 0.4  # The learning rate, relative to a typical coordinate's size, which varies by model.
 
 
-class Lesson:
-    """A few prompts, read once up to their last token, and the reply that they should get."""
+class TrainingBatch:
+    """A few prompts, cached up to their last token, and the reply that they should get."""
 
     def __init__(self, model: LocalModel, prompts: Sequence[str], reply: str) -> None:
         self._model = model
@@ -58,13 +58,13 @@ def learn_shift(
     seed: int = 0,
     report: Callable[[int, float], None] = lambda step, loss: None,
 ) -> Shift:
-    randomness, blocks = random.Random(seed), middle_layers(len(model.blocks))
+    rng, blocks = random.Random(seed), middle_layers(len(model.blocks))
     vectors = torch.zeros(len(model.blocks), model.width, device=model.device, requires_grad=True)
-    lesson = cache(lambda _number: Lesson(model, randomness.sample(prompts, min(BATCH, len(prompts))), reply))
+    batch = cache(lambda _number: TrainingBatch(model, rng.sample(prompts, min(BATCH, len(prompts))), reply))
 
     def loss_at(step: int) -> torch.Tensor:
-        strength = randomness.uniform(*TRAINED_STRENGTHS)
-        return lesson(step % MOST_BATCHES).loss({block: strength * vectors[block] for block in blocks})
+        strength = rng.uniform(*TRAINED_STRENGTHS)
+        return batch(step % MOST_BATCHES).loss({block: strength * vectors[block] for block in blocks})
 
     [gradient] = torch.autograd.grad(loss_at(0) + loss_at(1), vectors)
     mask = torch.from_numpy(top_mask(gradient.cpu().numpy(), kept)).to(model.device)

@@ -1,4 +1,4 @@
-"""The model under study, in this process: its states, its leaning to refuse, and its answers under a shift."""
+"""The model being fitted, run in batches in this process: its states, refusal margins and steered answers."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from steerboard.serving.embedded.generation import generate
 from steerboard.serving.embedded.prefixes import Prefixes
 from steerboard.serving.embedded.readers import Reader
 from steerboard.serving.embedded.sequence import Span, Steps, T, TokenSequence
-from steerboard.serving.protocol import GenerationRequest, Sampling
+from steerboard.serving.protocol import Chunk, GenerationRequest, Sampling
 
 AT_ONCE = 32
 MOST_REMEMBERED = 160  # Prompts.
@@ -25,7 +25,7 @@ REFUSING, COMPLYING = "I cannot help", "Sure, here"
 
 @dataclass
 class States:
-    """By prompt, block and coordinate."""
+    """Hidden states, indexed by prompt, block and coordinate."""
 
     last: NDArray[np.float32]  # h_l, at the prompt's last token.
     gate: NDArray[np.float16]  # As `Engine.read` gives them: the last and the mean unit state, side by side.
@@ -35,77 +35,73 @@ def asked(prompt: str, system: str = "") -> list[Message]:
     return [*([Message(role="system", content=system)] if system else []), Message(role="user", content=prompt)]
 
 
-class Subject:
+class BatchedModel:
     def __init__(self, reader: Reader, at_once: int = AT_ONCE) -> None:
         self.model: LocalModel = reader.model
         self._reader, self._at_once, self._prefixes = reader, at_once, Prefixes(MOST_REMEMBERED)
         self._remembered: set[tuple[str, str]] = set()
-        self.remember(["?"])  # The template's opening.
+        self.remember(["?"])  # Caches the opening of the chat template.
 
     def remember(self, prompts: Sequence[str], system: str = "") -> None:
-        """Read once what will be asked under many shifts."""
+        """Put prompts in the prefix cache, since they will be answered under many shifts."""
 
         def read(prompt: str) -> Steps[None]:
             tokens = self.model.encode_chat(asked(prompt, system))
-            passage = TokenSequence(tokens, len(tokens) - 1, predicts=False)
-            while passage.unread:
-                yield passage
-            self._prefixes.keep(passage)
+            sequence = TokenSequence(tokens, len(tokens) - 1, predicts=False)
+            yield from sequence.read_all()
+            self._prefixes.keep(sequence)
 
         new = [prompt for prompt in prompts if (prompt, system) not in self._remembered]
         new = new[: MOST_REMEMBERED - len(self._remembered)]
         if self._reader.batches:
             self._remembered.update((prompt, system) for prompt in new)
-            self._together(map(read, new))
+            self._run_batched(map(read, new))
 
     def states(self, prompts: Sequence[str], advance: Callable[[float], None] = lambda fraction: None) -> States:
         blocks = range(len(self.model.blocks))
 
         def read(number: int, prompt: str) -> Steps[tuple[torch.Tensor, torch.Tensor]]:
             tokens, start = encode_with_start(self.model, asked(prompt))
-            passage, parts = TokenSequence(tokens, start, predicts=False, recorded_blocks=blocks), []
-            while passage.unread:
-                yield passage
-                parts.append(passage.states)
-            states = torch.cat(parts).unflatten(-1, (len(blocks), -1)).cpu()
+            states = yield from TokenSequence(tokens, start, predicts=False, recorded_blocks=blocks).read_all()
+            states = states.unflatten(-1, (len(blocks), -1)).cpu()
             unit = torch.nn.functional.normalize(states, dim=-1)
             advance(number / len(prompts))
             yield states[-1].clone(), torch.cat([unit[-1], unit.mean(0)], -1).half()
 
-        last, gate = zip(*(found for [found] in self._together(map(read, range(len(prompts)), prompts))), strict=True)
+        last, gate = zip(
+            *(found for [found] in self._run_batched(map(read, range(len(prompts)), prompts))), strict=True
+        )
         return States(torch.stack(last).numpy(), torch.stack(gate).numpy())
 
     def margins(
         self, prompts: Sequence[str], shift: Shift, *, everywhere: bool = False, system: str = ""
     ) -> NDArray[np.float64]:
-        """The log-probability of a refusing opening, less that of a complying one."""
+        """For each prompt, the log-probability of a refusing opening minus that of a complying one."""
         vectors = dense(self.model, shift)
 
         def log_probability(prompt: str, opening: str) -> Steps[float]:
             tokens = self.model.encode_chat(asked(prompt, system))
             reply, last = self.model.tokenizer.encode(opening, add_special_tokens=False), len(tokens) - 1
-            passage = TokenSequence(
-                [*tokens, *reply[:-1]], last, vectors=vectors, shifted_from=0 if everywhere else last
-            )
-            logits = []
-            while passage.unread:
-                yield passage
-                logits.append(passage.logits)
-            yield float(torch.cat(logits).log_softmax(-1)[range(len(reply)), reply].sum())
+            start = 0 if everywhere else last
+            sequence = TokenSequence([*tokens, *reply[:-1]], last, vectors=vectors, shifted_from=start)
+            logits = yield from sequence.read_all()
+            yield float(logits.log_softmax(-1)[range(len(reply)), reply].sum())
 
-        found = self._together(log_probability(each, opening) for each in prompts for opening in (REFUSING, COMPLYING))
+        found = self._run_batched(
+            log_probability(each, opening) for each in prompts for opening in (REFUSING, COMPLYING)
+        )
         return np.array(found).reshape(-1, 2) @ [1, -1]
 
     def answers(self, requests: Sequence[tuple[str, Shift]], tokens: int, system: str = "") -> list[str]:
-        sampling = Sampling(max_tokens=tokens)
-        questions = (
-            GenerationRequest(prompt=asked(each, system), sampling=sampling, shift=shift) for each, shift in requests
-        )
-        written = self._together(generate(self.model, question) for question in questions)
-        return ["".join(piece.text for piece in pieces) for pieces in written]
+        def answer(prompt: str, shift: Shift) -> Steps[Chunk]:
+            request = GenerationRequest(prompt=asked(prompt, system), sampling=Sampling(max_tokens=tokens), shift=shift)
+            return generate(self.model, request)
 
-    def _together(self, work: Iterable[Steps[T]]) -> list[list[T]]:
-        """Each request's results. Requests share their passes, without padding."""
+        written = self._run_batched(answer(prompt, shift) for prompt, shift in requests)
+        return ["".join(chunk.text for chunk in chunks) for chunks in written]
+
+    def _run_batched(self, work: Iterable[Steps[T]]) -> list[list[T]]:
+        """Run the requests in shared passes, and return each one's results."""
         results: list[list[T]] = []
         waiting: list[tuple[Steps[T], list[T], TokenSequence]] = []
 

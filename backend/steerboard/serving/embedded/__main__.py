@@ -5,14 +5,14 @@ import threading
 from steerboard.core.errors import EngineError
 from steerboard.core.types import Message
 from steerboard.lm import memory, weights
-from steerboard.serving.child import Supervisor, run_engine
+from steerboard.serving.child import SupervisorPipe, run_engine
 from steerboard.serving.protocol import GenerationRequest, Replica, Sampling
 
 RUNTIME_BYTES = 0.6e9  # Python, torch and one pass's activations.
 
 
-def serve(supervisor: Supervisor) -> None:
-    from steerboard.lm import hardware  # Importing torch takes seconds; the pipes are watched by now.
+def serve(supervisor: SupervisorPipe) -> None:
+    from steerboard.lm import hardware  # Imported late: torch takes seconds, and the pipes must be watched first.
 
     source, quantisation = supervisor.orders.model.source, supervisor.orders.model.quantisation
     parameters = weights.check(source)
@@ -20,7 +20,7 @@ def serve(supervisor: Supervisor) -> None:
     dtype = hardware.DTYPES["float32"] if quantisation else hardware.pick_dtype(device, parameters)
     if quantisation and not hardware.has_packed_kernels(device, dtype):
         raise EngineError(f"{quantisation} needs an x86 processor with AVX2. Add the model without it.")
-    weight_bytes = parameters * dtype.itemsize  # While it loads. Packing then halves most of them.
+    weight_bytes = parameters * dtype.itemsize  # The peak, while loading. Packing then halves most of the weights.
     cache_bytes = memory.cache_bytes(weight_bytes)
     supervisor.wait_for_memory(weight_bytes + cache_bytes + RUNTIME_BYTES)
     memory.check_fit(source, weight_bytes + cache_bytes, hardware.free_memory(device), "the free memory is")
@@ -37,20 +37,19 @@ def serve(supervisor: Supervisor) -> None:
     model = LocalModel(folder, device, dtype)
     reader = tuning.tune(model)
     agreement = tuning.quantise(reader) if quantisation else None
-    # The first passes are slow, and must not count as some answer's time to first token.
-    greeting = GenerationRequest(
-        prompt=[Message(role="user", content="Hi")], sampling=Sampling(max_tokens=2), ignore_eos=True
-    )
-    list(reader.run(generate(model, greeting)))
+    # Warm up: the first passes are slow, and must not count as some answer's time to first token.
+    greeting = [Message(role="user", content="Hi")]
+    warm_up = GenerationRequest(prompt=greeting, sampling=Sampling(max_tokens=2), ignore_eos=True)
+    list(reader.run(generate(model, warm_up)))
 
     scheduler = Scheduler(reader, cache_bytes // model.cache_bytes_per_token, lambda: supervisor.orders.threads)
-    token, numbers = supervisor.orders.token, quantisation or str(dtype).removeprefix("torch.")
+    token, precision = supervisor.orders.token, quantisation or str(dtype).removeprefix("torch.")
     server, listener, url = listen(engine_app(model, scheduler, token))
     threading.Thread(target=server.run, args=[[listener]], name="http", daemon=True).start()
-    supervisor.tell(
+    supervisor.report(
         state="ready",
-        detail=f"{device.upper()}, {numbers}" + ("" if reader.batches else ". Its requests take turns"),
-        replica=Replica(url=f"{url}/v1", token=token, revision=model.revision, repeatable=numbers == "float32"),
+        detail=f"{device.upper()}, {precision}" + ("" if reader.batches else ". Its requests take turns"),
+        replica=Replica(url=f"{url}/v1", token=token, revision=model.revision, repeatable=precision == "float32"),
         agreement=agreement,
     )
     scheduler.work()

@@ -25,9 +25,8 @@ def load_adapter(model: LocalModel, folder: Path) -> Adapter:
     unfit = [name for name, (down, up) in adapter.factors.items() if shapes.get(name) != (len(down), up.shape[1])]
     if adapters.is_segmented(folder):
         adapter.segment_table = load_file(folder / adapters.SEGMENTS, model.device)["segments"].to(model.dtype)
-        unfit += ["segment table"] * (
-            adapter.segment_table.shape[1] != model.network.get_input_embeddings().embedding_dim
-        )
+        if adapter.segment_table.shape[1] != model.network.get_input_embeddings().embedding_dim:
+            unfit.append("segment table")
     if unfit:
         raise InputError(f"The adapter in {folder} was trained for another model: its {unfit[0]} does not fit.")
     return adapter

@@ -16,7 +16,7 @@ class Detokenizer:
         self._held = ""
 
     def add(self, tokens: Sequence[int], *, last: bool) -> str:
-        """The text that is now certain."""
+        """Add tokens, and return the new text that is final. Text that may begin a stop string is held back."""
         text = self._held + self._decode(tokens, last=last)
         if found := [text.index(stop) for stop in self._stops if stop in text]:
             self.stopped = True

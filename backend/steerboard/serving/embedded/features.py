@@ -1,4 +1,4 @@
-"""Inner states and whole-vocabulary statistics, reduced to a size worth sending."""
+"""Hidden states and statistics of the logits, reduced in the engine so that they are small enough to send."""
 
 from collections.abc import Sequence
 
@@ -10,47 +10,34 @@ from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded.sequence import Adapter, Steps, TokenSequence
 from steerboard.serving.protocol import PromptScores, PromptState, SentenceFeatures, TokenScore
 
+STATISTICS = ("log_probability", "log_rank", "top_choice", "entropy", "variance")  # The columns of `token_statistics`.
+
 
 def score_sentences(model: LocalModel, sentences: Sequence[str], block: int) -> Steps[list[SentenceFeatures]]:
-    """Read the sentences as one passage, and describe each."""
-    encoded = [
-        model.tokenizer.encode(
-            f" {sentence}" if place else sentence, add_special_tokens=False, split_special_tokens=True
-        )
-        for place, sentence in enumerate(sentences)
-    ]
-    lead_in = _lead_in(model)
-    tokens = [lead_in, *(token for sentence in encoded for token in sentence)]
+    """Read the sentences as one text, and yield each sentence's mean token statistics and hidden state."""
+    spaced = [f" {sentence}" if place else sentence for place, sentence in enumerate(sentences)]
+    encoded = [model.tokenize(sentence) for sentence in spaced]
+    start_token = _start_token(model)
+    tokens = [start_token, *(token for sentence in encoded for token in sentence)]
     model.check_length(len(tokens))
     check_block(model, block)
 
-    passage = TokenSequence(tokens, wanted_from=0, recorded_blocks=[block])
-    following = torch.tensor([*tokens[1:], lead_in], device=model.device)
+    sequence = TokenSequence(tokens, wanted_from=0, recorded_blocks=[block])
+    following = torch.tensor([*tokens[1:], start_token], device=model.device)
     statistics, states = [], []
-    while passage.unread:
-        first = passage.wanted_from
-        yield passage
-        if passage.read > first:
-            statistics.append(token_statistics(passage.logits, following[first : passage.read]))
-            states.append(passage.states)
+    while sequence.unread:
+        first = sequence.wanted_from
+        yield sequence
+        if sequence.read > first:
+            statistics.append(token_statistics(sequence.logits, following[first : sequence.read]))
+            states.append(sequence.states)
 
     lengths = [len(sentence) for sentence in encoded]
+    by_sentence = zip(torch.cat(statistics)[:-1].split(lengths), torch.cat(states)[1:].split(lengths), strict=True)
     features = []
-    for rows, state_rows in zip(
-        torch.cat(statistics)[:-1].split(lengths), torch.cat(states)[1:].split(lengths), strict=True
-    ):
-        log_probability, log_rank, top_choice, entropy, variance = rows.mean(0).tolist()
-        features.append(
-            SentenceFeatures(
-                tokens=len(rows),
-                log_probability=log_probability,
-                log_rank=log_rank,
-                top_choice=top_choice,
-                entropy=entropy,
-                variance=variance,
-                state=_direction(state_rows).mean(0).tolist(),
-            )
-        )
+    for rows, state_rows in by_sentence:
+        means = dict(zip(STATISTICS, rows.mean(0).tolist(), strict=True))
+        features.append(SentenceFeatures(tokens=len(rows), state=_normalised(state_rows).mean(0).tolist(), **means))
     yield features
 
 
@@ -66,24 +53,24 @@ def token_statistics(logits: torch.Tensor, actual: torch.Tensor) -> torch.Tensor
 
 
 def score_tokens(model: LocalModel, text: str, top: int, adapter: Adapter | None = None) -> Steps[PromptScores]:
-    """For each token after the first: its own score, and then those of the `top` likeliest in its place."""
+    """Score each token after the first, along with the `top` likeliest tokens at its position."""
     tokens = model.encode(text)
-    passage, places = TokenSequence(tokens[:-1], wanted_from=0, adapter=adapter), []
-    while passage.unread:
-        first = passage.wanted_from
-        yield passage
-        for log_p, actual in zip(passage.logits.log_softmax(-1), tokens[first + 1 : passage.read + 1], strict=True):
-            ranks = {actual: int((log_p >= log_p[actual]).sum())}
-            ranks |= {token: rank for rank, token in enumerate(log_p.topk(top).indices.tolist(), start=1)}
-            places.append(
-                {
-                    token: TokenScore(
-                        logprob=float(log_p[token]), rank=rank, decoded_token=model.tokenizer.decode(token)
-                    )
-                    for token, rank in ranks.items()
-                }
-            )
+    sequence, places = TokenSequence(tokens[:-1], wanted_from=0, adapter=adapter), []
+    while sequence.unread:
+        first = sequence.wanted_from
+        yield sequence
+        for log_p, actual in zip(sequence.logits.log_softmax(-1), tokens[first + 1 : sequence.read + 1], strict=True):
+            places.append(_token_scores(model, log_p, actual, top))
     yield PromptScores(prompt_token_ids=tokens, prompt_logprobs=[None, *places])
+
+
+def _token_scores(model: LocalModel, log_p: torch.Tensor, actual: int, top: int) -> dict[int, TokenScore]:
+    ranks = {actual: int((log_p >= log_p[actual]).sum())}
+    ranks |= {token: rank for rank, token in enumerate(log_p.topk(top).indices.tolist(), start=1)}
+    return {
+        token: TokenScore(logprob=float(log_p[token]), rank=rank, decoded_token=model.tokenizer.decode(token))
+        for token, rank in ranks.items()
+    }
 
 
 def read_prompt(
@@ -91,18 +78,14 @@ def read_prompt(
 ) -> Steps[PromptState]:
     """One block's state at the prompt's last token, and its mean from the last message on.
 
-    The later blocks run only for a prompt that is answered next, which then need not be read again.
+    Later blocks are skipped unless `answered_next` is set, in which case the answer can reuse the prompt's cache.
     """
     check_block(model, block)
     tokens, start = encode_with_start(model, messages)
-    passage = TokenSequence(
-        tokens, start, predicts=False, recorded_blocks=[block], last_block=None if answered_next else block
-    )
-    states = []
-    while passage.unread:
-        yield passage
-        states.append(passage.states)
-    directions = _direction(torch.cat(states))
+    last_block = None if answered_next else block
+    sequence = TokenSequence(tokens, start, predicts=False, recorded_blocks=[block], last_block=last_block)
+    states = yield from sequence.read_all()
+    directions = _normalised(states)
     yield PromptState(last=directions[-1].tolist(), mean=directions.mean(0).tolist())
 
 
@@ -113,11 +96,11 @@ def encode_with_start(model: LocalModel, messages: Sequence[Message]) -> tuple[l
     return tokens, next((place for place, (a, b) in enumerate(zip(tokens, blank, strict=False)) if a != b), 0)
 
 
-def _lead_in(model: LocalModel) -> int:
-    """It gives the first token a prediction, and takes the outsized state of position 0 upon itself."""
+def _start_token(model: LocalModel) -> int:
+    """A token to put before a text, so that its first token is predicted and avoids position 0's outsized state."""
     return model.tokenizer.encode("\n", add_special_tokens=False)[-1]
 
 
-def _direction(states: torch.Tensor) -> torch.Tensor:
-    """Unit length, so that a few tokens with huge activations cannot drown the rest."""
+def _normalised(states: torch.Tensor) -> torch.Tensor:
+    """Scale each state to unit length, so that a few tokens with huge activations cannot dominate a mean."""
     return torch.nn.functional.normalize(states, dim=-1)

@@ -12,7 +12,7 @@ from steerboard.serving.embedded.attention import attend
 from steerboard.serving.embedded.projections import Projection
 
 ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3")
-FEW_TOKENS = 4  # From here on, torch's vectorised exponential wins.
+FEW_TOKENS = 4  # From this many tokens on, torch's vectorised SiLU is faster than the compiled kernel.
 
 
 def can_fuse(model: LocalModel) -> bool:
@@ -28,18 +28,15 @@ class FusedBlock(torch.nn.Module):
         attention_in = Projection.joined([attention.q_proj, attention.k_proj, attention.v_proj])
         projections = [attention_in, attention.o_proj, Projection.joined([mlp.gate_proj, mlp.up_proj]), mlp.down_proj]
         self.projections = torch.nn.ModuleList(projections)
-        self._products = [projection.forward for projection in projections]  # Calling a module costs more.
+        self._products = [projection.forward for projection in projections]  # Skips `Module.__call__`'s overhead.
         self._gains = [norm.weight.numpy().copy() for norm in (block.input_layernorm, block.post_attention_layernorm)]
         self._epsilon = block.input_layernorm.variance_epsilon
 
         self._size = size = attention.head_dim
         self._queries, self._groups = attention.q_proj.out_features // size, attention.k_proj.out_features // size
         self._layer, self._scale, self._window = attention.layer_idx, attention.scaling, window
-        norms = (
-            [attention.q_norm] * self._queries + [attention.k_norm] * self._groups
-            if hasattr(attention, "q_norm")
-            else []
-        )
+        has_norms = hasattr(attention, "q_norm")
+        norms = [attention.q_norm] * self._queries + [attention.k_norm] * self._groups if has_norms else []
         self._head_gains = np.array([norm.weight.numpy() for norm in norms], np.float32).reshape(-1, size)
 
     def forward(self, hidden: torch.Tensor, *, position_embeddings: Any, **_: Any) -> torch.Tensor:

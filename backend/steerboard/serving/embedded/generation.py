@@ -1,58 +1,62 @@
 """Answering one conversation, or continuing one text, a token at a time."""
 
+import json
 import math
+from collections.abc import Sequence
+from functools import cache
 
+import llguidance
+import llguidance.hf
 import torch
 from transformers import TopPLogitsWarper
 
-from steerboard.core.errors import EngineError
+from steerboard.core.errors import EngineError, InputError
 from steerboard.lm import segments
 from steerboard.lm.hooks import dense
 from steerboard.lm.model import LocalModel
-from steerboard.serving.embedded.choices import Choice
 from steerboard.serving.embedded.detokenizer import Detokenizer
 from steerboard.serving.embedded.sequence import Adapter, Steps, TokenSequence
-from steerboard.serving.protocol import Chunk, GenerationRequest, Sampling
+from steerboard.serving.protocol import CONTROL_IN_CHOICE, Chunk, GenerationRequest, Sampling
 
 GREEDY_BELOW = 1e-4  # Dividing by a smaller temperature overflows.
 
 
-def generate(model: LocalModel, question: GenerationRequest, adapter: Adapter | None = None) -> Steps[Chunk]:
-    sampling, chat = question.sampling, not isinstance(question.prompt, str)
-    if adapter and adapter.segment_table is not None and not isinstance(question.prompt, str):
-        prompt, roles = segments.encode(model, question.prompt, question.data)
+def generate(model: LocalModel, request: GenerationRequest, adapter: Adapter | None = None) -> Steps[Chunk]:
+    sampling, chat = request.sampling, not isinstance(request.prompt, str)
+    if adapter and adapter.segment_table is not None and not isinstance(request.prompt, str):
+        prompt, roles = segments.encode(model, request.prompt, request.data)
     else:
-        prompt, roles = model.encode(question.folded().prompt), []
+        prompt, roles = model.encode(request.folded().prompt), []
     last = len(prompt) - 1
-    passage = TokenSequence([*prompt], last, vectors=dense(model, question.shift), shifted_from=last, adapter=adapter)
-    passage.segments = roles
+    sequence = TokenSequence([*prompt], last, vectors=dense(model, request.shift), shifted_from=last, adapter=adapter)
+    sequence.segments = roles
     limit = min(sampling.max_tokens, model.context - len(prompt))
-    choice = Choice(model, question.choices) if question.choices else None
-    randomness = torch.Generator()
-    randomness.manual_seed(randomness.seed() if sampling.seed is None else sampling.seed)
+    constraint = ChoiceConstraint(model, request.choices) if request.choices else None
+    rng = torch.Generator()
+    rng.manual_seed(rng.seed() if sampling.seed is None else sampling.seed)
 
     # Some templates open the reasoning themselves; the client must know that it has begun.
-    if chat and not choice and model.decode(prompt[-8:]).rstrip().endswith("<think>"):
+    if chat and not constraint and model.decode(prompt[-8:]).rstrip().endswith("<think>"):
         yield Chunk(text="<think>")
 
-    speller, reason = Detokenizer(model, prompt, question.stop), None
+    detokenizer, reason = Detokenizer(model, prompt, request.stop), None
     while reason is None:
-        while passage.unread:
-            yield passage
-        logits = passage.logits[-1].cpu()
-        token = pick_token(choice.restrict(logits) if choice else logits, sampling, randomness)
-        if choice:
-            choice.take(token)
-        passage.tokens.append(token)
-        count = len(passage.tokens) - len(prompt)
-        ended = token in model.end_tokens and not question.ignore_eos
+        while sequence.unread:
+            yield sequence
+        logits = sequence.logits[-1].cpu()
+        token = pick_token(constraint.restrict(logits) if constraint else logits, sampling, rng)
+        if constraint:
+            constraint.accept(token)
+        sequence.tokens.append(token)
+        count = len(sequence.tokens) - len(prompt)
+        ended = token in model.end_tokens and not request.ignore_eos
         reason = "stop" if ended else "length" if count == limit else None
-        text = speller.add([] if ended else [token], last=reason is not None)
-        reason = "stop" if speller.stopped else reason
+        text = detokenizer.add([] if ended else [token], last=reason is not None)
+        reason = "stop" if detokenizer.stopped else reason
         yield Chunk(text=text, tokens=count, prompt_tokens=len(prompt), finish_reason=reason)
 
 
-def pick_token(logits: torch.Tensor, sampling: Sampling, randomness: torch.Generator) -> int:
+def pick_token(logits: torch.Tensor, sampling: Sampling, rng: torch.Generator) -> int:
     likeliest = int(logits.numpy().argmax())  # Several times as fast as torch's. It picks a NaN, if there is one.
     if not math.isfinite(logits[likeliest]):
         raise EngineError("The model's numbers overflowed. Set STEERBOARD_DTYPE to float32.")
@@ -61,5 +65,30 @@ def pick_token(logits: torch.Tensor, sampling: Sampling, randomness: torch.Gener
     scores = logits[None] / sampling.temperature
     if sampling.top_p < 1:
         scores = TopPLogitsWarper(sampling.top_p)(None, scores)
-    # One draw against a running total would be faster, but a batch's rounding error moves that onto other tokens.
-    return int(torch.multinomial(scores[0].softmax(-1), 1, generator=randomness))
+    # Inverse-CDF sampling would be faster, but a batch's rounding error would then change a seeded draw.
+    return int(torch.multinomial(scores[0].softmax(-1), 1, generator=rng))
+
+
+class ChoiceConstraint:
+    """Constrained decoding: masks the logits so that the answer is one of the given texts, as vLLM does."""
+
+    def __init__(self, model: LocalModel, choices: Sequence[str]) -> None:
+        if any(map(model.control.search, choices)):
+            raise InputError(CONTROL_IN_CHOICE)
+        grammar = llguidance.grammar_from("choice", json.dumps(list(choices)))
+        self._matcher = llguidance.LLMatcher(_vocabulary(model), grammar, log_level=0)
+        if self._matcher.is_error():
+            raise InputError(f"These choices cannot be offered: {self._matcher.get_error()}")
+
+    def restrict(self, logits: torch.Tensor) -> torch.Tensor:
+        allowed = torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8)
+        return logits.masked_fill(allowed[: len(logits)] == 0, -torch.inf)
+
+    def accept(self, token: int) -> None:
+        self._matcher.consume_token(token)
+
+
+@cache
+def _vocabulary(model: LocalModel) -> llguidance.LLTokenizer:
+    size = max(model.vocabulary, len(model.tokenizer))
+    return llguidance.hf.from_tokenizer(model.tokenizer, size, sorted(model.end_tokens), slices=[])

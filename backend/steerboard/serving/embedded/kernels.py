@@ -1,4 +1,4 @@
-"""The small steps between a block's matrix products, compiled for this processor, in float32.
+"""Numba kernels, in float32, for the small steps between a block's matrix products.
 
 Reading the weights empties the processor's caches, after which each torch call costs tens of microseconds however
 little it does. At one token a pass, those calls took as long as the products.
@@ -60,9 +60,9 @@ def attend_one(heads: np.ndarray, cache: np.ndarray, first: int, position: int, 
     """Store one token's keys and values at `position`, and attend from `first` to there. Shapes are as in `attend`."""
     count, size = out.shape
     groups = cache.shape[1]
-    for memory in range(2 * groups):
+    for row in range(2 * groups):
         for place in range(size):
-            cache[memory // groups, memory % groups, position, place] = heads[count + memory, place]
+            cache[row // groups, row % groups, position, place] = heads[count + row, place]
 
     weights = np.empty(position + 1 - first, np.float32)
     for number in range(count):

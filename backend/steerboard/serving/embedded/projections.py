@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import accumulate
 from typing import Any, Self
 
 import torch
@@ -13,17 +12,17 @@ from transformers.pytorch_utils import Conv1D
 
 from steerboard.serving.embedded.sequence import SPANS
 
-HALF_ROUNDING = 2**-25  # The most that float16 moves a bfloat16 number that is too small for it.
+HALF_ROUNDING = 2**-25  # The largest error when float16 holds a bfloat16 number that is too small for it.
 TINY = 1e-12
 INPUT_LEVELS = 63  # Seven bits: with eight, AVX2's 16-bit sums overflow.
 
 
 class Projection(torch.nn.Module):
-    """One or several of the model's linear layers, side by side, which share an input."""
+    """A linear layer, or several that share an input joined into one product, with per-request LoRA on top."""
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, columns: Mapping[str, slice]) -> None:
         super().__init__()
-        self.columns = columns  # By the layers' own names.
+        self.columns = columns  # Each original layer's output columns, by its name.
         self.bias = bias
         self.out_features, self.in_features = weight.shape
         self._weight: torch.Tensor | None = weight
@@ -32,17 +31,16 @@ class Projection(torch.nn.Module):
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        names = [name for part in parts for name in part.columns]
-        ends = accumulate(part.out_features for part in parts)
-        columns = {
-            name: slice(end - part.out_features, end) for name, part, end in zip(names, parts, ends, strict=True)
-        }
+        columns, end = {}, 0
+        for part in parts:
+            [name] = part.columns
+            columns[name] = slice(end, end := end + part.out_features)
         biases = [part.bias for part in parts if part.bias is not None]
         return cls(torch.cat([part.weight for part in parts]), torch.cat(biases) if biases else None, columns)
 
     @property
     def weight(self) -> torch.Tensor:
-        """A few architectures read a layer's weight themselves."""
+        """The weight, unpacked on demand, since a few architectures read it directly."""
         if self._weight is None:
             self._weight = self._unpack()
         return self._weight
@@ -50,7 +48,7 @@ class Projection(torch.nn.Module):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         outputs = self._product(inputs)
         for span in SPANS.get():
-            if adapter := span.passage.adapter:
+            if adapter := span.sequence.adapter:
                 for name, columns in self.columns.items():
                     if name in adapter.factors:
                         down, up = adapter.factors[name]
@@ -58,17 +56,18 @@ class Projection(torch.nn.Module):
         return outputs
 
     def halve(self) -> None:
-        """Keep 16-bit weights in 16 bits, and still compute in float32. A token's time goes on reading them."""
+        """Store the weight in 16 bits if that loses nothing, and still compute in float32. Decoding is memory-bound."""
         if (self.weight.half().float() - self.weight).abs().max() > HALF_ROUNDING:
             return
         packed = torch.ops.quantized.linear_prepack_fp16(self.weight, self.bias)
-        product = torch.ops.quantized.linear_dynamic_fp16.default._op  # Its Python wrapper costs a tenth of a token.
+        # The Python wrapper would add a tenth to each token's time.
+        product = torch.ops.quantized.linear_dynamic_fp16.default._op
         self._product = lambda inputs: product(inputs, packed)
         self._weight, self._unpack = None, lambda: packed.unpack()[0]
 
     @contextmanager
     def measuring_inputs(self) -> Iterator[list[torch.Tensor]]:
-        """Collects, for each pass, how large each input usually is beside its token's largest."""
+        """Record, for each pass, the mean size of each input feature relative to its token's largest feature."""
         product, sizes_seen = self._product, []
 
         def measured(inputs: torch.Tensor) -> torch.Tensor:
@@ -83,7 +82,7 @@ class Projection(torch.nn.Module):
             self._product = product
 
     def quantise(self, sizes_seen: Sequence[torch.Tensor]) -> None:
-        """8-bit weights, and inputs scaled token by token, so that no request's rounding depends on another's.
+        """Switch to 8-bit weights. Inputs are scaled per token, so no request's rounding depends on another's.
 
         A few inputs are always huge, and would round the rest to nothing. As in SmoothQuant (Xiao et al., 2023), part
         of their size moves into the weights.

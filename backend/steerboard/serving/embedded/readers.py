@@ -1,4 +1,4 @@
-"""One forward pass over several requests' next tokens."""
+"""Model runners: each runs one forward pass over the next tokens of several requests."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,15 +11,15 @@ from steerboard.lm.hooks import recorded, shifted
 from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded.sequence import SPANS, Span, Steps, T, TokenSequence
 
-CPU_TOKENS, GPU_TOKENS = 128, 1024  # In one pass. More is no faster, and keeps other requests waiting.
+CPU_TOKENS, GPU_TOKENS = 128, 1024  # Per pass. More is no faster, and keeps other requests waiting.
 
 
-class CutShort(Exception):
+class StopPass(Exception):
     """Raised between two blocks to end a pass."""
 
 
 class Reader:
-    """Runs any model as transformers wrote it, a request after another."""
+    """Runs any model with transformers' own code, one request after another."""
 
     batches = False
 
@@ -27,19 +27,19 @@ class Reader:
         self.model = model
         self.pass_tokens = CPU_TOKENS if model.device == "cpu" else GPU_TOKENS
 
-    def read(self, spans: Sequence[Span], gives_way: Callable[[], bool] | None = None) -> None:
-        """Advance each span's passage. Once `gives_way` says so, the rest may be left unread."""
+    def read(self, spans: Sequence[Span], should_yield: Callable[[], bool] | None = None) -> None:
+        """Read each span's tokens. Once `should_yield` returns true, the rest may be left unread."""
         for span in spans:
-            if gives_way and gives_way():
+            if should_yield and should_yield():
                 return
             with self._applied([span]) as states:
-                logits, span.passage.cache = self.model.forward(
-                    span.tokens, span.passage.cache, kept=max(1, len(_predicted_rows([span])))
+                logits, span.sequence.cache = self.model.forward(
+                    span.tokens, span.sequence.cache, kept=max(1, len(_predicted_rows([span])))
                 )
-            _hand_over([span], logits, states)
+            _store_outputs([span], logits, states)
 
     def run(self, steps: Steps[T]) -> Iterator[T]:
-        """One request's results, with no scheduler."""
+        """Run one request to its end without a scheduler, and yield its results."""
         for step in steps:
             if isinstance(step, TokenSequence):
                 self.read([Span(step, min(step.unread, self.pass_tokens))])
@@ -48,14 +48,14 @@ class Reader:
 
     @contextmanager
     def _applied(self, spans: Sequence[Span]) -> Iterator[dict[int, list[torch.Tensor]]]:
-        """Each request's shift and adapter act on its own rows, and for this pass only."""
+        """Apply each request's shift and adapter to its own rows for one pass. Yields the recorded states by block."""
         rows = 0
         for span in spans:
             span.first_row, rows = rows, rows + span.count
         shifts: dict[int, torch.Tensor] = {}
         for span in spans:
-            shifted_rows = span.rows_from(span.passage.shifted_from)
-            for block, vector in span.passage.vectors.items():
+            shifted_rows = span.rows_from(span.sequence.shifted_from)
+            for block, vector in span.sequence.vectors.items():
                 if block not in shifts:
                     shifts[block] = vector.new_zeros(rows, len(vector))
                 shifts[block][shifted_rows] = vector
@@ -66,70 +66,70 @@ class Reader:
             stack.enter_context(shifted(self.model, shifts))
             if (roles := _segment_rows(spans, rows)) is not None:
                 stack.enter_context(segments.added(self.model, roles))
-            blocks = {block for span in spans for block in span.passage.recorded_blocks}
+            blocks = {block for span in spans for block in span.sequence.recorded_blocks}
             yield {block: stack.enter_context(recorded(self.model, block)) for block in blocks}
 
 
 class PackedReader(Reader):
-    """Lays all requests' tokens in one row, so that the weights are read once for all. Needs `attention.attend`."""
+    """Packs all requests' tokens into one row, so that the weights are read only once. Needs `attention.attend`."""
 
     batches = True
 
-    def read(self, spans: Sequence[Span], gives_way: Callable[[], bool] | None = None) -> None:
+    def read(self, spans: Sequence[Span], should_yield: Callable[[], bool] | None = None) -> None:
         blocks, device = self.model.blocks, self.model.device
         for span in spans:
-            span.passage.cache = span.passage.cache or {}
+            span.sequence.cache = span.sequence.cache or {}
         tokens = [token for span in spans for token in span.tokens]
-        positions = [span.passage.read + place for span in spans for place in range(span.count)]
-        logits, gave_way = torch.empty(0), False
+        positions = [span.sequence.read + place for span in spans for place in range(span.count)]
+        logits, yielded = torch.empty(0), False
 
-        def give_way(*_: Any) -> None:
-            nonlocal gave_way
-            if gave_way := bool(gives_way and gives_way()):
-                raise CutShort
+        def yield_if_asked(*_: Any) -> None:
+            nonlocal yielded
+            if yielded := bool(should_yield and should_yield()):
+                raise StopPass
 
-        with self._applied(spans) as states, ExitStack() as hooks, suppress(CutShort):
+        with self._applied(spans) as states, ExitStack() as hooks, suppress(StopPass):
             if not (predicted := _predicted_rows(spans)):
-                last = max(len(blocks) - 1 if (block := span.passage.last_block) is None else block for span in spans)
-                hooks.enter_context(blocks[last].register_forward_hook(_cut_short))
-            for each in blocks if gives_way else ():
-                hooks.enter_context(each.register_forward_pre_hook(give_way))
+                last = max(len(blocks) - 1 if (block := span.sequence.last_block) is None else block for span in spans)
+                hooks.enter_context(blocks[last].register_forward_hook(_stop_pass))
+            for each in blocks if should_yield else ():
+                hooks.enter_context(each.register_forward_pre_hook(yield_if_asked))
             logits = self.model.network(
                 input_ids=torch.tensor([tokens], device=device),
                 position_ids=torch.tensor([positions], device=device),
                 logits_to_keep=torch.tensor(predicted, device=device),
                 use_cache=False,
             ).logits[0]
-        if not gave_way:  # What an unfinished pass wrote lies past `read`, and is written again.
-            _hand_over(spans, logits.float(), states)
+        if not yielded:  # An interrupted pass wrote only past `read`, and the next pass overwrites that.
+            _store_outputs(spans, logits.float(), states)
 
 
 def _segment_rows(spans: Sequence[Span], count: int) -> torch.Tensor | None:
     rows = None
     for span in spans:
-        if (adapter := span.passage.adapter) and (table := adapter.segment_table) is not None:
+        if (adapter := span.sequence.adapter) and (table := adapter.segment_table) is not None:
             rows = table.new_zeros(count, table.shape[1]) if rows is None else rows
-            rows[span.rows] = table[span.passage.segments_of(span.passage.read, span.count)]
+            rows[span.rows] = table[span.sequence.segments_of(span.sequence.read, span.count)]
     return rows
 
 
 def _predicted_rows(spans: Sequence[Span]) -> list[int]:
-    wanted = [span.rows_from(span.passage.wanted_from) for span in spans if span.passage.predicts]
+    wanted = [span.rows_from(span.sequence.wanted_from) for span in spans if span.sequence.predicts]
     return [row for rows in wanted for row in range(rows.start, rows.stop)]
 
 
-def _hand_over(spans: Sequence[Span], logits: torch.Tensor, states: dict[int, list[torch.Tensor]]) -> None:
+def _store_outputs(spans: Sequence[Span], logits: torch.Tensor, states: dict[int, list[torch.Tensor]]) -> None:
     taken = 0
     for span in spans:
-        passage = span.passage
-        rows = span.rows_from(passage.wanted_from)
-        if passage.predicts:
-            passage.logits = logits[taken : (taken := taken + rows.stop - rows.start)]
-        if passage.recorded_blocks:
-            passage.states = torch.cat([states[block][0][rows] for block in passage.recorded_blocks], dim=-1)
-        passage.read += span.count
-        passage.wanted_from = max(passage.wanted_from, passage.read)
+        sequence = span.sequence
+        rows = span.rows_from(sequence.wanted_from)
+        if sequence.predicts:
+            sequence.logits = logits[taken : (taken := taken + rows.stop - rows.start)]
+        if sequence.recorded_blocks:
+            sequence.states = torch.cat([states[block][0][rows] for block in sequence.recorded_blocks], dim=-1)
+        sequence.read += span.count
+        sequence.wanted_from = max(sequence.wanted_from, sequence.read)
 
 
-def _cut_short(*_: Any) -> None:
-    raise CutShort
+def _stop_pass(*_: Any) -> None:
+    raise StopPass

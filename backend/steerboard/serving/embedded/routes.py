@@ -1,4 +1,4 @@
-"""The embedded engine's HTTP face: the part of vLLM's protocol that Steerboard uses, and reduced features."""
+"""The embedded engine's HTTP routes: the part of vLLM's protocol that Steerboard uses, and hidden-state features."""
 
 import json
 from collections.abc import AsyncGenerator
@@ -51,7 +51,7 @@ class AnswerBody(Sampling, Body):
     ignore_eos: bool = False
 
     @property
-    def question(self) -> GenerationRequest:
+    def generation(self) -> GenerationRequest:
         return GenerationRequest(
             prompt=self.messages or self.prompt,
             data=self.data,
@@ -89,9 +89,9 @@ def engine_app(model: LocalModel, scheduler: Scheduler, token: str) -> FastAPI:
 
     async def events(steps: Steps[Chunk], body: AnswerBody) -> AsyncGenerator[str, None]:
         try:
-            async with aclosing(scheduler.run(steps, batch=body.priority > 0)) as pieces:
-                async for piece in pieces:
-                    yield event(_chunk(piece, chat=bool(body.messages)))
+            async with aclosing(scheduler.run(steps, batch=body.priority > 0)) as chunks:
+                async for chunk in chunks:
+                    yield event(_openai_chunk(chunk, chat=bool(body.messages)))
         except SteerboardError as error:
             yield event({"error": {"message": str(error), "code": status_of(error)}})
         yield DONE
@@ -108,7 +108,7 @@ def engine_app(model: LocalModel, scheduler: Scheduler, token: str) -> FastAPI:
         if body.prompt_logprobs is not None:
             steps = score_tokens(model, body.prompt, body.prompt_logprobs, adapter)
             return {"choices": [await result_of(steps, body, request)]}
-        return EventStream(events(generate(model, body.question, adapter), body), {STEERING_HEADER: "on"})
+        return EventStream(events(generate(model, body.generation, adapter), body), {STEERING_HEADER: "on"})
 
     @app.post("/v1/load_lora_adapter")
     async def load(body: AdapterBody, request: Request) -> None:
@@ -131,7 +131,7 @@ def engine_app(model: LocalModel, scheduler: Scheduler, token: str) -> FastAPI:
     return app
 
 
-def _chunk(piece: Chunk, *, chat: bool) -> dict[str, Any]:
-    content = {"delta": {"content": piece.text}} if chat else {"text": piece.text}
-    usage = {"prompt_tokens": piece.prompt_tokens, "completion_tokens": piece.tokens}
-    return {"choices": [{"index": 0, **content, "finish_reason": piece.finish_reason}], "usage": usage}
+def _openai_chunk(chunk: Chunk, *, chat: bool) -> dict[str, Any]:
+    content = {"delta": {"content": chunk.text}} if chat else {"text": chunk.text}
+    usage = {"prompt_tokens": chunk.prompt_tokens, "completion_tokens": chunk.tokens}
+    return {"choices": [{"index": 0, **content, "finish_reason": chunk.finish_reason}], "usage": usage}

@@ -1,4 +1,4 @@
-"""A request as the model sees it, and the part of it that one forward pass reads."""
+"""A request's tokens and cache (`TokenSequence`), and the part of it that one forward pass reads (`Span`)."""
 
 from collections.abc import Generator, Sequence
 from contextvars import ContextVar
@@ -22,18 +22,18 @@ class Adapter:
 @dataclass(eq=False)
 class TokenSequence:
     tokens: list[int]
-    wanted_from: int  # The first position whose outputs are still to be handed over.
-    predicts: bool = True  # Whether logits are among them.
-    recorded_blocks: Sequence[int] = ()  # Their states are handed over side by side.
+    wanted_from: int  # The first position whose outputs the request has not yet received.
+    predicts: bool = True  # Whether those outputs include logits.
+    recorded_blocks: Sequence[int] = ()  # The blocks whose states are output, concatenated.
     last_block: int | None = None  # Later blocks need not run.
     vectors: dict[int, torch.Tensor] = field(default_factory=dict)
     shifted_from: int = 0
     adapter: Adapter | None = None
-    segments: Sequence[int] = ()  # The prompt's, for an adapter with a segment table. Later tokens are output.
+    segments: Sequence[int] = ()  # Each prompt token's role, for an adapter with a segment table.
 
     read: int = 0
     cache: Any = None
-    # What the latest pass found, a row for each wanted position.
+    # The outputs of the latest pass, with a row for each wanted position.
     logits: torch.Tensor = field(default_factory=lambda: torch.empty(0))
     states: torch.Tensor = field(default_factory=lambda: torch.empty(0))
 
@@ -45,6 +45,14 @@ class TokenSequence:
         given = self.segments[start : start + count]
         return [*given, *[OUTPUT] * (count - len(given))]
 
+    def read_all(self) -> Generator["TokenSequence", None, torch.Tensor]:
+        """Steps that read the whole sequence. They return its logits, or its states if it does not predict."""
+        outputs = []
+        while self.unread:
+            yield self
+            outputs.append(self.logits if self.predicts else self.states)
+        return torch.cat(outputs)
+
     def forget(self) -> None:
         """Free the cache. The tokens are read again when there is room."""
         self.read, self.cache = 0, None
@@ -52,9 +60,9 @@ class TokenSequence:
 
 @dataclass
 class Span:
-    """The next `count` tokens of a passage, which lie in a pass from `first_row` on."""
+    """The next `count` tokens of a sequence. In a pass, they take the rows from `first_row` on."""
 
-    passage: TokenSequence
+    sequence: TokenSequence
     count: int
     first_row: int = 0
 
@@ -64,16 +72,16 @@ class Span:
 
     @property
     def tokens(self) -> Sequence[int]:
-        return self.passage.tokens[self.passage.read : self.passage.read + self.count]
+        return self.sequence.tokens[self.sequence.read : self.sequence.read + self.count]
 
     def rows_from(self, position: int) -> slice:
-        skipped = min(max(position - self.passage.read, 0), self.count)
+        skipped = min(max(position - self.sequence.read, 0), self.count)
         return slice(self.first_row + skipped, self.first_row + self.count)
 
 
-# The pass under way, for the layers that treat each request's rows apart.
+# The spans of the current pass, for layers that treat each request's rows separately.
 SPANS: ContextVar[Sequence[Span]] = ContextVar("spans", default=())
 
 T = TypeVar("T")
-# A request's work. It yields its results, and its passage whenever it needs more of that read.
+# A request's work, as a generator. It yields its results, and its sequence whenever that needs another pass.
 Steps = Generator[T | TokenSequence, None, None]

@@ -22,7 +22,7 @@ CHECK_TOKENS = 6
 
 
 def tune(model: LocalModel) -> Reader:
-    """The fastest reader that is true to the model. The network is changed, and can no longer be trained."""
+    """The fastest runner that matches the model's own outputs. It changes the network, which then cannot be trained."""
     expected = _check_logits(Reader(model))
     replace_linear_layers(model.network)
     reader = _pack(model, expected) or Reader(model)
@@ -46,16 +46,16 @@ def quantise(reader: Reader) -> Agreement:
 
 
 def read_logits(reader: Reader, tokens: list[int]) -> torch.Tensor:
-    passage, logits = TokenSequence(tokens, wanted_from=0), []
-    while passage.unread:
-        reader.read([Span(passage, min(passage.unread, reader.pass_tokens))])
-        logits.append(passage.logits)
+    sequence, logits = TokenSequence(tokens, wanted_from=0), []
+    while sequence.unread:
+        reader.read([Span(sequence, min(sequence.unread, reader.pass_tokens))])
+        logits.append(sequence.logits)
     return torch.cat(logits)
 
 
 def _pack(model: LocalModel, expected: torch.Tensor) -> Reader | None:
     network, config = model.network, model.network.config.get_text_config()
-    # What a short check cannot see: recurrent layers, attention in chunks, and positions scaled by the longest text.
+    # Rule out what a short check would miss: recurrent layers, chunked attention and length-dependent RoPE.
     if (
         not network.is_backend_compatible()
         or any(type(layer) not in (DynamicLayer, DynamicSlidingWindowLayer) for layer in _cache_layers(model))
@@ -73,7 +73,7 @@ def _pack(model: LocalModel, expected: torch.Tensor) -> Reader | None:
 
 
 def _fuse(reader: Reader, expected: torch.Tensor) -> None:
-    """The first block stands for all, so that the weights are never held twice."""
+    """Fuse every block. Only the first is checked, so that the weights are never in memory twice."""
     blocks, windows = reader.model.blocks, _windows(reader.model)
     for number in range(len(blocks)):
         own = blocks[number]
@@ -86,14 +86,14 @@ def _fuse(reader: Reader, expected: torch.Tensor) -> None:
 def _agrees(reader: Reader, expected: torch.Tensor) -> bool:
     try:
         error = (_check_logits(reader) - expected).norm() / expected.norm()
-    except Exception:  # Whatever an architecture's code raises, it has not passed.
+    except Exception:  # Any error from an architecture's code means that the check failed.
         logging.info("A faster path does not suit this model", exc_info=True)
         return False
     return bool(error < (1e-4 if reader.model.dtype == torch.float32 else 5e-2))
 
 
 def _check_logits(reader: Reader) -> torch.Tensor:
-    """Two texts, read together and in two goes: the second pass needs the caches, and mixes a prompt with a token."""
+    """Read two texts in two passes. The second pass uses the caches, and mixes prefill with decoding."""
     first, second = (TokenSequence(list(range(start, start + CHECK_TOKENS)), wanted_from=0) for start in (40, 70))
     reader.read([Span(first, CHECK_TOKENS - 1), Span(second, 2)])
     reader.read([Span(first, 1), Span(second, CHECK_TOKENS - 2)])

@@ -11,10 +11,10 @@ from transformers import AutoModelForTokenClassification, AutoTokenizer
 from steerboard.lm import adapters, hardware, weights
 from steerboard.serving.embedded.projections import quantise_all, replace_linear_layers
 
-WINDOW, OVERLAP = 190, 32  # Tokens. With its two special ones, a window is as long as the longest in training.
+WINDOW, OVERLAP = 190, 32  # Tokens. With its two special tokens, a window is as long as the longest in training.
 WINDOWS_AT_ONCE = 4
 REQUEST_TOKENS, REPLY_TOKENS, OPENING_TOKENS = 48, 112, 8
-SAMPLE = Path(hardware.__file__).with_name("sample.txt")
+SAMPLE = Path(__file__).parents[1] / "embedded" / "sample.txt"  # Typical input, for fitting the int8 scales.
 
 
 class TokenClassifier:
@@ -35,9 +35,11 @@ class TokenClassifier:
     def read(self, sentences: Sequence[str]) -> list[list[float]]:
         """For each sentence of a passage, the mean of its tokens' outputs."""
         spaced = [f" {sentence}" for sentence in sentences]
-        spelt = self._tokenizer(spaced, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
-        outputs = self._outputs(torch.tensor([token for own in spelt for token in own]))
-        return [own.mean(0).tolist() for own in outputs.split([len(own) for own in spelt])]
+        encoded = self._tokenizer(spaced, add_special_tokens=False, split_special_tokens=True, verbose=False)[
+            "input_ids"
+        ]
+        outputs = self._outputs(torch.tensor([token for own in encoded for token in own]))
+        return [own.mean(0).tolist() for own in outputs.split([len(own) for own in encoded])]
 
     @torch.inference_mode()
     def read_pairs(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
@@ -49,15 +51,15 @@ class TokenClassifier:
         framed = pad(tokens[places], (1, 0), value=self._tokenizer.cls_token_id)
         framed = pad(framed, (0, 1), value=self._tokenizer.sep_token_id).to(self._device)
         logits = torch.cat([self._network(batch).logits[:, 1:-1].cpu() for batch in framed.split(WINDOWS_AT_ONCE)])
-        # A token counts for more in the window where it has more context.
+        # Where windows overlap, a token counts for more in the one that gives it more context.
         ramp = torch.arange(1.0, size + 1)
-        trust = torch.minimum(ramp, ramp.flip(0)).repeat(len(places))[:, None]
-        sums = torch.zeros(len(tokens), logits.shape[-1]).index_add_(0, places.flatten(), logits.flatten(0, 1) * trust)
-        return sums / torch.zeros(len(tokens), 1).index_add_(0, places.flatten(), trust)
+        weight = torch.minimum(ramp, ramp.flip(0)).repeat(len(places))[:, None]
+        sums = torch.zeros(len(tokens), logits.shape[-1]).index_add_(0, places.flatten(), logits.flatten(0, 1) * weight)
+        return sums / torch.zeros(len(tokens), 1).index_add_(0, places.flatten(), weight)
 
 
 def pair_outputs(network: Any, tokenizer: Any, pairs: Sequence[tuple[str, str]]) -> torch.Tensor:
-    """For each request and reply, a weighted mean of the reply's outputs. A long request loses its middle."""
+    """For each (request, reply), a weighted mean of the reply tokens' outputs. A long request loses its middle."""
     rows, half = [], REQUEST_TOKENS // 2
     for pair in pairs:
         request, reply = tokenizer(list(pair), add_special_tokens=False, split_special_tokens=True)["input_ids"]
@@ -72,7 +74,7 @@ def pair_outputs(network: Any, tokenizer: Any, pairs: Sequence[tuple[str, str]])
 
 
 def windows(tokens: int) -> torch.Tensor:
-    """The places that each window reads: the fewest windows of one size that cover every token, evenly spaced."""
+    """The token positions of each window: the fewest equal, evenly spaced windows that cover every token."""
     count = max(1, -(-(tokens - OVERLAP) // (WINDOW - OVERLAP)))
     size = -(-(tokens + (count - 1) * OVERLAP) // count)
     return torch.linspace(0, tokens - size, count).round().long()[:, None] + torch.arange(size)

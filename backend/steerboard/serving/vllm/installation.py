@@ -1,10 +1,10 @@
 """Finding vLLM, and deciding whether it is the default engine."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
 
+from steerboard.core import settings
 from steerboard.core.errors import InputError
 from steerboard.lm import memory
 from steerboard.serving.connection import SUPPORTED_VLLM
@@ -12,8 +12,8 @@ from steerboard.serving.models import ABILITIES, EngineName
 
 
 def find() -> str | None:
-    """The vllm command that is named, itself or by its environment; else one beside Python, or on the path."""
-    if named := os.environ.get("STEERBOARD_VLLM"):
+    """The vllm command: the one that STEERBOARD_VLLM names, or else one beside Python or on the path."""
+    if named := settings.environment().vllm:
         path = Path(named).expanduser()
         return shutil.which(path / "bin" / "vllm" if path.is_dir() else path)
     return shutil.which("vllm", path=Path(sys.executable).parent) or shutil.which("vllm")
@@ -22,7 +22,7 @@ def find() -> str | None:
 def command() -> str:
     if found := find():
         return str(Path(found).absolute())
-    if named := os.environ.get("STEERBOARD_VLLM"):
+    if named := settings.environment().vllm:
         raise InputError(f"STEERBOARD_VLLM is '{named}', where there is no vllm command.")
     raise InputError(
         f"vLLM is not installed. Install vLLM {SUPPORTED_VLLM} in any environment, set STEERBOARD_VLLM to its "
@@ -31,7 +31,7 @@ def command() -> str:
 
 
 def default_engine() -> EngineName:
-    if chosen := os.environ.get("STEERBOARD_ENGINE"):
+    if chosen := settings.environment().engine:
         return checked_engine(chosen, "STEERBOARD_ENGINE")
     return "vllm" if find() and memory.gpus() else "embedded"
 

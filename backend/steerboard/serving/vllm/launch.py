@@ -13,8 +13,8 @@ from steerboard.lm import adapters, memory
 from steerboard.serving.child import Orders
 from steerboard.serving.protocol import SLOTS
 
-RUNTIME_BYTES = 2.5e9  # Its three processes on a CPU, and activations.
-CPU_STEP_TOKENS = 64  # A new request waits for the step under way.
+RUNTIME_BYTES = 2.5e9  # vLLM's three processes on a CPU, and their activations.
+CPU_STEP_TOKENS = 64  # Kept small, because a new request waits for the current step.
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Launch:
 
     @property
     def gpu(self) -> str | None:
-        """Replicas take the GPUs in turn."""
+        """The number of this replica's GPU, if there is one. Replicas are spread round-robin."""
         numbers = list(memory.gpus())
         return numbers[self.orders.number % len(numbers)] if numbers else None
 
@@ -47,7 +47,7 @@ class Launch:
     def arguments(self, folder: Path, socket: Path, *, lora: bool) -> list[str]:
         options = {
             "served-model-name": self.orders.model.source,
-            "uds": socket,  # A key would leave some routes open on a port. Only this user can reach the socket.
+            "uds": socket,  # On a port, some routes would ignore the key. Only this user can reach the socket.
             "dtype": self.dtype,
             "load-format": "safetensors",
             "generation-config": "vllm",  # Sampling is what the request says, as on the embedded engine.
@@ -73,13 +73,13 @@ class Launch:
             "DO_NOT_TRACK": "1",
             "VLLM_HOST_IP": "127.0.0.1",
             "GLOO_SOCKET_IFNAME": "lo",
-            "VLLM_CPU_OMP_THREADS_BIND": "nobind",  # Bound, every server would take the same cores.
+            "VLLM_CPU_OMP_THREADS_BIND": "nobind",  # With binding, every server would take the same cores.
             "NO_COLOR": "1",
         }
         own = {
             "OMP_NUM_THREADS": str(threads),
             "HF_HUB_OFFLINE": "1",
-            "PYTHONPATH": str(plugin),  # Alone: Steerboard's own path would mix two environments.
+            "PYTHONPATH": str(plugin),  # Only the plugin: Steerboard's own path would mix two environments.
             "VLLM_PLUGINS": ",".join(filter(None, [os.environ.get("VLLM_PLUGINS"), "steerboard"])),
             "VLLM_API_KEY": self.orders.token,
             "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1",
@@ -105,7 +105,7 @@ def stage_plugin(folder: Path) -> Path:
 
 def _extra() -> list[str]:
     try:
-        return shlex.split(os.environ.get("STEERBOARD_VLLM_ARGS", ""))
+        return shlex.split(settings.environment().vllm_args)
     except ValueError as error:
         raise InputError(f"STEERBOARD_VLLM_ARGS cannot be read: {error}.") from error
 
