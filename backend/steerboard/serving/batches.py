@@ -71,9 +71,8 @@ async def keep_busy(
         while waiting:
             try:
                 async with connect(model, batch=batch) as engine:
-                    await in_parallel(
-                        partial(fill_slot, engine), [islice(queue, ITEMS_PER_SLOT * slots)] * slots, slots
-                    )
+                    share = islice(queue, ITEMS_PER_SLOT * slots)
+                    await in_parallel(partial(fill_slot, engine), [share] * slots, slots)
             except SteerboardError as error:
                 for item in queue:
                     failed(item, str(error))
