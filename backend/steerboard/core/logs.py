@@ -1,9 +1,10 @@
 """Logging that keeps a fault's place and type, but not its message, since that can quote a user's text."""
 
 import logging
-import os
 import traceback
 from typing import Any
+
+from steerboard.core import settings
 
 
 class Record(logging.LogRecord):
@@ -16,7 +17,7 @@ class Record(logging.LogRecord):
 def begin() -> None:
     """Set up logging for this whole process, the libraries' loggers too."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    if not os.environ.get("STEERBOARD_DEBUG"):
+    if not settings.environment().debug:
         logging.setLogRecordFactory(Record)
 
 
