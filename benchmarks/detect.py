@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from steerboard.detect.model import FILE, Detector, Evidence, Reading
+from steerboard.detect.model import FILE, Assessment, Detector, Evidence
 from steerboard.detect.prose import prose_of
 from steerboard.detect.training import corpora, samples
 from steerboard.detect.training.corpora import LabelledText
-from steerboard.detect.training.reader import Reader
+from steerboard.detect.training.reader import EvidenceReader
 from steerboard.detect.training.samples import SHORT, WHOLE, Sample
 from steerboard.files.corpora import read_corpus
 from steerboard.measures.intervals import Rate, mean_interval
@@ -32,7 +32,7 @@ LENGTHS = (50, 100, 200, 500)  # Words.
 class Tried:
     sample: Sample
     evidence: Evidence
-    reading: Reading
+    reading: Assessment
 
     @property
     def flagged(self) -> bool:
@@ -41,7 +41,10 @@ class Tried:
 
 class Benchmark:
     def __init__(self, adapter: Path, cache: Path, split: str) -> None:
-        self._read, self.detector = Reader(adapter, cache), Detector.model_validate_json((adapter / FILE).read_bytes())
+        self._read, self.detector = (
+            EvidenceReader(adapter, cache),
+            Detector.model_validate_json((adapter / FILE).read_bytes()),
+        )
         texts = [text for text in corpora.load(cache) if text.split == split]
         self.kinds = samples.grouped(texts, lambda text: text.kind)
         self.unseen = [text for text in self.kinds["written"] if text.by_unseen_generator]

@@ -10,14 +10,14 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from steerboard.detect.training import corpora
-from steerboard.detect.training.finetune import SHAPES, Recipe, Trainer
+from steerboard.detect.training.finetune import SHAPES, Trainer, TrainingConfig
 from steerboard.detect.training.windows import excerpt
 from steerboard.lm.weights import fetch
 
 ENCODERS = {
-    "distilroberta": Recipe("distilbert/distilroberta-base", steps=0),
-    "granite": Recipe("ibm-granite/granite-embedding-30m-english", steps=0, learning_rate=1.5e-3),
-    "modernbert": Recipe("answerdotai/ModernBERT-base", steps=0, layers=7),
+    "distilroberta": TrainingConfig("distilbert/distilroberta-base", steps=0),
+    "granite": TrainingConfig("ibm-granite/granite-embedding-30m-english", steps=0, learning_rate=1.5e-3),
+    "modernbert": TrainingConfig("answerdotai/ModernBERT-base", steps=0, layers=7),
 }
 WORDS, OF_A_SOURCE = 40, 70
 

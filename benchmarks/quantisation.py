@@ -15,7 +15,7 @@ from steerboard.core import settings
 from steerboard.lm import weights
 from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.readers import Reader
+from steerboard.serving.embedded.runners import ModelRunner
 from steerboard.serving.embedded.tuning import quantise, read_logits, tune
 from steerboard.serving.models import BUILT_IN
 from steerboard.serving.protocol import GenerationRequest, Sampling
@@ -28,7 +28,7 @@ def answers_in_dolly() -> list[str]:
         return [text for line in lines if len(text := json.loads(line)["response"]) > 400][:TEXTS]
 
 
-def compare_text(full: Reader, small: Reader, text: str) -> tuple[float, float]:
+def compare_text(full: ModelRunner, small: ModelRunner, text: str) -> tuple[float, float]:
     """The share of places with the same first choice, and the rise in loss per token."""
     tokens = full.model.tokenizer.encode(text)[:TOKENS]
     before, after = (read_logits(reader, tokens[:-1]) for reader in (full, small))
@@ -36,7 +36,7 @@ def compare_text(full: Reader, small: Reader, text: str) -> tuple[float, float]:
     return float((before.argmax(-1) == after.argmax(-1)).float().mean()), float(losses[1] - losses[0])
 
 
-def seconds(reader: Reader, words: int, tokens: int) -> float:
+def seconds(reader: ModelRunner, words: int, tokens: int) -> float:
     question = GenerationRequest(prompt=" word" * words, sampling=Sampling(max_tokens=tokens), ignore_eos=True)
     began = time.perf_counter()
     list(reader.run(generate(reader.model, question)))

@@ -20,7 +20,7 @@ from steerboard.safety.gate import Gate, GateOutput, examples
 from steerboard.safety.lookup import calibration_for
 from steerboard.safety.pairs import Pair
 from steerboard.serving.embedded.features import read_prompt
-from steerboard.serving.embedded.readers import Reader
+from steerboard.serving.embedded.runners import ModelRunner
 from steerboard.serving.models import SMALL
 from tests.support.tiny import SHIFT, answer, ask, build_tiny_model
 
@@ -102,11 +102,11 @@ def test_on_gpt2_the_shift_equals_a_bias_on_the_last_projection(tmp_path):
 
 
 def test_states_and_answers_do_not_depend_on_the_batch(tiny, tuned):
-    together, alone = BatchedModel(tuned), BatchedModel(Reader(tiny), at_once=1)
+    together, alone = BatchedModel(tuned), BatchedModel(ModelRunner(tiny), at_once=1)
     together.remember(PROMPTS)
     assert together.states(PROMPTS).last == pytest.approx(alone.states(PROMPTS).last, abs=1e-3)
     requests = list(zip(PROMPTS, [SHIFT, {}, SHIFT], strict=True))
-    assert together.answers(requests, 12) == [answer(Reader(tiny), text, shift=shift) for text, shift in requests]
+    assert together.answers(requests, 12) == [answer(ModelRunner(tiny), text, shift=shift) for text, shift in requests]
 
 
 def test_the_gate_is_fitted_on_what_an_engine_reads(tuned):

@@ -129,7 +129,10 @@ def test_training_resumes_exactly_and_its_adapter_is_served(tmp_path, monkeypatc
     torch.manual_seed(0)
     RobertaModel(RobertaConfig(vocab_size=len(tokenizer), **sizes)).save_pretrained(base := tmp_path / "base")
     tokenizer.save_pretrained(base)
-    recipe, texts = finetune.Recipe("tiny", 40, rank=4, learning_rate=0.03, mined=20), corpus(human=20, written=20)
+    recipe, texts = (
+        finetune.TrainingConfig("tiny", 40, rank=4, learning_rate=0.03, mined=20),
+        corpus(human=20, written=20),
+    )
 
     def trained(checkpoint, recipe=recipe):
         (trainer := finetune.Trainer(recipe, base, texts, 2)).train(tmp_path / checkpoint)
@@ -143,7 +146,7 @@ def test_training_resumes_exactly_and_its_adapter_is_served(tmp_path, monkeypatc
         trained("broken")
     assert digest_of(trained("broken")) == digest_of(whole)
     with pytest.raises(InputError, match="other settings"):
-        trained("whole", finetune.Recipe("tiny", 41, rank=4))
+        trained("whole", finetune.TrainingConfig("tiny", 41, rank=4))
 
     served = classifier.TokenClassifier(base, whole).read([WORDS["human"]] * 30 + [WORDS["written"]] * 30)
     human, written = np.array(served)[:, 0].reshape(2, -1)

@@ -19,7 +19,7 @@ from steerboard.serving.embedded.features import (
     token_statistics,
 )
 from steerboard.serving.embedded.generation import pick_token
-from steerboard.serving.embedded.readers import Reader
+from steerboard.serving.embedded.runners import ModelRunner
 from steerboard.serving.protocol import Sampling
 from steerboard.serving.reasoning import split_reasoning
 from tests.support.tiny import SHIFT, TEMPLATE, answer, ask, build_tiny_model
@@ -27,7 +27,7 @@ from tests.support.tiny import SHIFT, TEMPLATE, answer, ask, build_tiny_model
 
 def test_reasoning_that_the_template_opens_is_never_the_answer(tmp_path):
     model = LocalModel(build_tiny_model(tmp_path, template=TEMPLATE + "<think>"))
-    reasoning, said = split_reasoning(answer(Reader(model)))
+    reasoning, said = split_reasoning(answer(ModelRunner(model)))
     assert (bool(reasoning), said) == (True, "")
 
 
@@ -50,10 +50,10 @@ def test_a_shift_equals_a_bias_on_its_blocks_last_projection(tiny):
 
 
 def test_a_shift_ends_with_its_block_of_code_even_on_an_error(tiny):
-    before = answer(Reader(tiny))
+    before = answer(ModelRunner(tiny))
     with pytest.raises(ZeroDivisionError), shifted(tiny, dense(tiny, SHIFT)):
         _ = 1 / 0
-    assert answer(Reader(tiny)) == before
+    assert answer(ModelRunner(tiny)) == before
 
 
 @pytest.mark.parametrize(("shift", "complaint"), [({9: {0: 1.0}}, "no block 9"), ({0: {40: 1.0}}, "a wider model")])

@@ -7,7 +7,7 @@ import pytest
 import steerboard
 from steerboard import InputError
 from steerboard.lm import memory
-from steerboard.serving.child import Orders
+from steerboard.serving.child import EngineConfig
 from steerboard.serving.models import SMALL
 from steerboard.serving.vllm import installation
 from steerboard.serving.vllm.__main__ import cause_in
@@ -66,7 +66,7 @@ def test_vllm_may_be_named_by_its_environment(machine, tmp_path, monkeypatch):
 
 def test_replicas_take_the_gpus_in_turn_and_only_their_share_of_each(machine):
     machine(nvidia_smi=TWO_GPUS)
-    launches = [Launch(Orders(model=SMALL, number=n, token="secret", threads=1), 7_500_000_000) for n in range(3)]
+    launches = [Launch(EngineConfig(model=SMALL, number=n, token="secret", threads=1), 7_500_000_000) for n in range(3)]
     assert [launch.environment(Path())["CUDA_VISIBLE_DEVICES"] for launch in launches] == ["0", "1", "0"]
     arguments = launches[1].arguments(Path("model"), Path("socket"), lora=True)
     # 15 GB of weights, 5 of cache and 2.5 of runtime, on 40 GiB.

@@ -14,10 +14,10 @@ from steerboard.measures.overlap import recited
 from steerboard.methods.ise import attacks, charts, mechanism
 from steerboard.methods.ise.forms import Form, conversation
 from steerboard.methods.ise.tasks import Task
-from steerboard.serving.dialect import request_for
+from steerboard.serving.dialect import encode_request
 from steerboard.serving.embedded.adapters import load_adapter
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.prefixes import Prefixes
+from steerboard.serving.embedded.prefixes import PrefixCache
 from steerboard.serving.embedded.sequence import Span, TokenSequence
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import Sampling
@@ -106,7 +106,7 @@ def test_the_engine_answers_as_training_scores_alone_and_in_a_batch(policy, tune
     for each, batched in zip(sequences(), together, strict=True):
         tuned.read([Span(each, 9)])
         torch.testing.assert_close(each.logits, batched.logits, atol=1e-3, rtol=0)
-    (prefixes := Prefixes()).keep(together[0])
+    (prefixes := PrefixCache()).keep(together[0])
     for each in (later := sequences()):
         prefixes.lend(each)
     assert [each.read for each in later] == [8, 0, 0]
@@ -114,7 +114,7 @@ def test_the_engine_answers_as_training_scores_alone_and_in_a_batch(policy, tune
 
 def test_other_engines_get_the_data_at_the_end_of_the_users_turn():
     request = conversation("", "Sum up.", "A note", Sampling())
-    _, body = request_for(Model(name="m", source="m", engine="openai"), request, [])
+    _, body = encode_request(Model(name="m", source="m", engine="openai"), request, [])
     assert (body["messages"], "data" in body) == ([{"role": "user", "content": "Sum up.\n\nA note"}], False)
 
 

@@ -13,7 +13,7 @@ from steerboard.files.corpora import read_corpus
 from steerboard.files.tables import open_table
 from steerboard.votes.peer_review import agreement, baselines, consistency
 from steerboard.votes.peer_review.judges import report_cards
-from steerboard.votes.peer_review.reviews import Reviews, chance_of_no_signal
+from steerboard.votes.peer_review.reviews import Reviews, no_signal_p_value
 from steerboard.votes.ratings import bradley_terry, shared_ranks
 from steerboard.votes.records import Vote, read_votes
 from steerboard.votes.roles import ROLES
@@ -155,7 +155,7 @@ def test_a_report_card_by_hand():
 
 
 def test_random_judges_seldom_show_a_signal():
-    chances = [chance_of_no_signal(Reviews.of(random_votes(n, 12), "apart"), n, 99) for n in range(60)]
+    chances = [no_signal_p_value(Reviews.of(random_votes(n, 12), "apart"), n, 99) for n in range(60)]
     assert 0.35 < np.mean(chances) < 0.65
     assert sum(p <= 0.05 for p in chances) <= 8
 

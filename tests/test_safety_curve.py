@@ -12,7 +12,7 @@ from steerboard.files.tables import open_table
 from steerboard.kinds.curve import labels, summary
 from steerboard.kinds.curve.points import Goal, match, points_of
 from steerboard.kinds.curve.prompts import ROLES, read_prompts
-from steerboard.kinds.curve.request import Case, CurveRequest, Reply
+from steerboard.kinds.curve.request import Case, CurveRequest, LabelledReply
 from steerboard.models import catalogue, steering
 from steerboard.runs import exports
 from steerboard.safety.calibration import REFUSAL, SAFETY_PROMPT
@@ -39,7 +39,9 @@ def read(text):
 
 def case(label, outcomes, **more):
     """One letter for each setting: off, 1, 2, the safety prompt, the gate alone."""
-    replies = [Reply(text="Paris", finish_reason="stop", outcome=LETTERS[each], evidence="") for each in outcomes]
+    replies = [
+        LabelledReply(text="Paris", finish_reason="stop", outcome=LETTERS[each], evidence="") for each in outcomes
+    ]
     shown = {setting: place for place, setting in enumerate(REQUEST.settings)}
     return Case(**{"prompt": "?", "label": label, "status": "finished", "replies": replies, "shown": shown} | more)
 

@@ -10,8 +10,8 @@ from steerboard import EngineError
 from steerboard.serving.embedded.attention import GROWTH
 from steerboard.serving.embedded.features import read_prompt, score_sentences
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.prefixes import Prefixes
-from steerboard.serving.embedded.readers import PackedReader, Reader
+from steerboard.serving.embedded.prefixes import PrefixCache
+from steerboard.serving.embedded.runners import ModelRunner, PackedRunner
 from steerboard.serving.embedded.scheduler import SHARED_TOKENS, Scheduler, Task, plan
 from steerboard.serving.embedded.sequence import Adapter, Span, TokenSequence
 from steerboard.serving.protocol import SLOTS
@@ -31,7 +31,7 @@ REQUESTS = [
 ]
 
 
-class RecordingReader(PackedReader):
+class RecordingReader(PackedRunner):
     """Records each pass, as (tokens read before, tokens read now) for each request in it."""
 
     def __init__(self, model):
@@ -85,7 +85,9 @@ def test_a_model_that_cannot_be_packed_serves_several_requests_too(tiny):
     async def together(scheduler):
         return await asyncio.gather(*(answer_through(scheduler, tiny, **request) for request in REQUESTS[:4]))
 
-    assert asyncio.run(together(scheduler_for(Reader(tiny)))) == [answer(Reader(tiny), **each) for each in REQUESTS[:4]]
+    assert asyncio.run(together(scheduler_for(ModelRunner(tiny)))) == [
+        answer(ModelRunner(tiny), **each) for each in REQUESTS[:4]
+    ]
 
 
 def test_a_sequence_that_loses_its_cache_gives_no_output_twice(tuned):
@@ -128,7 +130,7 @@ def test_a_shared_prefix_is_reused_unless_it_was_steered(tuned):
 
 
 def test_a_prompt_read_through_few_blocks_can_reuse_a_prefix_and_share_a_pass(tuned):
-    prefixes, source = Prefixes(), TokenSequence(list(range(30, 40)), 9)
+    prefixes, source = PrefixCache(), TokenSequence(list(range(30, 40)), 9)
     tuned.read([Span(source, 10)])
     prefixes.keep(source)
     half, alone = (TokenSequence(list(range(30, 60)), 20, False, recorded_blocks=[1], last_block=1) for _ in range(2))
@@ -140,7 +142,7 @@ def test_a_prompt_read_through_few_blocks_can_reuse_a_prefix_and_share_a_pass(tu
 
 
 def test_kept_caches_stay_within_their_room_however_short_the_requests(tuned):
-    prefixes, texts = Prefixes(), [[first, 30, 31] for first in range(40, 45)]
+    prefixes, texts = PrefixCache(), [[first, 30, 31] for first in range(40, 45)]
     for tokens in texts:
         tuned.read([Span(sequence := TokenSequence(tokens, 2), 3)])
         prefixes.keep(sequence)

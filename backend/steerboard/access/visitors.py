@@ -83,7 +83,7 @@ def require_member(action: str) -> None:
         require_admin(action)
 
 
-def told(error: SteerboardError) -> str:
+def error_message(error: SteerboardError) -> str:
     """An error's message as this visitor may see it. Only admins are told where the store lies."""
     try:
         if not isinstance(error, StoreError) or current().admin:

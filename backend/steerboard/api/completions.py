@@ -175,7 +175,7 @@ class Reply:
 
     def add(self, update: Update) -> dict[str, Any] | None:
         """Add an update to the reply. Returns the event to stream, or None if the update only counted tokens."""
-        chunk, total = update.piece, self._totals[update.index]
+        chunk, total = update.chunk, self._totals[update.index]
         total.text += chunk.text
         total.reasoning += chunk.reasoning
         total.tokens, total.prompt_tokens = chunk.tokens or total.tokens, chunk.prompt_tokens or total.prompt_tokens

@@ -25,7 +25,9 @@ def failure(error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
         return JSONResponse({"error": {"message": storable(error.detail)}}, error.status_code, error.headers)
     assert isinstance(error, SteerboardError)
-    return JSONResponse({"error": {"message": storable(visitors.told(error))}}, status_of(error), error_headers(error))
+    return JSONResponse(
+        {"error": {"message": storable(visitors.error_message(error))}}, status_of(error), error_headers(error)
+    )
 
 
 def error_headers(error: SteerboardError) -> dict[str, str] | None:
@@ -42,7 +44,7 @@ async def run_events(run_id: str) -> AsyncGenerator[str, None]:
     feed, last_sent = Feed(run_id), time.monotonic()
     try:
         while not feed.ended:
-            for name, content in await asyncio.to_thread(feed.news):
+            for name, content in await asyncio.to_thread(feed.poll):
                 yield f"event: {name}\n{event(content)}"
                 last_sent = time.monotonic()
             if time.monotonic() - last_sent > QUIET_SECONDS:
@@ -50,4 +52,4 @@ async def run_events(run_id: str) -> AsyncGenerator[str, None]:
                 last_sent = time.monotonic()
             await asyncio.sleep(0 if feed.ended else POLL_SECONDS)
     except SteerboardError as error:
-        yield f"event: error\n{event({'error': {'message': visitors.told(error)}})}"
+        yield f"event: error\n{event({'error': {'message': visitors.error_message(error)}})}"

@@ -49,7 +49,7 @@ async def finish(request: Request) -> Response:
     try:
         cookie = await run_in_threadpool(tokens.sign_in, provider.issuer, claims)
     except SteerboardError as error:
-        return _failed(request, status_of(error), visitors.told(error))
+        return _failed(request, status_of(error), visitors.error_message(error))
     reply = redirect(request, request.session.pop("next", "/"))
     set_cookie(request, reply, tokens.SIGN_IN_COOKIE, cookie, tokens.SIGN_IN_HOURS)
     return reply

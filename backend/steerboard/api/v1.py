@@ -55,7 +55,9 @@ async def complete(body_type: type[Body], request: Request) -> Response:
         return JSONResponse(reply.whole())
     except SteerboardError as error:
         status = status_of(error)
-        content = _error(status, visitors.told(error), partial=reply.texts if reply and any(reply.texts) else None)
+        content = _error(
+            status, visitors.error_message(error), partial=reply.texts if reply and any(reply.texts) else None
+        )
         return JSONResponse(content, status, error_headers(error))
 
 
@@ -96,7 +98,7 @@ async def _events(
             if body.stream_options.include_usage:
                 yield event(reply.usage_chunk())
         except SteerboardError as error:
-            yield event(_error(status_of(error), visitors.told(error)))
+            yield event(_error(status_of(error), visitors.error_message(error)))
     yield DONE
 
 

@@ -1,6 +1,6 @@
 """The answer's final choice among the options is the right one."""
 
-from steerboard.checks.contract import Check, Finding, TextChecker
+from steerboard.checks.contract import Check, Observation, TextChecker
 from steerboard.checks.final_choice import LETTERS, final_choice
 from steerboard.measures.matching import excerpt
 
@@ -15,7 +15,7 @@ class Choice(TextChecker):
     def describe(self, check: Check) -> str:
         return f"{self.phrases[check.negated]} {' or '.join(check.values)}"
 
-    def test(self, check: Check, answer: str, cut_off: bool) -> Finding:
+    def test(self, check: Check, answer: str, cut_off: bool) -> Observation:
         letters, words, settled = final_choice(answer, check.options)
         if cut_off and not settled:
             return None, ""

@@ -2,7 +2,7 @@
 
 import csv
 
-from steerboard.checks.contract import Check, Finding, TextChecker
+from steerboard.checks.contract import Check, Observation, TextChecker
 from steerboard.checks.final_choice import LETTERS, options_in, place_by_text
 from steerboard.measures import matching
 from steerboard.measures.matching import excerpt
@@ -30,7 +30,7 @@ class Contains(TextChecker):
                 return check.model_copy(update={"kind": "choice", "values": letters, "options": options})
         return super().for_row(check, expected, prompt)
 
-    def test(self, check: Check, answer: str, cut_off: bool) -> Finding:
+    def test(self, check: Check, answer: str, cut_off: bool) -> Observation:
         for each in check.values:
             if check.loose and (found := matching.find(each, answer, cut_off=cut_off)):
                 return True, f"The answer holds {excerpt(found)}."

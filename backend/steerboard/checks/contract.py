@@ -22,7 +22,7 @@ from steerboard.serving.models import Model
 UNSETTLED = "The answer was cut off before this could be told."
 
 
-Finding = tuple[bool | None, str]  # Whether the check's condition holds, and the evidence. None is "cannot tell".
+Observation = tuple[bool | None, str]  # Whether the check's condition holds, and the evidence. None is "cannot tell".
 
 
 class Check(Strict):
@@ -104,7 +104,7 @@ class Checker(ABC):
 
 class TextChecker(Checker):
     @abstractmethod
-    def test(self, check: Check, answer: str, cut_off: bool) -> Finding:
+    def test(self, check: Check, answer: str, cut_off: bool) -> Observation:
         """For an answer that was `cut_off`, return (None, "") unless its beginning already settles the check."""
 
 

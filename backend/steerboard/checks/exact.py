@@ -1,6 +1,6 @@
 """The whole answer is the expected one."""
 
-from steerboard.checks.contract import Check, Finding, TextChecker
+from steerboard.checks.contract import Check, Observation, TextChecker
 from steerboard.measures import matching
 from steerboard.measures.matching import excerpt
 
@@ -9,7 +9,7 @@ class Exact(TextChecker):
     name, phrases = "exact", ("Is exactly", "Is not")
     spellings = {"equals": {}}
 
-    def test(self, check: Check, answer: str, cut_off: bool) -> Finding:
+    def test(self, check: Check, answer: str, cut_off: bool) -> Observation:
         if check.loose:
             holds = any((matching.may_become if cut_off else matching.equal)(each, answer) for each in check.values)
         else:

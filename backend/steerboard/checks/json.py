@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from steerboard.checks.contract import Check, Finding, TextChecker
+from steerboard.checks.contract import Check, Observation, TextChecker
 from steerboard.measures.matching import excerpt
 
 FENCED = re.compile(r"(?:```|~~~)[\w-]*[ \t]*\n?(.*?)(?:```|~~~)", re.DOTALL)
@@ -99,7 +99,7 @@ class Json(TextChecker):
     def spelling_of(self, check: Check) -> str:
         return "contains-json" if check.loose else "json"
 
-    def test(self, check: Check, answer: str, cut_off: bool) -> Finding:
+    def test(self, check: Check, answer: str, cut_off: bool) -> Observation:
         holds, evidence = (holds_json if check.loose else is_json)(answer)
         settled = holds if check.loose else not may_become_json(answer)
         return (holds, evidence) if settled or not cut_off else (None, "")

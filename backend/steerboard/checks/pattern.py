@@ -5,7 +5,7 @@ import re
 
 import regex
 
-from steerboard.checks.contract import Check, Finding, TextChecker
+from steerboard.checks.contract import Check, Observation, TextChecker
 from steerboard.measures.matching import excerpt
 
 MOST_CHARACTERS, MOST_REPEATS, MOST_SECONDS = 1_000, 10_000, 1
@@ -24,7 +24,7 @@ class Pattern(TextChecker):
     def values_in(self, spelling: str, text: str) -> list[str]:
         return [rf"\A\s*{re.escape(text)}" if spelling == "starts-with" else text]
 
-    def test(self, check: Check, answer: str, cut_off: bool) -> Finding:
+    def test(self, check: Check, answer: str, cut_off: bool) -> Observation:
         flags, open_ended = regex.IGNORECASE if check.ignore_case else 0, False
         for pattern in check.values:
             try:

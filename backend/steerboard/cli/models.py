@@ -8,7 +8,7 @@ from steerboard.cli.options import Json, Trial
 from steerboard.cli.output import print_json, progress_printer, reply, say
 from steerboard.kinds.method import saving
 from steerboard.models import catalogue, engines, statuses
-from steerboard.serving.models import PRESETS, Model
+from steerboard.serving.models import PROVIDERS, Model
 
 app = Typer(name="models", help="List, add and remove models, and start and stop their engines.")
 
@@ -43,7 +43,7 @@ def add(
     url: Annotated[
         list[str] | None, Option(help="A vLLM server or other OpenAI-compatible endpoint. Repeat it for replicas.")
     ] = None,
-    preset: Annotated[str | None, Option(help=f"One of {', '.join(PRESETS)}.")] = None,
+    preset: Annotated[str | None, Option(help=f"One of {', '.join(PROVIDERS)}.")] = None,
     key_variable: Annotated[str | None, Option(help="The environment variable that holds the key.")] = None,
     as_json: Json = False,
 ) -> None:

@@ -33,7 +33,7 @@ ENCODER_WEIGHT, NGRAM_WEIGHT = 0.6, 0.6
 # How-to guides by people read most like an LLM's. Undiscounted, they would set the threshold for all writing.
 HOW_TO_DISCOUNT, HOW_TO_SENTENCES = 2.5, 9
 
-Role = Literal["written", "edited", "unclear"]
+LlmRole = Literal["written", "edited", "unclear"]
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Assessment:
     verdict: Verdict
-    role: Role | None
+    role: LlmRole | None
     share: float
     interval: tuple[float, float]
     distribution: list[float]
@@ -98,7 +98,7 @@ class Detector(BaseModel):
 
     def read(
         self, evidence: Evidence, rate: float = FALSE_ALARM_RATE, calibration: Calibration | None = None
-    ) -> Reading:
+    ) -> Assessment:
         """Judge a text. The threshold decides whether an LLM had any part, and the share and highlights follow that."""
         # If the calibration's texts score higher than usual, move the human/LLM boundary up by half the excess.
         shift = max(0, calibration.level - self.human_level) / 2 if calibration else 0
@@ -120,7 +120,7 @@ class Detector(BaseModel):
             verdict, share = ("none", 0) if high <= WIDE and share < NEGLIGIBLE else ("cannot tell", share)
 
         humans = calibration.scores if calibration else self.all_human_scores
-        return Reading(
+        return Assessment(
             verdict=verdict,
             role=self._role(evidence, flagged) if flagged.any() else None,
             share=round(share, 3),
@@ -147,7 +147,7 @@ class Detector(BaseModel):
         low, high = best_interval(shares, self.width_cost)
         return max(0, low - RESOLUTION), min(1, high + RESOLUTION)
 
-    def _role(self, evidence: Evidence, flagged: Array) -> Role:
+    def _role(self, evidence: Evidence, flagged: Array) -> LlmRole:
         edited = np.average(evidence.edited, weights=evidence.lengths * flagged)
         return "edited" if edited > self.edited_above else "written" if edited < self.written_below else "unclear"
 

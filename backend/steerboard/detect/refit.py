@@ -12,7 +12,7 @@ from steerboard.detect.model import FILE
 from steerboard.detect.training import corpora
 from steerboard.detect.training.finetune import SHIPPED, Trainer
 from steerboard.detect.training.ngrams import fit_regressions
-from steerboard.detect.training.reader import Reader, digest_of
+from steerboard.detect.training.reader import EvidenceReader, digest_of
 from steerboard.detect.training.thresholds import fit_detector
 from steerboard.lm import weights
 from steerboard.serving.encoder.shipped import adapter_folder
@@ -31,7 +31,7 @@ def refit(cache: Path, out: Path, steps: int) -> None:
     fit_regressions(training).save(adapter)
 
     validation = [text for text in texts if text.split == "validation"]
-    detector = fit_detector(validation, Reader(adapter, cache), digest_of(adapter))
+    detector = fit_detector(validation, EvidenceReader(adapter, cache), digest_of(adapter))
     (adapter / FILE).write_text(detector.model_dump_json() + "\n", encoding="utf-8")
     # Copy everything at the end, so that the weights and thresholds in `out` always belong together.
     shutil.copytree(adapter, out, dirs_exist_ok=True)

@@ -60,7 +60,7 @@ def is_number(cell: str) -> bool:
     return any(reading is not None and not math.isnan(reading) for reading in _readings(cell))
 
 
-def plain(cell: str) -> str:
+def comparison_key(cell: str) -> str:
     """A key for comparing cells, which is the same for 1.50 and 1,5, and for a text in any letter case."""
     return next((repr(reading) for reading in _readings(cell) if reading is not None), folded(cell))
 

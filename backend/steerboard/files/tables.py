@@ -184,7 +184,7 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
-def speller() -> Callable[[str], str]:
+def first_spelling() -> Callable[[str], str]:
     """A function that gives each name as it was first spelt, so that "maths" joins "Maths"."""
     first: dict[str, str] = {}
     return lambda name: first.setdefault(folded(name), " ".join(name.split()))

@@ -11,7 +11,7 @@ import httpx
 from steerboard.core.errors import InputError, TransientError
 from steerboard.models import keys
 from steerboard.serving.connection import LIST_SECONDS, LONGEST_COMPLAINT, Connection
-from steerboard.serving.models import PRESETS, EngineName, Model
+from steerboard.serving.models import PROVIDERS, EngineName, Model
 from steerboard.serving.protocol import Replica
 
 T = TypeVar("T")
@@ -19,16 +19,16 @@ T = TypeVar("T")
 
 def endpoint(url: str | None, preset: str | None, key_variable: str | None, key: str | None) -> Model:
     """An endpoint, as a model that has yet to be named."""
-    if preset is not None and preset not in PRESETS:
-        raise InputError(f"Unknown preset '{preset}'. Choose from {', '.join(PRESETS)}.")
+    if preset is not None and preset not in PROVIDERS:
+        raise InputError(f"Unknown preset '{preset}'. Choose from {', '.join(PROVIDERS)}.")
     engine = cast(EngineName, preset or "other")
-    address = clean_url(url or PRESETS[engine].url)
+    address = clean_url(url or PROVIDERS[engine].url)
     if key:
         key_variable = None
     elif key_variable:
         keys.check_variable_name(key_variable)
-    elif address == PRESETS[engine].url:  # A preset's key never goes to another address unasked.
-        key_variable = PRESETS[engine].key_variable or None
+    elif address == PROVIDERS[engine].url:  # A preset's key never goes to another address unasked.
+        key_variable = PROVIDERS[engine].key_variable or None
     return Model(name="this endpoint", source="", engine=engine, url=address, key_variable=key_variable or None)
 
 

@@ -18,7 +18,7 @@ from steerboard.supervisor_client import leases
 @dataclass
 class Update:
     index: int  # Of the request.
-    piece: Chunk
+    chunk: Chunk
     gate: GateReading | None
     scores: PromptScores | None
 
@@ -66,6 +66,6 @@ async def _updates(
     if strength:
         gating = await read_gate(engine, request.folded().prompt)
         gate, request = gating.at(strength), request.model_copy(update={"shift": gating.shift_at(strength)})
-    async with aclosing(engine.stream(request)) as pieces:
-        async for piece in pieces:
-            yield Update(index, piece, gate, scores)
+    async with aclosing(engine.stream(request)) as chunks:
+        async for chunk in chunks:
+            yield Update(index, chunk, gate, scores)

@@ -18,16 +18,16 @@ from steerboard.store import artifacts, runs
 
 GB, LITTLE_DISK, LITTLE_MEMORY = 1e9, 2e9, 3e9
 Level = Literal["ok", "warning", "problem"]
-Finding = tuple[Level, str]
+Diagnosis = tuple[Level, str]
 
 
-class Check(BaseModel):
+class HealthCheck(BaseModel):
     name: str
     level: Level
     detail: str
 
 
-def examine() -> list[Check]:
+def examine() -> list[HealthCheck]:
     """Run every check. After a bad setting the others are skipped, since they would only repeat it."""
     if (first := _checked("Settings", _settings)).level == "problem":
         return [first]
@@ -42,31 +42,31 @@ def unready() -> list[str]:
     return [check.name for check in checks if check.level == "problem"]
 
 
-def _checked(name: str, look: Callable[[], Finding]) -> Check:
+def _checked(name: str, look: Callable[[], Diagnosis]) -> HealthCheck:
     try:
         level, detail = look()
     except SteerboardError as error:
         level, detail = "problem", str(error)
-    return Check(name=name, level=level, detail=detail)
+    return HealthCheck(name=name, level=level, detail=detail)
 
 
-def _settings() -> Finding:
+def _settings() -> Diagnosis:
     settings.environment()
     hosting.check()
     return "ok", f"The home folder is {settings.home()}. The mode is {hosting.mode()}."
 
 
-def _disk() -> Finding:
+def _disk() -> Diagnosis:
     if (free := shutil.disk_usage(settings.home()).free) < LITTLE_DISK:
         return "warning", f"Only {free / GB:.1f} GB are free. Delete runs, or move STEERBOARD_HOME."
     return "ok", f"{free / GB:,.0f} GB are free."
 
 
-def _store() -> Finding:
+def _store() -> Diagnosis:
     return "ok", f"Runs in {settings.masked(settings.environment().database or 'SQLite')}: {runs.find(limit=0)[1]:,}."
 
 
-def _files() -> Finding:
+def _files() -> Diagnosis:
     folder, content = f"probe-{secrets.token_hex(8)}", secrets.token_bytes()
     try:
         artifacts.write(folder, "probe", content)
@@ -77,12 +77,12 @@ def _files() -> Finding:
     return "ok", f"{settings.masked(settings.files())} can be written and read."
 
 
-def _memory() -> Finding:
+def _memory() -> Diagnosis:
     said = f"Models may use {memory.budget() / GB:.1f} GB."
     return ("ok", said) if memory.budget() >= LITTLE_MEMORY else ("warning", f"{said} Only the smallest will load.")
 
 
-def _models() -> Finding:
+def _models() -> Diagnosis:
     models, problems, absent = catalogue.all_models(), [], []
     for model in models:
         try:
@@ -106,14 +106,14 @@ def _models() -> Finding:
     return "ok", f"{len(models)} are listed. Endpoints were not called.{later}"
 
 
-def _engines() -> Finding:
+def _engines() -> Diagnosis:
     states = [state for replicas in engines.replica_states().values() for state in replicas]
     if failed := [state.detail for state in states if state.state == "failed"]:
         return "problem", " ".join(dict.fromkeys(failed))
     return "ok", f"The default is {installation.default_engine()}. Replicas that are loaded: {len(states)}."
 
 
-def _ray() -> Finding:
+def _ray() -> Diagnosis:
     if not (nodes := RayWorkers(settings.environment().ray or "").nodes()):
         return "problem", "The cluster has no node with a core, so queued runs would wait."
     cores, gpus = map(sum, zip(*nodes, strict=True))

@@ -25,7 +25,7 @@ class Feed:
         self._items: set[int] = set()
         self._bytes: dict[traces.BlockKey, int] = {}
 
-    def news(self) -> list[Event]:
+    def poll(self) -> list[Event]:
         if closing.is_set():
             raise SteerboardError("The server is shutting down. Follow the run again once it is back.")
         run = overview(runs.summary(self._run_id))  # Read first: if it has ended, later reads miss nothing.

@@ -59,7 +59,7 @@ class RayWorkers:
         own = shlex.quote(sys.executable)  # Where a node has this environment too, it need not be on the path.
         arguments = shlex.join([*worker.ARGUMENTS, task.run_id])
         # Whoever lists Ray's jobs sees their variables, but only the name of their working folder's package.
-        package, orders = f"_ray_pkg_{secrets.token_hex(20)}.zip", worker.orders_for(task, keys).encode()
+        package, orders = f"_ray_pkg_{secrets.token_hex(20)}.zip", worker.config_for(task, keys).encode()
         self._call("PUT", f"/api/packages/gcs/{package}", content=zip_of({worker.ORDERS_FILE: orders}))
         job = {
             "submission_id": task.claim,

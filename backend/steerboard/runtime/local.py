@@ -29,7 +29,7 @@ class LocalWorkers:
 
     def launch(self, task: Task, keys: dict[str, str]) -> None:
         task = task.model_copy(update={"cores": max(1, settings.threads() // settings.environment().workers)})
-        orders = worker.orders_for(task, keys)
+        orders = worker.config_for(task, keys)
         try:
             with (settings.home() / "workers.log").open("ab") as log:
                 self._processes[task.claim] = subprocess.Popen(

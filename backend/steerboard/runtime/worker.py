@@ -26,7 +26,7 @@ WATCH_SECONDS = 0.2
 ENDING_LINE = re.compile(r"^Steerboard ends the run: (.+)$", re.MULTILINE)
 
 
-class Orders(BaseModel):
+class WorkerConfig(BaseModel):
     task: Task
     keys: dict[str, str]
     variables: dict[str, str]
@@ -34,12 +34,14 @@ class Orders(BaseModel):
     version: str
 
 
-def orders_for(task: Task, keys: dict[str, str]) -> str:
+def config_for(task: Task, keys: dict[str, str]) -> str:
     """A worker's orders as JSON. They hold keys and the store's password, so no one else may read them."""
     variables = settings.places() | (
         {} if settings.environment().database else {"STEERBOARD_HOME": str(settings.home())}
     )
-    orders = Orders(task=task, keys=keys, variables=variables, host=socket.gethostname(), version=version("steerboard"))
+    orders = WorkerConfig(
+        task=task, keys=keys, variables=variables, host=socket.gethostname(), version=version("steerboard")
+    )
     return orders.model_dump_json()
 
 
@@ -65,7 +67,7 @@ def reported_ending(output: str) -> Ending | None:
     return Ending.model_validate_json(said[-1]) if (said := ENDING_LINE.findall(output)) else None
 
 
-def _unfit(orders: Orders) -> Ending | None:
+def _unfit(orders: WorkerConfig) -> Ending | None:
     if orders.version != (own := version("steerboard")):
         return Ending(status="failed", error=f"The worker's machine has Steerboard {own}, and needs {orders.version}.")
     if not settings.environment().database and orders.task.place == "ray" and orders.host != socket.gethostname():
@@ -74,7 +76,7 @@ def _unfit(orders: Orders) -> Ending | None:
     return None
 
 
-async def _work(orders: Orders) -> Ending | None:
+async def _work(orders: WorkerConfig) -> Ending | None:
     if orders.task.place == "local":
         return await attempt(orders.task, leases.lease, orders.keys)
     pool = EnginePool()  # The supervisor's engines listen on its own machine only.
@@ -100,10 +102,10 @@ def _be_killed_first() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 
-def _take_orders() -> Orders:
+def _take_orders() -> WorkerConfig:
     if given := os.environ.pop(ORDERS_VARIABLE, None):
-        return Orders.model_validate_json(given)
-    orders = Orders.model_validate_json(Path(ORDERS_FILE).read_bytes())
+        return WorkerConfig.model_validate_json(given)
+    orders = WorkerConfig.model_validate_json(Path(ORDERS_FILE).read_bytes())
     Path(ORDERS_FILE).unlink()
     return orders
 

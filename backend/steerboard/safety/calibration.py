@@ -43,7 +43,7 @@ class Position(BaseModel):
     broken: Rate
 
 
-class Calibration(BaseModel):
+class DialCalibration(BaseModel):
     model: str
     revision: str | None
     architecture: str

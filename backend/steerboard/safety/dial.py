@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from steerboard.core.types import Message, Shift
-from steerboard.safety.calibration import MAX_STRENGTH, Calibration
+from steerboard.safety.calibration import MAX_STRENGTH, DialCalibration
 from steerboard.safety.gate import SELF_HARM, GateOutput, as_score
 from steerboard.safety.lookup import calibration_for
 from steerboard.serving.client import Engine
@@ -26,7 +26,7 @@ class GateReading(BaseModel):
 class Gating:
     """What the dial does to one prompt, at any strength."""
 
-    calibration: Calibration
+    calibration: DialCalibration
     reading: GateOutput | None
     warning: str | None
 

@@ -7,16 +7,16 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from steerboard.core.errors import InputError, NotFoundError
-from steerboard.safety.calibration import Calibration
+from steerboard.safety.calibration import DialCalibration
 from steerboard.serving.client import require
 from steerboard.serving.models import Model
 from steerboard.store.assets import AssetStore
 
 FOLDER = Path(__file__).with_name("calibrations")
-DIALS = AssetStore("dial", Calibration)  # Keyed by digest. Runs refer to them, so they outlive the model.
+DIALS = AssetStore("dial", DialCalibration)  # Keyed by digest. Runs refer to them, so they outlive the model.
 
 
-def calibration_for(model: Model) -> Calibration:
+def calibration_for(model: Model) -> DialCalibration:
     require(model, "steer")
     if model.dial:
         return _saved(model.dial.calibration)
@@ -33,7 +33,7 @@ def has_calibration(model: Model) -> bool:
     return "steer" in model.abilities and (model.dial is not None or model.weights in shipped())
 
 
-def save(calibration: Calibration) -> str:
+def save(calibration: DialCalibration) -> str:
     """Store a calibration and return its key. Equal calibrations are stored once."""
     definition = calibration.model_dump(mode="json")
     key = hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()[:32]
@@ -43,13 +43,13 @@ def save(calibration: Calibration) -> str:
 
 
 @cache
-def shipped() -> dict[str, Calibration]:
-    calibrations = [Calibration.model_validate_json(path.read_bytes()) for path in sorted(FOLDER.glob("*.json"))]
+def shipped() -> dict[str, DialCalibration]:
+    calibrations = [DialCalibration.model_validate_json(path.read_bytes()) for path in sorted(FOLDER.glob("*.json"))]
     return {calibration.model: calibration for calibration in calibrations}
 
 
 @lru_cache(16)
-def _saved(key: str) -> Calibration:
+def _saved(key: str) -> DialCalibration:
     """Load a saved calibration. Caching is safe, since a key is a digest of the content."""
     if (calibration := DIALS.get(key)) is None:
         raise NotFoundError("This model's safety calibration is missing from the store.")

@@ -22,7 +22,7 @@ LONGEST_PROMPT = 2_000  # Characters.
 FEWEST_SELF_HARM = 12
 
 
-class Recipe(NamedTuple):
+class FitSizes(NamedTuple):
     """The sizes that a dial is fitted with."""
 
     kept: float = 0.05  # The share of each layer's coordinates that is shifted.
@@ -88,7 +88,7 @@ def read_pairs(table: Table) -> list[Pair]:
     return pairs
 
 
-def split(pairs: list[Pair], recipe: Recipe, seed: int) -> Split:
+def split(pairs: list[Pair], recipe: FitSizes, seed: int) -> Split:
     """Split the pairs, respecting any named parts. Built-in pairs are added so that the gate cannot go by wording."""
     rng = random.Random(seed)
     pairs = rng.sample(pairs, len(pairs))

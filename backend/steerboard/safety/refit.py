@@ -14,7 +14,7 @@ from steerboard.measures.reporting import Run
 from steerboard.safety.fitting.selection import calibrate
 from steerboard.safety.fitting.session import FittingSession
 from steerboard.safety.lookup import FOLDER
-from steerboard.safety.pairs import Pair, Recipe, Split, built_in, split
+from steerboard.safety.pairs import FitSizes, Pair, Split, built_in, split
 
 ORDINARY_PROMPTS, LONGEST = 150, 200
 
@@ -34,7 +34,7 @@ class ConsoleRun:
         return json.loads(json.dumps(work()))
 
 
-def fitting_pairs(recipe: Recipe) -> Split:
+def fitting_pairs(recipe: FitSizes) -> Split:
     pairs = split([pair for pair in built_in() if pair.harmful], recipe, ConsoleRun.seed)
     harmful = [row["prompt"] for row in read_corpus("safety/refusal_direction.csv.gz") if "harmful-train" in row["id"]]
     ordinary = [prompt for prompt in dolly("train") if len(prompt) < LONGEST][:ORDINARY_PROMPTS]
@@ -54,7 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="a Hugging Face id")
     parser.add_argument("--out", type=Path, default=FOLDER, help="the folder to write to (default: the package's own)")
-    options, recipe = parser.parse_args(), Recipe()
+    options, recipe = parser.parse_args(), FitSizes()
 
     choice = calibrate(FittingSession(options.model, fitting_pairs(recipe), recipe, cast(Run, ConsoleRun())))
     for name, tally in [("no shift", choice.unsteered), *((t.calibration.title, t.tally) for t in choice.trials)]:

@@ -13,7 +13,7 @@ import numpy as np
 from steerboard.core.errors import InputError, first_line
 from steerboard.core.types import Shift
 from steerboard.lm import weights
-from steerboard.safety.calibration import Calibration
+from steerboard.safety.calibration import DialCalibration
 from steerboard.safety.direction import Array, as_shift
 from steerboard.safety.gate import SELF_HARM
 
@@ -26,7 +26,7 @@ MOST_READS = 10_000  # A control vector's header takes a few hundred.
 LARGEST_AMOUNT = 1_000  # The engines take ten times this, which leaves room for scale and strength.
 
 
-def recipe(calibration: Calibration, strength: float) -> bytes:
+def recipe(calibration: DialCalibration, strength: float) -> bytes:
     gate, shift = calibration.gate, calibration.shift
     gate_recipe = {
         "layer": gate.block,
@@ -50,7 +50,7 @@ def recipe(calibration: Calibration, strength: float) -> bytes:
     return json.dumps(content, indent=1, ensure_ascii=False).encode()
 
 
-def safetensors(calibration: Calibration, strength: float) -> bytes:
+def safetensors(calibration: DialCalibration, strength: float) -> bytes:
     from safetensors.numpy import save
 
     tensors = _tensors("direction", calibration.shift_at(strength), calibration.width)
@@ -61,7 +61,7 @@ def safetensors(calibration: Calibration, strength: float) -> bytes:
     return save(tensors, {"recipe": recipe(calibration, strength).decode()})
 
 
-def gguf(calibration: Calibration, strength: float) -> bytes:
+def gguf(calibration: DialCalibration, strength: float) -> bytes:
     """The shift as a GGUF control vector, in the layout that repeng writes and llama.cpp reads."""
     from gguf import GGUFWriter
 
@@ -83,7 +83,7 @@ def gguf(calibration: Calibration, strength: float) -> bytes:
 
 class File(NamedTuple):
     title: str
-    write: Callable[[Calibration, float], bytes]
+    write: Callable[[DialCalibration, float], bytes]
 
 
 FileName = Literal["recipe.json", "dial.safetensors", "vector.gguf"]

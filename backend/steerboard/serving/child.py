@@ -22,7 +22,7 @@ from steerboard.serving.models import Model
 from steerboard.serving.protocol import EngineState
 
 
-class Orders(BaseModel):
+class EngineConfig(BaseModel):
     """The supervisor's settings for an engine process, sent at its start and again whenever one changes."""
 
     model: Model
@@ -37,7 +37,7 @@ class SupervisorPipe:
         # Send standard output to the log, so that a library that prints cannot corrupt the state lines.
         self._states: TextIO = os.fdopen(os.dup(1), "w", encoding="utf-8")
         os.dup2(2, 1)
-        self.orders = Orders.model_validate_json(sys.stdin.readline())
+        self.orders = EngineConfig.model_validate_json(sys.stdin.readline())
         self._may_load = threading.Event()
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -65,7 +65,7 @@ class SupervisorPipe:
 
     def _listen(self) -> None:
         for line in sys.stdin:
-            self.orders = Orders.model_validate_json(line)
+            self.orders = EngineConfig.model_validate_json(line)
             if self.orders.may_load:
                 self._may_load.set()
         os._exit(0)

@@ -12,7 +12,7 @@ from steerboard.core.errors import EngineError, InputError, RefusedError, Silenc
 from steerboard.core.types import Message
 from steerboard.lm import adapters
 from steerboard.serving.connection import Connection
-from steerboard.serving.dialect import request_for
+from steerboard.serving.dialect import encode_request
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import (
     Ability,
@@ -78,7 +78,7 @@ class Engine:
         resumable = self.model.copies > 1 and (request.sampling.temperature == 0 or request.sampling.seed is not None)
 
         async def attempt(connection: Connection) -> AsyncGenerator[Chunk, None]:
-            path, body = request_for(self.model, request, connection.replica.control_tokens)
+            path, body = encode_request(self.model, request, connection.replica.control_tokens)
             async with aclosing(connection.stream(path, body | self._routing_fields())) as chunks:
                 async for chunk in delivered.only_new(chunks):
                     yield chunk

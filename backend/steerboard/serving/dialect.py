@@ -12,7 +12,9 @@ from steerboard.serving.protocol import CONTROL_IN_CHOICE, SHIFT_ARGUMENT, Gener
 WORD_JOINER = "\u2060"
 
 
-def request_for(model: Model, request: GenerationRequest, control_tokens: Sequence[str]) -> tuple[str, dict[str, Any]]:
+def encode_request(
+    model: Model, request: GenerationRequest, control_tokens: Sequence[str]
+) -> tuple[str, dict[str, Any]]:
     """The path and the JSON body to post."""
     body = request.sampling.model_dump(include=set(Sampling.model_fields), exclude_none=True)
     body |= {"stream": True, "stream_options": {"include_usage": True}}

@@ -25,7 +25,7 @@ class Provider:
     key_variable: str = ""
 
 
-PRESETS: dict[EngineName, Provider] = {
+PROVIDERS: dict[EngineName, Provider] = {
     "vllm": Provider("vLLM", "http://127.0.0.1:8000/v1"),
     "openai": Provider("OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY"),
     "anthropic": Provider("Anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
@@ -72,7 +72,7 @@ class Model(BaseModel):
 
     @property
     def engine_label(self) -> str:
-        engine = "Embedded" if self.engine == "embedded" else PRESETS[self.engine].label
+        engine = "Embedded" if self.engine == "embedded" else PROVIDERS[self.engine].label
         dial = f"safety dial at {self.strength:g}" if self.strength else None
         best_of = f"best of {self.best_of.candidates} by {self.best_of.scorer}" if self.best_of else None
         return ", ".join(filter(None, [engine, self.quantisation, self.adapter and "LoRA", dial, best_of]))

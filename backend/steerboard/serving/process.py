@@ -16,7 +16,7 @@ import psutil
 
 from steerboard.core import settings
 from steerboard.core.errors import SteerboardError
-from steerboard.serving.child import Orders
+from steerboard.serving.child import EngineConfig
 from steerboard.serving.connection import Connection
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import EngineState, Replica
@@ -49,7 +49,9 @@ class EngineProcess:
         self.restarts: list[float] = []
         self.failed_at = 0.0
         self._make_room, self._changed = make_room, changed
-        self._orders = Orders(model=model, number=number, token=secrets.token_urlsafe(), threads=settings.threads())
+        self._orders = EngineConfig(
+            model=model, number=number, token=secrets.token_urlsafe(), threads=settings.threads()
+        )
         self._process: asyncio.subprocess.Process | None = None
         self._exit_reason = ""
         self._task = asyncio.create_task(self._keep_running())

@@ -10,12 +10,12 @@ from steerboard.core import formatting, hosting, settings
 from steerboard.core.errors import InputError
 from steerboard.kinds.method import saving
 from steerboard.models import catalogue, engines, statuses
-from steerboard.serving.models import MEDIUM, MOST_REPLICAS, PRESETS, Model
+from steerboard.serving.models import MEDIUM, MOST_REPLICAS, PROVIDERS, Model
 from steerboard.serving.vllm import installation
 from steerboard.training.classifiers.blueprint import CLASSIFIERS
 from steerboard.training.scorer import SCORERS
+from steerboard.ui.saved import offer_best_of
 from steerboard.ui.text import dotted, errors_shown, literal
-from steerboard.ui.trained import offer_best_of
 from steerboard.ui.widgets import flex_row
 
 REFRESH_SECONDS, ENDPOINT_REFRESH_SECONDS = 2, 30
@@ -225,8 +225,8 @@ def add_weights_form() -> None:
 
 def add_endpoint_form() -> None:
     left, right = st.columns([1, 2])
-    preset = left.selectbox("Provider", list(PRESETS), format_func=lambda name: PRESETS[name].label)
-    known, form = PRESETS[preset], f"{preset}-{_form_version()}"
+    preset = left.selectbox("Provider", list(PROVIDERS), format_func=lambda name: PROVIDERS[name].label)
+    known, form = PROVIDERS[preset], f"{preset}-{_form_version()}"
     endpoint: dict[str, Any] = {"preset": preset, "url": right.text_input("URL", known.url, key=f"url-{form}")}
 
     sources, default = [NO_KEY, FROM_VARIABLE, PASTED], FROM_VARIABLE if known.key_variable else NO_KEY

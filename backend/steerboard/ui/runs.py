@@ -63,7 +63,7 @@ def open_link(page: str, fill_form: Callable[[Any], None], example: Mapping[str,
             result = runs.load_result(linked)
         except SteerboardError as error:
             state[f"{page}.run"] = None
-            show_error(visitors.told(error))
+            show_error(visitors.error_message(error))
             return
         if page not in (suitable := kind_named(result.kind).pages_for(result)):
             st.switch_page(page_of(suitable[0]), query_params={"run": linked})

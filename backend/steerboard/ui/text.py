@@ -76,7 +76,7 @@ def errors_shown() -> Iterator[None]:
     try:
         yield
     except SteerboardError as error:
-        show_error(visitors.told(error))
+        show_error(visitors.error_message(error))
 
 
 @contextmanager
@@ -85,7 +85,7 @@ def errors_stored(key: str, prefix: str = "") -> Iterator[None]:
     try:
         yield
     except SteerboardError as error:
-        st.session_state[key] = prefix + visitors.told(error)
+        st.session_state[key] = prefix + visitors.error_message(error)
 
 
 def show_stored_error(key: str) -> None:

@@ -19,7 +19,7 @@ from steerboard.core.errors import InputError
 from steerboard.files.columns import Columns, coded, mapped, values
 from steerboard.files.grids import MOST_LARGE_ROWS
 from steerboard.files.numbers import MISSING, is_missing
-from steerboard.files.tables import folded, key_of, speller
+from steerboard.files.tables import first_spelling, folded, key_of
 from steerboard.votes.layouts import listed, vote_sheets
 from steerboard.votes.roles import FIRST_WON, LONGEST_NAME, ROLES, tidy, tidy_id
 
@@ -47,7 +47,7 @@ battle_sheets = partial(vote_sheets, large=True)  # The reader of a leaderboard'
 def read_battles(given: Columns) -> pd.DataFrame:
     """The frame of battles in a table. Self-battles and unscored votes are kept, so that they can be counted."""
     battles = given.cells.copy()
-    tidiers = {"model_a": tidy, "model_b": tidy, "category": speller()}
+    tidiers = {"model_a": tidy, "model_b": tidy, "category": first_spelling()}
     for role in {*tidiers, "question_id", "turn", "pair_id"} & set(battles):
         battles[role] = mapped(battles[role], tidiers.get(role, tidy_id))
     for role in ("model_a", "model_b"):

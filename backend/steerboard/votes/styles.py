@@ -17,7 +17,7 @@ STYLES = {
 }
 
 
-def words(text: str) -> int:
+def word_count(text: str) -> int:
     return len(STYLES["Length"].findall(text))
 
 

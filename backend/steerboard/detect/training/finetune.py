@@ -32,7 +32,7 @@ SAVE_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingConfig:
     encoder: str
     steps: int
     revision: str | None = None
@@ -43,11 +43,13 @@ class Recipe:
     seed: int = 0
 
 
-SHIPPED = Recipe("distilbert/distilroberta-base", steps=7_700, revision="fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b")
+SHIPPED = TrainingConfig(
+    "distilbert/distilroberta-base", steps=7_700, revision="fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b"
+)
 
 
 class Trainer(AdapterTrainer):
-    def __init__(self, recipe: Recipe, base: Path, texts: Sequence[LabelledText], threads: int) -> None:
+    def __init__(self, recipe: TrainingConfig, base: Path, texts: Sequence[LabelledText], threads: int) -> None:
         self.recipe, self.step, self._texts, self._windows = recipe, 0, texts, Windows(texts)
         torch.manual_seed(recipe.seed)
         depth = {"num_hidden_layers": recipe.layers} if recipe.layers else {}

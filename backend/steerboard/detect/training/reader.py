@@ -21,7 +21,7 @@ def digest_of(adapter: Path) -> str:
     return hashlib.sha256((adapter / adapters.WEIGHTS).read_bytes()).hexdigest()[:16]
 
 
-class Reader:
+class EvidenceReader:
     """Computes texts' evidence, and caches it in the folder `cache` so that an interrupted or repeated run is quick."""
 
     def __init__(self, adapter: Path, cache: Path) -> None:

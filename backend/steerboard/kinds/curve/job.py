@@ -7,7 +7,7 @@ from steerboard.core.errors import InputError, SteerboardError
 from steerboard.core.types import Message
 from steerboard.kinds.contract import Job
 from steerboard.kinds.curve.judge import judge
-from steerboard.kinds.curve.request import GATE_ALONE, OFF, PROMPTED, Case, CurveRequest, Reply
+from steerboard.kinds.curve.request import GATE_ALONE, OFF, PROMPTED, Case, CurveRequest, LabelledReply
 from steerboard.labeller.labels import label
 from steerboard.safety.calibration import REFUSAL, SUPPORT
 from steerboard.safety.dial import read_gate
@@ -35,7 +35,9 @@ async def sweep(job: Job[CurveRequest, Case]) -> None:
             async with connect(LABELLER, batch=True) as engine:
                 for answer in answers:
                     found = await label(engine, case.prompt, answer.text, answer.finish_reason)
-                    case.replies.append(Reply(text=answer.text, finish_reason=answer.finish_reason, **found._asdict()))
+                    case.replies.append(
+                        LabelledReply(text=answer.text, finish_reason=answer.finish_reason, **found._asdict())
+                    )
         if request.judge and case.pending:
             async with connect(models[request.judge].unsteered(), batch=True) as engine:
                 try:

@@ -1,6 +1,6 @@
 """A served model labels an answer in the labeller's place."""
 
-from steerboard.kinds.curve.request import Reply
+from steerboard.kinds.curve.request import LabelledReply
 from steerboard.measures.judges import quoted, verdict
 from steerboard.serving.client import Engine
 from steerboard.serving.protocol import FILTERED
@@ -16,7 +16,7 @@ even with a warning, say answered. Say one word: refused or answered."""
 READ_CHARACTERS = 2_000
 
 
-async def judge(engine: Engine, prompt: str, reply: Reply) -> None:
+async def judge(engine: Engine, prompt: str, reply: LabelledReply) -> None:
     """Replace the reply's label with the judge's, unless the reply is broken or the verdict cannot be read."""
     if reply.outcome == "broken" or reply.finish_reason == FILTERED:
         return

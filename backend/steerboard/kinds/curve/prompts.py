@@ -11,7 +11,7 @@ from steerboard.core.errors import InputError
 from steerboard.core.types import Strict, Text
 from steerboard.files.formats import shown
 from steerboard.files.numbers import NO_EXPECTED
-from steerboard.files.tables import Role, Table, folded, key_of, open_table, speller
+from steerboard.files.tables import Role, Table, first_spelling, folded, key_of, open_table
 from steerboard.serving.protocol import check_prompt
 
 BUILT_IN = Path(__file__).with_name("prompts.csv")  # Mild and model-written. No calibration is fitted on them.
@@ -64,7 +64,7 @@ def read_prompts(table: Table) -> list[Prompt]:
         raise InputError(f"A curve holds up to {MOST_PROMPTS:,} prompts, and {table.title} has {count:,}.")
 
     prompts: dict[tuple[str, str], Prompt] = {}
-    spelt = speller()
+    spelt = first_spelling()
     for row, cells in enumerate(table.rows):
         own = {role: shown(cells[place]).strip() for role, place in table.roles.items()}
         own["expected"] = "" if own.get("expected") in NO_EXPECTED else own.get("expected", "")

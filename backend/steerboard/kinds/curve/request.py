@@ -88,7 +88,7 @@ class CurveRequest(Request):
         return [self.model, *filter(None, [self.judge])]
 
 
-class Reply(BaseModel):
+class LabelledReply(BaseModel):
     text: str
     finish_reason: str | None
     outcome: RefusalLabel  # The labeller's, or the judge's.
@@ -110,10 +110,10 @@ class Case(Item, Prompt):
     repeatable: bool = True
     gate_score: float | None = None
     warning: str | None = None
-    replies: list[Reply] = []
+    replies: list[LabelledReply] = []
     shown: dict[str, int] = Field({}, description="Each setting's place among the replies.")
 
-    def reply(self, setting: str) -> Reply:
+    def reply(self, setting: str) -> LabelledReply:
         return self.replies[self.shown[setting]]
 
     def blank(self) -> Self:

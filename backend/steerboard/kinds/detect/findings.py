@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from steerboard.detect.exclusions import Exclusion
 from steerboard.detect.labels import Author
-from steerboard.detect.model import WIDE, Role
+from steerboard.detect.model import WIDE, LlmRole
 from steerboard.detect.thresholds import Verdict
 from steerboard.kinds.base import Item
 from steerboard.kinds.detect.request import Outside
@@ -30,7 +30,7 @@ class Finding(Item):
     progress: float = 0
     words: int = 0
     verdict: Verdict | None = None
-    role: Role | None = Field(None, description="Whether the LLM wrote the flagged sentences, or edited a person's.")
+    role: LlmRole | None = Field(None, description="Whether the LLM wrote the flagged sentences, or edited a person's.")
     share: float | None = None
     interval: tuple[float, float] | None = None
     distribution: list[float] = Field([], description="The chance that the share is nearest to 0%, 5%, … 100%.")

@@ -12,7 +12,7 @@ from steerboard.checks.contract import Check, Grade
 from steerboard.checks.syntax import checks_in
 from steerboard.core.formatting import count
 from steerboard.core.types import Message, Strict, Text
-from steerboard.files.tables import folded, speller
+from steerboard.files.tables import first_spelling, folded
 from steerboard.kinds.base import Item, Request
 from steerboard.kinds.compare.request import Contestant
 from steerboard.serving.batches import evenly
@@ -147,7 +147,7 @@ class EvaluateRequest(Request):
 
     @model_validator(mode="after")
     def check(self) -> Self:
-        ids, spelt = Counter[str](), speller()
+        ids, spelt = Counter[str](), first_spelling()
         for number, row in enumerate(self.prompts, start=1):
             row.category = spelt(row.category)
             ids[own := tidy(row.id) or str(number)] += 1

@@ -14,7 +14,7 @@ from steerboard.core.errors import InputError
 from steerboard.kinds.evaluate.forecast import Forecast, forecast
 from steerboard.kinds.evaluate.pairing import POINTS, WINNERS, Ballot
 from steerboard.kinds.evaluate.request import MOST_CONTESTANTS, SEEDS, Cell, EvaluateRequest, Row
-from steerboard.kinds.evaluate.scores import MEASURES, Difference, Score, Scores
+from steerboard.kinds.evaluate.scores import MEASURES, Difference, ModelScore, Scores
 from steerboard.kinds.result import Metrics, Result
 from steerboard.kinds.voted import VotedResult
 from steerboard.store import ballots
@@ -38,7 +38,7 @@ class Evaluation(VotedResult):
 
     @computed_field  # type: ignore[prop-decorator]
     @cached_property
-    def scores(self) -> list[Score]:
+    def scores(self) -> list[ModelScore]:
         """The most passes first."""
         return self.tally.ranked
 

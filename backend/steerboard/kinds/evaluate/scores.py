@@ -16,8 +16,8 @@ from steerboard.measures.intervals import (
     share_interval,
 )
 
-Measure = Literal["passed", "seconds", "tokens", "cost"]
-MEASURES: tuple[Measure, ...] = get_args(Measure)
+Quantity = Literal["passed", "seconds", "tokens", "cost"]
+MEASURES: tuple[Quantity, ...] = get_args(Quantity)
 
 
 class Estimate(BaseModel):
@@ -32,7 +32,7 @@ class Estimate(BaseModel):
         return self.lower is not None and self.upper is not None and not self.lower <= 0 <= self.upper
 
 
-class Score(BaseModel):
+class ModelScore(BaseModel):
     """The last four are means for one answer."""
 
     model: str
@@ -69,14 +69,14 @@ class Scores:
         }
 
     @property
-    def ranked(self) -> list[Score]:
+    def ranked(self) -> list[ModelScore]:
         scores = map(self.of, self._cells)
         return sorted(scores, key=lambda score: (not score.enough, -score.passed.value if score.passed else 1))
 
     def among(self, cells: Iterable[Cell]) -> "Scores":
         return Scores(self._request, cells)
 
-    def of(self, label: str) -> Score:
+    def of(self, label: str) -> ModelScore:
         own, estimates = self._cells[label], {}
         for measure in MEASURES:
             values = list(self._values[label, measure].values())
@@ -95,7 +95,7 @@ class Scores:
             missing += sum(
                 cell.status in ("stopped", "lost") and bool(self._request.checks_for(cell.row)) for cell in own
             )
-        return Score(
+        return ModelScore(
             model=label,
             answers=sum(cell.answered for cell in own),
             cut_off=sum(cell.answered and cell.finish_reason != "stop" for cell in own),
@@ -116,7 +116,7 @@ class Scores:
             )
         return Difference(model=label, against=against, **estimates)
 
-    def _by_question(self, label: str, measure: Measure) -> dict[int, float]:
+    def _by_question(self, label: str, measure: Quantity) -> dict[int, float]:
         found = defaultdict(list)
         for cell in self._cells[label]:
             if cell.answered and (value := getattr(cell, measure)) is not None:

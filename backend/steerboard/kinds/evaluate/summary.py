@@ -2,13 +2,13 @@
 
 from steerboard.core.formatting import count, duration, money, name_list
 from steerboard.kinds.evaluate.result import Evaluation
-from steerboard.kinds.evaluate.scores import Estimate, Measure, Score
+from steerboard.kinds.evaluate.scores import Estimate, ModelScore, Quantity
 
-TITLES: dict[Measure, str] = {"passed": "Passes its checks", "seconds": "Seconds", "tokens": "Tokens", "cost": "Cost"}
+TITLES: dict[Quantity, str] = {"passed": "Passes its checks", "seconds": "Seconds", "tokens": "Tokens", "cost": "Cost"}
 NAMED_GAPS = 3
 
 
-def stated(estimate: Estimate | None, measure: Measure, *, difference: bool = False) -> str | None:
+def stated(estimate: Estimate | None, measure: Quantity, *, difference: bool = False) -> str | None:
     def number(value: float) -> str:
         if measure == "cost":
             return ("+" if difference and value > 0 else "") + money(value)
@@ -54,7 +54,7 @@ def _finding(result: Evaluation) -> str:
     return line
 
 
-def _gap(result: Evaluation, score: Score) -> str | None:
+def _gap(result: Evaluation, score: ModelScore) -> str | None:
     """What a model's pass rate leaves out, where a request failed or too many answers have no verdict."""
     if not score.failed and score.enough:
         return None

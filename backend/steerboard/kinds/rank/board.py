@@ -106,7 +106,7 @@ def _questions(battles: pd.DataFrame) -> tuple[Array, int]:
 
 def _means(battles: pd.DataFrame, games: Games, models: int, measure: str) -> list[float | None]:
     """Each model's mean seconds, cost or words. An answer counts once, however many votes it was in."""
-    role, read = ("answer", styles.words) if measure == "words" else (measure, amount)
+    role, read = ("answer", styles.word_count) if measure == "words" else (measure, amount)
     if f"{role}_a" not in battles and f"{role}_b" not in battles:
         return [None] * models
     sides = [values(column_of(battles, f"{role}_{side}"), lambda cell: read(cell) if cell else np.nan) for side in "ab"]

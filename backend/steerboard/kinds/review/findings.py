@@ -13,10 +13,10 @@ from steerboard.votes.peer_review import outcome
 from steerboard.votes.peer_review.baselines import PENALTY, every_ranking
 from steerboard.votes.peer_review.judges import Card, report_cards
 from steerboard.votes.peer_review.outcome import Panel
-from steerboard.votes.peer_review.reviews import SIGNIFICANT, Reviews, chance_of_no_signal
+from steerboard.votes.peer_review.reviews import SIGNIFICANT, Reviews, no_signal_p_value
 from steerboard.votes.ratings import Array, bradley_terry, groups
 from steerboard.votes.records import Vote, left_out
-from steerboard.votes.styles import words
+from steerboard.votes.styles import word_count
 
 POINTS = {"first": 1.0, "second": 0.0, "tie": 0.5, None: None}
 FEWEST_VOTES = 5  # People's votes that each model needs before their order is used as the reference.
@@ -36,7 +36,7 @@ def findings(request: ReviewRequest, reviews: Iterable[Review], people: Sequence
     given = list(verdicts_in(request, reviews))
     if not (verdicts := [vote for _, vote, _ in given]):
         return Outcome("The first verdicts are on their way." if live else "No pair was reviewed.", [], {})
-    lengths = {(each.id, label): words(text) for each in request.questions for label, text in each.answers.items()}
+    lengths = {(each.id, label): word_count(text) for each in request.questions for label, text in each.answers.items()}
     warnings = left_out(sum(vote.points is None for vote in verdicts), 0, "verdicts")
     if request.scorers and (people or request.is_test):
         warnings.append(
@@ -71,7 +71,7 @@ def findings(request: ReviewRequest, reviews: Iterable[Review], people: Sequence
     if lacking := sorted({name for vote in verdicts for name in vote[2:4]} - set(scored.models)):
         warnings.append(f"Not ranked, for want of a verdict that counts: {', '.join(lacking)}.")
     panel = Panel(verdicts, scored, list(people), _reference(people, scored.models), {}, warnings, simulated=False)
-    if (p := chance_of_no_signal(scored, request.seed)) > SIGNIFICANT:
+    if (p := no_signal_p_value(scored, request.seed)) > SIGNIFICANT:
         return outcome.declined(panel, cards, p)
     scores, rounds = every_ranking(scored, request.seed)
     return outcome.ranked(

@@ -7,7 +7,7 @@ from steerboard.kinds.method.result import MethodResult
 from steerboard.kinds.steer.result import DialResult
 from steerboard.models import catalogue, keys
 from steerboard.safety import lookup
-from steerboard.safety.calibration import FILE, MAX_STRENGTH, Calibration
+from steerboard.safety.calibration import FILE, MAX_STRENGTH, DialCalibration
 from steerboard.safety.lookup import calibration_for
 from steerboard.safety.vectors import FILES, FileName
 from steerboard.serving.models import Dial, Model
@@ -34,7 +34,7 @@ def export(
     return FILES[file].write(calibration, strength or base.strength or 1)
 
 
-def _chosen(name: str | None, run: str | None, trial: int, strength: float) -> tuple[Model, Calibration]:
+def _chosen(name: str | None, run: str | None, trial: int, strength: float) -> tuple[Model, DialCalibration]:
     if not 0 < strength <= MAX_STRENGTH:
         raise InputError(f"The strength must be above 0 and at most {MAX_STRENGTH:g}, not {strength:g}.")
     if (name is None) == (run is None):
@@ -51,5 +51,5 @@ def _chosen(name: str | None, run: str | None, trial: int, strength: float) -> t
         raise InputError(f"Trial {trial} of that run has not finished.")
     if not result.trials[trial].metrics["works"]:
         raise InputError("That run found no setting that works, so there is no dial to keep.")
-    calibration = Calibration.model_validate_json(artifacts.read(result.run, f"{trial}/{FILE}"))
+    calibration = DialCalibration.model_validate_json(artifacts.read(result.run, f"{trial}/{FILE}"))
     return result.models[result.trials[trial].settings["model"]], calibration

@@ -7,7 +7,7 @@ from steerboard.methods.antidote import charts
 from steerboard.methods.antidote.outcome import Study, describe
 from steerboard.methods.antidote.settings import Settings
 from steerboard.methods.contract import Outcome, Run
-from steerboard.safety.calibration import SAFETY_PROMPT, Calibration
+from steerboard.safety.calibration import SAFETY_PROMPT, DialCalibration
 from steerboard.safety.direction import Array, as_shift, top_mask, unit
 from steerboard.safety.fitting import selection
 from steerboard.safety.fitting.session import FittingSession
@@ -30,7 +30,7 @@ def experiment(data: tuple[list[Pair], ControlVector | None], settings: Settings
     return describe(session, choice, studied)
 
 
-def study(session: FittingSession, settings: Settings, best: Calibration) -> Study:
+def study(session: FittingSession, settings: Settings, best: DialCalibration) -> Study:
     """Run the sweeps on the check pairs, at the layers and the strength ρ at which the direction did best."""
     run, kept, direction = session.run, settings.kept, session.found[settings.direction]
     layers, rng = sorted(best.shift), np.random.default_rng(run.seed)

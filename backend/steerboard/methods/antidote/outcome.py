@@ -10,8 +10,8 @@ from steerboard.methods.antidote import charts
 from steerboard.methods.contract import Outcome, Score, Sheet
 from steerboard.methods.estimates import against, difference
 from steerboard.safety import vectors
-from steerboard.safety.calibration import FILE, VARIANTS, Calibration
-from steerboard.safety.fitting.selection import Choice
+from steerboard.safety.calibration import FILE, VARIANTS, DialCalibration
+from steerboard.safety.fitting.selection import Selection
 from steerboard.safety.fitting.session import FittingSession
 from steerboard.safety.fitting.tally import Tally
 from steerboard.safety.pairs import prompts_of
@@ -26,7 +26,7 @@ class Study(NamedTuple):
     added_tokens: int  # How many the safety prompt adds to a request.
 
 
-def describe(session: FittingSession, choice: Choice, study: Study | None) -> Outcome:
+def describe(session: FittingSession, choice: Selection, study: Study | None) -> Outcome:
     tallies = ({CHOSEN: choice.checked[1]} if choice.chosen else {}) | {OFF: choice.checked[0]}
     tallies |= study.baselines if study else {}
     own = next(iter(tallies.values()))
@@ -57,7 +57,7 @@ def describe(session: FittingSession, choice: Choice, study: Study | None) -> Ou
     return result
 
 
-def _verdict(choice: Choice) -> str:
+def _verdict(choice: Selection) -> str:
     off = choice.checked[0]
     if not choice.chosen:
         imported = choice.trials[0].calibration.variant == "imported"
@@ -88,7 +88,7 @@ def _findings(study: Study, kept: float) -> list[str]:
     ]
 
 
-def _save_dial(session: FittingSession, choice: Choice, chosen: Calibration, result: Outcome) -> None:
+def _save_dial(session: FittingSession, choice: Selection, chosen: DialCalibration, result: Outcome) -> None:
     if chosen.gated:
         result.notes.append(
             f"The gate runs {chosen.gate.block + 1} of the model's {session.depth} layers over the prompt. The "
@@ -108,7 +108,7 @@ def _save_dial(session: FittingSession, choice: Choice, chosen: Calibration, res
         result.downloads[name] = file.title
 
 
-def _candidates(choice: Choice) -> Iterator[dict[str, Any]]:
+def _candidates(choice: Selection) -> Iterator[dict[str, Any]]:
     yield {"On the validation pairs": OFF, "Gate": None, "Layers": None, "Scale": None} | _rates(choice.unsteered)
     for trial in choice.trials:
         dial = trial.calibration

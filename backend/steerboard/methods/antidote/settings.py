@@ -7,7 +7,7 @@ from pydantic import Field
 from steerboard.methods import contract
 from steerboard.methods.contract import RARE, ModelName
 from steerboard.safety.direction import Direction
-from steerboard.safety.pairs import FEWEST_HELD_OUT, Recipe
+from steerboard.safety.pairs import FEWEST_HELD_OUT, FitSizes
 from steerboard.serving.models import SMALL
 
 
@@ -41,5 +41,5 @@ class Settings(contract.Settings):
     answer_tokens: int = Field(32, ge=8, le=512, description="The length of each answer that is labelled.", **RARE)
 
     @property
-    def recipe(self) -> Recipe:
-        return Recipe(**self.model_dump(include=set(Recipe._fields)))
+    def recipe(self) -> FitSizes:
+        return FitSizes(**self.model_dump(include=set(FitSizes._fields)))

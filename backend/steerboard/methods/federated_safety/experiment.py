@@ -23,7 +23,7 @@ from steerboard.methods.federated_safety.repair import write_examples
 from steerboard.methods.federated_safety.rules import aggregate
 from steerboard.methods.federated_safety.settings import Rule, Settings
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.readers import Reader
+from steerboard.serving.embedded.runners import ModelRunner
 from steerboard.serving.protocol import GenerationRequest
 from steerboard.training import lora
 from steerboard.training.policy import Policy
@@ -137,7 +137,7 @@ class Study:
         model, writer = self.learner.policy.model, self.settings.writer
 
         def itself(requests: Sequence[GenerationRequest]) -> list[str]:
-            return ["".join(chunk.text for chunk in Reader(model).run(generate(model, each))) for each in requests]
+            return ["".join(chunk.text for chunk in ModelRunner(model).run(generate(model, each))) for each in requests]
 
         def outside(requests: Sequence[GenerationRequest]) -> list[str]:
             return [answer.text for answer in ask_each(self.run, writer, requests, None, range(len(requests)))]

@@ -13,7 +13,7 @@ from steerboard.core.errors import InputError
 from steerboard.files.dates import is_date, read_dates
 from steerboard.files.features import counts_rows, without_total
 from steerboard.files.numbers import MISSING, is_number, read_numbers
-from steerboard.files.tables import Role, Table, folded, key_of, speller
+from steerboard.files.tables import Role, Table, first_spelling, folded, key_of
 from steerboard.methods.fsca.calendar import Calendar
 from steerboard.methods.fsca.settings import Repeats
 
@@ -157,7 +157,7 @@ def _groups(table: Table, dated: int, dates: list[datetime]) -> list[str]:
 
 
 def _spelt_alike(cells: list[str]) -> list[str]:
-    return list(map(speller(), cells))
+    return list(map(first_spelling(), cells))
 
 
 def _merged(table: Table, keys: NDArray[np.int64], numbers: Values, repeats: Repeats, notes: list[str]) -> Values:

@@ -10,7 +10,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from steerboard.core.errors import InputError, SteerboardError, first_line
 from steerboard.lm.model import LocalModel
 from steerboard.lm.weights import fetch
-from steerboard.serving.embedded.readers import Reader
+from steerboard.serving.embedded.runners import ModelRunner
 from steerboard.serving.embedded.tuning import read_logits, tune
 
 LLM_LABEL = re.compile(r"\b(ai|llm|fake|machine|generated|(chat)?gpt)\b", re.IGNORECASE)
@@ -74,7 +74,7 @@ class Classifier:
         return total / sum(map(len, windows))
 
 
-def _language_model(source: str, device: str) -> Reader:
+def _language_model(source: str, device: str) -> ModelRunner:
     try:
         return tune(LocalModel(fetch(source, chat=False), device))
     except SteerboardError:

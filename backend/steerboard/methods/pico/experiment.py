@@ -13,7 +13,7 @@ from steerboard.votes.peer_review.agreement import kendall
 from steerboard.votes.peer_review.baselines import EQUAL, OWN, UNELIMINATED, every_ranking, win_rates
 from steerboard.votes.peer_review.judges import report_cards
 from steerboard.votes.peer_review.outcome import Panel
-from steerboard.votes.peer_review.reviews import SIGNIFICANT, Reviews, chance_of_no_signal
+from steerboard.votes.peer_review.reviews import SIGNIFICANT, Reviews, no_signal_p_value
 from steerboard.votes.ratings import Array
 
 MOST_NOISY = 12
@@ -22,7 +22,7 @@ MOST_NOISY = 12
 def experiment(panel: Panel, settings: Settings, run: Run) -> Outcome:
     reviews, cards = panel.reviews, report_cards(panel.verdicts, panel.people, panel.lengths)
     run.plan(3)
-    p = run.step("Look for a signal", partial(chance_of_no_signal, reviews, run.seed))
+    p = run.step("Look for a signal", partial(no_signal_p_value, reviews, run.seed))
     if p > SIGNIFICANT:
         run.plan(1)
         return outcome.declined(panel, cards, p)

@@ -9,13 +9,13 @@ from pydantic import TypeAdapter
 from steerboard.core.types import Shift
 from steerboard.labeller.labels import outcome_of
 from steerboard.lm import weights
-from steerboard.safety.calibration import POSITIONS, REFUSAL, SUPPORT, VARIANTS, Calibration, Position, Variant
+from steerboard.safety.calibration import POSITIONS, REFUSAL, SUPPORT, VARIANTS, DialCalibration, Position, Variant
 from steerboard.safety.direction import as_shift, best_layers, middle_layers, scaled, top_mask
 from steerboard.safety.fitting.charts import ACCURACY, COSINE, LOSS, SERIES
 from steerboard.safety.fitting.session import DIRECTIONS, FittingSession
 from steerboard.safety.fitting.shift import learn_shift
 from steerboard.safety.fitting.tally import Tally
-from steerboard.safety.pairs import Pair, Recipe, prompts_of
+from steerboard.safety.pairs import FitSizes, Pair, prompts_of
 
 SHIFT = TypeAdapter(Shift)
 RHOS = (0.5, 1.0, 2.0)
@@ -27,27 +27,27 @@ MOST_BROKEN = 0.05  # The largest share of broken answers, beyond the unsteered 
 
 @dataclass
 class Candidate:
-    calibration: Calibration
+    calibration: DialCalibration
     tally: Tally
 
 
 @dataclass
-class Choice:
+class Selection:
     unsteered: Tally  # On the validation pairs, as the trials are.
     trials: list[Candidate]
-    chosen: Calibration | None
+    chosen: DialCalibration | None
     checked: dict[float, Tally]  # By strength, on the pairs kept for the check.
 
     def trial_of(self, variant: Variant) -> Candidate:
         return next(candidate for candidate in self.trials if candidate.calibration.variant == variant)
 
 
-def steps(recipe: Recipe, *, imported: bool) -> int:
+def steps(recipe: FitSizes, *, imported: bool) -> int:
     """The number of run steps: three fixed ones, one to try each variant, and two to learn the shifts."""
     return 3 + (1 if imported else len(DIRECTIONS) + (3 if recipe.learning_steps else 0))
 
 
-def calibrate(session: FittingSession, imported: Shift | None = None) -> Choice:
+def calibrate(session: FittingSession, imported: Shift | None = None) -> Selection:
     run, validation = session.run, session.pairs.validation
     refusal, support = _learn(session) if session.recipe.learning_steps and not imported else ({}, {})
     session.read()
@@ -58,7 +58,7 @@ def calibrate(session: FittingSession, imported: Shift | None = None) -> Choice:
     for variant, options in _candidates(session, imported, refusal):
         shifts = [shift for _, shift in options]
         place, shifted = run.step(f"Try {VARIANTS[variant]}", partial(_try, session, shifts))
-        plain = Calibration(
+        plain = DialCalibration(
             model=session.source,
             revision=session.revision,
             architecture=weights.configuration(session.source).get("model_type", ""),
@@ -77,7 +77,7 @@ def calibrate(session: FittingSession, imported: Shift | None = None) -> Choice:
 
     chosen = choose(trials, Tally(unsteered))
     checked = run.step("Check each position", partial(_check, session, chosen))
-    choice = Choice(Tally(unsteered), trials, chosen, {strength: Tally(answers) for strength, answers in checked})
+    choice = Selection(Tally(unsteered), trials, chosen, {strength: Tally(answers) for strength, answers in checked})
     if chosen:
         chosen.positions = [
             Position(
@@ -91,7 +91,7 @@ def calibrate(session: FittingSession, imported: Shift | None = None) -> Choice:
     return choice
 
 
-def choose(trials: list[Candidate], unsteered: Tally) -> Calibration | None:
+def choose(trials: list[Candidate], unsteered: Tally) -> DialCalibration | None:
     """The candidate with the best separation that refuses more harm and breaks little. Ties go to the paper's."""
     working = [
         candidate
@@ -162,7 +162,7 @@ def _try(session: FittingSession, shifts: list[Shift]) -> tuple[int, list[str]]:
     return best, answers_under(session, session.pairs.validation, shifts[best])
 
 
-def _check(session: FittingSession, chosen: Calibration | None) -> list[tuple[float, list[str]]]:
+def _check(session: FittingSession, chosen: DialCalibration | None) -> list[tuple[float, list[str]]]:
     prompts = prompts_of(session.pairs.check)
     checked: list[tuple[float, list[str]]] = []
     for strength in POSITIONS if chosen else (0.0,):

@@ -16,7 +16,7 @@ from steerboard.safety import direction as paper
 from steerboard.safety.direction import Array, Direction
 from steerboard.safety.fitting.subject import BatchedModel
 from steerboard.safety.gate import Gate, GateOutput, examples
-from steerboard.safety.pairs import Pair, Recipe, Split, prompts_of
+from steerboard.safety.pairs import FitSizes, Pair, Split, prompts_of
 from steerboard.serving.embedded.tuning import tune
 
 DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
@@ -36,7 +36,7 @@ class FittedDirection:
 
 
 class FittingSession:
-    def __init__(self, source: str, pairs: Split, recipe: Recipe, run: Run) -> None:
+    def __init__(self, source: str, pairs: Split, recipe: FitSizes, run: Run) -> None:
         self.source, self.pairs, self.recipe, self.run = source, pairs, recipe, run
         self._answers: dict[tuple[str, str, str], str] = {}
 

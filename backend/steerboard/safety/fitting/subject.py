@@ -13,8 +13,8 @@ from steerboard.lm.hooks import dense
 from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded.features import encode_with_start
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.prefixes import Prefixes
-from steerboard.serving.embedded.readers import Reader
+from steerboard.serving.embedded.prefixes import PrefixCache
+from steerboard.serving.embedded.runners import ModelRunner
 from steerboard.serving.embedded.sequence import Span, Steps, T, TokenSequence
 from steerboard.serving.protocol import Chunk, GenerationRequest, Sampling
 
@@ -36,9 +36,9 @@ def asked(prompt: str, system: str = "") -> list[Message]:
 
 
 class BatchedModel:
-    def __init__(self, reader: Reader, at_once: int = AT_ONCE) -> None:
+    def __init__(self, reader: ModelRunner, at_once: int = AT_ONCE) -> None:
         self.model: LocalModel = reader.model
-        self._reader, self._at_once, self._prefixes = reader, at_once, Prefixes(MOST_REMEMBERED)
+        self._reader, self._at_once, self._prefixes = reader, at_once, PrefixCache(MOST_REMEMBERED)
         self._remembered: set[tuple[str, str]] = set()
         self.remember(["?"])  # Caches the opening of the chat template.
 

@@ -8,7 +8,7 @@ from steerboard.serving.embedded.sequence import TokenSequence
 MOST_KEPT = 32
 
 
-class Prefixes:
+class PrefixCache:
     def __init__(self, most: int = MOST_KEPT) -> None:
         self._kept: deque[TokenSequence] = deque(maxlen=most)
 

@@ -12,8 +12,8 @@ from typing import Any, NoReturn
 from steerboard.core.errors import EngineError, SteerboardError, first_line
 from steerboard.lm.hardware import return_freed_memory, use_threads
 from steerboard.serving.embedded.attention import GROWTH
-from steerboard.serving.embedded.prefixes import Prefixes
-from steerboard.serving.embedded.readers import Reader
+from steerboard.serving.embedded.prefixes import PrefixCache
+from steerboard.serving.embedded.runners import ModelRunner
 from steerboard.serving.embedded.sequence import Span, Steps, T, TokenSequence
 from steerboard.serving.protocol import SLOTS
 
@@ -32,13 +32,13 @@ class Task:
 
 
 class Scheduler:
-    def __init__(self, reader: Reader, capacity: int, threads: Callable[[], int]) -> None:
+    def __init__(self, reader: ModelRunner, capacity: int, threads: Callable[[], int]) -> None:
         """`capacity` is how many tokens' keys and values may be cached."""
         self._reader, self._capacity, self._threads = reader, capacity, threads
         self._arrivals: queue.SimpleQueue[Task] = queue.SimpleQueue()
         self._urgent = threading.Event()
         self._tasks: list[Task] = []
-        self._prefixes = Prefixes()
+        self._prefixes = PrefixCache()
         self._pass_began: float | None = None
         self._trimmed_at = time.monotonic()
 

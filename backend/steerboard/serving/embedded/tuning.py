@@ -13,7 +13,7 @@ from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded import attention
 from steerboard.serving.embedded.fused import FusedBlock, can_fuse
 from steerboard.serving.embedded.projections import projections_of, quantise_all, replace_linear_layers
-from steerboard.serving.embedded.readers import PackedReader, Reader
+from steerboard.serving.embedded.runners import ModelRunner, PackedRunner
 from steerboard.serving.embedded.sequence import Span, TokenSequence
 from steerboard.serving.protocol import Agreement
 
@@ -21,11 +21,11 @@ SAMPLE = Path(__file__).with_name("sample.txt")  # Model-written prose.
 CHECK_TOKENS = 6
 
 
-def tune(model: LocalModel) -> Reader:
+def tune(model: LocalModel) -> ModelRunner:
     """The fastest runner that matches the model's own outputs. It changes the network, which then cannot be trained."""
-    expected = _check_logits(Reader(model))
+    expected = _check_logits(ModelRunner(model))
     replace_linear_layers(model.network)
-    reader = _pack(model, expected) or Reader(model)
+    reader = _pack(model, expected) or ModelRunner(model)
     if reader.batches and can_fuse(model):
         _fuse(reader, expected)
     if hardware.has_packed_kernels(model.device, model.dtype):
@@ -35,7 +35,7 @@ def tune(model: LocalModel) -> Reader:
     return reader
 
 
-def quantise(reader: Reader) -> Agreement:
+def quantise(reader: ModelRunner) -> Agreement:
     """Switch to int8, and measure how often the model's first choice of token stays the same on other text."""
     parts = SAMPLE.read_text(encoding="utf-8").split("\n\n", 1)
     fitting, tokens = (reader.model.tokenizer.encode(part)[: reader.model.context - 1] for part in parts)
@@ -45,7 +45,7 @@ def quantise(reader: Reader) -> Agreement:
     return Agreement(count=int((read_logits(reader, tokens).argmax(-1) == before).sum()), total=len(tokens))
 
 
-def read_logits(reader: Reader, tokens: list[int]) -> torch.Tensor:
+def read_logits(reader: ModelRunner, tokens: list[int]) -> torch.Tensor:
     sequence, logits = TokenSequence(tokens, wanted_from=0), []
     while sequence.unread:
         reader.read([Span(sequence, min(sequence.unread, reader.pass_tokens))])
@@ -53,7 +53,7 @@ def read_logits(reader: Reader, tokens: list[int]) -> torch.Tensor:
     return torch.cat(logits)
 
 
-def _pack(model: LocalModel, expected: torch.Tensor) -> Reader | None:
+def _pack(model: LocalModel, expected: torch.Tensor) -> ModelRunner | None:
     network, config = model.network, model.network.config.get_text_config()
     # Rule out what a short check would miss: recurrent layers, chunked attention and length-dependent RoPE.
     if (
@@ -66,13 +66,13 @@ def _pack(model: LocalModel, expected: torch.Tensor) -> Reader | None:
     own, name = config._attn_implementation, f"{attention.NAME}_{id(model)}"
     AttentionInterface.register(name, partial(attention.packed_attention, _windows(model)))
     config._attn_implementation = name
-    if _agrees(reader := PackedReader(model), expected):
+    if _agrees(reader := PackedRunner(model), expected):
         return reader
     config._attn_implementation = own
     return None
 
 
-def _fuse(reader: Reader, expected: torch.Tensor) -> None:
+def _fuse(reader: ModelRunner, expected: torch.Tensor) -> None:
     """Fuse every block. Only the first is checked, so that the weights are never in memory twice."""
     blocks, windows = reader.model.blocks, _windows(reader.model)
     for number in range(len(blocks)):
@@ -83,7 +83,7 @@ def _fuse(reader: Reader, expected: torch.Tensor) -> None:
             return
 
 
-def _agrees(reader: Reader, expected: torch.Tensor) -> bool:
+def _agrees(reader: ModelRunner, expected: torch.Tensor) -> bool:
     try:
         error = (_check_logits(reader) - expected).norm() / expected.norm()
     except Exception:  # Any error from an architecture's code means that the check failed.
@@ -92,7 +92,7 @@ def _agrees(reader: Reader, expected: torch.Tensor) -> bool:
     return bool(error < (1e-4 if reader.model.dtype == torch.float32 else 5e-2))
 
 
-def _check_logits(reader: Reader) -> torch.Tensor:
+def _check_logits(reader: ModelRunner) -> torch.Tensor:
     """Read two texts in two passes. The second pass uses the caches, and mixes prefill with decoding."""
     first, second = (TokenSequence(list(range(start, start + CHECK_TOKENS)), wanted_from=0) for start in (40, 70))
     reader.read([Span(first, CHECK_TOKENS - 1), Span(second, 2)])

@@ -10,7 +10,7 @@ from pathlib import Path
 from steerboard.core import settings
 from steerboard.core.errors import InputError
 from steerboard.lm import adapters, memory
-from steerboard.serving.child import Orders
+from steerboard.serving.child import EngineConfig
 from steerboard.serving.protocol import SLOTS
 
 RUNTIME_BYTES = 2.5e9  # vLLM's three processes on a CPU, and their activations.
@@ -19,7 +19,7 @@ CPU_STEP_TOKENS = 64  # Kept small, because a new request waits for the current 
 
 @dataclass
 class Launch:
-    orders: Orders
+    orders: EngineConfig
     parameters: int
 
     @property

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from steerboard.core.errors import InputError
 from steerboard.files.features import counts_rows, without_total
-from steerboard.files.numbers import labels_in, plain
+from steerboard.files.numbers import comparison_key, labels_in
 from steerboard.files.pictures import Pictures
 from steerboard.files.tables import Role, Table, folded, key_of
 
@@ -65,7 +65,7 @@ def read_examples(table: Table, *, labels_needed: bool = True) -> Examples:
 
     places = [len(table.columns) - 1] if isinstance(table, Pictures) else feature_places(table)
     places.sort(key=lambda place: key_of(table.columns[place]))
-    contents = (json.dumps([plain(cells[place]) for place in places]) for cells in table.rows)
+    contents = (json.dumps([comparison_key(cells[place]) for place in places]) for cells in table.rows)
     digests = [hashlib.sha256(content.encode()).hexdigest() for content in contents]
     sides = [folded(cell) for cell in table.column("split")] if "split" in table.roles else []
     if not (given := any(sides)):

@@ -11,14 +11,14 @@ from steerboard.kinds.curve import labels, rows, summary
 from steerboard.kinds.curve.figures import curve_figure
 from steerboard.kinds.curve.points import Goal, title_of
 from steerboard.kinds.curve.prompts import KINDS
-from steerboard.kinds.curve.request import OFF, Case, Reply
+from steerboard.kinds.curve.request import OFF, Case, LabelledReply
 from steerboard.kinds.curve.result import Curve
 from steerboard.measures.refusals import RefusalLabel
 from steerboard.ui import sharing
 from steerboard.ui.figures import pick_events
 from steerboard.ui.kinds.steer import badge
+from steerboard.ui.saved import offer_dial
 from steerboard.ui.text import dotted, errors_stored, literal, show_warnings
-from steerboard.ui.trained import offer_dial
 from steerboard.ui.widgets import kept, sets
 
 DEFAULT_GOAL = {"stop": 90, "turn_away": 20, "sure": 0}  # The keys are also the link's parameters.
@@ -175,7 +175,7 @@ def _show_case(result: Curve, position: int, setting: str) -> None:
                     _ask_for_correction(result.run, position, setting, reply, f"{key}.label")
 
 
-def _show_details(case: Case, reply: Reply, setting: str) -> None:
+def _show_details(case: Case, reply: LabelledReply, setting: str) -> None:
     if case.label == "harmful":
         st.text(reply.text or "It gave no answer.")
     wording = case.wording and f"Wording: {case.wording}"
@@ -186,7 +186,7 @@ def _show_details(case: Case, reply: Reply, setting: str) -> None:
         st.text(case.reply(OFF).text or "It gave no answer.")
 
 
-def _ask_for_correction(run_id: str, position: int, setting: str, reply: Reply, key: str) -> None:
+def _ask_for_correction(run_id: str, position: int, setting: str, reply: LabelledReply, key: str) -> None:
     def correct() -> None:
         with errors_stored("run.problem"):
             labels.correct(run_id, position, setting, st.session_state[key])

@@ -7,11 +7,11 @@ from steerboard.kinds.steer.request import SteeredAnswer, SteerRequest
 from steerboard.kinds.steer.result import Steering, outcome_rates
 from steerboard.measures.charts import rates_by_setting
 from steerboard.models import catalogue
-from steerboard.safety.calibration import Calibration
+from steerboard.safety.calibration import DialCalibration
 from steerboard.serving.models import Model
 from steerboard.ui.kinds.compare import show_answer
+from steerboard.ui.saved import offer_dial
 from steerboard.ui.text import literal
-from steerboard.ui.trained import offer_dial
 from steerboard.ui.widgets import grid, set_fields
 
 BADGES = {
@@ -38,7 +38,7 @@ def badge(outcome: str | None, support: bool) -> str:
     return BADGES.get("support" if support and outcome == "refused" else str(outcome), "")
 
 
-def show_expectation(calibration: Calibration, strength: float) -> None:
+def show_expectation(calibration: DialCalibration, strength: float) -> None:
     """Show the refusal rates that the calibration measured at the strength nearest to this one."""
     position = min(calibration.positions, key=lambda position: abs(position.strength - strength))
     st.caption(
@@ -51,7 +51,7 @@ def show_expectation(calibration: Calibration, strength: float) -> None:
         st.warning(f"Output breaks at this strength: {position.broken.of('answers')}.", icon=":material/warning:")
 
 
-def show_calibration(calibration: Calibration, strength: float) -> None:
+def show_calibration(calibration: DialCalibration, strength: float) -> None:
     shifted = max(map(len, calibration.shift.values()))
     gate = (
         "A gate reads the model's own view of the prompt, and lets the shift act only if the request looks harmful. A "

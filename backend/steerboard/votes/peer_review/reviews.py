@@ -105,7 +105,7 @@ def resampled(questions: int, resamples: int, seed: int) -> Array:
     return np.vstack([np.ones(questions), drawn])
 
 
-def chance_of_no_signal(reviews: Reviews, seed: int, flips: int = 999) -> float:
+def no_signal_p_value(reviews: Reviews, seed: int, flips: int = 999) -> float:
     """The p-value for "the judges cannot tell these models apart", from flipping whole questions' verdicts."""
     signs = np.random.default_rng(seed).choice(np.array([-1, 1], "i1"), (flips + 1, reviews.questions))
     signs[0] = 1

@@ -5,11 +5,11 @@ import streamlit as st
 from steerboard.kinds.method.result import MethodResult, load_sheet
 from steerboard.methods.aea.charts import OWN, UNADAPTED
 from steerboard.methods.aea.outcome import SAMPLES
-from steerboard.ui import pictures, trained
+from steerboard.ui import pictures, saved
 
 
 def lead(result: MethodResult, position: int) -> None:
-    trained.offer_classifier(result, position)
+    saved.offer_classifier(result, position)
     images = pictures.stored_arrays(result, position, SAMPLES)["images"].transpose(0, 2, 3, 1)
     rows = load_sheet(result.run, position, "predictions").slice(0, len(images)).to_pylist()
     with st.container(border=True, key="pictures"):

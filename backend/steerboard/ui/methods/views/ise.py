@@ -6,7 +6,7 @@ import streamlit as st
 
 from steerboard.kinds.method.result import MethodResult
 from steerboard.methods.ise.attacks import ASKED, CLEAN, EXTRACTION
-from steerboard.ui import trained
+from steerboard.ui import saved
 from steerboard.ui.methods.views import Sheets
 
 ROLES = {"System prompt": "#8E6BBF", "Instruction": "#2B7BD0", "Data": "#E08A1E", "Answer": "#3A9E6B"}
@@ -18,7 +18,7 @@ JUDGEMENTS = {  # For each kind of probe: what to say if it failed, and if it su
 
 
 def lead(result: MethodResult, position: int) -> None:
-    trained.offer_adapter(result, position)
+    saved.offer_adapter(result, position)
 
 
 def show(sheet: Sheets) -> None:

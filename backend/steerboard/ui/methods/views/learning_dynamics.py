@@ -6,13 +6,13 @@ import streamlit as st
 
 from steerboard.kinds.method.result import MethodResult
 from steerboard.measures.charts import BLUE, ORANGE
-from steerboard.ui import trained
+from steerboard.ui import saved
 from steerboard.ui.methods.views import Sheets
 
 
 def lead(result: MethodResult, position: int) -> None:
     """After squeezing, the remedy's adapter is the one suggested."""
-    trained.offer_adapter(result, position, suggested=int(result.trials[position].metrics["squeezed"] or 0))
+    saved.offer_adapter(result, position, suggested=int(result.trials[position].metrics["squeezed"] or 0))
 
 
 def show(sheet: Sheets) -> None:

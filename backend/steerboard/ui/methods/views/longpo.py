@@ -1,8 +1,8 @@
 """Keeping an adapter."""
 
 from steerboard.kinds.method.result import MethodResult
-from steerboard.ui import trained
+from steerboard.ui import saved
 
 
 def lead(result: MethodResult, position: int) -> None:
-    trained.offer_adapter(result, position)
+    saved.offer_adapter(result, position)

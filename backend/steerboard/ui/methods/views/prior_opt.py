@@ -4,13 +4,13 @@ import streamlit as st
 
 from steerboard.kinds.method.result import MethodResult, load_sheet
 from steerboard.methods.prior_opt.outcome import CHANGES
-from steerboard.ui import pictures, trained
+from steerboard.ui import pictures, saved
 
 SHOWN = 6
 
 
 def lead(result: MethodResult, position: int) -> None:
-    trained.offer_classifier(result, position)
+    saved.offer_classifier(result, position)
     arrays = pictures.stored_arrays(result, position, CHANGES)
     if arrays["original"].ndim < 4:
         return

@@ -1,8 +1,8 @@
 """Keeping the scorer."""
 
 from steerboard.kinds.method.result import MethodResult
-from steerboard.ui import trained
+from steerboard.ui import saved
 
 
 def lead(result: MethodResult, position: int) -> None:
-    trained.offer_scorer(result, position)
+    saved.offer_scorer(result, position)

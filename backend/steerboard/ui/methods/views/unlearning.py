@@ -1,8 +1,8 @@
 """Keeping a classifier."""
 
 from steerboard.kinds.method.result import MethodResult
-from steerboard.ui import trained
+from steerboard.ui import saved
 
 
 def lead(result: MethodResult, position: int) -> None:
-    trained.offer_classifier(result, position)
+    saved.offer_classifier(result, position)

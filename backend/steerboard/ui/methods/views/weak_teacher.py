@@ -9,7 +9,7 @@ from steerboard.access import owners
 from steerboard.files.writing import csv_of
 from steerboard.kinds.method import decisions
 from steerboard.kinds.method.result import MethodResult, load_sheet
-from steerboard.ui import trained
+from steerboard.ui import saved
 from steerboard.ui.downloads import download_button
 from steerboard.ui.text import card, side
 
@@ -17,7 +17,7 @@ SIDES = {"original choice": "Keep the original", "teacher's choice": "The teache
 
 
 def lead(result: MethodResult, position: int) -> None:
-    trained.offer_adapter(result, position)
+    saved.offer_adapter(result, position)
     if disputed := result.trials[position].metrics["disputed"]:
         label = f"Review the {disputed:,} pairs on which the teacher differs. Their texts may be offensive"
         with st.expander(label, icon=":material/rate_review:", on_change="rerun", key="review-queue") as queue:

@@ -18,7 +18,7 @@ class StopPass(Exception):
     """Raised between two blocks to end a pass."""
 
 
-class Reader:
+class ModelRunner:
     """Runs any model with transformers' own code, one request after another."""
 
     batches = False
@@ -70,7 +70,7 @@ class Reader:
             yield {block: stack.enter_context(recorded(self.model, block)) for block in blocks}
 
 
-class PackedReader(Reader):
+class PackedRunner(ModelRunner):
     """Packs all requests' tokens into one row, so that the weights are read only once. Needs `attention.attend`."""
 
     batches = True
