@@ -6,33 +6,8 @@ from pathlib import Path
 
 from benchmarks.machine import scratch_home
 from benchmarks.trials import measure
-from steerboard.core import settings
-from steerboard.files.tables import Table, open_table
 from steerboard.files.writing import csv_of
-from steerboard.methods.contract import Inputs
-from steerboard.methods.fsca import backtests, material, simple
-from steerboard.methods.fsca.series import ROLES
-from steerboard.methods.fsca.settings import Settings
-
-ROWS, HORIZON = 14_400, 96  # The rows that published figures use.
-
-
-def ett(name: str) -> Table:
-    path = settings.data_folder() / "ett" / f"{name}.csv.gz"
-    return open_table(path.name, path.read_bytes(), ROLES).part(range(ROWS))
-
-
-def simple_errors(name: str) -> dict[str, float]:
-    read = material.read(Inputs({"history": [ett(name)]}), Settings.model_validate({"horizon": HORIZON}))
-    series = read.series
-    validation, test = (
-        backtests.origins_in(series, start, end, HORIZON, read.season, ROWS)
-        for start, end in ((series.training_end, series.test_start), (series.test_start, ROWS))
-    )
-    return {
-        way: backtests.squared_errors(backtests.misses(series, test, forecast(test))).mean()
-        for way, forecast in simple.forecasters(read, validation).items()
-    }
+from tests.support.ett import HORIZON, ett, simple_errors
 
 
 def main() -> None:

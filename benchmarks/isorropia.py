@@ -11,7 +11,6 @@ from typing import TypeVar
 import pandas as pd
 
 import steerboard
-from benchmarks.assignment import assignment_model, optimum, ranks_of
 from benchmarks.machine import scratch_home
 from steerboard import runs
 from steerboard.core import settings
@@ -21,6 +20,7 @@ from steerboard.kinds.method.result import load_sheet
 from steerboard.methods.isorropia.example import example_tables, preference_lists
 from steerboard.methods.isorropia.rotations import Ranks, lattice_of
 from steerboard.methods.isorropia.search import isorropia
+from tests.support.assignment import assignment_model, optimum, ranks_of
 
 T = TypeVar("T")
 

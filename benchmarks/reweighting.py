@@ -1,34 +1,15 @@
 """SR-WDRO's reweighting beside a cone solver's: `python -m benchmarks.reweighting`."""
 
-import math
 import time
-from collections.abc import Callable
 from functools import partial
 from statistics import median
 
-import cvxpy
 import numpy as np
-from numpy.typing import NDArray
 
 from steerboard.methods.sr_wdro.reweighting import worst_weights
+from tests.support.cone import Solver, cone_solver
 
 GAMMA, BATCH, BATCHES = 0.1, 128, 200
-Solver = Callable[[NDArray[np.float64]], NDArray[np.float64]]
-
-
-def cone_solver(count: int, gamma: float) -> Solver:
-    """Compiled once, so that only its solving is timed."""
-    losses, weights = cvxpy.Parameter(count), cvxpy.Variable(count)
-    limits = [cvxpy.sum(weights) == 1, cvxpy.sum(cvxpy.log(weights)) / count >= -gamma - math.log(count)]
-    problem = cvxpy.Problem(cvxpy.Maximize(losses @ weights), limits)
-
-    def solve(values: NDArray[np.float64]) -> NDArray[np.float64]:
-        losses.value = values
-        problem.solve(solver="CLARABEL")
-        return weights.value
-
-    solve(np.arange(count, dtype=float))
-    return solve
 
 
 def main() -> None:

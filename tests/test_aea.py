@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from steerboard.core.errors import InputError
-from steerboard.methods.aea import charts, losses
+from steerboard.methods.aea import losses, outcome
 from steerboard.methods.aea.adapter import Adapter
 from steerboard.methods.aea.corruptions import corrupted
+from steerboard.methods.aea.data import Corruption, Settings
 from steerboard.methods.aea.outcome import ADAPTED, SOURCE
-from steerboard.methods.aea.settings import Corruption, Settings
 from steerboard.training.classifiers.blueprint import Blueprint
 from steerboard.training.classifiers.networks import Classifier
 from tests.support import methods
@@ -74,7 +74,7 @@ def test_a_table_or_a_stream_with_no_classifier_is_refused():
 @pytest.mark.slow
 def test_labels_change_no_prediction_and_a_stream_needs_none():
     first = methods.run(NAME, CLEAN, notebook := methods.Notebook(), **SMALL, corruption="low contrast")
-    assert first.metrics[f"accuracy/{charts.OWN}"] > 0.9 and not first.warnings
+    assert first.metrics[f"accuracy/{outcome.OWN}"] > 0.9 and not first.warnings
     assert Classifier.load(notebook.files[ADAPTED]).dump() != notebook.files[SOURCE]
 
     def followed(folder, **changes):
@@ -85,7 +85,7 @@ def test_labels_change_no_prediction_and_a_stream_needs_none():
         return methods.run(NAME, more=more, **SMALL, **changes)
 
     bare, mislabelled = followed(lambda n: "camera"), followed(lambda n: ("dark", "light")[n % 3 > 0])
-    assert bare.sheets["predictions"].columns[charts.OWN] == mislabelled.sheets["predictions"].columns[charts.OWN]
+    assert bare.sheets["predictions"].columns[outcome.OWN] == mislabelled.sheets["predictions"].columns[outcome.OWN]
     assert (bare.scores, "nobody can tell" in bare.verdict, len(mislabelled.scores)) == ([], True, 6)
     assert "sorted by class" in " ".join(followed(lambda n: "camera", shuffle=False).warnings)
     assert "may have collapsed" in " ".join(followed(lambda n: "camera", rate=1, alignment=100).warnings)

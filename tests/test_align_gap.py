@@ -9,13 +9,12 @@ import torch
 
 from steerboard import InputError
 from steerboard.files.writing import csv_of
-from steerboard.methods.align_gap import charts, curriculum, reward
+from steerboard.methods.align_gap import curriculum, outcome, reward
 from steerboard.methods.align_gap.agents import Agent
-from steerboard.methods.align_gap.episodes import Episode, rows_of
-from steerboard.methods.align_gap.outcome import outcome
+from steerboard.methods.align_gap.outcome import summarise
 from steerboard.methods.align_gap.reward import RewardModel, Steps, style_reward
 from steerboard.methods.align_gap.simulator import environment, play
-from steerboard.methods.align_gap.worlds import WORLDS, lane_reward, next_lane
+from steerboard.methods.align_gap.worlds import WORLDS, Episode, lane_reward, next_lane, rows_of
 from tests.support import methods
 
 LANES = WORLDS["lanes"]
@@ -167,7 +166,7 @@ def test_a_trifling_move_is_not_called_closer_and_a_better_baseline_is_named(lan
         [first, *_] = played(LANES, 0.75)
         return [first._replace(states=np.full(first.states.shape, lane))] * 3
 
-    agents = {charts.OWN: episodes(lane), "Cloning": episodes(3), charts.BEFORE: episodes(0)}
+    agents = {outcome.OWN: episodes(lane), "Cloning": episodes(3), outcome.BEFORE: episodes(0)}
     shown = SimpleNamespace(episodes=episodes(3), simulated=False, warnings=[])
-    found = outcome(LANES, shown, agents, 1, 1)
+    found = summarise(LANES, shown, agents, 1, 1)
     assert (said in found.verdict, found.notes[0].startswith("“Cloning” came closer, to 0.00")) == (True, True)

@@ -6,11 +6,12 @@ import torch
 
 from steerboard.core import settings as environment
 from steerboard.core.errors import InputError
-from steerboard.methods.fsca import backtests, charts, graphs
+from steerboard.methods.fsca import backtests, graphs, outcome
 from steerboard.methods.fsca.experiment import ABLATIONS
 from steerboard.methods.fsca.network import Backbone, Network, Recipe
-from steerboard.methods.fsca.outcome import HIGH, LOW, Tried, outcome
+from steerboard.methods.fsca.outcome import HIGH, LOW, Backtest, summarise
 from tests.support import methods
+from tests.support.ett import simple_errors
 from tests.support.vision import FORECASTING, build_gpt2, csv, daily
 
 NAME, TABLE = "fsca", {"sales.csv": csv(daily(1_000))}
@@ -36,8 +37,6 @@ def test_the_graphs_are_the_briefs():
 @pytest.mark.skipif(not (environment.data_folder() / "ett").is_dir(), reason="It needs the ETT data.")
 @pytest.mark.parametrize(("name", "errors"), [("ETTh1", [1.2944, 0.5122, 0.4025]), ("ETTh2", [0.4317, 0.3905, 0.3549])])
 def test_the_simple_forecasts_reproduce_the_briefs_figures(name, errors):
-    from benchmarks.fsca import simple_errors
-
     assert list(simple_errors(name).values())[:3] == pytest.approx(errors, abs=5e-5)
 
 
@@ -48,20 +47,20 @@ def test_backtests_start_at_every_hour_and_a_horizon_too_long_is_refused():
         methods.read(NAME, TABLE, horizon=197)
 
 
-@pytest.mark.parametrize(("size", "chosen"), [(0.5, charts.OWN), (0.999, charts.LAST_VALUE), (2, charts.LAST_VALUE)])
+@pytest.mark.parametrize(("size", "chosen"), [(0.5, outcome.OWN), (0.999, outcome.LAST_VALUE), (2, outcome.LAST_VALUE)])
 def test_the_simple_forecast_is_recommended_unless_it_clearly_loses(size, chosen):
-    (material, settings), chance = methods.read(NAME, TABLE), np.random.default_rng(0)
-    own, plain = (Tried(*chance.normal(0, each, (2, 180, 1, 14)), np.full((1, 14), each)) for each in (size, 1))
-    found = outcome(material, settings, np.arange(800, 980), {charts.OWN: own}, {charts.LAST_VALUE: plain})
+    (data, settings), rng = methods.read(NAME, TABLE), np.random.default_rng(0)
+    own, plain = (Backtest(*rng.normal(0, each, (2, 180, 1, 14)), np.full((1, 14), each)) for each in (size, 1))
+    found = summarise(data, settings, np.arange(800, 980), {outcome.OWN: own}, {outcome.LAST_VALUE: plain})
     assert found.sheets["forecast"].columns["Forecast"] == found.sheets["forecast"].columns[chosen]
     assert f"forecast “{chosen}”" in found.verdict and found.metrics["coverage"] == pytest.approx(0.95, abs=0.02)
 
 
 @pytest.mark.slow
 def test_the_network_follows_its_inputs_scale_and_looks_only_backwards(gpt2):
-    material, settings = methods.read(NAME, TABLE, context=512, horizon=7, graphs=3, coarse_weight=0)
-    material.context, material.patch = 512, 48
-    network, past = Network(Backbone(gpt2, 2), material, settings, Recipe()).eval(), torch.randn(3, 512)
+    data, settings = methods.read(NAME, TABLE, context=512, horizon=7, graphs=3, coarse_weight=0)
+    data.context, data.patch = 512, 48
+    network, past = Network(Backbone(gpt2, 2), data, settings, Recipe()).eval(), torch.randn(3, 512)
     assert network.sizes[::2] == [5, 6] and network.depths == {0, 1, 2}
     forecast = network(past)
     torch.testing.assert_close(network(3 * past[:1] + 5), 3 * forecast[:1] + 5, atol=1e-3, rtol=0)
@@ -91,6 +90,6 @@ def test_a_forecast_holds_the_truth_and_test_dates_train_nothing(gpt2):
     forecast, truth = found.sheets["forecast"].columns, 50 + 5 * (np.arange(1_000, 1_014) % 7)
     assert forecast["Date"][0] == "2026-09-27" and forecast["Forecast"] == pytest.approx(truth, abs=1.5)
     assert np.subtract(forecast[HIGH], forecast[LOW]) == pytest.approx(np.full(14, 4.2), abs=0.9)
-    assert {charts.FEW_SHOT, charts.TRANSFER, *ABLATIONS} < {score.name for score in found.scores}
+    assert {outcome.FEW_SHOT, outcome.TRANSFER, *ABLATIONS} < {score.name for score in found.scores}
     run(rows[:800] + [[date, "999"] for date, _ in rows[800:]], second)
     assert first.points == second.points

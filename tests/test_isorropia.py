@@ -7,7 +7,6 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from benchmarks.assignment import assignment_model, optimum, ranks_of
 from steerboard import InputError
 from steerboard.core import settings
 from steerboard.methods.isorropia import search
@@ -23,6 +22,7 @@ from steerboard.methods.isorropia.rotations import (
     partner_ranks,
 )
 from tests.support import methods
+from tests.support.assignment import assignment_model, optimum, ranks_of
 
 
 def market(people, seed, tastes="random"):
@@ -31,11 +31,11 @@ def market(people, seed, tastes="random"):
 
 def uneven(seed, size_a, size_b):
     """With gaps, and with tastes opposed enough to leave a choice."""
-    random = np.random.default_rng(seed)
-    liking = random.random((size_a, size_b))
-    a, b = ranks_of(liking.argsort()), ranks_of((0.3 * random.random((size_b, size_a)) - liking.T).argsort())
+    rng = np.random.default_rng(seed)
+    liking = rng.random((size_a, size_b))
+    a, b = ranks_of(liking.argsort()), ranks_of((0.3 * rng.random((size_b, size_a)) - liking.T).argsort())
     return tuple(
-        np.where(ranks <= random.integers(len(ranks.T) - 2, len(ranks.T) + 2, (len(ranks), 1)), ranks, NEVER)
+        np.where(ranks <= rng.integers(len(ranks.T) - 2, len(ranks.T) + 2, (len(ranks), 1)), ranks, NEVER)
         for ranks in (a, b)
     )
 
@@ -75,11 +75,11 @@ def test_the_search_equals_enumeration_and_its_pairing_is_stable_from_either_sid
 
 def test_the_search_equals_enumeration_where_a_greedy_walk_does_not():
     """Any order of rotations is some market's, and sparse ones with uneven weights are the hard ones."""
-    random, missed = np.random.default_rng(0), 0
+    rng, missed = np.random.default_rng(0), 0
     for _ in range(400):
-        parents = [{p for p in range(r) if random.random() < 0.15} for r in range(10)]
-        rotations = [Rotation([], *random.integers(1, 40, 2).tolist(), each) for each in parents]
-        lattice = Lattice([], [], Costs(400, int(random.integers(400, 800))), rotations)
+        parents = [{p for p in range(r) if rng.random() < 0.15} for r in range(10)]
+        rotations = [Rotation([], *rng.integers(1, 40, 2).tolist(), each) for each in parents]
+        lattice = Lattice([], [], Costs(400, int(rng.integers(400, 800))), rotations)
         best = search.isorropia(lattice)
         assert (best.costs, best.costs.balance) == (lattice.costs(best.chosen), best.floor)
         assert all(parents[r] <= set(members(best.chosen)) for r in members(best.chosen))

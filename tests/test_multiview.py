@@ -24,11 +24,11 @@ def one_thread():
 
 def tables(rows=60):
     """Four classes. Each view knows one of their two bits, so neither can pass 50% alone."""
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     files = {"left.csv": "id,left_a,left_b\n", "right.csv": "id,right_a,right_b\n", "labels.csv": "id,label\n"}
     for row in range(rows):
         for name, bit in (("left.csv", row % 2), ("right.csv", row // 2 % 2)):
-            files[name] += f"r{row},{bit + 0.05 * random.normal():.3f},{bit + 0.05 * random.normal():.3f}\n"
+            files[name] += f"r{row},{bit + 0.05 * rng.normal():.3f},{bit + 0.05 * rng.normal():.3f}\n"
         files["labels.csv"] += f"r{row},{'abcd'[row % 4] if row > 1 else ''}\n"
     return files
 
@@ -106,7 +106,7 @@ def test_test_rows_change_nothing_that_is_fitted_and_a_row_reads_alike_in_any_ba
     assert first.to_bytes() == second.to_bytes()
 
     features = [view.values for view in rows.views]
-    assert first.read([values[50:51] for values in features]).margins == first.read(features).margins[50:51]
+    assert first.predict([values[50:51] for values in features]).margins == first.predict(features).margins[50:51]
     # The arrays' embedding is the network's: it has the centres that torch found.
     own = first.embed([values[2:40] for values in features])[np.array(rows.labels[2:40]) == "a"]
     np.testing.assert_allclose(own.mean(0), first.arrays["centres"][0], atol=1e-5)

@@ -10,7 +10,7 @@ import torch
 from scipy.special import poch
 
 from steerboard.core.errors import InputError
-from steerboard.methods.prior_opt import charts, search, whitebox
+from steerboard.methods.prior_opt import outcome, search, whitebox
 from steerboard.methods.prior_opt.outcome import CHANGES, CLASSIFIER, median
 from steerboard.methods.prior_opt.rays import Goal, Oracle, unit
 from steerboard.training.classifiers.networks import Classifier
@@ -65,12 +65,12 @@ def test_with_no_prior_it_is_sign_opt_and_a_constant_classifier_ends_the_search(
 
 
 def test_the_estimators_have_the_briefs_expected_cosines():
-    dimensions, probes, alike, chance = 256, 20, 0.3, torch.Generator().manual_seed(0)
+    dimensions, probes, alike, rng = 256, 20, 0.3, torch.Generator().manual_seed(0)
     true, other = torch.eye(dimensions, dtype=torch.float64)[:2]
     prior = alike * true + (1 - alike**2) ** 0.5 * other
 
     def cosines(estimator, priors):
-        bases = (search.basis_of(priors, probes, dimensions, chance) for _ in range(1_000))
+        bases = (search.basis_of(priors, probes, dimensions, rng) for _ in range(1_000))
         found = (estimator(own, len(priors), lambda rows: (rows @ true).sign(), true.dot) for own in bases)
         return np.array([unit(own) @ true for own in found])
 
@@ -109,5 +109,5 @@ def test_each_saved_change_is_valid_and_flips_the_saved_classifier(file, target)
         old != new == (target or new) for old, new in zip(examples["Class"], examples["Flipped to"], strict=True)
     )
     lengths = np.linalg.norm((changes["changed"] - changes["original"]).reshape(6, -1), axis=1)
-    assert lengths == pytest.approx(examples[charts.OWN], abs=1e-3)
+    assert lengths == pytest.approx(examples[outcome.OWN], abs=1e-3)
     assert low <= changes["changed"].min() <= changes["changed"].max() <= high

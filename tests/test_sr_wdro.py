@@ -8,7 +8,7 @@ import torch
 from scipy.optimize import minimize_scalar
 
 from steerboard.core.errors import InputError
-from steerboard.methods.sr_wdro import charts
+from steerboard.methods.sr_wdro import outcome
 from steerboard.methods.sr_wdro.experiment import RECIPES, Study
 from steerboard.methods.sr_wdro.learner import Learner
 from steerboard.methods.sr_wdro.perturbation import Ball
@@ -47,7 +47,7 @@ def test_a_small_gamma_adds_a_share_of_the_deviation():
 
 @pytest.mark.slow
 def test_the_root_equals_a_cone_solver():
-    from benchmarks.reweighting import cone_solver
+    from tests.support.cone import cone_solver
 
     assert worst_weights(LOSSES, 0.1) == pytest.approx(cone_solver(128, 0.1)(LOSSES), abs=1e-4)
 
@@ -61,16 +61,16 @@ def test_pgd_reaches_a_linear_models_worst_margin_and_a_soft_pull_goes_beyond():
 
 
 def test_with_no_gamma_it_is_pgd_and_with_no_epsilon_ordinary_training():
-    def trained(way, epsilon=0.1, **changes):
-        material, settings = methods.read(NAME, {"rows.csv": noise_table()}, training_epochs=1, **changes)
-        study = Study(material, settings, methods.Notebook())
+    def trained(arm, epsilon=0.1, **changes):
+        data, settings = methods.read(NAME, {"rows.csv": noise_table()}, training_epochs=1, **changes)
+        study = Study(data, settings, methods.Notebook())
         ball, classifier = Ball(epsilon, study.ball.movable, study.ball.limits), copy.deepcopy(study.start)
-        assert Learner(classifier, RECIPES[way], ball, settings, 0.03, 0).epoch(*study.training)
+        assert Learner(classifier, RECIPES[arm], ball, settings, 0.03, 0).epoch(*study.training)
         return torch.nn.utils.parameters_to_vector(classifier.parameters())
 
-    pgd = trained(charts.PGD)
-    assert torch.equal(trained(charts.OWN, gamma=0), pgd) and not torch.equal(trained(charts.OWN), pgd)
-    assert torch.equal(trained(charts.OWN, 0, gamma=0), trained(charts.ORDINARY))
+    pgd = trained(outcome.PGD)
+    assert torch.equal(trained(outcome.OWN, gamma=0), pgd) and not torch.equal(trained(outcome.OWN), pgd)
+    assert torch.equal(trained(outcome.OWN, 0, gamma=0), trained(outcome.ORDINARY))
 
 
 def test_an_epsilon_that_greys_out_an_image_is_refused():
@@ -81,10 +81,10 @@ def test_an_epsilon_that_greys_out_an_image_is_refused():
 @pytest.mark.slow
 @pytest.mark.parametrize("loss", ["cross-entropy", "TRADES"])
 def test_robust_training_drops_features_that_an_attack_can_turn(loss):
-    chance, signs = np.random.default_rng(0), np.arange(600) % 2 * 2 - 1
-    sturdy, frail = signs * chance.choice([1, -1], 600, p=[0.9, 0.1]), chance.normal(0.4 * signs, 1, (40, 600))
+    rng, signs = np.random.default_rng(0), np.arange(600) % 2 * 2 - 1
+    sturdy, frail = signs * rng.choice([1, -1], 600, p=[0.9, 0.1]), rng.normal(0.4 * signs, 1, (40, 600))
     rows = np.vstack([signs, sturdy, frail]).T.round(3).astype(str)
     table = {"rows.csv": "\n".join(map(",".join, [["label", *(f"x{n}" for n in range(41))], *rows]))}
     found = methods.run(NAME, table, epsilon=0.6, training_epochs=15, attack_steps=3, loss=loss, gamma=0.01).metrics
-    assert found[f"robust_accuracy/{charts.OWN}"] > found[f"robust_accuracy/{charts.ORDINARY}"] + 0.15
-    assert found[f"clean_accuracy/{charts.ORDINARY}"] > 0.95
+    assert found[f"robust_accuracy/{outcome.OWN}"] > found[f"robust_accuracy/{outcome.ORDINARY}"] + 0.15
+    assert found[f"clean_accuracy/{outcome.ORDINARY}"] > 0.95

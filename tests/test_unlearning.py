@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 
 import steerboard
 from steerboard import InputError, runs
-from steerboard.methods.unlearning import audit, charts, game
+from steerboard.methods.unlearning import audit, game, outcome
 from steerboard.methods.unlearning.experiment import Study
 from steerboard.training.classifiers.blueprint import CLASSIFIERS
 from steerboard.training.classifiers.networks import Classifier
@@ -21,20 +21,20 @@ MEMBERS = torch.tensor([1.0, -1.0], dtype=torch.float64).repeat_interleave(40)
 
 
 def audit_rows():
-    chance = torch.Generator().manual_seed(0)
+    rng = torch.Generator().manual_seed(0)
     targets = torch.arange(80) % 2
-    logits = torch.randn(80, 3, generator=chance, dtype=torch.float64) + (MEMBERS > 0)[:, None] * torch.eye(3)[targets]
-    return logits, targets, chance
+    logits = torch.randn(80, 3, generator=rng, dtype=torch.float64) + (MEMBERS > 0)[:, None] * torch.eye(3)[targets]
+    return logits, targets, rng
 
 
 @pytest.mark.parametrize("name", game.AUDITORS)
 def test_the_implicit_gradient_matches_finite_differences_unless_the_auditor_is_detached(name):
-    (logits, targets, chance), auditor = audit_rows(), game.AUDITORS[name]
-    parts = list(game.splits(MEMBERS, targets, chance))
+    (logits, targets, rng), auditor = audit_rows(), game.AUDITORS[name]
+    parts = list(game.splits(MEMBERS, targets, rng))
 
     def error(own):
         return game.gradient_error(
-            lambda at: game.utility(game.features(at, targets), MEMBERS, parts, own), logits, chance
+            lambda at: game.utility(game.features(at, targets), MEMBERS, parts, own), logits, rng
         )
 
     assert error(auditor) < 1e-4 < 1e-2 < error(lambda rows, members: auditor(rows, members).detach())
@@ -61,12 +61,12 @@ def test_the_membership_test_guesses_on_one_distribution_and_separates_two():
 
 
 def test_alpha_0_is_fine_tuning_and_no_test_row_is_handed_over():
-    def after(way, **changes):
+    def after(arm, **changes):
         study = Study(*methods.read(NAME, TABLE, **SMALL, **changes), methods.Notebook())
-        study.train(charts.ORIGINAL)
+        study.train(outcome.ORIGINAL)
         study.inputs[study.test] = torch.nan
-        getattr(unlearner := study.unlearner(), way)()
-        parts = np.r_[study.material.retained, study.material.forgotten, study.played, study.validation, study.test]
+        getattr(unlearner := study.unlearner(), arm)()
+        parts = np.r_[study.data.retained, study.data.forgotten, study.played, study.validation, study.test]
         assert (sorted(parts), len(unlearner.retained[1])) == (list(range(300)), 90)
         return torch.nn.utils.parameters_to_vector(unlearner.classifier.parameters())
 
@@ -100,7 +100,7 @@ def test_the_impossible_is_refused_before_it_starts(content, changes, said):
 def test_a_memorising_network_leaks_and_the_run_resumes_to_the_same_result():
     found = methods.run(NAME, TABLE, whole := methods.Notebook(), training_epochs=60, epochs=5)
     assert found.verdict.startswith("The original leaks") and "legal duty" in found.warnings[0]
-    assert found.metrics[f"membership/{charts.ORIGINAL}"] > 0.7 > found.metrics[f"membership/{charts.RETRAINED}"]
+    assert found.metrics[f"membership/{outcome.ORIGINAL}"] > 0.7 > found.metrics[f"membership/{outcome.RETRAINED}"]
     assert found.metrics["gradient_error"] < 1e-4
     cut = methods.Notebook(0, dict(list(whole.steps.items())[:3]), whole.files)
     assert methods.run(NAME, TABLE, cut, training_epochs=60, epochs=5).scores == found.scores
@@ -112,7 +112,7 @@ def test_mixed_images_train_the_built_in_network_or_a_hugging_face_one(tmp_path)
 
     file = {"shades.zip": zipped(pictures() | {"train/dark/torn.png": b"\x89PNG"})}
     found = methods.run(NAME, file, **SMALL | {"training_epochs": 25})
-    assert (found.metrics[f"test_accuracy/{charts.ORIGINAL}"], "no clear leak" in found.verdict) == (1, True)
+    assert (found.metrics[f"test_accuracy/{outcome.ORIGINAL}"], "no clear leak" in found.verdict) == (1, True)
     assert "no readable images: 1 (train/dark/torn.png)" in " ".join(found.warnings)
 
     config = ResNetConfig(
@@ -134,6 +134,6 @@ def test_a_saved_classifier_outlives_its_run_and_starts_another(command):
     steerboard.save_classifier("Noise", first.run, file="classifier-original.safetensors")
     runs.delete(first.run)
     assert "Noise: Original classifier. It sorts 20 columns into 3 classes." in command("classifiers", "list").stdout
-    again, name = methods.run(NAME, TABLE, **SMALL, saved="Noise"), f"auc/{charts.ORIGINAL}"
+    again, name = methods.run(NAME, TABLE, **SMALL, saved="Noise"), f"auc/{outcome.ORIGINAL}"
     assert again.metrics[name] == pytest.approx(first.metrics[name])
     assert (command("classifiers", "remove", "Noise").returncode, CLASSIFIERS.all()) == (0, [])

@@ -8,8 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from steerboard.kinds.method.cards import example_file
-from steerboard.methods.maskembed.material import example
-from steerboard.methods.maskembed.settings import Settings
+from steerboard.methods.maskembed.data import Settings, example
 from tests.browser.test_alignment import save
 from tests.browser.test_defence import filled
 from tests.browser.test_methods import downloaded, result

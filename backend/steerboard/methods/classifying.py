@@ -1,15 +1,18 @@
-"""What the methods on the classifier kit share: how one is chosen, and how it is first trained."""
+"""What the methods that train a classifier share: its settings, where it comes from, and its first training."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
 
 from steerboard.core.errors import InputError
+from steerboard.files.pictures import Pictures, table_or_pictures
+from steerboard.files.tables import Role
 from steerboard.methods import contract
 from steerboard.methods.contract import RARE, Chart, Input, Inputs, Run, SavedName, Weights
 from steerboard.training.classifiers.blueprint import Blueprint, saved_file
 from steerboard.training.classifiers.data import Examples, feature_places
-from steerboard.training.classifiers.origin import Origin
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -42,6 +45,66 @@ class Settings(contract.Settings):
         return self
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where a run's classifier comes from: a file, a Hugging Face model, or neither, if one is to be trained."""
+
+    content: bytes | None = None  # A classifier's file.
+    source: str = ""  # A Hugging Face model's id or folder.
+    side: int = 32  # The image size of a new built-in network.
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.content or self.source)
+
+    def check(self, examples: Examples, rows: Sequence[int]) -> Blueprint | None:
+        """Refuse examples that the classifier cannot read, and return its blueprint. A new one is scaled on `rows`.
+
+        A Hugging Face model gives None, since it would have to be downloaded first.
+        """
+        if self.source and not isinstance(examples.table, Pictures):
+            raise InputError("A Hugging Face model reads images here. For a table, leave it blank.")
+        if self.source:
+            return None
+        blueprint = (
+            Blueprint.of(self.content, "The file") if self.content else Blueprint.fitted(examples, rows, self.side)
+        )
+        blueprint.check(examples)
+        return blueprint
+
+    def open(self, examples: Examples, rows: Sequence[int], seed: int) -> tuple["Classifier", bool]:
+        """Return the network, and whether it is already trained. A model that lacks the labels gets a new head."""
+        from steerboard.training.classifiers.networks import Classifier
+
+        if self.content:
+            return Classifier.load(self.content), True
+        if not self.source:
+            return Classifier(Blueprint.fitted(examples, rows, self.side), seed), False
+        if (pretrained := Classifier.pretrained(self.source)).blueprint.knows(examples) or not examples.labelled:
+            return pretrained, True
+        return Classifier.pretrained(self.source, sorted(set(examples.labels)), seed), False
+
+
+@dataclass
+class Data:
+    examples: Examples
+    origin: Origin
+
+    def warnings(self, blueprint: Blueprint) -> list[str]:
+        """What was left out of the examples: rows when they were read, and columns by a classifier made here."""
+        table, used = self.examples.table, {column.name for column in blueprint.columns}
+        warnings = list(self.examples.notes)
+        if used and self.origin.is_blank:
+            unused = [table.columns[place] for place in feature_places(table) if table.columns[place] not in used]
+            if unused:
+                warnings.append(f"Columns left out as free text, or as never varying: {', '.join(unused[:12])}.")
+        return warnings
+
+
+def examples_input(help: str, roles: tuple[Role, ...]) -> Input:
+    return Input("data", "Examples", help, roles, reader=table_or_pictures)
+
+
 def origin_of(inputs: Inputs, settings: Settings) -> Origin:
     if (files := inputs.files.get(CLASSIFIER.name, [])) and (settings.saved or settings.network):
         raise InputError("Give one classifier: a file, a saved one or a Hugging Face model.")
@@ -50,19 +113,10 @@ def origin_of(inputs: Inputs, settings: Settings) -> Origin:
 
 
 def train(classifier: "Classifier", name: str, rows: tuple["Tensor", "Tensor"], epochs: int, run: Run) -> "Classifier":
-    def report(epoch: int, loss: float) -> None:
-        run.report(TRAINING, name, epoch, loss)
-        run.advance(epoch / epochs)
-
+    """Train on the run's device, and chart the loss as the series `name`."""
     if (count := len(rows[1])) < FEWEST_TRAINED:
         raise InputError(f"To train a classifier takes {FEWEST_TRAINED} labelled training examples, not {count}.")
-    return classifier.fit(*rows, epochs, run.seed, report)
-
-
-def unused_columns(examples: Examples, blueprint: Blueprint, origin: Origin) -> list[str]:
-    """A warning, if a classifier that was made here leaves any out."""
-    table, read = examples.table, {column.name for column in blueprint.columns}
-    if not (read and origin.is_blank):
-        return []
-    unused = [table.columns[place] for place in feature_places(table) if table.columns[place] not in read]
-    return [f"Columns left out as free text, or as never varying: {', '.join(unused[:12])}."] * bool(unused)
+    for epoch, loss in enumerate(classifier.placed(run.gpus).train_epochs(*rows, epochs, run.seed), start=1):
+        run.report(TRAINING, name, epoch, loss)
+        run.advance(epoch / epochs)
+    return classifier

@@ -1,22 +1,14 @@
 """Adaptive Energy Alignment for Accelerating Test-Time Adaptation. Choi et al., ICLR 2025.
 
-Shifted inputs have a higher energy than familiar ones. After answering each batch, the classifier takes one step
-(`adapter`) that lowers its entropy, pulls its high energies down and turns its logits to their class's (`losses`).
+Shifted inputs have a higher energy than familiar ones. After predicting each batch, the classifier takes one step
+(`adapter`) that lowers its entropy, lowers its high energies, and aligns its logits with their class's (`losses`).
 """
 
 from steerboard.files.pictures import table_or_pictures
-from steerboard.methods import classifying
-from steerboard.methods.aea import charts, material
-from steerboard.methods.aea.settings import Settings
-from steerboard.methods.contract import Input, Measure, Method, Outcome, Paper, Preset, Run
+from steerboard.methods import classifying, experiments, shapes
+from steerboard.methods.aea import data, outcome
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
 from steerboard.training.classifiers.data import OPTIONAL_LABEL
-
-
-def run(read: material.Material, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.aea.experiment import experiment
-
-    return experiment(read, settings, run)
-
 
 METHOD = Method(
     name="aea",
@@ -31,7 +23,7 @@ METHOD = Method(
     ),
     departures="The corruptions follow CIFAR10-C's recipes, and are not its files. The exported classifier keeps "
     "the stream's batch statistics, so that it can answer one image at a time.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset({"streamed": 4_000, "training_epochs": 10}, "A stream of up to 4,000 images."),
         "standard": Preset({"streamed": 5_000, "training_epochs": 20}, "Up to 5,000 images.", cores=2),
@@ -60,14 +52,14 @@ METHOD = Method(
         classifying.CLASSIFIER,
     ),
     example_note="Drawn shapes of four kinds, on which a small classifier is first trained.",
-    example=material.example,
-    read=material.read,
-    run=run,
+    example=lambda settings, seed: shapes.example(1_000, min(settings.streamed, 5_000), seed, OPTIONAL_LABEL),
+    read=data.read,
+    run=experiments.deferred(__name__),
     measure=Measure(
         "Accuracy on the stream",
         "Each batch is answered before it is learnt from. The intervals are 95%, for this order of the stream.",
         ".1%",
     ),
-    own_series=charts.OWN,
-    charts=(charts.GAP, charts.ENERGY, charts.ERROR, charts.COMMONEST, classifying.TRAINING),
+    own_series=outcome.OWN,
+    charts=(outcome.GAP, outcome.ENERGY, outcome.ERROR, outcome.COMMONEST, classifying.TRAINING),
 )

@@ -1,4 +1,4 @@
-"""A copy of a classifier that learns from the batches it answers. It is never given a label."""
+"""Test-time adaptation: a copy of a classifier that takes a step on each batch it predicts, with no labels."""
 
 import copy
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from steerboard.core.errors import InputError
 from steerboard.methods.aea import losses
-from steerboard.methods.aea.settings import Settings
+from steerboard.methods.aea.data import Settings
 from steerboard.training.classifiers.networks import Classifier
 
 NORMS = (nn.BatchNorm2d, nn.GroupNorm, nn.LayerNorm)
@@ -21,14 +21,16 @@ class Adapter:
         self.head = [layer for layer in layers if isinstance(layer, nn.Linear)][-1].weight.cpu()
 
         for layer in layers:
-            layer.training = isinstance(layer, nn.BatchNorm2d)  # These alone, so that dropout stays off.
-        learnt = [own.requires_grad_() for layer in layers if isinstance(layer, NORMS) for own in layer.parameters()]
-        if not learnt:
+            layer.training = isinstance(layer, nn.BatchNorm2d)  # Batch norm alone, so that dropout stays off.
+        trainable = [
+            each.requires_grad_() for layer in layers if isinstance(layer, NORMS) for each in layer.parameters()
+        ]
+        if not trainable:
             raise InputError("This classifier has no normalisation layer, and those are all that can be adapted.")
-        self.optimiser = torch.optim.SGD(learnt, settings.rate, momentum=0.9, nesterov=True)
+        self.optimiser = torch.optim.SGD(trainable, settings.rate, momentum=0.9, nesterov=True)
 
     def answer(self, inputs: Tensor) -> Tensor:
-        """The logits from before the step."""
+        """Take one adaptation step on a batch, and return its logits from before the step."""
         with torch.set_grad_enabled(self.settings.rate > 0):
             logits = self.classifier(inputs)
         if logits.requires_grad:
@@ -45,6 +47,6 @@ class Adapter:
         )
 
     def settled(self, batches: Iterable[Tensor]) -> Classifier:
-        """With the stream's statistics under the final weights, so that it needs no batch."""
+        """Recompute the batch-norm statistics under the final weights, so that single images can be classified."""
         torch.optim.swa_utils.update_bn(batches, self.classifier)
         return self.classifier.eval()

@@ -1,11 +1,11 @@
-"""Built-in shifts, at the strengths that CIFAR10-C gives images of 32 pixels (Hendrycks and Dietterich, 2019)."""
+"""Built-in image corruptions, at CIFAR10-C's strengths for 32 pixels (Hendrycks and Dietterich, 2019)."""
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from steerboard.methods.aea.settings import Corruption
+from steerboard.methods.aea.data import Corruption
 
 Pixels = NDArray[np.floating]
 STRENGTHS: dict[Corruption, tuple[float, ...]] = {
@@ -18,16 +18,16 @@ STRENGTHS: dict[Corruption, tuple[float, ...]] = {
 }
 
 
-def corrupted(image: Pixels, corruption: Corruption, severity: int, chance: np.random.Generator) -> Pixels:
-    """Its colours come first, from 0 to 1."""
+def corrupted(image: Pixels, corruption: Corruption, severity: int, rng: np.random.Generator) -> Pixels:
+    """Corrupt one image. It is channels-first, with values from 0 to 1."""
     strength = STRENGTHS[corruption][severity - 1]
     match corruption:
         case "Gaussian noise":
-            image = image + chance.normal(0, strength, image.shape)
+            image = image + rng.normal(0, strength, image.shape)
         case "shot noise":
-            image = chance.poisson(strength * image) / strength
+            image = rng.poisson(strength * image) / strength
         case "salt and pepper":
-            image = np.where(chance.random(image.shape) < strength, chance.integers(2, size=image.shape), image)
+            image = np.where(rng.random(image.shape) < strength, rng.integers(2, size=image.shape), image)
         case "low contrast":
             image = strength * image + (1 - strength) * image.mean((1, 2), keepdims=True)
         case "pixelation":

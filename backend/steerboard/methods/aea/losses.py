@@ -1,4 +1,4 @@
-"""The three terms of the objective, from a batch's logits."""
+"""The three terms of AEA's objective, each computed from a batch's logits."""
 
 import math
 
@@ -12,12 +12,12 @@ def energy(logits: Tensor) -> Tensor:
 
 
 def entropy(logits: Tensor) -> Tensor:
-    """L_EM."""
+    """L_EM, the mean entropy of the predictions."""
     return -(logits.softmax(1) * logits.log_softmax(1)).sum(1).mean()
 
 
 def energy_alignment(logits: Tensor) -> Tensor:
-    """L_SFEA. The lower half of the batch stands in for the source's energy."""
+    """L_SFEA. The mean energy of the batch's lower half stands in for the energy of the source data."""
     energies = energy(logits)
     reference = energies.detach().topk(math.ceil(len(logits) / 2), largest=False).values.mean()
     return softplus(energies - reference).mean()

@@ -4,17 +4,9 @@ A reward model learns to tell the demonstrations from the agent's own episodes (
 training, on a mix that moves from the task's reward to that model's calibrated one (`curriculum`, `agents`).
 """
 
-from steerboard.methods.align_gap import charts
-from steerboard.methods.align_gap.episodes import ROLES, Demonstrations, example, read
-from steerboard.methods.align_gap.settings import Settings
-from steerboard.methods.contract import Input, Measure, Method, Outcome, Paper, Preset, Run
-
-
-def run(shown: Demonstrations, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.align_gap.experiment import experiment
-
-    return experiment(shown, settings, run)
-
+from steerboard.methods import experiments
+from steerboard.methods.align_gap import data, outcome
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
 
 METHOD = Method(
     name="align_gap",
@@ -30,7 +22,7 @@ METHOD = Method(
     departures="The paper's body and code were not available, so the two reward formulas rest on a reader's note, and "
     "every size and rate is ours. The worlds are far smaller than its MuJoCo and Atari tasks.",
     reconstruction=True,
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset(
             {"base_steps": 3_000, "align_steps": 3_000, "reward_steps": 200, "trials": 10},
@@ -51,19 +43,19 @@ METHOD = Method(
             "Demonstrations",
             "A row for each step, in order, with episode, action and the chosen world's state: lane; or cos, sin and "
             "angular_speed; or position, speed, angle and angular_speed.",
-            ROLES,
+            data.ROLES,
         ),
     ),
     example_note="Simulated preferences: a script plays the demonstrator, with a tenth of its actions at random.",
-    example=example,
-    read=read,
-    run=run,
+    example=data.example,
+    read=data.read,
+    run=experiments.deferred(__name__, threads=1),  # A second thread only slows networks this small.
     measure=Measure(
         "Distance from the shown style",
         "How far an episode's style is from the demonstrations' mean. Lower is closer. The 95% intervals are over "
         "episodes of one trained agent, so try several seeds.",
         ".2f",
     ),
-    own_series=charts.OWN,
-    charts=(charts.STYLE, charts.RETURN, charts.BASE, charts.REWARD),
+    own_series=outcome.OWN,
+    charts=(outcome.STYLE, outcome.RETURN, outcome.BASE, outcome.REWARD),
 )

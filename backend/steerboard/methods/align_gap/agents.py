@@ -9,10 +9,9 @@ import torch
 from stable_baselines3 import DQN, SAC
 from stable_baselines3.common.logger import Logger
 
-from steerboard.methods.align_gap.episodes import Episode
 from steerboard.methods.align_gap.reward import Steps
-from steerboard.methods.align_gap.simulator import Player, environment
-from steerboard.methods.align_gap.worlds import TORQUE, Array, World
+from steerboard.methods.align_gap.simulator import Policy, environment
+from steerboard.methods.align_gap.worlds import TORQUE, Array, Episode, World
 
 NETWORK, BATCH, RATE = [64, 64], 128, 1e-3
 STEPS_A_ROUND, UPDATES_A_ROUND, WARM_UP = 16, 8, 0.05
@@ -21,7 +20,7 @@ ENTROPY = "log_ent_coef"
 
 class Agent:
     def __init__(self, world: World, seed: int, steps: int = 0, start: bytes | None = None, **buffer: Any) -> None:
-        """With `start`, it goes on from that agent's actor and critic, and explores only a little."""
+        """With `start`, a saved agent's weights, training continues from them and explores only a little."""
         self._world, self._steps = world, steps
         options: dict[str, Any] = {
             "learning_rate": RATE,
@@ -48,7 +47,7 @@ class Agent:
             self.model.policy.load_state_dict(weights)
 
     @property
-    def player(self) -> Player:
+    def policy(self) -> Policy:
         def act(states: Array) -> Array:
             return self.model.predict(self._world.observed(states), deterministic=True)[0].reshape(-1)
 
@@ -57,7 +56,7 @@ class Agent:
     def learn(self, after_step: Callable[[int], None]) -> None:
         def callback(*_: Any) -> bool:
             done = self.model.num_timesteps
-            self.model.gradient_steps = UPDATES_A_ROUND * (done > WARM_UP * self._steps)
+            self.model.gradient_steps = UPDATES_A_ROUND if done > WARM_UP * self._steps else 0
             if done <= self._steps:
                 after_step(done)
             return done < self._steps
@@ -65,21 +64,20 @@ class Agent:
         self.model.learn(self._steps, callback)
 
     def clone(self, shown: Sequence[Episode], updates: int, seed: int) -> None:
-        steps, chance, policy = Steps.of(shown), np.random.default_rng(seed), self.model.policy
+        steps, rng, policy = Steps.of(shown), np.random.default_rng(seed), self.model.policy
         observed, actions = torch.tensor(self._world.observed(steps.states)), torch.tensor(steps.actions)
         optimiser = torch.optim.Adam(policy.parameters(), RATE)
-        for batch in chance.integers(len(actions), size=(updates, BATCH)):
+        for batch in rng.integers(len(actions), size=(updates, BATCH)):
             optimiser.zero_grad()
             if self._world.choices:
                 loss = torch.nn.functional.cross_entropy(policy.q_net(observed[batch]), actions[batch].long())
             else:
-                loss = (
-                    (policy.actor(observed[batch], deterministic=True)[:, 0] - actions[batch] / TORQUE).square().mean()
-                )
+                torques = policy.actor(observed[batch], deterministic=True)[:, 0]
+                loss = (torques - actions[batch] / TORQUE).square().mean()
             loss.backward()
             optimiser.step()
 
     def dump(self) -> bytes:
-        """Not the library's own format, which is a pickle."""
+        """Save the weights as safetensors, since Stable-Baselines3's own format is a pickle."""
         extra = {} if self._world.choices else {ENTROPY: self.model.log_ent_coef.detach()}
         return safetensors.torch.save(self.model.policy.state_dict() | extra)

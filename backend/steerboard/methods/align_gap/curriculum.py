@@ -12,7 +12,7 @@ from stable_baselines3.common.type_aliases import ReplayBufferSamples
 from steerboard.methods.align_gap.reward import Steps
 from steerboard.methods.align_gap.worlds import TORQUE, Array, World
 
-RISE = 0.8  # T, as a share of the run.
+RISE = 0.8  # T: the share of the run over which α rises.
 
 
 def alpha(progress: float, schedule: str, cap: float) -> float:
@@ -24,7 +24,7 @@ def mixed(task: Any, style: Any, alpha: float) -> Any:
 
 
 class MixedBuffer(ReplayBuffer):
-    """It holds a whole run, so it never wraps round."""
+    """A replay buffer that mixes task and style rewards when sampled. It holds a whole run, so it never wraps."""
 
     def __init__(self, *sizes: Any, world: World, style: Callable[[Steps, Array], Array], **options: Any) -> None:
         super().__init__(*sizes, **options)
@@ -44,9 +44,8 @@ class MixedBuffer(ReplayBuffer):
         steps, world = self._steps, self._world
         steps.states[new] = world.states(self.observations[new, 0])
         # SAC stores its actions scaled to ±1.
-        steps.actions[new] = world.effective(
-            steps.states[new], self.actions[new, 0, 0] * (1 if world.choices else TORQUE)
-        )
+        actions = self.actions[new, 0, 0] * (1 if world.choices else TORQUE)
+        steps.actions[new] = world.effective(steps.states[new], actions)
         for place in new:
             steps.ages[place] = 0 if place == 0 or self.dones[place - 1, 0] else steps.ages[place - 1] + 1
         self._styles[new], self._scored = self._style(steps, new), self.pos

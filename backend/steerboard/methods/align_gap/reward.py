@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from steerboard.methods.align_gap.episodes import Episode
-from steerboard.methods.align_gap.simulator import Player
-from steerboard.methods.align_gap.worlds import TORQUE, Array, World
+from steerboard.methods.align_gap.simulator import Policy
+from steerboard.methods.align_gap.worlds import TORQUE, Array, Episode, World
 from steerboard.training.losses import bradley_terry
 
 WIDTH, HEADS, LAYERS, BATCH, RATE = 64, 4, 2, 64, 1e-3
@@ -18,11 +17,11 @@ HELD_OUT, CHECK_EVERY, PATIENCE, CHECKED_PAIRS = 2, 20, 5, 256
 
 
 class Steps(NamedTuple):
-    """Episodes end to end."""
+    """The steps of several episodes, joined end to end."""
 
     states: Array
     actions: Array
-    ages: Array  # Each step's place in its episode.
+    ages: Array  # Each step's index within its episode.
 
     @classmethod
     def of(cls, episodes: Sequence[Episode]) -> Self:
@@ -47,8 +46,8 @@ class RewardModel(nn.Module):
         inside = back <= steps.ages[ends, None]
         places = np.where(inside, ends[:, None] - back, ends[:, None]).ravel()
         actions, choices = steps.actions[places], self.world.choices
-        deeds = np.eye(choices)[actions.astype(int)] if choices else actions[:, None] / TORQUE
-        tokens = np.c_[(self.world.observed(steps.states[places]) - self.centre) / self.spread, deeds]
+        encoded = np.eye(choices)[actions.astype(int)] if choices else actions[:, None] / TORQUE
+        tokens = np.c_[(self.world.observed(steps.states[places]) - self.centre) / self.spread, encoded]
         mask = torch.tensor(inside)
         embedded = self.embedding(torch.tensor(tokens, dtype=torch.float32).unflatten(0, mask.shape)) + self.positions
         states = self.encoder(embedded, src_key_padding_mask=~mask)
@@ -56,7 +55,7 @@ class RewardModel(nn.Module):
 
 
 @torch.no_grad()
-def style_reward(model: RewardModel, steps: Steps, ends: Array, base: Player | None) -> Array:
+def style_reward(model: RewardModel, steps: Steps, ends: Array, base: Policy | None) -> Array:
     """R(τ), or with `base`, R_cal = R(τ) − R(τ₀), where τ₀ has the same states and the base agent's actions."""
     first = max(0, ends.min() - model.window)
     steps, ends = Steps(*(part[first : ends.max() + 1] for part in steps)), ends - first
@@ -69,16 +68,16 @@ def style_reward(model: RewardModel, steps: Steps, ends: Array, base: Player | N
 def fit(
     model: RewardModel,
     shown: Sequence[Episode],
-    own: Sequence[Episode],
+    recorded: Sequence[Episode],
     updates: int,
     seed: int,
     report: Callable[[int, float, float], None],
 ) -> float:
-    """The demonstrator's window always wins. Returns the share of held-out pairs that the model orders so."""
-    chance, optimiser = np.random.default_rng(seed), torch.optim.AdamW(model.parameters(), RATE)
-    taught = [Steps.of(side[HELD_OUT:]) for side in (shown, own)]
-    held = [Steps.of(side[:HELD_OUT]) for side in (shown, own)]
-    checked = [chance.integers(len(side.ages), size=CHECKED_PAIRS) for side in held]
+    """Train the model to prefer the demonstrator's windows. Returns its accuracy on held-out pairs."""
+    rng, optimiser = np.random.default_rng(seed), torch.optim.AdamW(model.parameters(), RATE)
+    taught = [Steps.of(side[HELD_OUT:]) for side in (shown, recorded)]
+    held = [Steps.of(side[:HELD_OUT]) for side in (shown, recorded)]
+    checked = [rng.integers(len(side.ages), size=CHECKED_PAIRS) for side in held]
 
     def margins(sides: Sequence[Steps], ends: Sequence[Array]) -> Tensor:
         return model(sides[0], ends[0]) - model(sides[1], ends[1])
@@ -86,7 +85,7 @@ def fit(
     history = list[float]()
     for update in range(1, updates + 1):
         optimiser.zero_grad()
-        loss = bradley_terry(margins(taught, [chance.integers(len(side.ages), size=BATCH) for side in taught])).mean()
+        loss = bradley_terry(margins(taught, [rng.integers(len(side.ages), size=BATCH) for side in taught])).mean()
         loss.backward()
         optimiser.step()
         if update % CHECK_EVERY == 0 or update == updates:

@@ -1,4 +1,4 @@
-"""The worlds as Gymnasium environments, and playing episodes in them."""
+"""The worlds as Gymnasium environments, and rollouts of a policy in them."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,14 +6,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from steerboard.methods.align_gap.episodes import Episode
-from steerboard.methods.align_gap.worlds import LANES, START_LANE, Array, World, lane_reward, next_lane
+from steerboard.methods.align_gap.worlds import LANES, START_LANE, Array, Episode, World, lane_reward, next_lane
 
-Player = Callable[[Array], Array]  # From states to actions.
+Policy = Callable[[Array], Array]  # Maps states to actions.
 
 
 class Road(gym.Env[Array, Any]):
-    """The inner lane pays best."""
+    """The lane world: a road of five lanes, of which the inner one pays best."""
 
     def __init__(self) -> None:
         self.observation_space, self.action_space = gym.spaces.Box(0, 1, (LANES,)), gym.spaces.Discrete(3)
@@ -34,17 +33,17 @@ def environment(world: World) -> gym.Env[Any, Any]:
     return gym.make(world.name, max_episode_steps=world.length, disable_env_checker=True)
 
 
-def play(world: World, player: Player, seeds: Sequence[int], noise: float = 0) -> list[Episode]:
-    """An episode for each seed, side by side. `noise` is the share of actions that are drawn at random."""
-    games, chance = [environment(world) for _ in seeds], np.random.default_rng(list(seeds))
+def play(world: World, policy: Policy, seeds: Sequence[int], noise: float = 0) -> list[Episode]:
+    """Play an episode for each seed, in step with one another. `noise` is the share of actions drawn at random."""
+    games, rng = [environment(world) for _ in seeds], np.random.default_rng(list(seeds))
     live = {number: games[number].reset(seed=seed)[0] for number, seed in enumerate(seeds)}
     steps: list[list[tuple[Array, Any]]] = [[] for _ in seeds]
     while live:
         states = world.states(np.array(list(live.values())))
-        actions = np.where(chance.random(len(live)) < noise, world.at_random(chance, len(live)), player(states))
+        actions = np.where(rng.random(len(live)) < noise, world.at_random(rng, len(live)), policy(states))
         for number, state, action in zip(list(live), states, world.effective(states, actions), strict=True):
             steps[number].append((state, action))
             live[number], _, failed, timed_out, _ = games[number].step(int(action) if world.choices else [action])
             if failed or timed_out:
                 del live[number]
-    return [Episode(*(np.array(part, float) for part in zip(*own, strict=True))) for own in steps]
+    return [Episode(*(np.array(part, float) for part in zip(*each, strict=True))) for each in steps]

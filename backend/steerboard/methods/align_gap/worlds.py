@@ -1,8 +1,8 @@
-"""The worlds: what a state holds, what style means there, and the script that simulates a demonstrator."""
+"""The worlds and their episodes: what a state holds, what style means, and the scripted demonstrators."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +14,14 @@ TORQUE = 2.0
 
 @dataclass(frozen=True)
 class World:
-    """Its functions take a row for each step."""
+    """One task, and the meaning of style in it. Its functions take arrays with a row for each step."""
 
     name: str
-    bounds: Mapping[str, tuple[float, float]]  # Of each column of a state.
-    choices: int  # Its actions, or 0 where the action is a torque.
+    bounds: Mapping[str, tuple[float, float]]  # The range of each column of a state.
+    choices: int  # The number of discrete actions, or 0 if the action is a torque.
     length: int
     discount: float
-    competent: float  # The task reward of an agent that has learnt it.
+    competent: float  # The task reward of an agent that has learnt the task.
     style_title: str
     style: Callable[[Array], Array]
     reward: Callable[[Array, Array], Array]
@@ -29,18 +29,37 @@ class World:
     cap: float = 1
 
     def observed(self, states: Array) -> Array:
-        """What a network reads."""
+        """Convert states to a network's inputs. A lane becomes a one-hot vector."""
         return (np.eye(LANES)[states[:, 0].astype(int)] if self.name == "lanes" else states).astype(np.float32)
 
     def states(self, observations: Array) -> Array:
         return observations.argmax(1)[:, None] if self.name == "lanes" else observations
 
     def effective(self, states: Array, actions: Array) -> Array:
-        """A move off the road is a stay. If the two were told apart, swapping them would pass for a new style."""
+        """Count a move off the road as staying. Otherwise swapping one for the other would pass for a new style."""
         return next_lane(states[:, 0], actions) - states[:, 0] + STAY if self.name == "lanes" else actions
 
-    def at_random(self, chance: np.random.Generator, count: int) -> Array:
-        return chance.integers(self.choices, size=count) if self.choices else chance.uniform(-TORQUE, TORQUE, count)
+    def at_random(self, rng: np.random.Generator, count: int) -> Array:
+        return rng.integers(self.choices, size=count) if self.choices else rng.uniform(-TORQUE, TORQUE, count)
+
+
+class Episode(NamedTuple):
+    states: Array
+    actions: Array
+
+    def task_reward(self, world: World) -> float:
+        return float(world.reward(self.states, self.actions).sum())
+
+    def style(self, world: World) -> float:
+        """The mean style over the episode's second half, when the agent has had time to settle."""
+        return float(world.style(self.states[len(self.states) // 2 :]).mean())
+
+
+def rows_of(world: World, episodes: Sequence[Episode]) -> Iterator[dict[str, Any]]:
+    for number, episode in enumerate(episodes, start=1):
+        for step, (state, action) in enumerate(zip(*episode, strict=True), start=1):
+            values = zip([*world.bounds, "action"], [*state, action], strict=True)
+            yield {"episode": number, "step": step} | {name: round(float(value), 5) for name, value in values}
 
 
 def next_lane(lane: Any, action: Any) -> Any:

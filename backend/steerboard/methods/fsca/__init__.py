@@ -4,17 +4,10 @@ A window's patches are laid out between prompts as a worked example and a questi
 before a frozen GPT-2 reads them (`network`). Backtests set it beside simple forecasts, and give the intervals.
 """
 
-from steerboard.methods.contract import Input, Measure, Method, Outcome, Paper, Preset, Run
-from steerboard.methods.fsca import charts, material
+from steerboard.methods import experiments
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
+from steerboard.methods.fsca import data, outcome
 from steerboard.methods.fsca.series import ROLES
-from steerboard.methods.fsca.settings import Settings
-
-
-def run(read: material.Material, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.fsca.experiment import experiment
-
-    return experiment(read, settings, run)
-
 
 METHOD = Method(
     name="fsca",
@@ -29,7 +22,7 @@ METHOD = Method(
     ),
     departures="Training is short and counted in steps, each part is padded by itself, and GPT-2's own dropout is "
     "off. The intervals and the recommendation are ours.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset({"steps": 40, "batch": 16, "backtests": 30}, "40 steps. GPT-2 is a download of 550 MB."),
         "standard": Preset({"steps": 286, "batch": 32, "backtests": 112}, "286 steps, and 112 backtests.", cores=2),
@@ -52,14 +45,14 @@ METHOD = Method(
         ),
     ),
     example_note="Three years of generated daily figures for a shop, and for a second shop as the related history.",
-    example=material.example,
-    read=material.read,
-    run=run,
+    example=data.example,
+    read=data.read,
+    run=experiments.deferred(__name__),
     measure=Measure(
         "Error in backtests",
         "The mean squared error on the last fifth of the dates, with each series in its own standard deviations. Lower "
         "is better. The intervals are 95%.",
     ),
-    own_series=charts.OWN,
-    charts=(charts.LEARNING,),
+    own_series=outcome.OWN,
+    charts=(outcome.LEARNING,),
 )

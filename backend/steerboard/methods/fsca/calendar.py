@@ -1,4 +1,4 @@
-"""The even steps that a table's dates lie on."""
+"""Infers the regular step of a table's dates, and converts between dates and step numbers."""
 
 from calendar import monthrange
 from collections import Counter
@@ -12,19 +12,8 @@ from typing import Literal, Self
 import numpy as np
 
 MINUTE, HOUR, DAY, WEEK = 60, 3_600, 86_400, 604_800
-USUAL_SECONDS = (
-    1,
-    5,
-    10,
-    15,
-    30,
-    *(MINUTE * n for n in (1, 2, 5, 10, 15, 20, 30)),
-    HOUR,
-    2 * HOUR,
-    6 * HOUR,
-    DAY,
-    WEEK,
-)
+USUAL_MINUTES = (1, 2, 5, 10, 15, 20, 30, 60, 120, 360)
+USUAL_SECONDS = (1, 5, 10, 15, 30, *(MINUTE * count for count in USUAL_MINUTES), DAY, WEEK)
 NAMES = {WEEK: "week", DAY: "day", HOUR: "hour", MINUTE: "minute", 1: "second"}
 
 
@@ -33,7 +22,7 @@ class Calendar:
     first: datetime
     unit: Literal["second", "weekday", "month"]
     step: float
-    day: int = 1  # Of the month, where 31 is always its last.
+    day: int = 1  # The day of the month, where 31 always means the last.
 
     @classmethod
     def of(cls, dates: Sequence[datetime]) -> Self:
@@ -42,14 +31,14 @@ class Calendar:
         if seconds > 28 * DAY and abs((months := seconds / DAY / 30.44) - round(months)) < 0.1:
             days = Counter(31 if date.day == monthrange(date.year, date.month)[1] else date.day for date in ordered)
             return cls(ordered[0], "month", round(months), days.most_common(1)[0][0])
-        # A logger's clock wanders a little.
+        # Round to a usual step, since a data logger's clock drifts a little.
         seconds = next((usual for usual in USUAL_SECONDS if abs(seconds / usual - 1) < 0.03), seconds)
         if seconds == DAY and all(date.weekday() < 5 for date in ordered):
             return cls(ordered[0], "weekday", 1)
         return cls(ordered[0], "second", seconds)
 
     def place(self, date: datetime) -> int:
-        """The nearest step."""
+        """The number of the step that is nearest to a date."""
         if self.unit == "weekday":
             return int(np.busday_count(self.first.date(), date.date()))
         if self.unit == "month":
@@ -71,7 +60,7 @@ class Calendar:
 
     @property
     def season(self) -> int:
-        """The steps in the cycle that such data most often has: a day, a week or a year. 1 for none."""
+        """The number of steps in the usual cycle of such data: a day, a week or a year. 1 means no season."""
         if self.unit == "second" and self.step >= DAY:
             return {DAY: 7, WEEK: 52}.get(int(self.step), 1)
         cycle = {"second": DAY if self.step >= MINUTE else MINUTE, "weekday": 5, "month": 12}[self.unit]
@@ -82,4 +71,4 @@ class Calendar:
         if self.unit == "second":
             size = next((size for size in NAMES if self.step % size == 0), 1)
             count, unit = count / size, NAMES[size]
-        return f"{count:,g} {unit}{'s' * (count != 1)}"
+        return f"{count:,g} {unit}" if count == 1 else f"{count:,g} {unit}s"

@@ -1,4 +1,4 @@
-"""The graphs over part 1, prompt, part 2, prompt. In a matrix, the row is an edge's target."""
+"""The graphs over the sequence (part 1, prompt, part 2, prompt). A matrix's row is an edge's target."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -22,7 +22,7 @@ def edge_groups(sizes: Sequence[int]) -> Tensor:
 
 
 def shuffled(groups: Tensor) -> Tensor:
-    """As many edges, each still pointing forward."""
+    """Random edges for the ablation: as many in each group, and still pointing forward."""
     pairs, random = torch.tril_indices(groups.shape[1], groups.shape[2], -1), torch.zeros_like(groups)
     for old, new in zip(groups, random, strict=True):
         new[*pairs[:, torch.randperm(pairs.shape[1])[: int(old.sum())]]] = 1
@@ -30,19 +30,19 @@ def shuffled(groups: Tensor) -> Tensor:
 
 
 def weighted(groups: Tensor, embeddings: Tensor) -> Tensor:
-    """1 + the cosine of an edge's ends, rescaled so that each group sums to 1."""
+    """Weight each edge by 1 + the cosine between its ends, rescaled so that each group sums to 1."""
     directions = torch.nn.functional.normalize(embeddings.detach(), dim=-1)
     weights = (1 + directions @ directions.mT)[:, None] * groups
     return (weights / weights.sum((2, 3), keepdim=True).clamp(min=1e-12)).sum(1)
 
 
 def normalised(edges: Tensor) -> Tensor:
-    """Â."""
+    """The normalised adjacency matrix Â, with self-loops."""
     edges = edges + torch.eye(edges.shape[-1], device=edges.device)
     scale = edges.sum(-1).rsqrt()
     return scale[..., :, None] * edges * scale[..., None, :]
 
 
 def membership(sizes: Sequence[int]) -> Tensor:
-    """Γ, which spreads each coarse node over its positions."""
+    """The matrix Γ, which spreads each coarse node over its positions."""
     return torch.block_diag(*(torch.full((size, 1), 1 / size) for size in sizes))

@@ -1,4 +1,4 @@
-"""FSCA, and its baselines as the same network with a part switched off."""
+"""FSCA's network. Its baselines are the same network with a part switched off."""
 
 import copy
 from dataclasses import dataclass
@@ -9,8 +9,7 @@ from torch import Tensor, nn
 from steerboard.core.errors import InputError
 from steerboard.lm import weights
 from steerboard.methods.fsca import graphs
-from steerboard.methods.fsca.material import Material
-from steerboard.methods.fsca.settings import Settings
+from steerboard.methods.fsca.data import Data, Settings
 
 PROMPT, COARSE_FEATURES, DROPOUT = "Predict future sequences using previous data:", 128, 0.1
 
@@ -48,26 +47,25 @@ class Network(nn.Module):
     prompt: Tensor
     waves: Tensor
 
-    def __init__(self, backbone: Backbone, material: Material, settings: Settings, recipe: Recipe) -> None:
+    def __init__(self, backbone: Backbone, data: Data, settings: Settings, recipe: Recipe) -> None:
         super().__init__()
         gpt = backbone.model if recipe.pretrained else type(backbone.model)(backbone.model.config)
-        self.recipe, self.patch, self.coarse_weight = recipe, material.patch, settings.coarse_weight
-        self.patches = patches = (material.context - self.patch) // self.patch + 2
-        width, words = gpt.config.n_embd, len(backbone.prompt)
-        self.sizes = sizes = [patches // 2, words, patches - patches // 2, words]
+        self.recipe, self.patch, self.coarse_weight = recipe, data.patch, settings.coarse_weight
+        self.patches = patches = (data.context - self.patch) // self.patch + 2
+        width, tokens = gpt.config.n_embd, len(backbone.prompt)
+        self.sizes = sizes = [patches // 2, tokens, patches - patches // 2, tokens]
         self.features, self.coarse_features = min(settings.features, width), min(COARSE_FEATURES, width)
-        self.depths = {len(gpt.h) * n // max(1, settings.graphs - 1) for n in range(settings.graphs * recipe.graphs)}
+        graph_count = settings.graphs if recipe.graphs else 0
+        self.depths = {len(gpt.h) * n // max(1, settings.graphs - 1) for n in range(graph_count)}
 
         self.blocks, self.norm = copy.deepcopy(gpt.h), copy.deepcopy(gpt.ln_f)
-        for name, own in self.blocks.named_parameters():
-            own.requires_grad_("ln_" in name)
+        for name, parameter in self.blocks.named_parameters():
+            parameter.requires_grad_("ln_" in name)
         self.positions = nn.Parameter(gpt.wpe.weight[: sum(sizes)].detach().clone())
         self.embedding = nn.Conv1d(self.patch, width, 3, padding=1, padding_mode="circular", bias=False)
-        self.head = nn.Sequential(
-            nn.Flatten(), nn.Linear(patches * self.features, material.horizon), nn.Dropout(DROPOUT)
-        )
+        self.head = nn.Sequential(nn.Flatten(), nn.Linear(patches * self.features, data.horizon), nn.Dropout(DROPOUT))
         self.fine_layer, self.coarse_layer = nn.Linear(width, width), nn.Linear(width, width)
-        self.part_node, self.prompt_node = nn.Linear(sizes[2] * width, width), nn.Linear(words * width, width)
+        self.part_node, self.prompt_node = nn.Linear(sizes[2] * width, width), nn.Linear(tokens * width, width)
         self.mixer = nn.Linear(self.coarse_features, width)
 
         groups = graphs.edge_groups(sizes)
@@ -78,7 +76,7 @@ class Network(nn.Module):
         self.register_buffer("waves", _sinusoids(patches, width))
 
     def forward(self, past: Tensor) -> Tensor:
-        """One series' window to a row."""
+        """Forecast from a batch of windows, where each row is one series."""
         variance, level = torch.var_mean(past, 1, correction=0, keepdim=True)
         scale = (variance + 1e-5).sqrt()
         padded = nn.functional.pad((past - level) / scale, (0, self.patch), "replicate")

@@ -1,10 +1,11 @@
-"""A dated table as evenly spaced series. Whatever had to be mended on the way is named."""
+"""Reads a dated table as evenly spaced series, with a note for everything that had to be mended."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,6 @@ from steerboard.files.features import counts_rows, without_total
 from steerboard.files.numbers import MISSING, is_number, read_numbers
 from steerboard.files.tables import Role, Table, folded, key_of, speller
 from steerboard.methods.fsca.calendar import Calendar
-from steerboard.methods.fsca.settings import Repeats
 
 ROLES = (
     Role("date", "Date", ("datetime", "timestamp", "ds", "period")),
@@ -25,6 +25,7 @@ FEWEST_DATES, MOST_DATES, MOST_SERIES, FEW_REPEATS, SAMPLED, LARGEST = 40, 200_0
 TRAINING_SHARE, VALIDATION_SHARE = 0.6, 0.2
 CALENDAR_PARTS = {"year", "quarter", "month", "week", "day", "weekday", "hour", "id"}
 Values = NDArray[np.float64]
+Repeats = Literal["auto", "mean", "sum"]
 
 
 @dataclass
@@ -44,12 +45,10 @@ class Series:
 
     @cached_property
     def scales(self) -> tuple[Values, Values]:
-        """Each series' mean and deviation, in the training rows."""
+        """Each series' mean and standard deviation in the training rows."""
         training = self.values[: self.training_end]
-        spreads = np.where(
-            np.nanmax(training, 0) > np.nanmin(training, 0), np.nanstd(training, 0), np.nanstd(self.values, 0)
-        )
-        return np.nanmean(training, 0), spreads
+        varies = np.nanmax(training, 0) > np.nanmin(training, 0)
+        return np.nanmean(training, 0), np.where(varies, np.nanstd(training, 0), np.nanstd(self.values, 0))
 
     @cached_property
     def scaled(self) -> Values:
@@ -57,7 +56,7 @@ class Series:
 
     @cached_property
     def filled(self) -> Values:
-        """A gap holds the last value before it, so that nothing later leaks in. A late start holds its first."""
+        """Scaled values, with gaps filled forward so that nothing leaks back. A late start takes its first value."""
         known = ~np.isnan(self.values)
         sources = np.where(known, np.arange(len(known))[:, None], known.argmax(0))
         return np.take_along_axis(self.scaled, np.maximum.accumulate(sources), 0)
@@ -71,7 +70,7 @@ def read_series(table: Table, repeats: Repeats = "auto", only: Sequence[str] = (
     numbers = read_numbers(table, places)
     for row, column in np.argwhere(abs(numbers) > LARGEST)[:1]:
         raise table.fault(row, places[column], "the number is too large to forecast.")
-    rows = np.flatnonzero(~np.isnan(numbers).all(1))  # Dates that wait for their values are no part of the history.
+    rows = np.flatnonzero(~np.isnan(numbers).all(1))  # Dates that have no values yet are not part of the history.
     table, numbers = table.part(rows.tolist()), numbers[rows]
     dates = read_dates(table, dated, notes)
     if not FEWEST_DATES <= (count := len(set(dates))) <= MOST_DATES:
@@ -89,7 +88,7 @@ def read_series(table: Table, repeats: Repeats = "auto", only: Sequence[str] = (
 
 
 def _date_column(table: Table) -> int:
-    """The first that holds dates. Plain numbers count only in the first column."""
+    """Find the first column of dates. Plain numbers, such as years, count as dates only in the first column."""
     for place in table.others:
         cells = [row[place] for row in table.rows[:SAMPLED] if row[place].strip()]
         if 2 * sum(is_date(cell) and not (place and is_number(cell)) for cell in cells) > len(cells):
@@ -139,29 +138,21 @@ def _steps(table: Table, dates: list[datetime], notes: list[str]) -> tuple[Calen
 
 
 def _groups(table: Table, dated: int, dates: list[datetime]) -> list[str]:
-    """Each row's series. With no column chosen, it is one of text that tells apart the rows of a date."""
+    """Name each row's series. With no series column, use a text column that tells apart the rows of one date."""
     if "series" in table.roles:
-        return _spelt_alike(table.column("series"))
+        return list(map(speller(), table.column("series")))
     if len(set(dates)) < 0.75 * len(dates):
         for place in table.others:
-            cells = _spelt_alike([row[place] for row in table.rows])
+            cells = list(map(speller(), (row[place] for row in table.rows)))
             tells_apart = len(set(zip(dates, cells, strict=True))) >= (1 - FEW_REPEATS) * len(dates)
-            if (
-                place != dated
-                and tells_apart
-                and len(set(cells)) <= MOST_SERIES
-                and not any(map(is_number, set(cells)))
-            ):
+            holds_names = len(set(cells)) <= MOST_SERIES and not any(map(is_number, set(cells)))
+            if place != dated and tells_apart and holds_names:
                 return cells
     return [""] * len(dates)
 
 
-def _spelt_alike(cells: list[str]) -> list[str]:
-    return list(map(speller(), cells))
-
-
 def _merged(table: Table, keys: NDArray[np.int64], numbers: Values, repeats: Repeats, notes: list[str]) -> Values:
-    """`keys` holds each row's step and group."""
+    """Lay the numbers out by step and series, and merge rows that share both. `keys` has each row's step and group."""
     counted = Counter(map(tuple, keys.tolist()))
     if repeated := [row for row, key in enumerate(keys.tolist()) if counted[tuple(key)] > 1]:
         distinct = len(np.unique(np.column_stack([keys, np.nan_to_num(numbers, nan=np.inf)]), axis=0))

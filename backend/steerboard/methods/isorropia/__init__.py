@@ -34,7 +34,7 @@ from steerboard.methods.isorropia.preferences import ROLES, Market, Markets, Unr
 from steerboard.methods.isorropia.rotations import Costs, Lattice, lattice_of
 
 MOST_ENUMERATED = 250_000
-ENUMERATION_EFFORT = 50_000_000  # Sets times rotations. A count and not a time, so that the baseline repeats.
+ENUMERATION_EFFORT = 50_000_000  # Sets times rotations. It limits work and not time, so that results repeat.
 MOST_DRAWN = 1_000
 
 
@@ -87,7 +87,7 @@ SEARCH = Chart(
 
 
 class Solver:
-    """One market's two steps."""
+    """Runs the two steps for one market: the search, and its baselines."""
 
     def __init__(self, market: Market, sides: tuple[str, str], run: Run, charted: bool) -> None:
         self._market, self._sides = market, sides
@@ -144,9 +144,9 @@ def pair_up(data: Markets, settings: Settings, run: Run) -> Outcome:
     solutions = []
     for market in data.markets:
         solver = Solver(market, data.sides, run, charted=market is largest)
-        own = run.step(f"Search {market.name}".strip(), partial(solver.fairest, settings.time_limit))
+        found = run.step(f"Search {market.name}".strip(), partial(solver.fairest, settings.time_limit))
         others = run.step(f"Baselines {market.name}".strip(), solver.baselines)
-        solutions.append(Solution(market, **own | others | {"matchings": own["matchings"] | others["matchings"]}))
+        solutions.append(Solution(market, **found | others | {"matchings": found["matchings"] | others["matchings"]}))
     return outcome_of(data, solutions, settings.unranked)
 
 

@@ -1,4 +1,4 @@
-"""Made-up mentors and mentees."""
+"""The built-in example: generated preference lists of mentors and mentees."""
 
 from typing import Literal
 
@@ -15,9 +15,9 @@ def preference_lists(people: int, tastes: Tastes, seed: int) -> tuple[Lists, Lis
     if tastes == "opposed":  # Irving and Leather's family, which has very many stable matchings.
         first = np.arange(people)[:, None] ^ np.arange(people)
         return first, first[:, ::-1]
-    random = np.random.default_rng(seed)
-    appeal = random.random((2, 1, people)) * (0.3 if tastes == "partly shared" else 0)
-    a, b = (random.random((2, people, people)) + appeal).argsort(axis=2)
+    rng = np.random.default_rng(seed)
+    appeal = rng.random((2, 1, people)) * (0.3 if tastes == "partly shared" else 0)
+    a, b = (rng.random((2, people, people)) + appeal).argsort(axis=2)
     return a, b
 
 
@@ -29,8 +29,8 @@ def example_tables(people: int, tastes: Tastes, seed: int) -> list[Table]:
         Table(
             f"{side}.csv",
             header,
-            [[name, *choices] for name, choices in zip(own, np.array(other, object)[lists].tolist(), strict=True)],
+            [[name, *choices] for name, choices in zip(names, np.array(other, object)[lists].tolist(), strict=True)],
             roles={"who": 0},
         )
-        for (side, own, other), lists in zip(sides, preference_lists(people, tastes, seed), strict=True)
+        for (side, names, other), lists in zip(sides, preference_lists(people, tastes, seed), strict=True)
     ]

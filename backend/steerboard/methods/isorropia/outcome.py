@@ -1,4 +1,4 @@
-"""The pairings in figures, tables and words."""
+"""The method's outcome: the pairings' costs, the table of pairs, and the verdict."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from steerboard.methods.isorropia.rotations import NOBODY, Matching, partner_ran
 @dataclass(frozen=True)
 class Solution:
     market: Market
-    matchings: dict[str, Matching]  # By approach.
+    matchings: dict[str, Matching]  # The matching that each approach found.
     rotations: int
     evaluated: int
     floor: int
@@ -72,7 +72,7 @@ def outcome_of(data: Markets, solutions: Sequence[Solution], unranked: Unranked)
 
 
 def _metrics(solutions: Sequence[Solution]) -> dict[str, float]:
-    """Over several markets the worst rank is the worst of all, and everything else adds up."""
+    """Combine the markets' metrics. The worst rank is their maximum, and everything else is summed."""
     metrics: dict[str, float] = {}
     for approach in solutions[0].matchings:
         costs = [each.costs(approach) for each in solutions]

@@ -1,4 +1,4 @@
-"""Tables of preferences as markets, with the rules for ties and gaps. Row order never changes them."""
+"""Reads tables of preferences as markets, with the rules for ties and gaps. The order of rows never matters."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ from steerboard.core.errors import InputError
 from steerboard.files.dates import is_date
 from steerboard.files.numbers import is_number
 from steerboard.files.tables import Role, Table, folded
-from steerboard.methods.isorropia.layouts import CHOICE_HEADER, WHO, Layout, Opinion, Side, read_choices
+from steerboard.methods.isorropia.layouts import CHOICE_HEADER, WHO, Layout, Ranking, Side, read_choices
 from steerboard.methods.isorropia.rotations import NEVER, Ranks
 
 MOST_PEOPLE = 5_000  # On one side of one market.
@@ -46,7 +46,7 @@ class Markets:
     markets: list[Market]
     notes: list[str] = field(default_factory=list)
     ties: int = 0  # How many people's lists hold a tie that only the names break.
-    gaps: int = 0  # And how many leave someone out.
+    gaps: int = 0  # How many people's lists leave someone out.
 
 
 def read_markets(tables: Sequence[Table], layout: Layout, unranked: Unranked) -> Markets:
@@ -70,13 +70,13 @@ def read_markets(tables: Sequence[Table], layout: Layout, unranked: Unranked) ->
 
 
 def _natural(name: str) -> tuple[list[tuple[int, str]], str]:
-    """So that 2 comes before 10."""
+    """A natural sort key, by which 2 comes before 10."""
     parts = re.split(r"([0-9]+)", name)
     return [(len(part.lstrip("0")), part.lstrip("0")) if n % 2 else (0, part) for n, part in enumerate(parts)], name
 
 
 def _find_names(table: Table, tables: Sequence[Table]) -> None:
-    """A form's export begins with times and addresses. Who ranks is the first column whose people others rank."""
+    """Find who ranks in a form's export, which begins with times and emails: it is the column that others rank."""
     others = [each for each in tables if each is not table] or [table]
 
     def is_ranked(place: int) -> bool:
@@ -148,14 +148,12 @@ def _people(tables: Sequence[Table]) -> tuple[tuple[str, str], dict[str, tuple[S
                 if not plain(cells[place]):
                     raise table.fault(row, place, "it is blank.")
             market = by_market[plain(cells[roles["market"]]) if "market" in roles else ""]
-            side, name = (
-                market[number if len(tables) == 2 else side_of[plain(cells[roles["side"]])]],
-                cells[roles["who"]],
-            )
-            if (opinion := side.get(plain(name))) is None:
-                side[plain(name)] = Opinion(name.strip(), table, [row])
+            side = market[number if len(tables) == 2 else side_of[plain(cells[roles["side"]])]]
+            name = cells[roles["who"]]
+            if (ranking := side.get(plain(name))) is None:
+                side[plain(name)] = Ranking(name.strip(), table, [row])
             elif "whom" in roles:
-                opinion.rows.append(row)
+                ranking.rows.append(row)
             else:
                 raise table.fault(row, roles["who"], f"{name} has a row already.")
     if len(by_market) > MOST_MARKETS:
@@ -167,14 +165,14 @@ def _ranks(own: Side, other: Side, unranked: Unranked, found: Markets) -> Ranks:
     places = {name: place for place, name in enumerate(other)}
     place_of = cache(lambda name: places.get(folded(name), -1))
     ranks = np.full((len(own), len(other)), NEVER, np.int32)
-    for row, opinion in zip(ranks, own.values(), strict=True):
-        chosen = np.array([*map(place_of, opinion.choices)], dtype=int)
+    for row, ranking in zip(ranks, own.values(), strict=True):
+        chosen = np.array([*map(place_of, ranking.choices)], dtype=int)
         if len(chosen) and (chosen.min() < 0 or np.bincount(chosen).max() > 1):
-            raise next(_faults(opinion, chosen))
+            raise next(_faults(ranking, chosen))
         listed = len(chosen)
-        if opinion.order is not None:
-            sorting = np.lexsort((chosen, *opinion.order.T[::-1]))
-            order, listed = opinion.order[sorting], int(np.isfinite(opinion.order[:, 0]).sum())
+        if ranking.order is not None:
+            sorting = np.lexsort((chosen, *ranking.order.T[::-1]))
+            order, listed = ranking.order[sorting], int(np.isfinite(ranking.order[:, 0]).sum())
             chosen = chosen[sorting][: None if unranked == "come last" else listed]
             found.ties += bool((order[1:listed] == order[: max(0, listed - 1)]).all(axis=1).any())
         found.gaps += listed < len(other)
@@ -184,10 +182,10 @@ def _ranks(own: Side, other: Side, unranked: Unranked, found: Markets) -> Ranks:
     return ranks
 
 
-def _faults(opinion: Opinion, chosen: np.ndarray) -> Iterator[InputError]:
-    for choice, (name, place) in enumerate(zip(opinion.choices, chosen, strict=True)):
+def _faults(ranking: Ranking, chosen: np.ndarray) -> Iterator[InputError]:
+    for choice, (name, place) in enumerate(zip(ranking.choices, chosen, strict=True)):
         if place < 0:
             problem = f"nobody on the other side is called '{name.strip()[:60]}'. Mend the name, or give them a row."
-            yield opinion.table.fault(*opinion.cells(choice), problem)
+            yield ranking.table.fault(*ranking.cells(choice), problem)
         elif place in chosen[:choice]:
-            yield opinion.table.fault(*opinion.cells(choice), f"{opinion.name} ranks {name.strip()} twice.")
+            yield ranking.table.fault(*ranking.cells(choice), f"{ranking.name} ranks {name.strip()} twice.")

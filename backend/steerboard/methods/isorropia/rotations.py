@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-NEVER = 2**30  # The rank of someone who will not do.
+NEVER = 2**30  # The rank of an unacceptable partner.
 NOBODY = -1
 
 Ranks = NDArray[np.int32]  # A row for each member of a side: the ranks, from 1, that they give to the other side.
@@ -32,8 +32,8 @@ class Costs(NamedTuple):
 
 class Rotation(NamedTuple):
     moves: list[tuple[int, int]]  # Members of A, and their new partners.
-    rise: int  # In A's cost.
-    fall: int  # In B's.
+    rise: int  # The rise in A's cost.
+    fall: int  # The fall in B's cost.
     parents: set[int]
 
 
@@ -68,7 +68,7 @@ def members(chosen: int) -> Iterator[int]:
 
 
 def partner_ranks(ranks_a: Ranks, ranks_b: Ranks, matching: Matching) -> tuple[Ranks, Ranks]:
-    """Of those who are paired. Every stable matching pairs the same people, so their costs can be compared."""
+    """Each side's ranks of its partners. Every stable matching pairs the same people, so their costs compare."""
     partners = np.array(matching)
     paired = np.flatnonzero(partners != NOBODY)
     return ranks_a[paired, partners[paired]], ranks_b[partners[paired], paired]
@@ -110,7 +110,7 @@ def lattice_of(ranks_a: Ranks, ranks_b: Ranks) -> Lattice:
         rotations.append(Rotation(moves, rise, fall, parents))
 
     for origin in range(len(first)):
-        path: dict[int, None] = {}  # In order, and quick to search.
+        path: dict[int, None] = {}  # A dict serves as an ordered set.
         while path or partner_of_a[origin] != last[origin]:
             following = partner_of_b[successor(next(reversed(path)))] if path else origin
             if following in path:
@@ -124,7 +124,7 @@ def lattice_of(ranks_a: Ranks, ranks_b: Ranks) -> Lattice:
 
 
 def _deferred_acceptance(choices: Sequence[Sequence[int]], ranks: Sequence[Sequence[int]]) -> list[int]:
-    """The proposer whom each receiver holds at the end."""
+    """Gale and Shapley's algorithm. Returns the proposer whom each receiver holds at the end."""
     holder, held, tried = [NOBODY] * len(ranks), [NEVER] * len(ranks), [0] * len(choices)
     for proposer in range(len(choices)):
         while proposer != NOBODY and tried[proposer] < len(choices[proposer]):
@@ -144,7 +144,7 @@ def _inverse(partners: Sequence[int], size: int) -> list[int]:
 
 
 def _rows(table: Ranks) -> list[Sequence[int]]:
-    """Views index nearly as fast as lists, and copy nothing."""
+    """The rows as memory views, which index nearly as fast as lists and copy nothing."""
     return [row.data for row in np.ascontiguousarray(table)]
 
 

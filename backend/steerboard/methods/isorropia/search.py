@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from steerboard.methods.isorropia.rotations import Costs, Lattice
 
-MOST_ROTATIONS = 20_000  # Their closures take memory by the square.
+MOST_ROTATIONS = 20_000  # The memory for their closures grows with the square of their number.
 
 Progress = Callable[[int, int], None]  # The sets evaluated so far, and the best cost among them.
 
@@ -34,7 +34,7 @@ class Best:
 
 
 def b_worse(costs: Costs) -> bool:
-    """No subset of such a set improves on it. No superset of any other set does."""
+    """Whether B is the worse-off side. If so, no subset of the rotations is fairer. If not, no superset is."""
     return costs.a < costs.b
 
 
@@ -47,7 +47,7 @@ def isorropia(lattice: Lattice, seconds: float = math.inf, improved: Progress = 
         lattice.start.a + sum(each.rise for each in lattice.rotations),
         lattice.start.b - sum(each.fall for each in lattice.rotations),
     )
-    # The balance cost is at least half the two costs' sum, and that is at least this.
+    # A lower bound on the sum of the two sides' costs. The balance cost is at least half that sum.
     least_sum = sum(lattice.start) + sum(min(0, each.rise - each.fall) for each in lattice.rotations)
     best.floor = max(lattice.start.a, end.b, -(-least_sum // 2))
     if not best.proven:
@@ -64,7 +64,7 @@ def isorropia(lattice: Lattice, seconds: float = math.inf, improved: Progress = 
 
 
 def _search(lattice: Lattice, best: Best) -> Iterator[None]:
-    """Pauses after each step, so that the caller can end it."""
+    """Search the closed sets, and update `best`. It yields after each step, so that the caller can stop it."""
     # Q: the rotations whose closure is B-worse. The A-worse closures just above them settle everything outside Q.
     closures: dict[int, int] = {}
     for r, rotation in enumerate(lattice.rotations):
@@ -131,7 +131,7 @@ def greedy(lattice: Lattice) -> int:
 
 
 def closed_sets(lattice: Lattice) -> Iterator[tuple[int, Costs]]:
-    """Every stable matching, once: the paper's ENUM."""
+    """Yield every stable matching once. This is the paper's ENUM baseline."""
     parents = lattice.parent_sets
     open_sets = [(0, lattice.start)]
     while open_sets:

@@ -6,16 +6,9 @@ patch, which a probe then measures (`probe`).
 """
 
 from steerboard.files.pictures import table_or_pictures
-from steerboard.methods.contract import Input, Measure, Method, Outcome, Paper, Preset, Run
-from steerboard.methods.maskembed import charts, material
-from steerboard.methods.maskembed.settings import Settings
-
-
-def run(read: material.Material, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.maskembed.experiment import experiment
-
-    return experiment(read, settings, run)
-
+from steerboard.methods import experiments
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
+from steerboard.methods.maskembed import data, outcome
 
 METHOD = Method(
     name="maskembed",
@@ -30,7 +23,7 @@ METHOD = Method(
     ),
     departures="It tunes the last blocks on hundreds of images, where the paper tunes all on millions. The decoder "
     "starts from each position's mean, the probe is narrow, and there are no random crops and no cap on attention.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset(
             {"images": 32, "tested": 32, "side": 96, "epochs": 4, "mask_pairs": 1, "batch": 4, "probe_seeds": 1},
@@ -54,18 +47,18 @@ METHOD = Method(
             "Images",
             "A zip. To score the patches, add a folder named masks, with a PNG of each image's name: 0 for the "
             "background, and a value or a colour for each class.",
-            material.ROLES,
+            data.IMAGE_ROLES,
             reader=table_or_pictures,
         ),
     ),
     example_note="Drawn scenes of two shapes each, with their masks.",
-    example=material.example,
-    read=material.read,
-    run=run,
+    example=data.example,
+    read=data.read,
+    run=experiments.deferred(__name__),
     measure=Measure(
         "Error in reproducing the teacher",
         "On test images with patches hidden. Lower is better, and 1 is a constant guess. The intervals are 95%.",
     ),
-    own_series=charts.OWN,
-    charts=(charts.LOSS,),
+    own_series=outcome.OWN,
+    charts=(outcome.LOSS,),
 )

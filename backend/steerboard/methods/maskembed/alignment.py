@@ -13,14 +13,14 @@ from steerboard.methods.maskembed.backbone import Backbone, through
 CACHE_BYTES, LAYER_SCALE, POSITION_SPREAD = 500_000_000, 1e-6, 0.02
 
 
-def mask_triple(patches: int, chance: np.random.Generator) -> Tensor:
-    """m, its complement, and all ones. The number that m keeps is uniform from none to all."""
-    kept = torch.from_numpy(chance.random(patches) > chance.random())
+def mask_triple(patches: int, rng: np.random.Generator) -> Tensor:
+    """Draw a mask m, its complement, and all ones. The number of patches that m keeps is uniform from none to all."""
+    kept = torch.from_numpy(rng.random(patches) > rng.random())
     return torch.stack([kept, ~kept, torch.ones_like(kept)]).float()
 
 
 class Teacher:
-    """It remembers what it has worked out, as far as memory allows."""
+    """Computes the frozen backbone's targets, and caches as many as memory allows."""
 
     def __init__(self, backbone: Backbone, image: Callable[[int], Tensor], tuned: int, seed: int) -> None:
         self.backbone, self.image, self.seed = backbone, image, seed
@@ -32,7 +32,7 @@ class Teacher:
         return mask_triple(self.backbone.grid**2, np.random.default_rng([self.seed, row, pair]))
 
     def batch(self, rows: Sequence[int], pair: int) -> tuple[Tensor, Tensor, Tensor]:
-        """What enters the tuned blocks; and three masks and three targets for each image."""
+        """Return the states that enter the tuned blocks, and three masks and three targets for each image."""
         states = torch.stack([self.trunk(row) for row in rows])
         masks = torch.stack([self.masks(row, pair) for row in rows]).to(states)
         return states, masks, torch.stack([self.targets(row, pair) for row in rows]).float()
@@ -49,9 +49,8 @@ class Block(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.norm, self.attention = nn.LayerNorm(width), nn.MultiheadAttention(width, heads, batch_first=True)
-        self.mlp = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
-        )
+        hidden = 4 * width
+        self.mlp = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, width))
         self.scales = nn.Parameter(torch.full((2, width), LAYER_SCALE))
 
     def forward(self, states: Tensor) -> Tensor:
@@ -61,7 +60,7 @@ class Block(nn.Module):
 
 
 class Student(nn.Module):
-    """The encoder g from its first tuned block on, and the decoder h. Frozen, g is the original network."""
+    """The encoder g, from its first tuned block on, and the decoder h. With `frozen`, g stays the original network."""
 
     def __init__(self, teacher: Teacher, means: Tensor, scale: float, *, frozen: bool = False) -> None:
         super().__init__()
@@ -80,21 +79,21 @@ class Student(nn.Module):
         self.to(means.device)
 
     def features(self, states: Tensor) -> Tensor:
-        """From before the new linear layer. This is what is probed and exported."""
+        """The encoder's output before the new linear layer. These features are the ones probed and exported."""
         return self.norm(through(self.blocks, states))
 
     def decode(self, tokens: Tensor, masks: Tensor) -> Tensor:
-        """The class token is always hidden, or the whole image would pass round the mask."""
+        """Predict the teacher from the kept tokens. The class token is always masked, since it sees the whole image."""
         masks = nn.functional.pad(masks, (tokens.shape[1] - masks.shape[2], 0))
         kept = masks[..., None] * tokens[:, None] + self.positions
         return self.decoder(kept.flatten(0, 1)).view_as(kept) + self.scale * self.means
 
     def forward(self, states: Tensor, masks: Tensor, targets: Tensor) -> Tensor:
-        """Each image's loss."""
+        """Return each image's reconstruction loss."""
         predicted = self.decode(self.projection(self.features(states)), masks)
         return (predicted - self.scale * targets).square().mean((1, 2, 3))
 
 
 def calibration(targets: Tensor) -> tuple[Tensor, float]:
-    """Each position's mean target, and the s at which predicting the overall mean has a loss of 1."""
+    """Return each position's mean target, and the scale s at which predicting the overall mean has a loss of 1."""
     return targets.mean((0, 1)), targets.var(correction=0).rsqrt().item()

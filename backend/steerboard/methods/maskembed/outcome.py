@@ -1,4 +1,4 @@
-"""Whether the encoder learnt its task, and whether its patches are any the better for it."""
+"""The method's charts and outcome: the reconstruction errors, and the probes' scores."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,10 +6,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from steerboard.methods.contract import Downloads, Outcome, Score, Sheet
+from steerboard.methods.contract import Chart, Downloads, Outcome, Score, Sheet
 from steerboard.methods.estimates import against, brief, mean, points, stated, values_of
-from steerboard.methods.maskembed.charts import FROZEN, MEAN, ORIGINAL, OWN, POSITION
-from steerboard.methods.maskembed.material import FEWEST_TESTED, Material
+from steerboard.methods.maskembed.data import FEWEST_TESTED, Data
+
+OWN, FROZEN, MEAN = "MaskEmbed", "Frozen encoder", "Each position's mean"
+ORIGINAL, EARLIER, POSITION = "Original", "Original, second-to-last block", "Position alone"
+
+LOSS = Chart(
+    "loss",
+    "Reproducing the teacher",
+    "Epoch",
+    "Error on test images",
+    "A rise means that it is learning its training images by heart. The last epoch is kept, whatever this shows.",
+    y_format=".2f",
+)
 
 ENCODER, MAPS, FEW_IMAGES = "encoder.zip", "maps.npz", 30
 
@@ -17,22 +28,23 @@ ENCODER, MAPS, FEW_IMAGES = "encoder.zip", "maps.npz", 30
 class Probed(NamedTuple):
     classes: list[int]
     images: int
-    # By features: average precision and then recall, each on the test images and then on resamples of them.
+    # For each set of features: average precision and recall, each on the test images and then on bootstrap samples.
     transformer: dict[str, list[list[float]]]
     linear: dict[str, list[list[float]]]
 
 
 def resampled(name: str, values: ArrayLike) -> Score:
+    """A score from its value followed by its bootstrap values."""
     value, *drawn = np.asarray(values)
     return Score(name=name, value=value, interval=tuple(np.quantile(drawn, [0.025, 0.975])))
 
 
-def outcome(
-    material: Material, losses: Mapping[str, Sequence[float]], probed: Probed | None, trained: int, grid: int, side: int
+def summarise(
+    data: Data, losses: Mapping[str, Sequence[float]], probed: Probed | None, trained: int, grid: int, side: int
 ) -> Outcome:
-    scores = {way: mean(way, own) for way, own in losses.items()}
+    scores = {arm: mean(arm, each) for arm, each in losses.items()}
     over_mean, over_frozen = (
-        f"{against(mean('', np.subtract(losses[OWN], losses[way])))} {scores[way].value:.3f}" for way in (MEAN, FROZEN)
+        f"{against(mean('', np.subtract(losses[OWN], losses[arm])))} {scores[arm].value:.3f}" for arm in (MEAN, FROZEN)
     )
     verdict = (
         f"MaskEmbed's error in reproducing the teacher is {stated(scores[OWN], '.3f')}: {over_mean} for each "
@@ -42,11 +54,11 @@ def outcome(
         f"It learnt from {trained:,} images at {side} pixels, in {grid} by {grid} patches, and was "
         f"tested on {len(losses[OWN])}."
     ]
-    metrics, warnings, sheets = values_of("reconstruction", scores.values()), list(material.examples.notes), {}
+    metrics, warnings, sheets = values_of("reconstruction", scores.values()), list(data.examples.notes), {}
     if probed:
-        precision = {way: resampled(way, own[0]) for way, own in probed.transformer.items()}
+        precision = {arm: resampled(arm, each[0]) for arm, each in probed.transformer.items()}
         gain, linear_gain = (
-            resampled("", np.subtract(own[OWN][0], own[ORIGINAL][0])) for own in (probed.transformer, probed.linear)
+            resampled("", np.subtract(each[OWN][0], each[ORIGINAL][0])) for each in (probed.transformer, probed.linear)
         )
         names = ", ".join(str(value) if value < 2**16 else f"#{value:06x}" for value in probed.classes)
         notes[:0] = [
@@ -62,10 +74,13 @@ def outcome(
         )
         metrics |= values_of("average_precision", precision.values())
         rows = [
-            {"Probe": kind, "Features": way}
-            | {"Average precision": brief(resampled("", own[0]), ".1%"), "Recall": brief(resampled("", own[1]), ".1%")}
+            {"Probe": kind, "Features": arm}
+            | {
+                "Average precision": brief(resampled("", each[0]), ".1%"),
+                "Recall": brief(resampled("", each[1]), ".1%"),
+            }
             for kind, found in (("Transformer", probed.transformer), ("Linear", probed.linear))
-            for way, own in found.items()
+            for arm, each in found.items()
         ]
         sheets["probes"] = Sheet.of("Each probe, with 95% intervals", rows)
         if probed.images < FEW_IMAGES:
@@ -75,8 +90,7 @@ def outcome(
             "A low error does not show that the patches are more useful. To measure that, give masks for the training "
             f"images and {FEWEST_TESTED} test images or more, with a class that is in two of each."
         )
-    sheets["errors"] = Sheet.of(
-        "Errors, with 95% intervals", [{"Way": way, "Error": brief(own, ".3f")} for way, own in scores.items()]
-    )
+    errors = [{"Way": arm, "Error": brief(score, ".3f")} for arm, score in scores.items()]
+    sheets["errors"] = Sheet.of("Errors, with 95% intervals", errors)
     downloads: Downloads = {ENCODER: "Encoder for transformers", MAPS: "Patch maps"}
     return Outcome(verdict, list(scores.values()), metrics, notes, warnings, sheets, downloads)

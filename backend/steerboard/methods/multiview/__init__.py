@@ -56,6 +56,7 @@ class Settings(contract.Settings):
 
 
 def read(inputs: Inputs, settings: Settings) -> tuple[Rows, Classifier | None]:
+    """Read the views. With an uploaded classifier, only the columns that it was trained on are read."""
     if given := inputs.files.get("classifier"):
         classifier = from_bytes(given[0])
         wanted = [column for columns in classifier.about.columns.values() for column in columns]
@@ -67,14 +68,12 @@ def read(inputs: Inputs, settings: Settings) -> tuple[Rows, Classifier | None]:
     if not (labelled := [place for place, label in enumerate(rows.labels) if label]):
         raise InputError("No row has a label. Say which column holds the labels, or add a table of ids and labels.")
     if not 2 <= (classes := len({*rows.labels} - {""})) <= MOST_CLASSES:
-        raise InputError(
-            f"The labels name {classes:,} {'class' if classes == 1 else 'classes'}. It takes 2 to {MOST_CLASSES}."
-        )
+        noun = "class" if classes == 1 else "classes"
+        raise InputError(f"The labels name {classes:,} {noun}. It takes 2 to {MOST_CLASSES}.")
     if len(rows.views) > MOST_VIEWS:
         raise InputError(f"There are {len(rows.views)} views, and the limit is {MOST_VIEWS}.")
-    if (
-        distinct := len({row.tobytes() for row in np.hstack([v.values[labelled] for v in rows.views]) + 0.0})
-    ) < FEWEST_ROWS:
+    joined = np.hstack([view.values[labelled] for view in rows.views]) + 0.0  # Adding 0 turns −0 into 0.
+    if (distinct := len({row.tobytes() for row in joined})) < FEWEST_ROWS:
         raise InputError(f"It takes {FEWEST_ROWS} different labelled rows to train and test, and there are {distinct}.")
     return rows, None
 

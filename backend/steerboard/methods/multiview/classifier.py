@@ -1,4 +1,4 @@
-"""A fitted classifier as plain arrays. It predicts without torch, and is kept as safetensors."""
+"""A fitted classifier as plain arrays. It predicts without torch, and is saved as safetensors."""
 
 import json
 from collections.abc import Sequence
@@ -19,16 +19,16 @@ Arrays = dict[str, NDArray[np.floating]]
 
 class About(BaseModel):
     classes: list[str]
-    columns: dict[str, list[str]]  # By view.
+    columns: dict[str, list[str]]  # Each view's column names.
     fusion: str
 
 
-class Reading(NamedTuple):
-    """Of each row."""
+class Prediction(NamedTuple):
+    """A classifier's output, with an entry for each row."""
 
     classes: list[str]
-    margins: list[float]  # The chosen class's lead over the next, from 0 to 1. It is no probability of being right.
-    inside: list[int]  # How many classes' expanded spheres hold it. It is ambiguous unless that is one.
+    margins: list[float]  # The top class's lead over the next, from 0 to 1. It is not a probability of being right.
+    inside: list[int]  # How many classes' expanded spheres contain the row. Unless that is one, the row is ambiguous.
 
 
 @dataclass(frozen=True)
@@ -44,23 +44,23 @@ class Classifier:
             codes.append(code / np.maximum(np.linalg.norm(code, axis=1, keepdims=True), 1e-12))
         return np.mean(codes, axis=0) if self.about.fusion == "mean" else np.hstack(codes) / np.sqrt(len(codes))
 
-    def read(self, views: Sequence[Features]) -> Reading:
+    def predict(self, views: Sequence[Features]) -> Prediction:
         fused = self.embed(views)
-        chances = softmax(self._linear("head", fused))
+        probabilities = softmax(self._linear("head", fused))
         spheres = zip(self.arrays["centres"], self.arrays["radii"], strict=True)
         inside = np.sum([np.linalg.norm(fused - centre, axis=1) <= radius for centre, radius in spheres], axis=0)
-        second, first = np.sort(np.c_[np.zeros(len(chances)), chances], axis=1)[:, -2:].T
-        return Reading(self._named(chances), (first - second).round(4).tolist(), inside.tolist())
+        second, first = np.sort(np.c_[np.zeros(len(probabilities)), probabilities], axis=1)[:, -2:].T
+        return Prediction(self._named(probabilities), (first - second).round(4).tolist(), inside.tolist())
 
-    def read_alone(self, views: Sequence[Features]) -> dict[str, list[str]]:
-        """What each view says by itself, through a linear model."""
+    def predict_alone(self, views: Sequence[Features]) -> dict[str, list[str]]:
+        """The classes that each view predicts by itself, through a linear model."""
         return {
             name: self._named(self._linear(f"{number}.alone", self._standardised(number, values)))
             for number, (name, values) in enumerate(zip(self.about.columns, views, strict=True))
         }
 
     def features_in(self, views: Sequence[View]) -> list[Features]:
-        """Its own columns, from the view of the same name or else from wherever they are."""
+        """Find each view's columns in the table of the same name, or else in whichever table has them."""
         found = []
         for name, columns in self.about.columns.items():
             sources = [view for view in views if key_of(view.name) == key_of(name)] or views
@@ -92,7 +92,7 @@ def from_bytes(content: bytes) -> Classifier:
         arrays = safetensors.numpy.load(content)
         classifier = Classifier(About.model_validate_json(arrays.pop("about").tobytes()), arrays)
         row = [np.zeros((1, len(columns))) for columns in classifier.about.columns.values()]
-        classifier.read(row), classifier.read_alone(row)
+        classifier.predict(row), classifier.predict_alone(row)
     except (safetensors.SafetensorError, ValidationError, ValueError, LookupError, TypeError):
         raise InputError("The classifier is not a classifier.safetensors that this method wrote.") from None
     return classifier

@@ -1,4 +1,4 @@
-"""Handwritten digits, seen four ways. They are Alpaydin and Kaynak's (1998), and ship with scikit-learn."""
+"""The built-in example: scikit-learn's handwritten digits (Alpaydin and Kaynak, 1998), in four views."""
 
 import numpy as np
 
@@ -10,8 +10,8 @@ UNLABELLED = 20
 def example_tables(rows: int, noise: float, seed: int) -> list[Table]:
     from sklearn.datasets import load_digits
 
-    digits, random = load_digits(), np.random.default_rng(seed)
-    drawn = random.permutation(len(digits.target))[:rows]
+    digits, rng = load_digits(), np.random.default_rng(seed)
+    drawn = rng.permutation(len(digits.target))[:rows]
     images = digits.images[drawn]
     views = {
         "top": images[:, :4],
@@ -23,7 +23,7 @@ def example_tables(rows: int, noise: float, seed: int) -> list[Table]:
     for name, view in views.items():
         values = view.reshape(rows, -1)
         if name in ("profiles", "frequencies"):
-            values = values + noise * values.std(axis=0) * random.standard_normal(values.shape)
+            values = values + noise * values.std(axis=0) * rng.standard_normal(values.shape)
         header = ["id", *(f"{name}_{number}" for number in range(1, values.shape[1] + 1))]
         cells = [[row_id, *(f"{value:.5g}" for value in row)] for row_id, row in zip(ids, values, strict=True)]
         tables.append(Table(f"{name}.csv", header, cells, roles={"id": 0}))

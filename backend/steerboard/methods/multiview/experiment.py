@@ -1,4 +1,4 @@
-"""The network beside its baselines on repeated 80/20 splits, and then one classifier from all the labelled rows."""
+"""Scores the network and its baselines on repeated 80/20 splits, then trains a classifier on all labelled rows."""
 
 import time
 from collections import deque
@@ -33,13 +33,13 @@ GRID = [(0.1, 1.0), (0.01, 1.0), (0.1, 0.1), (1.0, 1.0)]  # α and β. The first
 
 
 class Fit:
-    """The steps that share one set of training rows. `number` tells it from the others, and seeds it."""
+    """The steps that share one set of training rows. `number` names the split, and seeds it."""
 
     def __init__(self, rows: Rows, pool: Places, test: Places, number: int, settings: "Settings", run: Run) -> None:
         self._rows, self._test, self._number, self._settings, self._run = rows, test, number, settings, run
-        random = np.random.default_rng([run.seed, 1, number])
-        self.places = limited(rows, pool, settings.training_rows, settings.rows_per_class, random)
-        self._seed = int(random.integers(2**31))
+        rng = np.random.default_rng([run.seed, 1, number])
+        self.places = limited(rows, pool, settings.training_rows, settings.rows_per_class, rng)
+        self._seed = int(rng.integers(2**31))
         self._device = "cuda" if run.gpus and torch.cuda.is_available() else "cpu"
         self._recipe = Recipe(**settings.model_dump(include={field.name for field in fields(Recipe)}))
 
@@ -54,7 +54,7 @@ class Fit:
             self._recipe = replace(self._recipe, alpha=alpha, beta=beta)
 
     def linear_baselines(self) -> dict[str, Any]:
-        alone, joined, averaged = self._training.linear_readings(self._test)
+        alone, joined, averaged = self._training.linear_predictions(self._test)
         best = max(self._accuracy(classes, self._test) for classes in alone.values())
         self._run.report(BY_SPLIT, "Best single view", self._number + 1, best)
         self._run.report(BY_SPLIT, NAMES["joined"], self._number + 1, self._accuracy(joined, self._test))
@@ -68,17 +68,17 @@ class Fit:
         for epoch, classifier in enumerate(self._training.networks(recipe, self._seed, self._device), start=1):
             self._run.advance(epoch / recipe.epochs)
             if self._number == 0 and variant in CHARTED:
-                accuracy = self._accuracy(classifier.read(features).classes, self._test)
+                accuracy = self._accuracy(classifier.predict(features).classes, self._test)
                 self._run.report(BY_EPOCH, NAMES[variant], epoch, accuracy)
-        reading = classifier.read(features)
+        prediction = classifier.predict(features)
         if variant in CHARTED:
-            self._run.report(BY_SPLIT, NAMES[variant], self._number + 1, self._accuracy(reading.classes, self._test))
+            self._run.report(BY_SPLIT, NAMES[variant], self._number + 1, self._accuracy(prediction.classes, self._test))
         labels = [self._rows.labels[place] for place in self._test]
-        kept = reading._asdict() if variant == "mamc" else {"classes": reading.classes}
+        kept = prediction._asdict() if variant == "mamc" else {"classes": prediction.classes}
         return kept | {"separation": separation(classifier.embed(features), labels)}
 
     def keep_classifier(self) -> float:
-        """Returns the seconds that it took."""
+        """Train and save the final classifier. Returns the seconds that this took."""
         began = time.perf_counter()
         for epoch, classifier in enumerate(self._training.networks(self._recipe, self._seed, self._device), start=1):
             self._run.advance(epoch / self._recipe.epochs)
@@ -95,7 +95,7 @@ class Fit:
         def accuracy(weights: tuple[float, float]) -> float:
             recipe = replace(self._recipe, alpha=weights[0], beta=weights[1])
             last: Classifier = deque(training.networks(recipe, self._seed, self._device), maxlen=1).pop()
-            return self._accuracy(last.read(self._features(validation)).classes, validation)
+            return self._accuracy(last.predict(self._features(validation)).classes, validation)
 
         return max(GRID, key=accuracy)
 
@@ -107,10 +107,11 @@ class Fit:
 
 
 def experiment(rows: Rows, settings: "Settings", run: Run) -> Outcome:
-    # Matrices this small gain little from a second thread, and one gives the same sums wherever the run resumes.
+    # One thread: matrices this small gain little from two, and a resumed run must add its sums in the same order.
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        run.plan(settings.splits * (1 + len(VARIANTS)) + 1 + settings.tune * (settings.splits + 1))
+        tuning_steps = settings.splits + 1 if settings.tune else 0
+        run.plan(settings.splits * (1 + len(VARIANTS)) + 1 + tuning_steps)
         labelled, splits = np.flatnonzero(np.array(rows.labels) != ""), []
         for number in range(settings.splits):
             if number % FOLDS == 0:
@@ -125,6 +126,5 @@ def experiment(rows: Rows, settings: "Settings", run: Run) -> Outcome:
         final = Fit(rows, labelled, labelled[:0], settings.splits, settings, run)
         final.tune()
         seconds = run.step("Final classifier", final.keep_classifier)
-        return outcome.of_experiment(
-            rows, splits, from_bytes(run.load(CLASSIFIER_FILE)), final.places.tolist(), seconds
-        )
+        classifier = from_bytes(run.load(CLASSIFIER_FILE))
+        return outcome.of_experiment(rows, splits, classifier, final.places.tolist(), seconds)

@@ -1,4 +1,4 @@
-"""Splitting the rows, and fitting the network and its linear baselines to a part of them."""
+"""Splits the rows, and fits the network and its linear baselines to the training part."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -19,25 +19,25 @@ FOLDS = 5
 Places = NDArray[np.int64]
 
 
-def folds(rows: Rows, places: Places, random: np.random.Generator) -> list[Places]:
-    """Five parts with each class in its proportion. Identical rows stay together, or one would give the other away."""
+def folds(rows: Rows, places: Places, rng: np.random.Generator) -> list[Places]:
+    """Five stratified folds. Identical rows share a fold, or one would leak the other's label."""
     joined = np.hstack([view.values[places] for view in rows.views])
     _, firsts, copy_of = np.unique(joined, axis=0, return_index=True, return_inverse=True)
-    shuffled = random.permutation(len(firsts))
+    shuffled = rng.permutation(len(firsts))
     dealt = shuffled[np.argsort(np.array(rows.labels)[places[firsts[shuffled]]], kind="stable")]
     fold_of = np.argsort(dealt) % FOLDS
     return [places[fold_of[copy_of] == fold] for fold in range(FOLDS)]
 
 
-def limited(rows: Rows, places: Places, most: int, per_class: int, random: np.random.Generator) -> Places:
-    """A random part of at most about `most` rows, with each class in its proportion. 0 is no limit."""
+def limited(rows: Rows, places: Places, most: int, per_class: int, rng: np.random.Generator) -> Places:
+    """A stratified sample of about `most` rows, with at most `per_class` of each class. 0 means no limit."""
     labels, share = np.array(rows.labels)[places], min(1, (most or len(places)) / len(places))
-    classes = [random.permutation(places[labels == label]) for label in np.unique(labels)]
+    classes = [rng.permutation(places[labels == label]) for label in np.unique(labels)]
     return np.sort(np.concatenate([each[: max(1, round(share * len(each)))][: per_class or None] for each in classes]))
 
 
 class Training:
-    """What is fitted to one set of rows. Nothing here sees any other row, or its label."""
+    """Fits scalers and models to one set of training rows. It reads no other row's label."""
 
     def __init__(self, rows: Rows, places: Places) -> None:
         self._rows = rows
@@ -46,7 +46,7 @@ class Training:
         self._features = self._standardised(places)
 
     def networks(self, recipe: Recipe, seed: int, device: str = "cpu") -> Iterator[Classifier]:
-        """The classifier after each epoch."""
+        """Train the network, and yield the classifier after each epoch."""
         columns = {view.name: view.columns for view in self._rows.views}
         about = About(classes=self.classes.tolist(), columns=columns, fusion=recipe.fusion)
         shared: Arrays = {}
@@ -56,16 +56,15 @@ class Training:
         for arrays in train(self._features, self._labels, recipe, seed, device):
             yield Classifier(about, shared | arrays)
 
-    def linear_readings(self, places: Places) -> tuple[dict[str, list[str]], list[str], list[str]]:
-        """The classes that each view alone gives, then the views joined, then their probabilities averaged."""
+    def linear_predictions(self, places: Places) -> tuple[dict[str, list[str]], list[str], list[str]]:
+        """The linear baselines' predictions: from each view alone, the joined views, and the views' average."""
         features = self._standardised(places)
-        chances = [
-            softmax(values @ weight.T + bias) for values, (weight, bias) in zip(features, self._alone, strict=True)
-        ]
+        models = zip(features, self._alone, strict=True)
+        probabilities = [softmax(values @ weight.T + bias) for values, (weight, bias) in models]
         weight, bias = self._linear(np.hstack(self._features))
         *alone, joined, averaged = (
             self.classes[scores.argmax(axis=1)].tolist()
-            for scores in (*chances, np.hstack(features) @ weight.T + bias, np.mean(chances, axis=0))
+            for scores in (*probabilities, np.hstack(features) @ weight.T + bias, np.mean(probabilities, axis=0))
         )
         return dict(zip((view.name for view in self._rows.views), alone, strict=True)), joined, averaged
 
@@ -74,19 +73,18 @@ class Training:
         return [self._linear(values) for values in self._features]
 
     def _linear(self, values: Features) -> tuple[Features, Features]:
-        """A row of weights, and a bias, for each class."""
+        """Fit a logistic regression, and return a row of weights and a bias for each class."""
         if len(self.classes) == 1:
             return np.zeros((1, values.shape[1])), np.zeros(1)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model = LogisticRegression(max_iter=300).fit(values, self._labels)
-        if len(self.classes) == 2:  # It fits only the second class against the first.
+        if len(self.classes) == 2:  # scikit-learn fits only the second class against the first.
             return np.vstack([0 * model.coef_, model.coef_]), np.r_[0, model.intercept_]
         return model.coef_, model.intercept_
 
     def _standardised(self, places: Places) -> list[Features]:
-        return [
-            scaler.transform(view.values[places]) for scaler, view in zip(self._scalers, self._rows.views, strict=True)
-        ]
+        pairs = zip(self._scalers, self._rows.views, strict=True)
+        return [scaler.transform(view.values[places]) for scaler, view in pairs]
 
 
 def separation(fused: Features, labels: Sequence[str]) -> float:

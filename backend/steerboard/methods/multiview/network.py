@@ -19,7 +19,7 @@ from steerboard.methods.multiview.classifier import Arrays
 from steerboard.methods.multiview.views import Features
 
 HIDDEN, CODE, BATCH = 256, 64, 128
-FEWEST_UPDATES = 6  # In an epoch. With one pass over a small table, training would end before it had begun.
+FEWEST_UPDATES = 6  # In an epoch. A small table gets several passes, since one would train it too little.
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class Recipe:
 
 
 class Boundaries(NamedTuple):
-    centres: Tensor  # c_k
-    radii: Tensor  # r_k
-    expanded: Tensor  # R_k
+    centres: Tensor  # Each class's centre c_k.
+    radii: Tensor  # r_k, the mean distance of its rows from the centre.
+    expanded: Tensor  # R_k, the widened radius.
 
 
 class Network(nn.Module):
@@ -51,11 +51,11 @@ class Network(nn.Module):
         self.head = nn.Linear(CODE if fusion == "mean" else CODE * len(widths), classes)
 
     def encode(self, views: Sequence[Tensor]) -> Tensor:
-        """z: views by rows by code."""
+        """The codes z, with the shape (views, rows, code)."""
         return torch.stack([encoder(view) for encoder, view in zip(self.encoders, views, strict=True)])
 
     def fuse(self, codes: Tensor) -> Tensor:
-        """h"""
+        """The fused representation h of each row."""
         units = functional.normalize(codes, dim=2)
         return units.mean(0) if self.fusion == "mean" else units.transpose(0, 1).flatten(1) / len(codes) ** 0.5
 
@@ -70,18 +70,18 @@ def instance_loss(codes: Tensor, temperature: float) -> Tensor:
         return codes.new_zeros(())
     units = functional.normalize(codes, dim=2)
     u, v = torch.triu_indices(len(codes), len(codes), 1, device=codes.device)
-    similarity = (units[u] / temperature) @ units[v].transpose(1, 2)  # That of (v, u) is its transpose.
+    similarity = (units[u] / temperature) @ units[v].transpose(1, 2)  # The pair (v, u) uses its transpose.
     others = (similarity.logsumexp(dim=2) + similarity.logsumexp(dim=1)) / 2
     return (others - similarity.diagonal(dim1=1, dim2=2)).mean()
 
 
 def membership(distance: Tensor, radius: Tensor, spread: Tensor) -> Tensor:
-    """μ: 1 inside the radius, and a Gaussian beyond it."""
+    """The fuzzy membership μ, which is 1 inside the radius and falls as a Gaussian beyond it."""
     return torch.exp(-((distance - radius).clamp(min=0) ** 2) / (2 * spread**2 + 1e-12))
 
 
 def boundaries(fused: Tensor, labels: Tensor) -> Boundaries:
-    """Near misses widen a class's sphere, and far outliers barely count."""
+    """Each class's sphere. Rows just outside it widen it, and far outliers barely count."""
     classes = []
     for label in labels.unique():
         members = fused[labels == label]
@@ -109,7 +109,7 @@ def prototype_loss(fused: Tensor, labels: Tensor, centres: Tensor, radii: Tensor
 def train(
     features: Sequence[Features], classes: NDArray[np.int64], recipe: Recipe, seed: int, device: str = "cpu"
 ) -> Iterator[Arrays]:
-    """The classifier's arrays after each epoch. The features are standardised, and every class has a row."""
+    """Train, and yield the weights after each epoch. Features must be standardised, and every class needs a row."""
     views = [torch.tensor(values, dtype=torch.float32, device=device) for values in features]
     labels = torch.tensor(classes, device=device)
     torch.manual_seed(seed)
@@ -127,9 +127,8 @@ def train(
         for rows in [part for _ in range(passes) for part in torch.randperm(len(labels)).to(device).split(BATCH)]:
             batch = [view[rows] for view in views]
             fused = network.fuse(codes := network.encode(batch))
-            loss = functional.cross_entropy(network.head(fused), labels[rows]) + network.reconstruction_loss(
-                batch, codes
-            )
+            loss = functional.cross_entropy(network.head(fused), labels[rows])
+            loss = loss + network.reconstruction_loss(batch, codes)
             if recipe.alpha:
                 loss = loss + recipe.alpha * instance_loss(codes, recipe.instance_temperature)
             if recipe.beta:

@@ -1,4 +1,4 @@
-"""The splits' scores, each row's prediction, and what they come to in words."""
+"""The method's charts and its outcome: the scores on the splits, each row's prediction, and the verdict."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from steerboard.measures.intervals import Rate, mean_interval
 from steerboard.methods.contract import Asset, Chart, Downloads, Outcome, Run, Score, Sheet
+from steerboard.methods.estimates import direction, points, rate, stated
 from steerboard.methods.multiview.classifier import Classifier
 from steerboard.methods.multiview.views import Features, Rows
 
 CLASSIFIER_FILE = "classifier.safetensors"
-OVERLAP = 1 / 4  # Test rows over training rows.
+OVERLAP = 1 / 4  # Test rows over training rows. Splits share training rows, and their interval allows for it.
 NAMES = {
     "mamc": "Fused classifier",
     "joined": "Views joined, linear",
@@ -46,7 +47,7 @@ class Split(NamedTuple):
     networks: dict[str, dict[str, Any]]
 
     @property
-    def readings(self) -> dict[str, list[str]]:
+    def predictions(self) -> dict[str, list[str]]:
         """The classes that each approach gave the test rows."""
         networks = {key: each["classes"] for key, each in self.networks.items()}
         linear = {key: self.linear[key] for key in ("joined", "averaged")}
@@ -63,31 +64,33 @@ def of_experiment(
 ) -> Outcome:
     truths = [[rows.labels[place] for place in split.test] for split in splits]
     by_split = {
-        key: [accuracy(split.readings[key], truth) for split, truth in zip(splits, truths, strict=True)]
-        for key in splits[0].readings
+        key: [accuracy(split.predictions[key], truth) for split, truth in zip(splits, truths, strict=True)]
+        for key in splits[0].predictions
     }
     tested = len({place for split in splits for place in split.test})
     scores = {key: _score(_name(key), values, tested) for key, values in by_split.items()}
     predictions = _predictions(rows, classifier, [view.values for view in rows.views], "final classifier")
     for place in trained_on:
         predictions[place]["predicted by"] = "final classifier, trained on it"
-    for split in reversed(splits):
-        _use_held_out(predictions, rows, split)
+    for split in reversed(splits):  # A labelled row shows its prediction from the first split that tested it.
+        network, alone = split.networks["mamc"], split.linear["alone"]
+        for number, place in enumerate(split.test):
+            predictions[place] = _row(rows, place, network, alone, number, "held-out classifier")
 
     best_view = max((key for key in by_split if key.startswith("view_")), key=lambda key: fmean(by_split[key]))
     metrics = {("accuracy" if key == "mamc" else f"{key}_accuracy"): fmean(each) for key, each in by_split.items()}
-    qualities = [_qualities(split.readings["mamc"], truth) for split, truth in zip(splits, truths, strict=True)]
+    qualities = [_qualities(split.predictions["mamc"], truth) for split, truth in zip(splits, truths, strict=True)]
     metrics |= {name: fmean(each[name] for each in qualities) for name in qualities[0]}
     for name, key in (("separation", "mamc"), ("no_prototype_loss_separation", "no_prototype_loss")):
         metrics[name] = fmean(split.networks[key]["separation"] for split in splits)
     metrics |= {"best_view_accuracy": fmean(by_split[best_view]), "fit_seconds": seconds, **_counts(predictions)}
 
     def against(key: str, name: str) -> str:
-        return _comparison([own - other for own, other in zip(by_split["mamc"], by_split[key], strict=True)], name)
+        return _comparison([ours - other for ours, other in zip(by_split["mamc"], by_split[key], strict=True)], name)
 
-    own, labelled = scores["mamc"], sum(map(bool, rows.labels))
+    ours, labelled = scores["mamc"], sum(map(bool, rows.labels))
     verdict = (
-        f"The fused classifier labels {_stated(own)} of unseen rows correctly. "
+        f"The fused classifier labels {stated(ours, '.1%')} of unseen rows correctly. "
         f"{against(best_view, f'the best single view, {best_view[5:]}')}"
     )
     notes = [
@@ -105,7 +108,7 @@ def of_experiment(
 
 
 def of_use(rows: Rows, classifier: Classifier, run: Run) -> Outcome:
-    """A classifier from an earlier run, on new rows."""
+    """Label new rows with a classifier from an earlier run."""
     run.plan(1)
     features = classifier.features_in(rows.views)
     predictions = run.step("Predictions", lambda: _predictions(rows, classifier, features, "uploaded classifier"))
@@ -114,19 +117,14 @@ def of_use(rows: Rows, classifier: Classifier, run: Run) -> Outcome:
     columns = {"predicted": ("accuracy", NAMES["mamc"])}
     columns |= {f"{name} alone": (f"view_{name}_accuracy", f"{name} alone") for name in classifier.about.columns}
     for column, (key, name) in columns.items() if labelled else ():
-        right = Rate(
-            count=sum(row[column].casefold() == row["label"].casefold() for row in labelled), total=len(labelled)
-        )
-        scores.append(Score(name=name, value=right.value, interval=right.interval))
-        metrics[key] = right.value
+        correct = [row[column].casefold() == row["label"].casefold() for row in labelled]
+        scores.append(rate(name, correct))
+        metrics[key] = fmean(correct)
     verdict = f"The uploaded classifier has labelled {len(predictions):,} rows."
     if scores:
-        verdict += f" Of the {len(labelled):,} that came with a label, it gets {_stated(scores[0])} right."
-    notes = [
-        "Nothing was trained. Rows that the classifier was once trained on flatter it.",
-        *_row_notes(rows, predictions),
-    ]
-    return Outcome(verdict, scores, metrics, notes, sheets=_row_sheets(predictions))
+        verdict += f" Of the {len(labelled):,} that came with a label, it gets {stated(scores[0], '.1%')} right."
+    caveat = "Nothing was trained. Rows that the classifier was once trained on flatter it."
+    return Outcome(verdict, scores, metrics, [caveat, *_row_notes(rows, predictions)], sheets=_row_sheets(predictions))
 
 
 def _name(key: str) -> str:
@@ -134,23 +132,16 @@ def _name(key: str) -> str:
 
 
 def _score(name: str, values: Sequence[float], rows: int) -> Score:
-    """The wider of two intervals: over the splits, and over the rows. Splits that happen to agree prove little."""
+    """The mean accuracy. Its interval spans one over the splits and one over the rows, as splits can agree by luck."""
     over_rows = Rate(count=round(fmean(values) * rows), total=rows).interval
     lows, highs = zip(over_rows, mean_interval(values, OVERLAP) or over_rows, strict=True)
     return Score(name=name, value=fmean(values), interval=(max(0, min(lows)), min(1, max(highs))))
 
 
-def _stated(score: Score) -> str:
-    low, high = score.interval or (0, 1)
-    return f"{score.value:.1%} (95% interval {low:.1%} to {high:.1%})"
-
-
 def _comparison(differences: Sequence[float], other: str) -> str:
-    low, high = mean_interval(differences, OVERLAP) or (-1, 1)
-    figures = f"{100 * fmean(differences):+.1f} points (95% interval {100 * low:+.1f} to {100 * high:+.1f})"
-    if low > 0 or high < 0:
-        return f"It {'beats' if low > 0 else 'loses to'} {other}: {figures}."
-    return f"There is no clear difference from {other}: {figures}."
+    gap = Score(name="", value=fmean(differences), interval=mean_interval(differences, OVERLAP) or (-1, 1))
+    relation = {1: "It beats", 0: "There is no clear difference from", -1: "It loses to"}[direction(gap)]
+    return f"{relation} {other}: {points(gap)}."
 
 
 def _qualities(classes: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
@@ -164,26 +155,20 @@ def _qualities(classes: Sequence[str], labels: Sequence[str]) -> dict[str, float
 
 
 def _predictions(rows: Rows, classifier: Classifier, features: list[Features], source: str) -> list[dict[str, Any]]:
-    reading, alone = classifier.read(features)._asdict(), classifier.read_alone(features)
-    return [_row(rows, place, reading, alone, place, source) for place in range(len(rows.ids))]
-
-
-def _use_held_out(predictions: list[dict[str, Any]], rows: Rows, split: Split) -> None:
-    for number, place in enumerate(split.test):
-        source = "held-out classifier"
-        predictions[place] = _row(rows, place, split.networks["mamc"], split.linear["alone"], number, source)
+    prediction, alone = classifier.predict(features)._asdict(), classifier.predict_alone(features)
+    return [_row(rows, place, prediction, alone, place, source) for place in range(len(rows.ids))]
 
 
 def _row(
-    rows: Rows, place: int, reading: dict[str, Any], alone: dict[str, list[str]], number: int, source: str
+    rows: Rows, place: int, prediction: dict[str, Any], alone: dict[str, list[str]], number: int, source: str
 ) -> dict[str, Any]:
     votes = {f"{name} alone": classes[number] for name, classes in alone.items()}
     return {
         "id": rows.ids[place],
         "label": rows.labels[place],
-        "predicted": reading["classes"][number],
-        "margin": reading["margins"][number],
-        "inside boundaries": reading["inside"][number],
+        "predicted": prediction["classes"][number],
+        "margin": prediction["margins"][number],
+        "inside boundaries": prediction["inside"][number],
         "dissenting views": len(votes) - max(Counter(votes.values()).values()),
         **votes,
         "predicted by": source,
@@ -220,6 +205,5 @@ def _row_sheets(predictions: Sequence[dict[str, Any]]) -> dict[str, Sheet]:
 
 def _warnings(rows: Rows) -> list[str]:
     rare = [label for label, count in Counter(filter(None, rows.labels)).items() if count < 5]
-    return [f"These classes have fewer than 5 rows, too few to learn or test well: {', '.join(rare[:12])}."] * bool(
-        rare
-    )
+    warning = f"These classes have fewer than 5 rows, too few to learn or test well: {', '.join(rare[:12])}."
+    return [warning] if rare else []

@@ -1,4 +1,4 @@
-"""Several views of the same rows: a table for each, or one table whose columns fall into groups."""
+"""Reads several views of the same rows: a table for each view, or one table whose columns fall into groups."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,7 @@ from steerboard.files.tables import Role, Table, folded, key_of
 from steerboard.votes.roles import tidy_id
 
 MOST_VIEWS = 12
-SHARED_IDS = 0.8  # Of a column. The rest are then named as rows that another table lacks.
+SHARED_IDS = 0.8  # The share of a column's cells that the tables must have in common for it to be their id.
 LARGEST_VALUE = 1e100  # Beyond this, a variance overflows.
 ID_HEADER = re.compile(r"(?i:[\W_](?:id|key|uuid)|^id[\W_].*)$|[a-z]I[dD]$")
 ROLES = (
@@ -54,46 +54,45 @@ def read_rows(tables: Sequence[Table], groups: str, wanted: Sequence[str] = ()) 
     if len({view.name for view in views}) < len(views):
         raise InputError("Two of the tables have the same name. Rename one, since each view is named after its table.")
     first = tables[0]
-    ids = (
-        [cell.strip() for cell in first.column("id")]
-        if "id" in first.roles
-        else [f"row {n}" for n in first.row_numbers]
-    )
+    ids = [f"row {number}" for number in first.row_numbers]
+    if "id" in first.roles:
+        ids = [cell.strip() for cell in first.column("id")]
     if not wanted and (groups.strip() or len(views) == 1):
         views = _grouped(views, groups, notes)
     return Rows(ids, _labels(tables), views, notes)
 
 
 def _with_ids(tables: Sequence[Table], wanted: Sequence[str], notes: list[str]) -> Sequence[Table]:
-    """A column that every table has is their id if its header says so, or if they share most cells, each once."""
+    """Find an id column: one that every table has, and that is named like an id or holds the same unique cells."""
     if all("id" in table.roles for table in tables):
         return tables
-    own = [
+    columns = [
         {key_of(table.columns[n]): n for n in (*table.others, table.roles.get("id")) if n is not None}
         for table in tables
     ]
 
-    def merit(key: str) -> tuple[bool, bool]:
-        cells = [[_id(row[places[key]]) for row in table.rows] for table, places in zip(tables, own, strict=True)]
+    def evidence(key: str) -> tuple[bool, bool]:
+        cells = [[_id(row[places[key]]) for row in table.rows] for table, places in zip(tables, columns, strict=True)]
         same = len(tables) > 1 and all(
             len(set(each)) == len(each) and len(set(each) & set(cells[0])) >= SHARED_IDS * len(each) for each in cells
         )
-        named = bool(ID_HEADER.search(tables[0].columns[own[0][key]])) and (
-            len(tables) > 1 or len(set(cells[0])) == len(cells[0])
-        )
-        only_counts = counts_rows(tables[0], own[0][key]) and all(each == cells[0] for each in cells)
+        is_usable = len(tables) > 1 or len(set(cells[0])) == len(cells[0])
+        named = is_usable and bool(ID_HEADER.search(tables[0].columns[columns[0][key]]))
+        only_counts = counts_rows(tables[0], columns[0][key]) and all(each == cells[0] for each in cells)
         return named and same, named or (same and not only_counts)
 
-    shared = [key for key in own[0] if all(key in places for places in own) and key not in map(key_of, wanted)]
-    if not shared or not any(merit(best := max(shared, key=merit))):
+    shared = [key for key in columns[0] if all(key in places for places in columns) and key not in map(key_of, wanted)]
+    if not shared or not any(evidence(best := max(shared, key=evidence))):
         return tables
     if len(tables) > 1:
-        notes.append(f"Rows were matched by the column '{tables[0].columns[own[0][best]]}', which every table has.")
-    return [replace(table, roles=table.roles | {"id": places[best]}) for table, places in zip(tables, own, strict=True)]
+        notes.append(f"Rows were matched by the column '{tables[0].columns[columns[0][best]]}', which every table has.")
+    return [
+        replace(table, roles=table.roles | {"id": places[best]}) for table, places in zip(tables, columns, strict=True)
+    ]
 
 
 def _aligned(tables: Sequence[Table]) -> list[Table]:
-    """Each with the first one's rows, in its order."""
+    """Put every table's rows in the order of the first table's, matching them by id if there is one."""
     first = tables[0]
     if lacking := [table for table in tables if "id" not in table.roles]:
         if len(lacking) < len(tables):
@@ -110,13 +109,13 @@ def _aligned(tables: Sequence[Table]) -> list[Table]:
     # Ids match in any letter case, unless the first table tells two of them apart by that alone.
     loose = len(set(map(_id, first.column("id")))) == len(first.rows)
     places = [_places(table, _id if loose else str.strip) for table in tables]
-    for table, own in zip(tables[1:], places[1:], strict=True):
-        for has, its_places, lacks, lacks_places in ((first, places[0], table, own), (table, own, first, places[0])):
+    for table, rows in zip(tables[1:], places[1:], strict=True):
+        for has, its_places, lacks, lacks_places in ((first, places[0], table, rows), (table, rows, first, places[0])):
             if (lone := next((name for name in its_places if name not in lacks_places), None)) is not None:
                 name = has.column("id")[its_places[lone]].strip()
                 problem = f"{lacks.title} has no row '{name[:60]}'. Every row needs every view."
                 raise has.fault(its_places[lone], has.roles["id"], problem)
-    return [table.part([own[name] for name in places[0]]) for table, own in zip(tables, places, strict=True)]
+    return [table.part([rows[name] for name in places[0]]) for table, rows in zip(tables, places, strict=True)]
 
 
 def _id(cell: str) -> str:
@@ -139,9 +138,8 @@ def _view(table: Table, wanted: set[str], notes: list[str]) -> View:
 
     places = [place for place in table.others if is_feature(place)]
     if not wanted and (unused := [table.columns[place] for place in sorted({*table.others} - {*places})]):
-        notes.append(
-            f"Left out of {table.title}, as they hold no numbers or only count rows: {', '.join(unused[:12])}."
-        )
+        names = ", ".join(unused[:12])
+        notes.append(f"Left out of {table.title}, as they hold no numbers or only count rows: {names}.")
     seen = set()
     for column in (table.columns[place] for place in places):
         if key_of(column) in seen:
@@ -149,14 +147,13 @@ def _view(table: Table, wanted: set[str], notes: list[str]) -> View:
         seen.add(key_of(column))
     values = read_numbers(table, places)
     for row, column in np.argwhere(~(np.abs(values) < LARGEST_VALUE))[:1]:
-        blank = np.isnan(values[row, column])
-        raise table.fault(
-            row, places[column], "it is blank. Fill it in, or remove the row." if blank else "it is too large."
-        )
+        problem = "it is blank. Fill it in, or remove the row." if np.isnan(values[row, column]) else "it is too large."
+        raise table.fault(row, places[column], problem)
     return View(table.stem, [table.columns[place] for place in places], values)
 
 
 def _grouped(tables: Sequence[View], groups: str, notes: list[str]) -> list[View]:
+    """Regroup the columns into views, by the `groups` setting or else by how their names begin."""
     columns, values = [column for view in tables for column in view.columns], np.hstack([v.values for v in tables])
     members: dict[str, list[int]] = defaultdict(list)
     for line in filter(str.strip, re.split(r"[;\n]", groups)):
@@ -164,9 +161,8 @@ def _grouped(tables: Sequence[View], groups: str, notes: list[str]) -> list[View
         if not (name and colon and patterns):
             raise InputError(f"The group '{line.strip()[:60]}' must read like 'shape: width, height, edge_*'.")
         for pattern in filter(None, (each.strip().casefold() for each in patterns.split(","))):
-            found = [
-                n for n, each in enumerate(map(str.casefold, columns)) if each == pattern or fnmatchcase(each, pattern)
-            ]
+            names = map(str.casefold, columns)
+            found = [place for place, each in enumerate(names) if each == pattern or fnmatchcase(each, pattern)]
             if not found:
                 raise InputError(f"The group '{name}' names '{pattern[:60]}', and no column of numbers is called that.")
             members[name] += [place for place in found if place not in members[name]]
@@ -185,7 +181,7 @@ def _grouped(tables: Sequence[View], groups: str, notes: list[str]) -> list[View
 
 
 def _labels(tables: Sequence[Table]) -> list[str]:
-    """From whichever tables have them. Spellings that differ only in letter case are one class."""
+    """Collect the labels from whichever tables have them. Labels that differ only in letter case are one class."""
     labels, spellings = [""] * len(tables[0].rows), dict[str, str]()
     for table in (table for table in tables if "label" in table.roles):
         for row, cell in enumerate(labels_in(table)):

@@ -4,19 +4,10 @@ g(θ) is the radius at which the ray from an input along θ changes the classifi
 g by its estimated gradient (`search`), and a surrogate's own gradient is the prior of that estimate (`whitebox`).
 """
 
-from steerboard.files.pictures import table_or_pictures
-from steerboard.methods import classifying
-from steerboard.methods.contract import Input, Measure, Method, Outcome, Paper, Preset, Run
-from steerboard.methods.prior_opt import charts, material
-from steerboard.methods.prior_opt.settings import MOST_SURROGATES, Settings
+from steerboard.methods import classifying, experiments, shapes
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
+from steerboard.methods.prior_opt import data, outcome
 from steerboard.training.classifiers.data import OPTIONAL_LABEL
-
-
-def run(read: material.Material, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.prior_opt.experiment import experiment
-
-    return experiment(read, settings, run)
-
 
 METHOD = Method(
     name="prior_opt",
@@ -31,7 +22,7 @@ METHOD = Method(
     ),
     departures="Images stay within their valid range, and the budget is never passed. The classifier runs here: no "
     "remote service is ever asked.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset({"audited": 10, "queries": 1_000, "training_epochs": 10}, "10 examples, 1,000 queries each."),
         "standard": Preset(
@@ -45,34 +36,31 @@ METHOD = Method(
         ),
     },
     inputs=(
-        Input(
-            "data",
-            "Examples",
+        classifying.examples_input(
             "A zip of images with a folder for each class, or a table with a label column. With your own classifier, "
             "a few without labels will do.",
             OPTIONAL_LABEL,
-            reader=table_or_pictures,
         ),
         classifying.CLASSIFIER,
         Input(
             "surrogates",
             "Surrogates",
             "Other classifiers of the same classes, such as an attacker might have. With none, they are trained here.",
-            most=MOST_SURROGATES,
+            most=data.MOST_SURROGATES,
             required=False,
             table=False,
         ),
     ),
     example_note="Drawn shapes of four kinds, on which a small classifier and its surrogates are first trained.",
-    example=material.example,
-    read=material.read,
-    run=run,
+    example=lambda settings, seed: shapes.example(1_000, 200, seed, OPTIONAL_LABEL),
+    read=data.read,
+    run=experiments.deferred(__name__),
     measure=Measure(
         "Median change that flips it",
         "The change's length (L2), with pixels from 0 to 1 or numbers in standard deviations. Smaller means a stronger "
         "search, and a weaker classifier. The intervals are 95%.",
         ",.2f",
     ),
-    own_series=charts.OWN,
-    charts=(charts.DISTORTION, charts.FLIPPED, classifying.TRAINING),
+    own_series=outcome.OWN,
+    charts=(outcome.DISTORTION, outcome.FLIPPED, classifying.TRAINING),
 )

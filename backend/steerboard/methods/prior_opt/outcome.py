@@ -1,19 +1,35 @@
-"""What an audit came to. An example that was never flipped counts as infinitely far from it."""
+"""The method's charts and outcome: the changes found. An example never flipped counts as infinitely far."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import binom
 
-from steerboard.methods.classifying import unused_columns
-from steerboard.methods.contract import Asset, Downloads, Outcome, Run, Score, Sheet
+from steerboard.methods.contract import Asset, Chart, Downloads, Outcome, Run, Score, Sheet
 from steerboard.methods.estimates import brief, rate, stated, values_of
-from steerboard.methods.prior_opt import charts
-from steerboard.methods.prior_opt.material import Material
-from steerboard.methods.prior_opt.settings import Settings
+from steerboard.methods.prior_opt.data import Data, Settings
 from steerboard.training.classifiers.blueprint import Blueprint
+
+OWN, WITH_SIGNS, SIGN_OPT, CONTROL = "Prior-OPT", "Prior-Sign-OPT", "Sign-OPT", "Untrained surrogate"
+START, WHITE_BOX = "Best start", "With gradients (DDN)"
+
+DISTORTION = Chart(
+    "distortion",
+    "The change shrinks as queries are spent",
+    "Queries for each example",
+    "Median change (L2)",
+    "Sign-OPT uses no surrogate. The control is Prior-OPT with one that has learnt nothing, and should gain nothing.",
+    y_format=",.2~f",
+)
+FLIPPED = Chart(
+    "flipped",
+    "Flipped by a small change",
+    "Queries for each example",
+    "Share of the examples",
+    "Settings says what counts as small.",
+    y_format=".0%",
+)
 
 CLASSIFIER, CHANGES = "classifier.safetensors", "changes.npz"
 EARLY, FEWEST_FOR_INTERVAL, RESAMPLES = 1_000, 6, 4_000
@@ -25,13 +41,15 @@ UPPER_BOUND = (
 
 class Chosen(NamedTuple):
     rows: list[int]
-    aims: list[int]  # Rows of the target class, or with none, one of each class.
-    right: list[bool]  # For each row that was looked at.
+    aims: list[int]  # Rows to start a search from: the target class's, or with no target, one of each class.
+    right: list[bool]  # Whether the classifier was right, for each candidate row.
 
 
 class Flip(NamedTuple):
+    """One search for a change that flips one example's label."""
+
     history: Sequence[tuple[int, float]]  # The query that found each smaller change, and its length.
-    start: float | None
+    start: float | None  # The length of the change that the descent began from.
     queries: int
     label: int
     answer: int
@@ -41,14 +59,16 @@ class Flip(NamedTuple):
 
 
 def median(name: str, lengths: Sequence[float]) -> Score:
-    """With the interval between order statistics, which assumes nothing about their distribution."""
+    """The median, with a distribution-free interval between order statistics."""
+    from scipy.stats import binom
+
     ordered, outside = np.sort(lengths), int(binom.ppf(0.025, len(lengths), 0.5))
     interval = (ordered[outside - 1], ordered[-outside]) if outside and ordered[-outside] < math.inf else None
     return Score(name=name, value=value if (value := np.median(ordered)) < math.inf else None, interval=interval)
 
 
 def relative_change(first: Sequence[float], second: Sequence[float]) -> Score:
-    """How far one median lies from the other, as a share of it. Examples are resampled in pairs."""
+    """The first median's relative difference from the second, with a paired bootstrap interval."""
     pairs = np.array([first, second])
     pairs = pairs[:, np.isfinite(pairs).all(0)]
     if (count := pairs.shape[1]) < FEWEST_FOR_INTERVAL:
@@ -58,15 +78,15 @@ def relative_change(first: Sequence[float], second: Sequence[float]) -> Score:
     return Score(name="", value=np.divide(*np.median(pairs, -1)) - 1, interval=(low, high))
 
 
-def report(run: Run, way: str, flips: Sequence[Flip], settings: Settings) -> None:
+def report(run: Run, arm: str, flips: Sequence[Flip], settings: Settings) -> None:
     for queries in np.linspace(0, settings.queries, 21)[1:].round():
         lengths = [flip.after(queries) for flip in flips]
-        run.report(charts.DISTORTION, way, queries, median(way, lengths).value)
-        run.report(charts.FLIPPED, way, queries, float(np.mean(np.less_equal(lengths, settings.radius))))
+        run.report(DISTORTION, arm, queries, median(arm, lengths).value)
+        run.report(FLIPPED, arm, queries, float(np.mean(np.less_equal(lengths, settings.radius))))
 
 
-def outcome(
-    material: Material,
+def summarise(
+    data: Data,
     settings: Settings,
     blueprint: Blueprint,
     chosen: Chosen,
@@ -75,12 +95,12 @@ def outcome(
     *,
     trained_here: bool,
 ) -> Outcome:
-    lead, own = next(iter(flips.items()))
-    lengths = {way: [flip.after(math.inf) for flip in each] for way, each in flips.items()}
-    lengths[charts.START] = [flip.start or math.inf for flip in own]
-    lengths[charts.WHITE_BOX] = [length or math.inf for length in reference]
-    scores = {way: median(way, each) for way, each in lengths.items()}
-    small = {way: rate(way, np.less_equal(each, settings.radius)) for way, each in lengths.items()}
+    lead, attacks = next(iter(flips.items()))
+    lengths = {arm: [flip.after(math.inf) for flip in each] for arm, each in flips.items()}
+    lengths[START] = [flip.start or math.inf for flip in attacks]
+    lengths[WHITE_BOX] = [length or math.inf for length in reference]
+    scores = {arm: median(arm, each) for arm, each in lengths.items()}
+    small = {arm: rate(arm, np.less_equal(each, settings.radius)) for arm, each in lengths.items()}
     metrics = values_of("median", scores.values()) | values_of("flipped", small.values())
 
     if scores[lead].value is None:
@@ -89,12 +109,12 @@ def outcome(
         verdict = (
             f"In {settings.queries:,} queries, {lead} flips the median example with a change of "
             f"{stated(scores[lead], ',.2f')}. A change of {settings.radius:g} or less flips "
-            f"{brief(small[lead], '.0%')} of the {len(own)} examples."
+            f"{brief(small[lead], '.0%')} of the {len(attacks)} examples."
         )
-    notes = _notes(material, blueprint, chosen, scores[lead])
+    notes = _notes(data, blueprint, chosen, scores[lead])
     for queries in sorted({min(EARLY, settings.queries), settings.queries}, reverse=True) if len(flips) > 1 else []:
-        at = {way: [flip.after(queries) for flip in each] for way, each in flips.items()}
-        change, idle = (relative_change(at[way], at[charts.SIGN_OPT]) for way in (charts.OWN, charts.CONTROL))
+        at = {arm: [flip.after(queries) for flip in each] for arm, each in flips.items()}
+        change, idle = (relative_change(at[arm], at[SIGN_OPT]) for arm in (OWN, CONTROL))
         if change.value is not None:
             metrics[f"change_from_sign_opt/{queries}"] = change.value
             notes.append(
@@ -102,27 +122,27 @@ def outcome(
                 f"untrained surrogate, it differs by {brief(idle, '+.0%')}."
             )
 
-    warnings = [UPPER_BOUND, *material.examples.notes, *unused_columns(material.examples, blueprint, material.origin)]
+    warnings = [UPPER_BOUND, *data.warnings(blueprint)]
     if len(flips) == 1:
         warnings.append("With no surrogate, only Sign-OPT ran. Give one, or labelled examples to train one on.")
     if failed := lengths[lead].count(math.inf):
-        warnings.append(f"Examples that no query flipped: {failed} of {len(own)}.")
-    if len(own) < FEWEST_FOR_INTERVAL:
+        warnings.append(f"Examples that no query flipped: {failed} of {len(attacks)}.")
+    if len(attacks) < FEWEST_FOR_INTERVAL:
         warnings.append(f"A median's interval takes {FEWEST_FOR_INTERVAL} examples, so these may be far off.")
 
     searches = [
-        {"Search": way, "Median change": brief(scores[way], ",.3f"), "Mean change": _shown(float(np.mean(each)))}
-        | {f"Flipped within {settings.radius:g}": brief(small[way], ".0%")}
-        | {"Queries in all": sum(flip.queries for flip in flips[way]) if way in flips else None}
-        for way, each in lengths.items()
+        {"Search": arm, "Median change": brief(scores[arm], ",.3f"), "Mean change": _shown(float(np.mean(each)))}
+        | {f"Flipped within {settings.radius:g}": brief(small[arm], ".0%")}
+        | {"Queries in all": sum(flip.queries for flip in flips[arm]) if arm in flips else None}
+        for arm, each in lengths.items()
     ]
-    ids, names = material.examples.ids, blueprint.classes
+    ids, names = data.examples.ids, blueprint.classes
     examples: dict[str, list[Any]] = {
         "Example": [ids[row] for row in chosen.rows],
-        "Class": [names[flip.label] for flip in own],
-        "Flipped to": [names[flip.answer] if flip.history else None for flip in own],
+        "Class": [names[flip.label] for flip in attacks],
+        "Flipped to": [names[flip.answer] if flip.history else None for flip in attacks],
     }
-    examples |= {way: list(map(_shown, each)) for way, each in lengths.items()}
+    examples |= {arm: list(map(_shown, each)) for arm, each in lengths.items()}
     sheets = {
         "searches": Sheet.of("Each search, with 95% intervals", searches),
         "examples": Sheet("Each example's change", examples),
@@ -132,13 +152,15 @@ def outcome(
     return Outcome(verdict, list(scores.values()), metrics, notes, warnings, sheets, downloads)
 
 
-def _notes(material: Material, blueprint: Blueprint, chosen: Chosen, change: Score) -> list[str]:
-    notes = ["With no labels that it knows, the classifier's own answers stand for the truth."]
-    if blueprint.knows(material.examples):
-        notes = [
+def _notes(data: Data, blueprint: Blueprint, chosen: Chosen, change: Score) -> list[str]:
+    if blueprint.knows(data.examples):
+        accuracy = (
             f"The classifier is right on {stated(rate('', chosen.right), '.0%')} of {len(chosen.right)} examples."
-            + f" The {chosen.right.count(False)} that it gets wrong were not audited." * (not all(chosen.right))
-        ]
+        )
+        wrong = chosen.right.count(False)
+        notes = [f"{accuracy} The {wrong} that it gets wrong were not audited." if wrong else accuracy]
+    else:
+        notes = ["With no labels that it knows, the classifier's own answers stand for the truth."]
     if change.value is not None:
         each = change.value / blueprint.movable.sum() ** 0.5
         size = f"{255 * each:.1f} of a colour's 255 levels" if blueprint.side else f"{each:.2f} standard deviations"

@@ -1,4 +1,4 @@
-"""Asking for labels, and finding g(θ): the radius at which a ray flips them."""
+"""Queries a classifier for labels, to find g(θ): the radius at which the ray along θ flips the label."""
 
 import math
 from collections.abc import Callable
@@ -8,16 +8,16 @@ import torch
 from torch import Tensor
 
 Logits = Callable[[Tensor], Tensor]
-FARTHEST, NEAREST = 1_000.0, 1e-6  # They end the search of a classifier that never changes its answer, or always.
+FARTHEST, NEAREST = 1_000.0, 1e-6  # These radii end the search if the label never flips, or always does.
 
 
-class SpentError(Exception):
+class BudgetError(Exception):
     """The budget does not cover the next query."""
 
 
 @dataclass(frozen=True)
 class Goal:
-    """One input, and what counts as flipping it. A change has a value for each of its movable ones."""
+    """An input to attack, and what counts as a flip. A change is a vector with an entry for each movable value."""
 
     original: Tensor
     label: int
@@ -39,7 +39,7 @@ class Goal:
 
 
 class Oracle:
-    """The only way to the audited classifier. It gives away one bit a query, and keeps the smallest flip so far."""
+    """Counts the queries to the audited classifier, answers only whether the label flipped, and keeps the best flip."""
 
     def __init__(self, logits: Logits, goal: Goal, budget: float = math.inf) -> None:
         self.logits, self.goal, self.budget, self.queries = logits, goal, budget, 0
@@ -52,12 +52,12 @@ class Oracle:
     @torch.no_grad()
     def ask_many(self, changes: Tensor) -> Tensor:
         if self.queries + len(changes) > self.budget:
-            raise SpentError
+            raise BudgetError
         self.queries += len(changes)
         return self.goal.flips(self.logits(self.goal.changed(changes)))
 
     def ask(self, change: Tensor) -> bool:
-        """Only these are kept: at the boundary, a batch's rounding can give another label than a lone query's."""
+        """Query one change, and keep it if it is the best. Batches are not kept: their rounding can alter a label."""
         if flipped := bool(self.ask_many(change[None])):
             [changed] = self.goal.changed(change[None])
             if (distance := (changed - self.goal.original).norm().item()) < self.distortion:
@@ -66,7 +66,7 @@ class Oracle:
         return flipped
 
     def radius(self, theta: Tensor, near: float, tolerance: float, stride: float = 0.01) -> float:
-        """g(θ), from its flipped side, to within a share `tolerance` of itself. The stride doubles as it goes."""
+        """Find g(θ) to a relative `tolerance`, searching from `near` in doubling strides. The result is a flip."""
         if self.ask(near * theta):
             return self.radius_below(theta, near, tolerance, stride)
         while not self.ask((far := near * (1 + stride)) * theta):
@@ -76,7 +76,7 @@ class Oracle:
         return self.bisect(theta, near, far, tolerance)
 
     def radius_below(self, theta: Tensor, far: float, tolerance: float, stride: float = 0.01) -> float:
-        """Given that θ flips at `far`."""
+        """Find g(θ), given that the ray is known to flip the label at `far`."""
         while (near := far / (1 + stride)) > NEAREST and self.ask(near * theta):
             far, stride = near, 2 * stride
         return self.bisect(theta, near, far, tolerance)

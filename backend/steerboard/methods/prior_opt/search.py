@@ -7,29 +7,29 @@ from contextlib import suppress
 import torch
 from torch import Tensor
 
-from steerboard.methods.prior_opt.rays import Oracle, SpentError, unit
+from steerboard.methods.prior_opt.rays import BudgetError, Oracle, unit
 
 STARTS, TRIES, FIRST_STEP, LONGEST_GRADIENT = 100, 15, 0.2, 0.1
-COARSE = 1e-3  # A radius's tolerance where it is only compared with another.
+COARSE = 1e-3  # The tolerance for a radius that is only compared with another.
 Prior = Callable[[Tensor, float], Tensor | None]  # A surrogate's gradient of g, from θ and g(θ).
 Signs = Callable[[Tensor], Tensor]
 Slope = Callable[[Tensor], float]
 Estimator = Callable[[Tensor, int, Signs, Slope], Tensor]
 
 
-def basis_of(priors: Sequence[Tensor], probes: int, dimensions: int, chance: torch.Generator) -> Tensor:
-    """Orthonormal rows: the priors', and then random ones."""
-    random = torch.randn(probes - len(priors), dimensions, generator=chance)
+def basis_of(priors: Sequence[Tensor], probes: int, dimensions: int, rng: torch.Generator) -> Tensor:
+    """Orthonormal rows: first the priors' directions, and then random ones."""
+    random = torch.randn(probes - len(priors), dimensions, generator=rng)
     return torch.linalg.qr(torch.vstack([*(prior.float() for prior in priors), random]).T).Q.T.double()
 
 
 def from_signs(basis: Tensor, priors: int, signs: Signs, slope: Slope) -> Tensor:
-    """Prior-Sign-OPT, which with no prior is Sign-OPT."""
+    """Prior-Sign-OPT's gradient estimate. With no prior, it is Sign-OPT's."""
     return signs(basis) @ basis / len(basis)
 
 
 def from_slopes(basis: Tensor, priors: int, signs: Signs, slope: Slope) -> Tensor:
-    """Prior-OPT measures how much each prior is worth, beside the sum of the random probes."""
+    """Prior-OPT's gradient estimate, which measures the slope along each prior and along the random probes' sum."""
     directions = torch.vstack([basis[:priors], unit(signs(basis[priors:]) @ basis[priors:])])
     slopes = torch.tensor([slope(direction) for direction in directions], dtype=basis.dtype)
     finite = slopes.isfinite()
@@ -38,15 +38,15 @@ def from_slopes(basis: Tensor, priors: int, signs: Signs, slope: Slope) -> Tenso
 
 class Search:
     def __init__(self, oracle: Oracle, probes: int, sigma: float, seed: int) -> None:
-        self.oracle, self.sigma, self.chance = oracle, sigma, torch.Generator().manual_seed(seed)
+        self.oracle, self.sigma, self.rng = oracle, sigma, torch.Generator().manual_seed(seed)
         self.dimensions = oracle.goal.dimensions
         self.probes, self.alpha = min(probes, self.dimensions), FIRST_STEP
         self.theta, self.radius = torch.zeros(self.dimensions, dtype=torch.float64), math.inf
 
     def start(self, aims: Sequence[Tensor] = ()) -> None:
-        """The best of `aims`, which lead to examples that would do, and with no target, of some random directions."""
-        random = torch.randn(STARTS * (self.oracle.goal.target is None), self.dimensions, generator=self.chance)
-        with suppress(SpentError):
+        """Start on the best ray towards one of the examples in `aims`. With no target, random rays are tried too."""
+        random = torch.randn(STARTS if self.oracle.goal.target is None else 0, self.dimensions, generator=self.rng)
+        with suppress(BudgetError):
             for direction in (*aims, *unit(random)):
                 theta = unit(direction.double())
                 if self.radius < math.inf:
@@ -56,19 +56,19 @@ class Search:
                     self.theta, self.radius = theta, self.oracle.radius(theta, near, COARSE, stride=1)
 
     def descend(self, estimator: Estimator, priors: Sequence[Prior]) -> None:
-        """Until the budget is spent."""
-        with suppress(SpentError):
+        """Descend the estimated gradient of g until the query budget is spent."""
+        with suppress(BudgetError):
             while self.radius < math.inf:
                 # A probe moves g by far less than COARSE, so its sign needs g to be known more closely.
                 self.radius = self.oracle.radius_below(self.theta, self.radius, self.sigma / 500, COARSE)
-                found = [own for prior in priors if (own := prior(self.theta, self.radius)) is not None]
+                found = [each for prior in priors if (each := prior(self.theta, self.radius)) is not None]
                 found = found[: self.probes - 1]
-                basis = basis_of(found, self._affordable(len(found)), self.dimensions, self.chance)
+                basis = basis_of(found, self._affordable(len(found)), self.dimensions, self.rng)
                 gradient = estimator(basis, len(found), self._signs, self._slope)
                 self._line_search(gradient * (LONGEST_GRADIENT / gradient.norm().clamp(min=LONGEST_GRADIENT)))
 
     def _affordable(self, priors: int) -> int:
-        """The last round probes less, so that what is left of the budget is still of use."""
+        """The number of probes for this round. The last has fewer, to leave queries for its line search."""
         return max(priors + 1, int(min(self.probes, (self.oracle.budget - self.oracle.queries) / 2)))
 
     def _signs(self, directions: Tensor) -> Tensor:
@@ -93,7 +93,7 @@ class Search:
             self.alpha, self.sigma = 1, max(self.sigma / 10, 1e-8)
 
     def _take_if_better(self, theta: Tensor) -> bool:
-        """One query drops a direction that does not flip at the best radius so far."""
+        """Move to θ if its radius is smaller. One query rejects a ray that does not flip at the best radius so far."""
         if not self.oracle.ask(self.radius * theta):
             return False
         if (radius := self.oracle.radius_below(theta, self.radius, COARSE)) == self.radius:

@@ -1,4 +1,4 @@
-"""What takes gradients: a surrogate's prior, and a reference that has the audited classifier's own."""
+"""The parts that use true gradients: a surrogate's prior, and a white-box attack for reference."""
 
 import math
 from dataclasses import replace
@@ -14,14 +14,14 @@ from steerboard.training.classifiers.networks import Classifier
 
 
 def margin(logits: Tensor, goal: Goal) -> Tensor:
-    """h, which is above 0 where the goal is met."""
-    own = goal.label if goal.target is None else goal.target
-    lead = logits.index_fill(0, torch.tensor(own), -math.inf).max() - logits[own]
+    """The margin h, which is positive where the label has flipped."""
+    label = goal.label if goal.target is None else goal.target
+    lead = logits.index_fill(0, torch.tensor(label), -math.inf).max() - logits[label]
     return lead if goal.target is None else -lead
 
 
 def prior(surrogate: Logits, goal: Goal, theta: Tensor, radius: float) -> Tensor | None:
-    """−∇h at the surrogate's own boundary. Its queries are free. None where the ray meets no boundary."""
+    """The direction of −∇h at the surrogate's own boundary, or None if the ray meets none. It spends no queries."""
     with torch.no_grad():
         here, beyond = surrogate(goal.changed(torch.stack([0 * theta, (radius + 1) * theta]))).argmax(1).tolist()
     # A surrogate may be wrong about the input itself, and the ray may never enter the target class.
@@ -44,24 +44,24 @@ def with_gradients(logits: Logits, goal: Goal, steps: int = 150) -> float:
     return oracle.distortion
 
 
-def speaking_for(audited: Blueprint, surrogate: Classifier) -> Logits:
-    """The surrogate, on the audited classifier's inputs and in its order of classes."""
-    own, names = surrogate.eval().blueprint, list(map(folded, surrogate.blueprint.classes))
-    order = (
-        [*range(len(names))] if own.classes == audited.classes else [names.index(folded(x)) for x in audited.classes]
-    )
-    (centres, spreads), (own_centres, own_spreads) = _scales(audited), _scales(own)
+def adapted_to(audited: Blueprint, surrogate: Classifier) -> Logits:
+    """Wrap a surrogate, so that it takes the audited classifier's inputs and has its order of classes."""
+    blueprint = surrogate.eval().blueprint
+    names = list(map(folded, blueprint.classes))
+    is_same = blueprint.classes == audited.classes
+    order = list(range(len(names))) if is_same else [names.index(folded(name)) for name in audited.classes]
+    (centres, spreads), (own_centres, own_spreads) = _scales(audited), _scales(blueprint)
 
     def logits(inputs: Tensor) -> Tensor:
-        if not own.side:
+        if not blueprint.side:
             inputs = (inputs * spreads + centres - own_centres) / own_spreads
-        elif own.side != audited.side:
-            inputs = torch.nn.functional.interpolate(inputs, own.side, mode="bilinear")
+        elif blueprint.side != audited.side:
+            inputs = torch.nn.functional.interpolate(inputs, blueprint.side, mode="bilinear")
         return surrogate(inputs)[:, order]
 
     return logits
 
 
 def _scales(blueprint: Blueprint) -> tuple[Tensor, Tensor]:
-    columns = [own for own in blueprint.columns for _ in range(len(own.levels) or 1)]
-    return torch.tensor([own.centre for own in columns]), torch.tensor([own.spread for own in columns])
+    columns = [column for column in blueprint.columns for _ in range(len(column.levels) or 1)]
+    return torch.tensor([column.centre for column in columns]), torch.tensor([column.spread for column in columns])

@@ -4,19 +4,10 @@ Each batch is made worse in two moves: its rows are perturbed within about ε (`
 within a KL divergence of γ (`reweighting`). The classifier takes a step on that batch's loss (`learner`).
 """
 
-from steerboard.files.pictures import table_or_pictures
-from steerboard.methods import classifying
-from steerboard.methods.contract import Input, Measure, Method, Outcome, Paper, Preset, Run
-from steerboard.methods.sr_wdro import charts, material
-from steerboard.methods.sr_wdro.settings import Settings
+from steerboard.methods import classifying, experiments, shapes
+from steerboard.methods.contract import Measure, Method, Paper, Preset
+from steerboard.methods.sr_wdro import data, outcome
 from steerboard.training.classifiers.data import ROLES
-
-
-def run(read: material.Material, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.sr_wdro.experiment import experiment
-
-    return experiment(read, settings, run)
-
 
 METHOD = Method(
     name="sr_wdro",
@@ -31,7 +22,7 @@ METHOD = Method(
     ),
     departures="The reweighting is solved as one root, ε and γ grow over the first epochs, and the built-in networks "
     "are far smaller than ResNet-18. The paper's bound says nothing at these sizes, so this is no certificate.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset(
             {"training_epochs": 12, "rows": 500, "attack_steps": 2, "watched": 100, "batch": 32},
@@ -50,25 +41,21 @@ METHOD = Method(
         ),
     },
     inputs=(
-        Input(
-            "data",
-            "Examples",
-            "A zip of images with a folder for each class, or a table with a label column.",
-            ROLES,
-            reader=table_or_pictures,
+        classifying.examples_input(
+            "A zip of images with a folder for each class, or a table with a label column.", ROLES
         ),
         classifying.CLASSIFIER,
     ),
     example_note="Drawn shapes of four kinds.",
-    example=material.example,
-    read=material.read,
-    run=run,
+    example=lambda settings, seed: shapes.example(1_000, 400, seed, ROLES),
+    read=data.read,
+    run=experiments.deferred(__name__),
     measure=Measure(
         "Accuracy under attack",
         "On test examples, each changed by up to ε in 20 steps of PGD. A stronger attack may do better. The intervals "
         "are 95%.",
         ".1%",
     ),
-    own_series=charts.OWN,
-    charts=(charts.ROBUST, charts.CLEAN, charts.GAP, charts.LOSS),
+    own_series=outcome.OWN,
+    charts=(outcome.ROBUST, outcome.CLEAN, outcome.GAP, outcome.LOSS),
 )

@@ -1,4 +1,4 @@
-"""One way of training. Its baselines are the same steps with a part switched off."""
+"""Trains one arm. The baselines are SR-WDRO with a part switched off."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from steerboard.methods.sr_wdro.data import Settings
 from steerboard.methods.sr_wdro.perturbation import Ball
 from steerboard.methods.sr_wdro.reweighting import worst_weights
-from steerboard.methods.sr_wdro.settings import Settings
 from steerboard.training.classifiers.networks import Classifier
 
 PULL_RATE, PULL_EVERY, TRADES_WEIGHT, PADDING, LONGEST_GRADIENT = 0.02, 10, 6, 4, 5
-WARM_UP = 0.4  # Of the epochs. Met at full strength from the start, a small network settles on one answer.
+WARM_UP = 0.4  # The share of epochs over which ε and γ grow. At full strength at once, a small network collapses.
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,12 @@ class Learner:
         self.optimiser = torch.optim.SGD(classifier.parameters(), rate, momentum=0.9, weight_decay=5e-4)
         drops = [math.ceil(settings.training_epochs * share) for share in (0.5, 0.75)]
         self.schedule = torch.optim.lr_scheduler.MultiStepLR(self.optimiser, drops)
-        # Two streams, so that every recipe meets the same batches.
+        # Separate generators, so that every arm sees the same batches whether or not it draws attack noise.
         self.order, self.noise = (torch.Generator().manual_seed(seed + more) for more in range(2))
         self.pull, self.slacks, self.heaviest = 1.0, list[float](), 1.0
 
     def epoch(self, inputs: Tensor, targets: Tensor) -> bool:
-        """False if the loss stopped being finite."""
+        """Train for one epoch. Returns False if the loss stopped being finite."""
         order = torch.randperm(len(targets), generator=self.order)
         strength = min(1, (self.schedule.last_epoch + 1) / (WARM_UP * self.settings.training_epochs))
         ball = replace(self.ball, epsilon=strength * self.ball.epsilon)
@@ -45,7 +45,7 @@ class Learner:
             losses = self._losses(ball, self._augmented(inputs[batch]), targets[batch])
             if not losses.isfinite().all():
                 return False
-            gamma = strength**2 * self.settings.gamma * self.recipe.reweights
+            gamma = strength**2 * self.settings.gamma if self.recipe.reweights else 0
             weights = torch.from_numpy(worst_weights(losses.detach().double().numpy(), gamma)).float()
             self.heaviest = max(self.heaviest, len(batch) * weights.max().item())
             self.optimiser.zero_grad()
@@ -68,7 +68,7 @@ class Learner:
             return entropy(inputs)
         trades = self.settings.loss == "TRADES"
         clean = self.classifier.logits(inputs) if trades else inputs
-        self.classifier.eval()  # So that the attack's steps leave no trace in the batch statistics.
+        self.classifier.eval()  # So that the attack's steps do not change the batch-norm statistics.
         climbed = (lambda at: divergence(at, clean)) if trades else entropy
         changed = ball.climb(climbed, inputs, self.settings.attack_steps, self.noise, self.pull)
         self._learn_pull(ball.epsilon - (changed - inputs).abs()[:, ball.movable].mean().item())
@@ -79,7 +79,7 @@ class Learner:
         return functional.cross_entropy(clean, targets, reduction="none") + TRADES_WEIGHT * divergence(changed, clean)
 
     def _learn_pull(self, slack: float) -> None:
-        """λ eases while the mean change is under ε, and is carried from epoch to epoch."""
+        """Update λ, which falls while the mean perturbation is below ε. It carries over from epoch to epoch."""
         self.slacks.append(slack)
         if self.recipe.soft and len(self.slacks) % PULL_EVERY == 0:
             self.pull = min(1, max(0, self.pull - PULL_RATE * fmean(self.slacks[-PULL_EVERY:])))
@@ -89,5 +89,5 @@ class Learner:
             return inputs
         corners = torch.randint(2 * PADDING + 1, (len(inputs), 2), generator=self.order).tolist()
         padded = functional.pad(inputs, [PADDING] * 4)
-        crops = torch.stack([own[:, y : y + side, x : x + side] for own, (y, x) in zip(padded, corners, strict=True)])
+        crops = torch.stack([img[:, y : y + side, x : x + side] for img, (y, x) in zip(padded, corners, strict=True)])
         return torch.where(torch.rand(len(inputs), 1, 1, 1, generator=self.order) < 0.5, crops.flip(-1), crops)

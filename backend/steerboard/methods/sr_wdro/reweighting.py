@@ -29,7 +29,7 @@ def worst_weights(losses: NDArray[np.float64], gamma: float) -> NDArray[np.float
         step = max(-LONGEST_STEP, min(LONGEST_STEP, -excess / max(slope, 1e-300)))
         low, high = (at, high) if excess < 0 else (low, at)
         at = at + step if low <= at + step <= high else (low + high) / 2
-        if abs(step) < TOLERANCE:  # So the error that is left is about its square.
+        if abs(step) < TOLERANCE:  # Newton's method converges quadratically, so the error left is far smaller.
             break
     weights = 1 / (1 + math.exp(at) * gaps)
     return weights / weights.sum()

@@ -1,21 +1,12 @@
 """Adversarial Machine Unlearning. Di, Yu, Vorobeychik and Liu, ICLR 2025, arXiv 2406.07687.
 
-The unlearner minimises L(retained; θ) + α·M(θ, a*(θ)), where a* is the membership auditor's best reply to θ and M is
+The unlearner minimises L(retained; θ) + α·M(θ, a*(θ)), where a* is the membership auditor's best response to θ and M is
 its utility (`game`, `unlearners`). Another test, on rows that no gradient has touched, judges the result (`audit`).
 """
 
-from steerboard.files.pictures import table_or_pictures
-from steerboard.methods import classifying
-from steerboard.methods.contract import Input, Measure, Method, Outcome, Paper, Preset, Run
-from steerboard.methods.unlearning import charts, rows
-from steerboard.methods.unlearning.settings import Settings
-
-
-def run(material: rows.Material, settings: Settings, run: Run) -> Outcome:
-    from steerboard.methods.unlearning.experiment import experiment
-
-    return experiment(material, settings, run)
-
+from steerboard.methods import classifying, experiments
+from steerboard.methods.contract import Measure, Method, Paper, Preset
+from steerboard.methods.unlearning import data, outcome
 
 METHOD = Method(
     name="unlearning",
@@ -27,7 +18,7 @@ METHOD = Method(
     ),
     departures="The default auditor has a squared hinge, which is solved exactly, and the built-in networks are far "
     "smaller than ResNet-18. It guarantees nothing: it shows what one membership test can find.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset(
             {"training_epochs": 30, "epochs": 20}, "30 epochs of training and 20 of unlearning. Seconds for a table."
@@ -40,26 +31,23 @@ METHOD = Method(
         ),
     },
     inputs=(
-        Input(
-            "data",
-            "Examples",
+        classifying.examples_input(
             "A table with a label column, or a zip of images with a folder for each class. Say what to forget in a "
             "forget column or folder, or under Settings.",
-            rows.ROLES,
-            reader=table_or_pictures,
+            data.FORGET_ROLES,
         ),
         classifying.CLASSIFIER,
     ),
     example_note="scikit-learn's digits with noise added, of which a fifth of the training rows are to be forgotten.",
-    example=rows.example,
-    read=rows.read,
-    run=run,
+    example=data.example,
+    read=data.read,
+    run=experiments.deferred(__name__),
     measure=Measure(
         "Membership test's accuracy",
         "How often a row's loss tells a forgotten row from an unseen one. 50% is guessing, and is the aim. The "
         "intervals are 95%.",
         ".0%",
     ),
-    own_series=charts.OWN,
-    charts=(charts.LEAK, charts.ACCURACY, classifying.TRAINING),
+    own_series=outcome.OWN,
+    charts=(outcome.LEAK, outcome.ACCURACY, classifying.TRAINING),
 )

@@ -1,4 +1,4 @@
-"""Audit the original first. Then retrain it, unlearn in four ways, and audit each."""
+"""Audits the original classifier, then retrains it and unlearns by four methods, and audits each result."""
 
 import copy
 import time
@@ -9,22 +9,19 @@ from typing import Any
 import numpy as np
 import torch
 
-from steerboard.core import settings as environment
 from steerboard.core.errors import InputError
 from steerboard.files.tables import folded
-from steerboard.lm import hardware
 from steerboard.methods import classifying
 from steerboard.methods.contract import Outcome, Run
-from steerboard.methods.unlearning import charts
+from steerboard.methods.unlearning import outcome
 from steerboard.methods.unlearning.audit import Array, accuracy, audit, matched
-from steerboard.methods.unlearning.outcome import FILES, Marks, outcome
-from steerboard.methods.unlearning.rows import Material
-from steerboard.methods.unlearning.settings import Settings
+from steerboard.methods.unlearning.data import Data, Settings
+from steerboard.methods.unlearning.outcome import FILES, Metrics, summarise
 from steerboard.methods.unlearning.unlearners import Rows, Unlearner
 from steerboard.training.classifiers.networks import Classifier
 
-WAYS: dict[str, Callable[[Unlearner], None]] = {
-    charts.OWN: Unlearner.play,
+ARMS: dict[str, Callable[[Unlearner], None]] = {
+    outcome.OWN: Unlearner.play,
     "Fine-tuning": Unlearner.fine_tune,
     "Gradient ascent": Unlearner.ascend,
     "Random labels": Unlearner.relabel,
@@ -32,92 +29,87 @@ WAYS: dict[str, Callable[[Unlearner], None]] = {
 FEWEST_MATCHED = 3
 
 
-def experiment(material: Material, settings: Settings, run: Run) -> Outcome:
-    hardware.use_threads(environment.threads())
-    run.plan(3 + len(WAYS))
-    study = Study(material, settings, run)
-    marks = {name: Marks(**run.step(name, partial(study.train, name))) for name in (charts.ORIGINAL, charts.RETRAINED)}
+def experiment(data: Data, settings: Settings, run: Run) -> Outcome:
+    run.plan(3 + len(ARMS))
+    study = Study(data, settings, run)
+    results = {
+        name: Metrics(**run.step(name, partial(study.train, name))) for name in (outcome.ORIGINAL, outcome.RETRAINED)
+    }
     error = run.step("Checking the gradient", lambda: study.unlearner().gradient_error())
-    marks |= {name: Marks(**run.step(name, partial(study.unlearn, name))) for name in WAYS}
-    return outcome(material, study.start.blueprint, marks, error, study.given)
+    results |= {name: Metrics(**run.step(name, partial(study.unlearn, name))) for name in ARMS}
+    return summarise(data, study.start.blueprint, results, error, study.given)
 
 
 class Study:
-    def __init__(self, material: Material, settings: Settings, run: Run) -> None:
-        self.material, self.settings, self.run = material, settings, run
+    def __init__(self, data: Data, settings: Settings, run: Run) -> None:
+        self.data, self.settings, self.run = data, settings, run
         self.start, self.given = self._start()
-        (blueprint := self.start.blueprint).check(examples := material.examples)
-        self.inputs, self.targets = (
-            torch.tensor(blueprint.inputs(examples.table)),
-            torch.tensor(blueprint.targets(examples)),
-        )
-        self.played, self.validation, self.test = material.held_out(run.seed)
-        self.kept = np.array([folded(label) != folded(material.whole_class) for label in examples.labels])
-        self.pairs = [
-            matched(material.forgotten, own, self.targets.numpy(), run.seed) for own in (self.validation, self.test)
-        ]
+        (blueprint := self.start.blueprint).check(examples := data.examples)
+        self.inputs = torch.tensor(blueprint.inputs(examples.table))
+        self.targets = torch.tensor(blueprint.targets(examples))
+        self.played, self.validation, self.test = data.held_out(run.seed)
+        self.kept = np.array([folded(label) != folded(data.whole_class) for label in examples.labels])
+        classes = self.targets.numpy()
+        self.pairs = [matched(data.forgotten, rows, classes, run.seed) for rows in (self.validation, self.test)]
         if min(len(members) for members, _ in self.pairs) < FEWEST_MATCHED:
             raise InputError("Too few unseen rows share a class with those to forget, so no audit is fair. Add some.")
 
     def train(self, name: str) -> dict[str, Any]:
-        began, material = time.perf_counter(), self.material
-        if self.given and name == charts.ORIGINAL:
-            return self._marks(name, self.start, None, None)
-        rows = np.r_[material.retained, material.forgotten] if name == charts.ORIGINAL else material.retained
+        began, data = time.perf_counter(), self.data
+        if self.given and name == outcome.ORIGINAL:
+            return self._test(name, self.start, None, None)
+        rows = np.r_[data.retained, data.forgotten] if name == outcome.ORIGINAL else data.retained
         classifier = Classifier(self.start.blueprint, self.run.seed) if self.given else copy.deepcopy(self.start)
-        classifying.train(
-            classifier.placed(self.run.gpus), name, self._rows(rows), self.settings.training_epochs, self.run
-        )
-        return self._marks(name, classifier, None, time.perf_counter() - began)
+        classifying.train(classifier, name, self._rows(rows), self.settings.training_epochs, self.run)
+        return self._test(name, classifier, None, time.perf_counter() - began)
 
     def unlearner(self) -> Unlearner:
-        parts = (self.material.retained, self.material.forgotten, self.played[self.kept[self.played]])
+        parts = (self.data.retained, self.data.forgotten, self.played[self.kept[self.played]])
         retained, forgotten, unseen = map(self._rows, parts)
         return Unlearner(copy.deepcopy(self._original), retained, forgotten, unseen, self.settings, self.run.seed)
 
     def unlearn(self, name: str) -> dict[str, Any]:
-        """Keeps the epoch with the best merit. One that diverges ends the search."""
+        """Unlearn by one method, and test the epoch with the best validation score. Divergence ends it early."""
         unlearner, seconds = self.unlearner(), 0.0
         classifier = unlearner.classifier
-        self._merit(name, 0, classifier)
-        best = -np.inf, 0, 0.0, copy.deepcopy(classifier)
+        self._validate(name, 0, classifier)
+        best_score, best = -np.inf, (copy.deepcopy(classifier), 0, 0.0)
         for epoch in range(1, self.settings.epochs + 1):
             began = time.perf_counter()
-            WAYS[name](unlearner)
+            ARMS[name](unlearner)
             seconds += time.perf_counter() - began
-            if (merit := self._merit(name, epoch, classifier)) is None:
-                return self._marks(name, best[3], *best[1:3]) | {"diverged": epoch}
-            if merit > best[0]:
-                best = merit, epoch, seconds, copy.deepcopy(classifier)
+            if (score := self._validate(name, epoch, classifier)) is None:
+                return self._test(name, *best) | {"diverged": epoch}
+            if score > best_score:
+                best_score, best = score, (copy.deepcopy(classifier), epoch, seconds)
             self.run.advance(epoch / self.settings.epochs)
-        return self._marks(name, best[3], *best[1:3])
+        return self._test(name, *best)
 
-    def _merit(self, name: str, epoch: int, classifier: Classifier) -> float | None:
-        """Validation accuracy, less how far the membership test is from guessing, or what is left of the class."""
-        losses, right = self._judged(classifier, np.r_[self.material.forgotten, self.validation])
+    def _validate(self, name: str, epoch: int, classifier: Classifier) -> float | None:
+        """Chart an epoch and score it: accuracy less the leak, or less what it knows of the class. None if diverged."""
+        losses, right = self._predict(classifier, np.r_[self.data.forgotten, self.validation])
         if not losses.max() < 1e6:
             return None
-        leak, skill = accuracy(*(losses[own] for own in self.pairs[0])), right[self._kept(self.validation)].mean()
-        self.run.report(charts.LEAK, name, epoch, leak)
-        self.run.report(charts.ACCURACY, name, epoch, skill)
-        return skill - (right[self.material.forgotten].mean() if self.material.whole_class else abs(leak - 0.5))
+        leak, skill = accuracy(*(losses[rows] for rows in self.pairs[0])), right[self._kept(self.validation)].mean()
+        self.run.report(outcome.LEAK, name, epoch, leak)
+        self.run.report(outcome.ACCURACY, name, epoch, skill)
+        return skill - (right[self.data.forgotten].mean() if self.data.whole_class else abs(leak - 0.5))
 
-    def _marks(self, name: str, classifier: Classifier, epoch: int | None, seconds: float | None) -> dict[str, Any]:
+    def _test(self, name: str, classifier: Classifier, epoch: int | None, seconds: float | None) -> dict[str, Any]:
         if name in FILES:
             self.run.save(FILES[name], classifier.dump())
-        material = self.material
-        losses, right = self._judged(classifier, np.r_[material.retained, material.forgotten, self.test])
+        data = self.data
+        losses, right = self._predict(classifier, np.r_[data.retained, data.forgotten, self.test])
         if not np.isfinite(losses).all():
             raise InputError("The classifier's scores are not finite numbers, so it cannot be audited.")
-        parts = (material.retained, material.forgotten, self._kept(self.test), self.test[~self.kept[self.test]])
-        retained, forgotten, test, of_class = [(int(right[own].sum()), len(own)) for own in parts]
-        found = audit(*(losses[own] for own in self.pairs[1]))
-        return Marks(
-            retained, forgotten, test, of_class, found, losses[material.forgotten].tolist(), epoch, seconds
-        )._asdict()
+        parts = (data.retained, data.forgotten, self._kept(self.test), self.test[~self.kept[self.test]])
+        retained, forgotten, test, of_class = [(int(right[rows].sum()), len(rows)) for rows in parts]
+        found = audit(*(losses[rows] for rows in self.pairs[1]))
+        forgotten_losses = losses[data.forgotten].tolist()
+        return Metrics(retained, forgotten, test, of_class, found, forgotten_losses, epoch, seconds)._asdict()
 
-    def _judged(self, classifier: Classifier, rows: Array) -> tuple[Array, Array]:
-        """By row: its loss, and whether it is classified rightly. Other rows have 0."""
+    def _predict(self, classifier: Classifier, rows: Array) -> tuple[Array, Array]:
+        """Each example's loss, and whether it is classified correctly. Examples outside `rows` get 0."""
         (inputs, targets), losses, right = self._rows(rows), np.zeros(len(self.targets)), np.zeros(len(self.targets))
         logits = classifier.logits(inputs).double()
         losses[rows] = torch.nn.functional.cross_entropy(logits, targets, reduction="none").numpy()
@@ -125,18 +117,19 @@ class Study:
         return losses, right
 
     def _start(self) -> tuple[Classifier, bool]:
-        """The network, and whether it is the analyst's trained one. The rows to forget leave no trace in its scales."""
-        origin, examples = self.material.origin, self.material.examples
-        if origin.source and not examples.split_given:  # Nothing says which rows it has seen.
+        """Return the network, and whether it is the user's trained one. Its scales ignore the rows to forget."""
+        origin, examples = self.data.origin, self.data.examples
+        if origin.source and not examples.split_given:  # It is unknown which rows that model was trained on.
             return Classifier.pretrained(origin.source, sorted(set(examples.labels)), self.run.seed), False
-        return origin.open(examples, self.material.retained.tolist(), self.run.seed)
+        return origin.open(examples, self.data.retained.tolist(), self.run.seed)
 
     @cached_property
     def _original(self) -> Classifier:
-        return Classifier.load(self.run.load(FILES[charts.ORIGINAL])).placed(self.run.gpus)
+        return Classifier.load(self.run.load(FILES[outcome.ORIGINAL])).placed(self.run.gpus)
 
     def _rows(self, places: Array) -> Rows:
         return self.inputs[places], self.targets[places]
 
     def _kept(self, places: Array) -> Array:
+        """Those rows that are not of a forgotten class."""
         return places[self.kept[places]]

@@ -1,4 +1,4 @@
-"""The auditor's best reply a*(θ), and its utility M. Autograd through each solve gives the implicit gradient."""
+"""The auditor's best response a*(θ), and its utility M. Autograd through each solve gives the implicit gradient."""
 
 from collections.abc import Callable, Iterator
 
@@ -7,14 +7,14 @@ import torch
 from scipy.optimize import linprog
 from torch import Tensor
 
-RIDGE, SPARSITY = 0.1, 1e-3  # ρ, for each auditor.
+RIDGE, SPARSITY = 0.1, 1e-3  # The penalty ρ of the fast auditor, and of the hinge auditor.
 SPLITS, FITTED_SHARE, FEWEST_IN_GROUP = 3, 0.7, 4
 Auditor = Callable[[Tensor, Tensor], Tensor]  # From features with a 1 appended, and labels ±1, to weights.
-Split = tuple[Tensor, Tensor]  # The places that an auditor is fitted on, and those that it is scored on.
+Split = tuple[Tensor, Tensor]  # The rows that an auditor is fitted on, and the rows that it is scored on.
 
 
 def features(logits: Tensor, targets: Tensor) -> Tensor:
-    """A row's logits, its loss, and a 1."""
+    """What the auditor sees of each row: its logits, its loss, and a constant 1."""
     loss = torch.nn.functional.cross_entropy(logits, targets, reduction="none")
     return torch.column_stack([logits, loss, torch.ones_like(loss)])
 
@@ -47,16 +47,15 @@ def hinge_auditor(rows: Tensor, members: Tensor) -> Tensor:
     found = linprog(costs, -np.c_[signed, -signed, np.eye(count)], -np.ones(count), method="highs-ds").x
     weights = found[:width] - found[width : 2 * width]
     used, on_margin = abs(weights) > 1e-9, abs(signed @ weights - 1) < 1e-6
-    return (
-        torch.eye(width, dtype=rows.dtype)[:, used] @ torch.linalg.pinv(rows[on_margin][:, used]) @ members[on_margin]
-    )
+    selection = torch.eye(width, dtype=rows.dtype)[:, used]
+    return selection @ torch.linalg.pinv(rows[on_margin][:, used]) @ members[on_margin]
 
 
 AUDITORS: dict[str, Auditor] = {"fast": fast_auditor, "hinge": hinge_auditor}
 
 
-def splits(members: Tensor, classes: Tensor, chance: torch.Generator) -> Iterator[Split]:
-    """Three for each class. Classes with too few rows on a side share one auditor."""
+def splits(members: Tensor, classes: Tensor, rng: torch.Generator) -> Iterator[Split]:
+    """Yield three random splits for each class. Classes with too few members or non-members are pooled."""
     groups = classes.clone()
     for each in classes.unique():
         if min(((classes == each) & (members == side)).sum() for side in (1, -1)) < FEWEST_IN_GROUP:
@@ -64,20 +63,22 @@ def splits(members: Tensor, classes: Tensor, chance: torch.Generator) -> Iterato
     for group in groups.unique():
         sides = [((groups == group) & (members == side)).nonzero()[:, 0] for side in (1, -1)]
         for _ in range(SPLITS if min(map(len, sides)) >= 2 else 0):
-            shuffled = [own[torch.randperm(len(own), generator=chance)] for own in sides]
-            fitted, scored = zip(*(own.tensor_split([int(FITTED_SHARE * len(own))]) for own in shuffled), strict=True)
+            shuffled = [side[torch.randperm(len(side), generator=rng)] for side in sides]
+            fitted, scored = zip(
+                *(side.tensor_split([int(FITTED_SHARE * len(side))]) for side in shuffled), strict=True
+            )
             yield torch.cat(fitted), torch.cat(scored)
 
 
 def utility(rows: Tensor, members: Tensor, parts: list[Split], auditor: Auditor) -> Tensor:
-    """M: minus the auditors' hinge loss on the rows that they were not fitted on, for each audit row."""
-    hinges = [(1 - members[held] * (rows[held] @ auditor(rows[own], members[own]))).relu().sum() for own, held in parts]
+    """M: the auditors' negated hinge loss on their held-out rows, divided by the number of rows."""
+    hinges = [(1 - members[held] * (rows[held] @ auditor(rows[fit], members[fit]))).relu().sum() for fit, held in parts]
     return -sum(hinges, 0 * rows.sum()) / len(rows)
 
 
-def gradient_error(value_of: Callable[[Tensor], Tensor], at: Tensor, chance: torch.Generator) -> float:
-    """How far autograd is from central differences along a random direction, as a share of the slope."""
-    at, direction = at.detach().requires_grad_(), torch.randn(at.shape, generator=chance, dtype=at.dtype)
+def gradient_error(value_of: Callable[[Tensor], Tensor], at: Tensor, rng: torch.Generator) -> float:
+    """The relative difference between autograd and central differences, along a random direction."""
+    at, direction = at.detach().requires_grad_(), torch.randn(at.shape, generator=rng, dtype=at.dtype)
     slope = (torch.autograd.grad(value_of(at), at)[0] * direction).sum()
     measured = (value_of(at + 1e-7 * direction) - value_of(at - 1e-7 * direction)).detach() / 2e-7
     return float((slope - measured).abs() / measured.abs().clamp_min(1e-6))

@@ -1,1 +1,1 @@
-"""The classifier kit: labelled rows or images, a network for them, and its file. Only `networks` loads torch."""
+"""Classifiers of table rows or images: their examples, networks and files. Only `networks` imports torch."""

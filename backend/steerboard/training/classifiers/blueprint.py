@@ -1,4 +1,4 @@
-"""What a classifier reads and answers. It is stored in its file, so that the file alone will do."""
+"""A classifier's inputs and classes. They are stored in its weights file, so that the file alone is enough."""
 
 import json
 import struct
@@ -19,39 +19,40 @@ from steerboard.training.classifiers.data import MOST_CLASSES, Examples, feature
 
 KEY = "steerboard.classifier"
 MOST_LEVELS, LARGEST_SIDE, MOST_VALUES = 50, 512, 400_000_000
-FARTHEST = 100  # Standard deviations. A mistyped number must not overflow the network.
+FARTHEST = 100  # In standard deviations. Inputs are clipped to it, so that a mistyped number cannot overflow.
 
 
 class Column(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     name: str
-    levels: list[str] = []  # Of a category. A column of numbers has none.
+    levels: list[str] = []  # A categorical column's values. A numeric column has none.
     centre: float = 0
     spread: float = Field(1, gt=0)
 
 
 class Blueprint(BaseModel):
     classes: list[str] = Field(min_length=2, max_length=10 * MOST_CLASSES)
-    columns: list[Column] = []  # Of a table.
-    side: int = Field(0, ge=0, le=LARGEST_SIDE)  # Of an image.
-    channels: int = Field(16, ge=1, le=256)  # Of the built-in network's first convolution.
-    config: dict[str, Any] | None = None  # A Hugging Face model's. Without one, the network is the built-in one.
+    columns: list[Column] = []  # Empty for a classifier of images.
+    side: int = Field(0, ge=0, le=LARGEST_SIDE)  # An image's width and height. 0 for a classifier of tables.
+    channels: int = Field(16, ge=1, le=256)  # In the built-in network's first convolution.
+    config: dict[str, Any] | None = None  # A Hugging Face model's configuration. None for the built-in network.
     mean: tuple[float, float, float] = (0.5, 0.5, 0.5)
     std: tuple[float, float, float] = (0.25, 0.25, 0.25)
 
     @classmethod
     def fitted(cls, examples: Examples, rows: Sequence[int], side: int) -> Self:
-        """Scales and categories come from `rows` alone."""
+        """A new classifier's blueprint. Scales and categories come from `rows` alone, so that no test row leaks in."""
         classes, table = sorted(set(examples.labels)), examples.table
         if isinstance(table, Pictures):
             return cls(classes=classes, side=side)
-        if not (columns := [own for place in feature_places(table) if (own := _column(table, place, rows))]):
+        if not (columns := [column for place in feature_places(table) if (column := _column(table, place, rows))]):
             raise InputError(f"No column of {table.title} holds numbers or categories to learn from.")
         return cls(classes=classes, columns=columns)
 
     @classmethod
     def of(cls, content: bytes, name: str) -> Self:
+        """Read the blueprint from a safetensors file's header. An error calls the file `name`."""
         try:
             [length] = struct.unpack_from("<Q", content)
             return cls.model_validate_json(json.loads(content[8 : 8 + length])["__metadata__"][KEY])
@@ -67,10 +68,10 @@ class Blueprint(BaseModel):
 
     @property
     def movable(self) -> NDArray[np.bool_]:
-        """Which of an input's values can change a little. A category cannot."""
+        """A mask of the input values that an attack may perturb: pixels and numbers, but not categories."""
         if self.side:
             return np.ones((3, self.side, self.side), bool)
-        return np.concatenate([[False] * len(own.levels) or [True] for own in self.columns])
+        return np.concatenate([[False] * len(column.levels) or [True] for column in self.columns])
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -87,7 +88,7 @@ class Blueprint(BaseModel):
             raise InputError(
                 f"This classifier reads {'a zip of images' if self.side else 'a table'}, and {table.title} is not one."
             )
-        if lacking := [own.name for own in self.columns if key_of(own.name) not in map(key_of, table.columns)]:
+        if lacking := [each.name for each in self.columns if key_of(each.name) not in map(key_of, table.columns)]:
             raise InputError(f"This classifier reads the column '{lacking[0][:80]}', which {table.title} lacks.")
         if len(table.rows) * (self.width or 3 * self.side**2) > MOST_VALUES:
             raise InputError(f"{len(table.rows):,} examples of this size would not fit in memory. Give fewer.")
@@ -98,13 +99,14 @@ class Blueprint(BaseModel):
             )
 
     def knows(self, examples: Examples) -> bool:
+        """Whether every label in the examples is one of the classifier's classes."""
         return {*map(folded, examples.labels)} <= {*map(folded, self.classes)}
 
     def inputs(self, table: Table) -> NDArray[np.float32]:
         """Pixels from 0 to 1, or standardised numbers and one-hot categories. A blank number counts as the mean."""
         if isinstance(table, Pictures):
             blank = np.zeros((self.side, self.side, 3), np.uint8)
-            images = [blank if (own := table.pixels(n, self.side)) is None else own for n in range(len(table.rows))]
+            images = [blank if (rgb := table.pixels(n, self.side)) is None else rgb for n in range(len(table.rows))]
             return np.divide(np.stack(images).transpose(0, 3, 1, 2), 255, dtype=np.float32, order="C")
         parts, keys = [], list(map(key_of, table.columns))
         for column in self.columns:
@@ -122,7 +124,7 @@ class Blueprint(BaseModel):
 
 
 def _column(table: Table, place: int, rows: Sequence[int]) -> Column | None:
-    """None for free text, and for what never varies."""
+    """Describe a column as numeric or categorical. Returns None for free text, and for a constant column."""
     cells = Counter(cell for row in rows if (cell := folded(table.rows[row][place])) not in MISSING)
     if len(cells) < 2:
         return None

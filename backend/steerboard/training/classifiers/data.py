@@ -27,7 +27,7 @@ SPLITS = {"train": True, "training": True} | dict.fromkeys(("test", "val", "vali
 class Examples:
     table: Table
     labels: list[str]
-    digests: list[str]  # Copies of one example share theirs.
+    digests: list[str]  # A hash of each example's content, by which duplicates are found.
     trained_on: NDArray[np.bool_]
     split_given: bool
     notes: list[str]
@@ -43,7 +43,7 @@ class Examples:
 
     @property
     def unseen(self) -> list[int]:
-        """The test rows, but for copies of a training row or of one another."""
+        """The test rows, without duplicates of a training row or of one another."""
         seen = {self.digests[row] for row in self.training}
         return sorted({digest: row for row, digest in enumerate(self.digests) if digest not in seen}.values())
 
@@ -53,9 +53,19 @@ class Examples:
             return [cell.strip() for cell in self.table.column("id")]
         return list(map(str, self.table.row_numbers))
 
+    def require(self, trained: int, unseen: int, noun: str) -> None:
+        """Refuse examples that have too few training rows or too few test rows."""
+        if len(self.training) < trained or len(self.unseen) < unseen:
+            needed = f"It takes {trained} training {noun} and {unseen} different others"
+            raise self.error(f"{needed}, and there are {len(self.training)} and {len(self.unseen)}.")
+
+    def error(self, problem: str) -> InputError:
+        """An error about too few examples. It repeats the notes, which say what was left out."""
+        return InputError(" ".join([problem, *self.notes]))
+
 
 def read_examples(table: Table, *, labels_needed: bool = True) -> Examples:
-    """Without a split column, an example's content decides its side. So it has the same one in any file and run."""
+    """Without a split column, a hash of each example assigns it to train or test, alike in every file and run."""
     if len(table.rows) > MOST_ROWS:
         raise InputError(f"{table.title} has {len(table.rows):,} rows, and the limit is {MOST_ROWS:,}.")
     notes = list(table.notes)
@@ -86,11 +96,12 @@ def _labelled(table: Table, notes: list[str]) -> tuple[Table, list[str]]:
     table, spellings = table.part(labelled), dict[str, str]()
     labels = [spellings.setdefault(folded(cell), cell.strip()) for cell in table.column("label")]
     if not 2 <= len(spellings) <= MOST_CLASSES:
-        hint = " Give each class a folder." * isinstance(table, Pictures)
+        hint = " Give each class a folder." if isinstance(table, Pictures) else ""
         lack = f"A classifier needs 2 to {MOST_CLASSES} classes, and {table.title} has {len(spellings):,}.{hint}"
         raise InputError(" ".join([lack, *notes]))
     return table, labels
 
 
 def feature_places(table: Table) -> list[int]:
+    """The indices of the feature columns: those that have no role, and do not merely number the rows."""
     return [place for place in table.others if not counts_rows(table, place)]

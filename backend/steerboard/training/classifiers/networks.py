@@ -1,7 +1,7 @@
 """A classifier's network: a small built-in one or a Hugging Face image model, and its safetensors file."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Self
 
@@ -15,13 +15,13 @@ from steerboard.training.classifiers.blueprint import KEY, Blueprint
 from steerboard.training.classifiers.data import Examples
 
 BATCH = 128
-# A file's configuration is built as it stands, so only for these, whose code is all in transformers.
+# An uploaded file's configuration is built as it stands, so only architectures inside transformers are allowed.
 ARCHITECTURES = ("resnet", "regnet", "convnext", "mobilenet_v2", "vit", "deit", "swin", "dinov2")
 UNSAFE_KEYS, MOST_LAYERS = ("implementation", "auto_map", "quantization", "kernel"), 200
 
 
 class Classifier(nn.Module):
-    """From `Blueprint.inputs` to logits."""
+    """Maps the output of `Blueprint.inputs` to logits."""
 
     def __init__(self, blueprint: Blueprint, seed: int = 0) -> None:
         super().__init__()
@@ -29,10 +29,10 @@ class Classifier(nn.Module):
         self.blueprint, classes = blueprint, len(blueprint.classes)
         if blueprint.config:
             self.network = _configured(blueprint.config, classes)
+        elif blueprint.side:
+            self.network = _convolutional(blueprint.channels, classes)
         else:
-            self.network = (
-                _convolutional(blueprint.channels, classes) if blueprint.side else _dense(blueprint.width, classes)
-            )
+            self.network = _dense(blueprint.width, classes)
 
     def forward(self, inputs: Tensor) -> Tensor:
         inputs = inputs.to(next(self.parameters()).device)
@@ -48,16 +48,16 @@ class Classifier(nn.Module):
 
     @torch.no_grad()
     def logits(self, inputs: Tensor) -> Tensor:
-        """In evaluation mode, so that these rows leave no trace in the batch statistics."""
+        """Predict in evaluation mode, so that these rows do not change the batch-norm statistics."""
         return torch.cat([self.eval()(batch) for batch in inputs.split(self.batch)])
 
-    def learn_once(
-        self, inputs: Tensor, targets: Tensor, optimiser: torch.optim.Optimizer, chance: torch.Generator, sign: int = 1
+    def train_epoch(
+        self, inputs: Tensor, targets: Tensor, optimiser: torch.optim.Optimizer, rng: torch.Generator, sign: int = 1
     ) -> float:
-        """One pass with cross-entropy, or with `sign` −1 against it. Returns the mean loss."""
+        """Train for one epoch on cross-entropy, or by gradient ascent if `sign` is −1. Returns the mean loss."""
         self.train()
         total = 0.0
-        for batch in torch.randperm(len(targets), generator=chance).tensor_split(math.ceil(len(targets) / self.batch)):
+        for batch in torch.randperm(len(targets), generator=rng).tensor_split(math.ceil(len(targets) / self.batch)):
             optimiser.zero_grad()
             loss = nn.functional.cross_entropy(self(inputs[batch]), targets[batch])
             (sign * loss).backward()
@@ -65,20 +65,17 @@ class Classifier(nn.Module):
             total += loss.item() * len(batch)
         return total / len(targets)
 
-    def fit(
-        self, inputs: Tensor, targets: Tensor, epochs: int, seed: int, report: Callable[[int, float], None]
-    ) -> Self:
-        """AdamW on a cosine schedule, with no augmentation."""
+    def train_epochs(self, inputs: Tensor, targets: Tensor, epochs: int, seed: int) -> Iterator[float]:
+        """Train with AdamW on a cosine schedule, with no augmentation. Yields each epoch's loss."""
         optimiser = torch.optim.AdamW(self.parameters(), 1e-4 if self.blueprint.config else 3e-3, weight_decay=0)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
-        chance = torch.Generator().manual_seed(seed)
-        for epoch in range(1, epochs + 1):
-            report(epoch, self.learn_once(inputs, targets, optimiser, chance))
+        rng = torch.Generator().manual_seed(seed)
+        for _ in range(epochs):
+            yield self.train_epoch(inputs, targets, optimiser, rng)
             schedule.step()
-        return self
 
     def rows(self, examples: Examples, places: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """Inputs and targets. Without labels that it knows, the targets are its own answers."""
+        """The inputs and targets of those rows. If it does not know their labels, its predictions are the targets."""
         self.blueprint.check(examples)
         inputs = torch.from_numpy(self.blueprint.inputs(examples.table.part(places)))
         if not self.blueprint.knows(examples):
@@ -89,7 +86,7 @@ class Classifier(nn.Module):
         return self.to(hardware.pick_device() if gpus else "cpu")
 
     def dump(self) -> bytes:
-        tensors = {name: own.cpu().contiguous() for name, own in self.network.state_dict().items()}
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}
         return safetensors.torch.save(tensors, {KEY: self.blueprint.model_dump_json()})
 
     @classmethod
@@ -97,7 +94,7 @@ class Classifier(nn.Module):
         blueprint = Blueprint.of(content, "The classifier's file")
         try:
             tensors = safetensors.torch.load(content)
-            with torch.device("meta"):  # So that a file cannot ask for more memory than it fills.
+            with torch.device("meta"):  # Check the shapes first, so that a small file cannot claim much memory.
                 cls(blueprint).network.load_state_dict(tensors, assign=True)
             (classifier := cls(blueprint)).network.load_state_dict(tensors)
         except (safetensors.SafetensorError, RuntimeError, ValueError, TypeError, LookupError) as error:
@@ -106,11 +103,13 @@ class Classifier(nn.Module):
 
     @classmethod
     def pretrained(cls, source: str, classes: list[str] | None = None, seed: int = 0) -> Self:
-        """A Hugging Face image model: as it is, or with a new head for `classes`."""
+        """Load a Hugging Face image model, with a new head if `classes` is given."""
         from transformers import AutoModelForImageClassification
 
         folder = weights.fetch(source, chat=False)
-        config, preparing = (weights.read_json(folder / name) for name in ("config.json", "preprocessor_config.json"))
+        config, preprocessor = (
+            weights.read_json(folder / name) for name in ("config.json", "preprocessor_config.json")
+        )
         _check_architecture(config)
         torch.manual_seed(seed)
         head = {"id2label": dict(enumerate(classes)), "ignore_mismatched_sizes": True} if classes else {}
@@ -121,9 +120,9 @@ class Classifier(nn.Module):
         blueprint = Blueprint(
             classes=[label for _, label in sorted(network.config.id2label.items())],
             side=size if isinstance(size, int) else 224,
-            config={key: own for key, own in network.config.to_diff_dict().items() if "label" not in key},
-            mean=preparing.get("image_mean", (0.485, 0.456, 0.406)),
-            std=preparing.get("image_std", (0.229, 0.224, 0.225)),
+            config={key: value for key, value in network.config.to_diff_dict().items() if "label" not in key},
+            mean=preprocessor.get("image_mean", (0.485, 0.456, 0.406)),
+            std=preprocessor.get("image_std", (0.229, 0.224, 0.225)),
         )
         (classifier := cls(blueprint)).network.load_state_dict(network.state_dict())
         return classifier
@@ -153,7 +152,7 @@ def _configured(config: dict[str, Any], classes: int) -> nn.Module:
     from transformers import AutoConfig, AutoModelForImageClassification
 
     _check_architecture(config)
-    plain = {key: own for key, own in config.items() if not any(word in key for word in UNSAFE_KEYS)}
+    plain = {key: value for key, value in config.items() if not any(word in key for word in UNSAFE_KEYS)}
     return AutoModelForImageClassification.from_config(AutoConfig.for_model(**plain | {"num_labels": classes}))
 
 

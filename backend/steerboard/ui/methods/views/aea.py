@@ -1,10 +1,9 @@
-"""What the stream looks like, and keeping the adapted classifier."""
+"""Shows the stream's first images, and offers to save the adapted classifier."""
 
 import streamlit as st
 
 from steerboard.kinds.method.result import MethodResult, load_sheet
-from steerboard.methods.aea.charts import OWN, UNADAPTED
-from steerboard.methods.aea.outcome import SAMPLES
+from steerboard.methods.aea.outcome import OWN, SAMPLES, UNADAPTED
 from steerboard.ui import pictures, trained
 
 

@@ -1,4 +1,4 @@
-"""Playing episodes back, side by side. A drawing moves by SVG's own animation, so the server sends it once."""
+"""Plays episodes back side by side. They move by SVG's own animation, so the server sends each only once."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -29,14 +29,13 @@ def lead(result: MethodResult, position: int) -> None:
             playing = st.toggle("Play", True, key=f"{result.run}.playing")
             step = None if playing else st.slider("Step", 1, steps, steps, key=f"{result.run}.step.{steps}") - 1
         for column, (key, (title, colour)) in zip(st.columns(len(PLAYERS)), PLAYERS.items(), strict=True):
-            column.image(
-                drawing(episodes[key], colour, steps, step), title, width="stretch", alt=f"{title}: episode {number}"
-            )
+            picture = drawing(episodes[key], colour, steps, step)
+            column.image(picture, title, width="stretch", alt=f"{title}: episode {number}")
         st.caption("Before and after start alike. The demonstrator's is one of the episodes that were shown.")
 
 
 def drawing(episode: pd.DataFrame, colour: str, steps: int, step: int | None) -> str:
-    """At one step, or moving. An episode that ended early stays at its last state."""
+    """Draw an episode at one step, or animated if `step` is None. One that ended early stays at its last state."""
 
     def moved(kind: str, values: Iterable[str], shape: str) -> str:
         values = list(values)

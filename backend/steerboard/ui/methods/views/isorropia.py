@@ -1,4 +1,4 @@
-"""How each side fares."""
+"""Charts the ranks that each side's people gave their partners."""
 
 import altair as alt
 import streamlit as st
@@ -11,9 +11,8 @@ ENDING = ": rank of partner"
 
 def show(sheet: Sheets) -> None:
     pairs = sheet("pairs")
-    ranks = (
-        pairs[[column for column in pairs if column.endswith(ENDING)]].dropna().melt(var_name="side", value_name="rank")
-    )
+    columns = [column for column in pairs if column.endswith(ENDING)]
+    ranks = pairs[columns].dropna().melt(var_name="side", value_name="rank")
     if ranks.empty:
         return
     counts = ranks.assign(side=ranks["side"].str.removesuffix(ENDING)).groupby(["side", "rank"]).size()

@@ -1,4 +1,4 @@
-"""The patch maps, before and after."""
+"""Shows the patch maps before and after alignment."""
 
 import streamlit as st
 
@@ -16,5 +16,7 @@ def lead(result: MethodResult, position: int) -> None:
         st.markdown("**What each patch holds**")
         for number in range(len(maps["images"])):
             pictures.show_row({caption: maps[name][number] for name, caption in CAPTIONS.items() if name in maps})
-        probes = " In the mask and the probes, white is a patch that holds one of the classes." * ("truth" in maps)
+        probes = (
+            " In the mask and the probes, white is a patch that holds one of the classes." if "truth" in maps else ""
+        )
         st.caption(f"Patches of like colour have like features.{probes}")

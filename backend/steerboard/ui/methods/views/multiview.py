@@ -1,6 +1,6 @@
-"""Which views agree with which."""
+"""Shows how often each two views predict the same class."""
 
-from itertools import product
+from itertools import permutations
 
 import altair as alt
 import pandas as pd
@@ -14,14 +14,10 @@ from steerboard.ui.methods.views import Sheets
 def show(sheet: Sheets) -> None:
     rows = sheet("predictions").rename(columns={"predicted": "Fused"})
     readers = ["Fused", *(column for column in rows if column.endswith(" alone"))]
-    rates = {
-        pair: Rate(count=int((rows[pair[0]] == rows[pair[1]]).sum()), total=len(rows))
-        for pair in product(readers, readers)
-    }
+    rates = {(one, other): Rate.among(rows[one] == rows[other]) for one, other in permutations(readers, 2)}
     cells = pd.DataFrame(
         {"one": one, "other": other, "share": rate.value, "Same class": str(rate)}
         for (one, other), rate in rates.items()
-        if one != other
     )
     base = alt.Chart(cells, height=90 + 34 * len(readers)).encode(
         x=alt.X("one:N", title=None, sort=readers, axis=alt.Axis(labelAngle=-25, labelOverlap=False)),

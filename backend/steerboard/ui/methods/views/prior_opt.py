@@ -1,4 +1,4 @@
-"""The images before and after."""
+"""Shows the attacked images before and after, and offers to save the classifier."""
 
 import streamlit as st
 
@@ -23,11 +23,6 @@ def lead(result: MethodResult, position: int) -> None:
             with st.container(horizontal=True, gap="medium"):
                 for row, before, after in flipped[:SHOWN]:
                     change = 0.5 + (after - before) / (2 * abs(after - before).max())
-                    pictures.show_row(
-                        {
-                            f"Before: {row['Class']}": before,
-                            "Change, magnified": change,
-                            f"After: {row['Flipped to']}": after,
-                        }
-                    )
+                    old, new = f"Before: {row['Class']}", f"After: {row['Flipped to']}"
+                    pictures.show_row({old: before, "Change, magnified": change, new: after})
             st.caption("These are rounded for the screen, which may undo a flip. The download holds the exact values.")

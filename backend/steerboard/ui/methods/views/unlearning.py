@@ -1,4 +1,4 @@
-"""Keeping a classifier."""
+"""Offers to save one of the trained classifiers."""
 
 from steerboard.kinds.method.result import MethodResult
 from steerboard.ui import trained

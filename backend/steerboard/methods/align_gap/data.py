@@ -1,17 +1,17 @@
-"""Episodes, and the table that holds them."""
+"""The method's settings and data: its demonstrations, uploaded or simulated."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from steerboard.core.errors import InputError
 from steerboard.files.numbers import read_numbers
 from steerboard.files.tables import Role, Table
-from steerboard.methods.align_gap.settings import Settings
-from steerboard.methods.align_gap.worlds import TORQUE, WORLDS, Array, World
-from steerboard.methods.contract import Inputs
+from steerboard.methods import contract
+from steerboard.methods.align_gap.worlds import TORQUE, WORLDS, Array, Episode, World, rows_of
+from steerboard.methods.contract import EXAMPLE, RARE, Inputs
 
 COLUMNS = dict.fromkeys(column for world in WORLDS.values() for column in world.bounds)
 ROLES = (
@@ -20,21 +20,37 @@ ROLES = (
     Role("step", "Step", ("t", "timestep")),
     *(Role(column, column.replace("_", " ").capitalize()) for column in COLUMNS),
 )
-FEWEST, MOST_STEPS = 4, 200_000  # Two episodes are held out.
-NOISE = 0.1  # Without it, the reward model would learn of states alone, which calibration cancels.
+FEWEST, MOST_STEPS = 4, 200_000  # Of the fewest episodes allowed, two are held out.
+NOISE = 0.1  # The share of random actions. With none, the reward model learns only states, which calibration cancels.
 SIMULATED = "simulated demonstrations.csv"
 
 
-class Episode(NamedTuple):
-    states: Array
-    actions: Array
-
-    def task_reward(self, world: World) -> float:
-        return float(world.reward(self.states, self.actions).sum())
-
-    def style(self, world: World) -> float:
-        """Over the second half, when it has had time to get there."""
-        return float(world.style(self.states[len(self.states) // 2 :]).mean())
+class Settings(contract.Settings):
+    world: Literal["lanes", "Pendulum-v1", "CartPole-v1"] = Field(
+        "lanes", description="A five-lane road, or one of Gymnasium's tasks."
+    )
+    cap: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        title="The style's largest share",
+        description="Of the reward. Left blank it is 1, or 0.5 where failing ends an episode.",
+    )
+    style: float = Field(
+        0.75,
+        ge=0,
+        le=1,
+        title="Simulated style",
+        description="At 1 the demonstrator keeps to lane 4, leans by 0.25 radians, or heads for position 1.6.",
+        **EXAMPLE,
+    )
+    episodes: int = Field(10, ge=4, le=100, title="Simulated demonstrations", **EXAMPLE)
+    schedule: Literal["linear", "exponential"] = Field("linear", description="How the style's share rises.", **RARE)
+    window: int = Field(8, ge=1, le=64, description="The steps that the reward model reads at once.", **RARE)
+    base_steps: int = Field(3_000, ge=100, le=1_000_000, title="Steps to learn the task", **RARE)
+    align_steps: int = Field(3_000, ge=100, le=1_000_000, title="Steps to align", **RARE)
+    reward_steps: int = Field(200, ge=10, le=20_000, title="Reward model's updates", description="At most.", **RARE)
+    trials: int = Field(10, ge=2, le=500, title="Test episodes", **RARE)
 
 
 @dataclass
@@ -42,13 +58,6 @@ class Demonstrations:
     episodes: list[Episode]
     simulated: bool
     warnings: list[str]
-
-
-def rows_of(world: World, episodes: Sequence[Episode]) -> Iterator[dict[str, Any]]:
-    for number, episode in enumerate(episodes, start=1):
-        for step, (state, action) in enumerate(zip(*episode, strict=True), start=1):
-            values = zip([*world.bounds, "action"], [*state, action], strict=True)
-            yield {"episode": number, "step": step} | {name: round(float(value), 5) for name, value in values}
 
 
 def example(settings: Settings, seed: int) -> Inputs:
@@ -72,7 +81,7 @@ def read(inputs: Inputs, settings: Settings) -> Demonstrations:
         raise InputError(f"{table.title} has {len(table.rows):,} steps, and the limit is {MOST_STEPS:,}.")
 
     bounds = {**world.bounds, "action": (0, world.choices - 1) if world.choices else (-TORQUE, TORQUE)}
-    *state, actions = (_numbers(table, world, role, *own) for role, own in bounds.items())
+    *state, actions = (_numbers(table, world, role, *limits) for role, limits in bounds.items())
     states = np.column_stack(state)
     order = _numbers(table, world, "step", 0, np.inf) if "step" in table.roles else np.arange(len(actions))
     steps: dict[str, dict[float, int]] = {}
@@ -99,6 +108,6 @@ def _numbers(table: Table, world: World, role: str, low: float, high: float) -> 
     values = read_numbers(table, [table.roles[role]])[:, 0]
     whole = role == "lane" or (role == "action" and world.choices > 0)
     if (wrong := ~((low <= values) & (values <= high)) | (whole & (values != values.round()))).any():
-        needed = f"it takes a {'whole ' * whole}number from {low:g}" + f" to {high:g}" * (high < np.inf)
-        raise table.fault(int(wrong.argmax()), table.roles[role], f"{needed}.")
+        kind, upper = "whole number" if whole else "number", f" to {high:g}" if high < np.inf else ""
+        raise table.fault(int(wrong.argmax()), table.roles[role], f"it takes a {kind} from {low:g}{upper}.")
     return values
