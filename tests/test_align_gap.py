@@ -9,7 +9,7 @@ import torch
 
 from steerboard import InputError
 from steerboard.files.writing import csv_of
-from steerboard.methods.align_gap import curriculum, outcome, reward
+from steerboard.methods.align_gap import curriculum, experiment, outcome, reward
 from steerboard.methods.align_gap.agents import Agent
 from steerboard.methods.align_gap.outcome import summarise
 from steerboard.methods.align_gap.reward import RewardModel, Steps, style_reward
@@ -154,7 +154,8 @@ def test_the_agent_takes_on_an_uploaded_style_at_its_known_cost():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("world", ["Pendulum-v1", "CartPole-v1"])
-def test_gymnasiums_worlds_run_and_own_up_to_an_untrained_agent(world):
+def test_gymnasiums_worlds_run_and_own_up_to_an_untrained_agent(world, monkeypatch):
+    monkeypatch.setattr(experiment, "CHECKS", 2)  # Playing episodes for the charts takes most of a run this small.
     found = methods.run("align_gap", world=world, base_steps=100, align_steps=100, reward_steps=10, trials=2)
     assert ("are simulated" in found.warnings[0], "had not mastered" in " ".join(found.warnings)) == (True, True)
     assert len(found.scores) == 8
