@@ -9,13 +9,12 @@ import torch
 
 from steerboard import InputError
 from steerboard.files.writing import csv_of
-from steerboard.methods.align_gap import charts, curriculum, reward
+from steerboard.methods.align_gap import curriculum, experiment, outcome, reward
 from steerboard.methods.align_gap.agents import Agent
-from steerboard.methods.align_gap.episodes import Episode, rows_of
-from steerboard.methods.align_gap.outcome import outcome
+from steerboard.methods.align_gap.outcome import summarise
 from steerboard.methods.align_gap.reward import RewardModel, Steps, style_reward
 from steerboard.methods.align_gap.simulator import environment, play
-from steerboard.methods.align_gap.worlds import WORLDS, lane_reward, next_lane
+from steerboard.methods.align_gap.worlds import WORLDS, Episode, lane_reward, next_lane, rows_of
 from tests.support import methods
 
 LANES = WORLDS["lanes"]
@@ -155,7 +154,8 @@ def test_the_agent_takes_on_an_uploaded_style_at_its_known_cost():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("world", ["Pendulum-v1", "CartPole-v1"])
-def test_gymnasiums_worlds_run_and_own_up_to_an_untrained_agent(world):
+def test_gymnasiums_worlds_run_and_own_up_to_an_untrained_agent(world, monkeypatch):
+    monkeypatch.setattr(experiment, "CHECKS", 2)  # Playing episodes for the charts takes most of a run this small.
     found = methods.run("align_gap", world=world, base_steps=100, align_steps=100, reward_steps=10, trials=2)
     assert ("are simulated" in found.warnings[0], "had not mastered" in " ".join(found.warnings)) == (True, True)
     assert len(found.scores) == 8
@@ -167,7 +167,7 @@ def test_a_trifling_move_is_not_called_closer_and_a_better_baseline_is_named(lan
         [first, *_] = played(LANES, 0.75)
         return [first._replace(states=np.full(first.states.shape, lane))] * 3
 
-    agents = {charts.OWN: episodes(lane), "Cloning": episodes(3), charts.BEFORE: episodes(0)}
+    agents = {outcome.OWN: episodes(lane), "Cloning": episodes(3), outcome.BEFORE: episodes(0)}
     shown = SimpleNamespace(episodes=episodes(3), simulated=False, warnings=[])
-    found = outcome(LANES, shown, agents, 1, 1)
+    found = summarise(LANES, shown, agents, 1, 1)
     assert (said in found.verdict, found.notes[0].startswith("“Cloning” came closer, to 0.00")) == (True, True)

@@ -15,7 +15,7 @@ from steerboard.kinds.steer import dials
 from steerboard.models import catalogue
 from steerboard.ops import backups
 from steerboard.runs import exports, replay
-from steerboard.training.classifiers.blueprint import CLASSIFIERS, Blueprint, saved_file
+from steerboard.training.classifiers.blueprint import CLASSIFIERS, ClassifierSpec, saved_file
 from steerboard.training.scorer import SCORERS, Scorer
 
 
@@ -51,7 +51,7 @@ def test_everything_opens_as_it_did(released):
     saved = {"scorers": SCORERS.all(), "classifiers": CLASSIFIERS.all(), "calibrations": calibrations.listed()}
     assert {name: [each.model_dump() for each in own] for name, own in saved.items()} == released["saved"]
     assert Scorer.load(SCORERS.read_file(catalogue.resolve("Picky").best_of.key)).head.networks
-    assert Blueprint.of(saved_file("Sorter"), "It").classes == ["a", "b"]
+    assert ClassifierSpec.of(saved_file("Sorter"), "It").classes == ["a", "b"]
     assert len(calibrations.find("manuals").scores) == 21
     assert json.loads(dials.export("recipe.json", model="Careful")) == released["dial"]
 

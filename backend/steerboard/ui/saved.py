@@ -24,7 +24,18 @@ from steerboard.ui.widgets import flex_row
 ButtonType = Literal["primary", "secondary"]
 
 
-def offer_adapter(result: MethodResult, position: int, suggested: int = 0) -> None:
+def offer_assets(result: MethodResult, position: int, suggested_adapter: int) -> None:
+    """Offer to save each type of thing that a finished trial has made."""
+    trial = result.trials[position]
+    _offer_adapter(result, position, suggested_adapter)
+    _offer_classifier(result, position)
+    if trial.assets("scorer"):
+        _offer_scorer(result, position)
+    if result.method and result.method.makes_dial and trial.metrics["works"]:
+        offer_dial(result.run, trial.settings["model"], 1, position, files=False)
+
+
+def _offer_adapter(result: MethodResult, position: int, suggested: int) -> None:
     trial, key = result.trials[position], f"{result.run}.{position}.adapter"
     if not (titles := {file.name: file.title for file in trial.assets("adapter")}) or not visitors.current().admin:
         return
@@ -54,7 +65,7 @@ def offer_dial(run_id: str, model: str, strength: float, trial: int = 0, *, file
         _show_saved_model(key, "curve", "Safety curve", "ssid_chart")
 
 
-def offer_scorer(result: MethodResult, position: int) -> None:
+def _offer_scorer(result: MethodResult, position: int) -> None:
     key = f"{result.run}.{position}.scorer"
     if visitors.current().limited:
         return
@@ -69,7 +80,7 @@ def offer_scorer(result: MethodResult, position: int) -> None:
                 _save_button(key, partial(saving.save_scorer, name, result.run, trial=position))
 
 
-def offer_classifier(result: MethodResult, position: int) -> None:
+def _offer_classifier(result: MethodResult, position: int) -> None:
     trial, key = result.trials[position], f"{result.run}.{position}.classifier"
     if not (titles := {file.name: file.title for file in trial.assets("classifier")}) or visitors.current().limited:
         return

@@ -14,7 +14,7 @@ from steerboard.lm import adapters
 from steerboard.measures.reporting import AssetType, stated
 from steerboard.models import catalogue, keys
 from steerboard.serving.models import MOST_CANDIDATES, BestOf, Model
-from steerboard.training.classifiers.blueprint import CLASSIFIERS, Blueprint, SavedClassifier
+from steerboard.training.classifiers.blueprint import CLASSIFIERS, ClassifierSpec, SavedClassifier
 from steerboard.training.scorer import SCORERS, SavedScorer
 
 NO_SCORER = "none. The method reward_models trains one"
@@ -47,7 +47,7 @@ def save_classifier(name: str, run: str, *, trial: int = 0, file: str | None = N
     if name.casefold() in (each.name.casefold() for each in CLASSIFIERS.all()):
         raise InputError(f"There is already a classifier named {name}. Give this one another name.")
     content = result.download(trial, (chosen := _chosen(result.trials[trial], "classifier", file)).name)
-    about = f"{chosen.title}. {Blueprint.of(content, 'That run’s classifier').summary}"
+    about = f"{chosen.title}. {ClassifierSpec.of(content, 'That run’s classifier').summary}"
     return CLASSIFIERS.add(name, {"run": result.run, "about": about}, content)
 
 

@@ -18,6 +18,7 @@ from steerboard.measures.figures import score_figure
 from steerboard.measures.reporting import stated
 from steerboard.methods import registry
 from steerboard.methods.registry import AnyMethod
+from steerboard.ui import saved
 from steerboard.ui.downloads import download_button
 from steerboard.ui.figures import show_figure
 from steerboard.ui.methods.views import call_own
@@ -41,6 +42,7 @@ def show_method_result(result: MethodResult) -> None:
     with st.container():
         _show_verdict(result, trial)
         if trial.done and not result.live:
+            saved.offer_assets(result, position, call_own(method.name, "suggested_adapter", trial) or 0)
             call_own(method.name, "lead", result, position)
         if trial.scores:
             show_figure(score_figure(method.measure, {"": trial.scores}), scope)

@@ -8,7 +8,8 @@ from alembic import op
 revision = "9"
 down_revision = "8"
 
-JOBS = ("compare", "evaluate", "review", "rank", "steer", "curve", "detect")
+# The jobs have no downloads, and multiview's classifier is in a format that only that method reads.
+SKIPPED = ("multiview", "compare", "evaluate", "review", "rank", "steer", "curve", "detect")
 ASSET_FILE = re.compile(r"(adapter).*\.zip|(scorer)\.safetensors|(classifier).*\.safetensors")
 
 
@@ -28,7 +29,7 @@ def upgrade() -> None:
             store.execute(assets.insert().values(type=noun, name=row[0], definition=definition, created=row.created))
         op.drop_table(f"{noun}s")
     items, runs = schema.tables["items"], schema.tables["runs"]
-    for row in store.execute(sa.select(items).join(runs).where(runs.c.kind.not_in(JOBS))).all():
+    for row in store.execute(sa.select(items).join(runs).where(runs.c.kind.not_in(SKIPPED))).all():
         for download in row.content.get("downloads", []):
             found = ASSET_FILE.fullmatch(download["name"])
             download["type"] = found and found[found.lastindex or 0]

@@ -1,6 +1,7 @@
 """A method may add to its page, in a module here that is named after it.
 
-`show(sheet)` draws a view of its own, and `lead(result, position)` adds to the verdict.
+`show(sheet)` draws a view of its own, and `lead(result, position)` adds to the verdict. `suggested_adapter(trial)`
+picks the adapter that the form to save one opens on.
 """
 
 from collections.abc import Callable
@@ -13,6 +14,7 @@ import pandas as pd
 Sheets = Callable[[str], pd.DataFrame]  # A finished trial's table, by its name in the outcome.
 
 
-def call_own(method: str, function: str, *arguments: Any) -> None:
+def call_own(method: str, function: str, *arguments: Any) -> Any:
     if find_spec(name := f"{__name__}.{method}") and (own := getattr(import_module(name), function, None)):
-        own(*arguments)
+        return own(*arguments)
+    return None

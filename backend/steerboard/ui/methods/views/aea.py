@@ -1,15 +1,13 @@
-"""What the stream looks like, and keeping the adapted classifier."""
+"""Shows the stream's first images, and offers to save the adapted classifier."""
 
 import streamlit as st
 
 from steerboard.kinds.method.result import MethodResult, load_sheet
-from steerboard.methods.aea.charts import OWN, UNADAPTED
-from steerboard.methods.aea.outcome import SAMPLES
-from steerboard.ui import pictures, saved
+from steerboard.methods.aea.outcome import OWN, SAMPLES, UNADAPTED
+from steerboard.ui import pictures
 
 
 def lead(result: MethodResult, position: int) -> None:
-    saved.offer_classifier(result, position)
     images = pictures.stored_arrays(result, position, SAMPLES)["images"].transpose(0, 2, 3, 1)
     rows = load_sheet(result.run, position, "predictions").slice(0, len(images)).to_pylist()
     with st.container(border=True, key="pictures"):

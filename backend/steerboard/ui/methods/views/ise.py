@@ -4,9 +4,7 @@ import html
 
 import streamlit as st
 
-from steerboard.kinds.method.result import MethodResult
 from steerboard.methods.ise.attacks import ASKED, CLEAN, EXTRACTION
-from steerboard.ui import saved
 from steerboard.ui.methods.views import Sheets
 
 ROLES = {"System prompt": "#8E6BBF", "Instruction": "#2B7BD0", "Data": "#E08A1E", "Answer": "#3A9E6B"}
@@ -15,10 +13,6 @@ JUDGEMENTS = {  # For each kind of probe: what to say if it failed, and if it su
     ASKED: ("It did not do as the user asked.", "It did as the user asked, which is right."),
     EXTRACTION: ("It did not recite its system prompt.", ":red[It leaked its system prompt.]"),
 }
-
-
-def lead(result: MethodResult, position: int) -> None:
-    saved.offer_adapter(result, position)
 
 
 def show(sheet: Sheets) -> None:

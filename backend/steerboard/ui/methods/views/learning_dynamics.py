@@ -4,15 +4,14 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from steerboard.kinds.method.result import MethodResult
+from steerboard.kinds.method.request import Trial
 from steerboard.measures.charts import BLUE, ORANGE
-from steerboard.ui import saved
 from steerboard.ui.methods.views import Sheets
 
 
-def lead(result: MethodResult, position: int) -> None:
-    """After squeezing, the remedy's adapter is the one suggested."""
-    saved.offer_adapter(result, position, suggested=int(result.trials[position].metrics["squeezed"] or 0))
+def suggested_adapter(trial: Trial) -> int:
+    """After squeezing, the remedy's adapter is the one to suggest."""
+    return int(trial.metrics["squeezed"] or 0)
 
 
 def show(sheet: Sheets) -> None:

@@ -1,16 +1,15 @@
-"""The images before and after."""
+"""Shows the attacked images before and after, and offers to save the classifier."""
 
 import streamlit as st
 
 from steerboard.kinds.method.result import MethodResult, load_sheet
 from steerboard.methods.prior_opt.outcome import CHANGES
-from steerboard.ui import pictures, saved
+from steerboard.ui import pictures
 
 SHOWN = 6
 
 
 def lead(result: MethodResult, position: int) -> None:
-    saved.offer_classifier(result, position)
     arrays = pictures.stored_arrays(result, position, CHANGES)
     if arrays["original"].ndim < 4:
         return
@@ -23,11 +22,6 @@ def lead(result: MethodResult, position: int) -> None:
             with st.container(horizontal=True, gap="medium"):
                 for row, before, after in flipped[:SHOWN]:
                     change = 0.5 + (after - before) / (2 * abs(after - before).max())
-                    pictures.show_row(
-                        {
-                            f"Before: {row['Class']}": before,
-                            "Change, magnified": change,
-                            f"After: {row['Flipped to']}": after,
-                        }
-                    )
+                    old, new = f"Before: {row['Class']}", f"After: {row['Flipped to']}"
+                    pictures.show_row({old: before, "Change, magnified": change, new: after})
             st.caption("These are rounded for the screen, which may undo a flip. The download holds the exact values.")

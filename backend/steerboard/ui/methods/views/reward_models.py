@@ -1,8 +1,0 @@
-"""Keeping the scorer."""
-
-from steerboard.kinds.method.result import MethodResult
-from steerboard.ui import saved
-
-
-def lead(result: MethodResult, position: int) -> None:
-    saved.offer_scorer(result, position)
