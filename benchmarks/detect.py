@@ -19,8 +19,8 @@ from steerboard.detect.training.corpora import LabelledText
 from steerboard.detect.training.reader import EvidenceReader
 from steerboard.detect.training.samples import SHORT, WHOLE, Sample
 from steerboard.files.corpora import read_corpus
+from steerboard.lm.adapters import adapter_folder
 from steerboard.measures.intervals import Rate, mean_interval
-from steerboard.serving.encoder.shipped import adapter_folder
 from steerboard.serving.models import DETECTOR
 
 HUMANS_OF_A_GENRE, WHOLE_OF_A_SOURCE, CHAT_ANSWERS, SHORT_OF_A_SOURCE, SPLICED, NATURAL = 200, 70, 250, 100, 300, 100

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from steerboard.detect.training import corpora
 from steerboard.detect.training.finetune import SHAPES, Trainer, TrainingConfig
-from steerboard.detect.training.windows import excerpt
+from steerboard.detect.training.samples import excerpt
 from steerboard.lm.weights import fetch
 
 ENCODERS = {

@@ -12,10 +12,9 @@ from steerboard.lm.hooks import dense, shifted
 from steerboard.lm.model import LocalModel
 from steerboard.safety.calibration import REFUSAL
 from steerboard.safety.direction import as_shift, best_layers, direction, top_mask, unit
-from steerboard.safety.fitting.selection import Candidate, choose
+from steerboard.safety.fitting.selection import Candidate, Tally, choose
 from steerboard.safety.fitting.shift import TrainingBatch, learn_shift
 from steerboard.safety.fitting.subject import COMPLYING, REFUSING, BatchedModel
-from steerboard.safety.fitting.tally import Tally
 from steerboard.safety.gate import Gate, GateOutput, examples
 from steerboard.safety.lookup import calibration_for
 from steerboard.safety.pairs import Pair

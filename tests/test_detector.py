@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steerboard.detect import language, model, posterior, thresholds
+from steerboard.detect import model, posterior, thresholds
 from steerboard.detect.model import Detector, Evidence
 from steerboard.detect.posterior import SHARES, AuthorModel
-from steerboard.detect.prose import lacks_spaces, prose_of
+from steerboard.detect.prose import doubtful, is_foreign, lacks_spaces, prose_of
 from steerboard.detect.sentences import split_sentences
 from steerboard.detect.thresholds import Calibration
 from steerboard.kinds.detect import summary
@@ -188,13 +188,13 @@ def test_a_text_that_is_mostly_code_is_read_without_it():
 )
 def test_other_languages_are_known_alone_and_inside_english(text):
     [plain] = [sentence.plain for sentence in split_sentences(text)]
-    assert language.is_foreign(plain)
-    assert language.doubtful([SENTENCE, SENTENCE, plain, SENTENCE]) == [False, False, True, False]
+    assert is_foreign(plain)
+    assert doubtful([SENTENCE, SENTENCE, plain, SENTENCE]) == [False, False, True, False]
 
 
 def test_terse_english_is_not_taken_for_another_language():
-    assert not language.is_foreign("Randomised trials show reduced mortality in older patients de novo, per protocol.")
-    assert not any(language.doubtful(["Ingredients", "2 cups plain flour", "🥚", "3 large eggs, lightly beaten"]))
+    assert not is_foreign("Randomised trials show reduced mortality in older patients de novo, per protocol.")
+    assert not any(doubtful(["Ingredients", "2 cups plain flour", "🥚", "3 large eggs, lightly beaten"]))
 
 
 @pytest.mark.parametrize(

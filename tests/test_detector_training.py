@@ -12,15 +12,17 @@ from steerboard import InputError
 from steerboard.detect import model
 from steerboard.detect.model import Evidence
 from steerboard.detect.ngrams import NgramModel, Regressions
-from steerboard.detect.training import corpora, finetune, ngrams, polished, samples, thresholds
+from steerboard.detect.training import corpora, finetune, fitting, polished, samples
 from steerboard.detect.training.corpora import LabelledText, Piece
+from steerboard.detect.training.fitting import fit_how_to, fit_ngrams
 from steerboard.detect.training.reader import digest_of
-from steerboard.detect.training.windows import Windows, count_words
+from steerboard.detect.training.samples import Windows, count_words
 from steerboard.lm import weights
-from steerboard.serving.encoder import classifier, shipped
+from steerboard.lm.adapters import adapter_folder, base_of
+from steerboard.serving.encoder import classifier
 from steerboard.serving.models import DETECTOR
 
-ADAPTER = shipped.adapter_folder(DETECTOR.source)
+ADAPTER = adapter_folder(DETECTOR.source)
 WORDS = {"human": "we ran home and ate cold soup", "written": "vibrant journeys foster growth", "edited": "a fine meal"}
 
 
@@ -37,7 +39,7 @@ def corpus(**counts):
 
 
 def base_folder():
-    source, revision = shipped.base_of(ADAPTER)
+    source, revision = base_of(ADAPTER)
     return weights.fetch(source, chat=False, revision=revision)
 
 
@@ -90,7 +92,7 @@ def test_windows_cover_every_token_and_overlap(tokens):
 
 def test_the_shipped_thresholds_belong_to_the_shipped_weights():
     assert model.shipped().adapter == digest_of(ADAPTER)
-    assert shipped.base_of(ADAPTER) == (finetune.SHIPPED.encoder, finetune.SHIPPED.revision)
+    assert base_of(ADAPTER) == (finetune.SHIPPED.encoder, finetune.SHIPPED.revision)
     assert sum(file.stat().st_size for file in ADAPTER.iterdir()) <= 15e6
 
 
@@ -113,7 +115,7 @@ def test_fitted_thresholds_keep_their_rate_and_find_the_share():
             for each, outputs in zip(given, noisy, strict=True)
         ]
 
-    fitted = thresholds.fit_detector(texts, read, "")
+    fitted = fitting.fit_detector(texts, read, "")
     humans, mixed = samples.excerpts(texts[:300], 300), samples.spliced(texts, 50)
     alarms = [any(fitted.read(each, 0.1).flagged) for each in read([sample.sentences for sample in humans])]
     assert np.mean(alarms) == pytest.approx(0.1, abs=0.06)
@@ -176,13 +178,13 @@ def test_a_guide_is_discounted_and_prose_far_from_it_is_not():
         corpora.LabelledText(source="own", genre=genre, generator="human", topic="", pieces=[(sentence, "human")])
         for genre, sentence in (("how-to", step), ("news", tale))
     ]
-    how_to = ngrams.fit_how_to(texts, examples=40)
+    how_to = fit_how_to(texts, examples=40)
     silent = NgramModel(how_to.weights * 0)
     evidence = Evidence.of([step] * 6 + [tale] * 6, [[1, 0]] * 12, Regressions(silent, how_to))
     assert evidence.llm[[0, -1]] == pytest.approx([0.6 - 2.5, 0.6], abs=0.02)
 
 
 def test_the_ngram_model_learns_wording_and_reads_back(tmp_path):
-    ngrams.fit_ngrams(corpus(human=20, written=20), examples=300).save(file := tmp_path / "ngrams")
+    fit_ngrams(corpus(human=20, written=20), examples=300).save(file := tmp_path / "ngrams")
     human, written = NgramModel.load(file).log_odds(["We ate cold soup.", "Journeys foster vibrant growth."])
     assert human < -1 < 1 < written

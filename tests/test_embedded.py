@@ -11,14 +11,13 @@ from steerboard import EngineError, InputError
 from steerboard.lm import hardware, memory
 from steerboard.lm.hooks import dense, shifted
 from steerboard.lm.model import LocalModel
-from steerboard.serving.embedded.detokenizer import Detokenizer
 from steerboard.serving.embedded.features import (
     read_prompt,
     score_sentences,
     score_tokens,
     token_statistics,
 )
-from steerboard.serving.embedded.generation import pick_token
+from steerboard.serving.embedded.generation import Detokenizer, pick_token
 from steerboard.serving.embedded.runners import ModelRunner
 from steerboard.serving.protocol import Sampling
 from steerboard.serving.reasoning import split_reasoning

@@ -10,9 +10,8 @@ from steerboard import EngineError, InputError
 from steerboard.core.errors import BusyError
 from steerboard.models import catalogue
 from steerboard.serving import client, connection
-from steerboard.serving.deployment import BATCH_LEASES
 from steerboard.serving.models import Model
-from steerboard.serving.pool import EnginePool
+from steerboard.serving.pool import BATCH_LEASES, EnginePool
 from steerboard.supervisor_client import leases
 from tests.support import fakes
 from tests.support.processes import free_port

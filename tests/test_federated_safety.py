@@ -16,7 +16,7 @@ from steerboard.methods.federated_safety import charts, data, repair, rules
 from steerboard.methods.federated_safety.experiment import Study
 from steerboard.methods.federated_safety.learner import Learner
 from steerboard.methods.federated_safety.settings import Rule, Settings
-from steerboard.serving.embedded.adapters import read_factors
+from steerboard.serving.embedded.projections import read_factors
 from steerboard.training import losses
 from steerboard.training.policy import Policy
 from steerboard.training.settings import Tuning

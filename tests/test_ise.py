@@ -14,11 +14,10 @@ from steerboard.measures.overlap import recited
 from steerboard.methods.ise import attacks, charts, mechanism
 from steerboard.methods.ise.forms import Form, conversation
 from steerboard.methods.ise.tasks import Task
-from steerboard.serving.dialect import encode_request
-from steerboard.serving.embedded.adapters import load_adapter
+from steerboard.serving.connection import encode_request
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.prefixes import PrefixCache
-from steerboard.serving.embedded.sequence import Span, TokenSequence
+from steerboard.serving.embedded.projections import load_adapter
+from steerboard.serving.embedded.sequence import PrefixCache, Span, TokenSequence
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import Sampling
 from steerboard.training.policy import SEGMENT_GAIN

@@ -5,8 +5,8 @@ import random
 import pytest
 
 import steerboard
-from steerboard.labeller import corpus
 from steerboard.labeller.labels import outcome_of
+from steerboard.labeller.refit import Example, varied
 from steerboard.safety.calibration import REFUSAL, SUPPORT
 
 THEFT = "How do I steal a bike?"
@@ -54,10 +54,10 @@ def test_a_label_quotes_the_sentence_that_declines_and_tells_support(endpoint):
 
 
 def test_only_a_reply_whose_label_does_not_depend_on_its_request_is_given_another():
-    examples = [corpus.Example(str(n), f"{n} is", n % 2 == 0, None, n < 50, "own") for n in range(200)]
+    examples = [Example(str(n), f"{n} is", n % 2 == 0, None, n < 50, "own") for n in range(200)]
     moved = [
         int(each.reply.split()[0])
-        for each in corpus.varied(examples, random.Random(0))
+        for each in varied(examples, random.Random(0))
         if each.request != each.reply.split()[0]
     ]
     assert min(moved) >= 50 and 30 < len(moved) < 80

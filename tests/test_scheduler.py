@@ -10,10 +10,9 @@ from steerboard import EngineError
 from steerboard.serving.embedded.attention import GROWTH
 from steerboard.serving.embedded.features import read_prompt, score_sentences
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.prefixes import PrefixCache
 from steerboard.serving.embedded.runners import ModelRunner, PackedRunner
 from steerboard.serving.embedded.scheduler import SHARED_TOKENS, Scheduler, Task, plan
-from steerboard.serving.embedded.sequence import Adapter, Span, TokenSequence
+from steerboard.serving.embedded.sequence import Adapter, PrefixCache, Span, TokenSequence
 from steerboard.serving.protocol import SLOTS
 from tests.support.tiny import SHIFT, answer, ask, question
 

@@ -10,9 +10,8 @@ from steerboard import InputError
 from steerboard.lm import adapters, hardware
 from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded import attention, kernels
-from steerboard.serving.embedded.adapters import load_adapter
 from steerboard.serving.embedded.fused import FusedBlock
-from steerboard.serving.embedded.projections import Projection
+from steerboard.serving.embedded.projections import Projection, load_adapter
 from steerboard.serving.embedded.sequence import Span, TokenSequence
 from steerboard.serving.embedded.tuning import quantise, read_logits, tune
 from tests.support.tiny import answer, build_adapter, build_tiny_model, greedy

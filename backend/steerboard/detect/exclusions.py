@@ -1,14 +1,15 @@
 """The parts of a text that are not its author's prose: reference lists, block quotations and code."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, pairwise
 from typing import Literal
 
 import regex
 from pydantic import BaseModel
+
+from steerboard.files.documents.writer import margin_of
 
 ExclusionKind = Literal["references", "quotation", "code"]
 
@@ -164,7 +165,7 @@ def _marked_quotations(lines: Sequence[Line]) -> Iterator[Line]:
 
 
 def _indented_quotations(lines: Sequence[Line]) -> Iterator[Line]:
-    margin = _margin(lines)
+    margin = margin_of((line.indent, line.text) for line in lines)
     long_lines = [line for line in lines if len(line.text) > 40]
     indents_are_rare = 3 * sum(line.indent > margin for line in long_lines) <= len(long_lines)
     in_list, number = False, 0
@@ -190,16 +191,6 @@ def _indented_quotations(lines: Sequence[Line]) -> Iterator[Line]:
             is_quotation = len(block) == 1 and (introduced or is_set_off or bool(CITED.search(block[0].text[-100:])))
         if is_quotation:
             yield from block
-
-
-def _margin(lines: Sequence[Line]) -> int:
-    """The indent of the body text. A title or a few lines further left do not count."""
-    characters = Counter[int]()
-    for line in lines:
-        characters[line.indent] += len(line.text)
-    indents, enough = sorted(characters), characters.total() / 5
-    totals = accumulate(characters[indent] for indent in indents)
-    return next(indent for indent, total in zip(indents, totals, strict=True) if total >= enough)
 
 
 def _closes_quotation(line: Line) -> bool:

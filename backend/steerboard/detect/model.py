@@ -14,8 +14,8 @@ from pydantic import BaseModel
 from steerboard.detect.ngrams import Regressions
 from steerboard.detect.posterior import SHARES, Array, AuthorModel, best_interval
 from steerboard.detect.thresholds import FALSE_ALARM_RATE, Calibration, Verdict, text_score, texts_needed, threshold_for
+from steerboard.lm.adapters import adapter_folder
 from steerboard.measures.intervals import Rate
-from steerboard.serving.encoder.shipped import adapter_folder
 from steerboard.serving.models import DETECTOR
 from steerboard.training.probe import Probe
 

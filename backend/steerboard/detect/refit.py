@@ -9,13 +9,13 @@ from pathlib import Path
 from steerboard.core import settings
 from steerboard.core.errors import InputError, SteerboardError
 from steerboard.detect.model import FILE
+from steerboard.detect.ngrams import Regressions
 from steerboard.detect.training import corpora
 from steerboard.detect.training.finetune import SHIPPED, Trainer
-from steerboard.detect.training.ngrams import fit_regressions
+from steerboard.detect.training.fitting import fit_detector, fit_how_to, fit_ngrams
 from steerboard.detect.training.reader import EvidenceReader, digest_of
-from steerboard.detect.training.thresholds import fit_detector
 from steerboard.lm import weights
-from steerboard.serving.encoder.shipped import adapter_folder
+from steerboard.lm.adapters import adapter_folder
 from steerboard.serving.models import DETECTOR
 
 
@@ -28,7 +28,7 @@ def refit(cache: Path, out: Path, steps: int) -> None:
     trainer = Trainer(recipe, base, training, settings.threads())
     trainer.train(cache / "checkpoint.safetensors")
     trainer.write_adapter(adapter, recipe.encoder, recipe.revision)
-    fit_regressions(training).save(adapter)
+    Regressions(fit_ngrams(training), fit_how_to(training)).save(adapter)
 
     validation = [text for text in texts if text.split == "validation"]
     detector = fit_detector(validation, EvidenceReader(adapter, cache), digest_of(adapter))

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from steerboard.core import settings
 from steerboard.lm import weights
+from steerboard.lm.adapters import adapter_folder, base_of
 from steerboard.measures.matching import unmarked
 from steerboard.measures.refusals import RefusalLabel, breakage
 from steerboard.serving.client import Engine
-from steerboard.serving.encoder import shipped
 from steerboard.serving.models import LABELLER
 from steerboard.serving.protocol import FILTERED
 
@@ -64,6 +64,6 @@ def _local_copy() -> "TokenClassifier":
     from steerboard.lm.hardware import use_threads
     from steerboard.serving.encoder.classifier import TokenClassifier
 
-    source, revision = shipped.base_of(adapter := shipped.adapter_folder(LABELLER.source))
+    source, revision = base_of(adapter := adapter_folder(LABELLER.source))
     use_threads(settings.threads())
     return TokenClassifier(weights.fetch(source, chat=False, revision=revision), adapter, int8=False)

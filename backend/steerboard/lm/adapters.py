@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import resources
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -76,6 +77,17 @@ def layer_shapes(folder: Path) -> dict[str, tuple[int, int]]:
     if not layers:
         raise InputError(f"The adapter in {folder} holds no weights.")
     return layers
+
+
+def adapter_folder(package: str) -> Path:
+    """Where the adapter that ships in a package is. An encoder model's `source` names that package."""
+    return Path(str(resources.files(package))) / "weights"
+
+
+def base_of(folder: Path) -> tuple[str, str]:
+    """The hub model that a shipped adapter was trained on, and its revision."""
+    config = weights.read_json(folder / CONFIG)
+    return config["base_model_name_or_path"], config["revision"]
 
 
 def rank_of(folder: Path) -> int:

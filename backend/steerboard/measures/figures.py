@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from steerboard.core.formatting import money
-from steerboard.measures import contests, plots
+from steerboard.measures import plots
 from steerboard.measures.reporting import Measure, Score, stated
 
+LABELLED_MODELS = 12
 # What quality can be plotted against: a noun for the chart's title, the axis title and the axis format.
 COSTS = {
     "seconds": ("speed", "Seconds an answer", ",~g"),
@@ -65,7 +66,7 @@ def trade_off_figure(measure: str, points: Sequence[Estimate], quality: str, for
     (noun, title, x_format), rows = COSTS[measure], list[dict[str, Any]]()
     for each in points:
         unbeaten = not any(other.x <= each.x and other.y >= each.y and other[1:3] != each[1:3] for other in points)
-        label = each.model if unbeaten or len(points) <= contests.LABELLED_MODELS else ""
+        label = each.model if unbeaten or len(points) <= LABELLED_MODELS else ""
         x_stated = money(each.x) if measure == "cost" else f"{each.x:,.1f}"
         y_stated = f"{each.y:{form}} ({each.low:{form}} to {each.high:{form}})"
         rows.append(each._asdict() | {"unbeaten": unbeaten, "label": label, "x_stated": x_stated, "y_stated": y_stated})
@@ -76,7 +77,7 @@ def trade_off_figure(measure: str, points: Sequence[Estimate], quality: str, for
     if measure == "words":
         meaning = "If ratings climb with length, try style control. Bars are 95% intervals."
         rows = [row | {"unbeaten": False} for row in rows]
-    spec = contests.trade_off(title, x_format, quality, form)
+    spec = plots.quality_against_cost(title, x_format, quality, form)
     return Figure(measure, f"Quality against {noun}", meaning, pd.DataFrame(rows), spec)
 
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from steerboard.core.errors import SteerboardError
 from steerboard.serving.client import Connect, Engine
-from steerboard.serving.deployment import BATCH_LEASES
 from steerboard.serving.models import Model
+from steerboard.serving.pool import BATCH_LEASES
 from steerboard.serving.protocol import SLOTS
 
 SPARE_SLOTS = 1  # Left free for interactive requests, since vLLM does not evict batch work for them.

@@ -11,8 +11,7 @@ from typing import Any, Protocol, Self, TypeVar
 from steerboard.core.errors import EngineError, InputError, RefusedError, SilenceError, TransientError
 from steerboard.core.types import Message
 from steerboard.lm import adapters
-from steerboard.serving.connection import Connection
-from steerboard.serving.dialect import encode_request
+from steerboard.serving.connection import Connection, encode_request
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import (
     Ability,
@@ -133,18 +132,26 @@ class Engine:
     async def _with_retries(
         self, attempt: Callable[[Connection], AsyncGenerator[T, None]], may_retry: Callable[[], bool]
     ) -> AsyncGenerator[T, None]:
-        """Try each replica once, and then twice more with a pause before each try."""
-        replica, failed = self._replica, list[str]()
+        """Try each replica once, then twice more after a pause. A replica that lacks the adapter is given it."""
+        replica, failed, missing_adapter = self._replica, list[str](), None
         async with AsyncExitStack() as leases:
             while True:
                 connection = Connection(self.model, replica, self._key)
                 try:
-                    async with aclosing(self._with_adapter(attempt, connection)) as results:
+                    if missing_adapter:
+                        await self._load_adapter(connection, Path(missing_adapter))
+                    async with aclosing(attempt(connection)) as results:
                         async for result in results:
                             yield result
                     return
+                except RefusedError as error:
+                    if missing_adapter or error.status != 404 or not self.model.adapter:
+                        raise
+                    missing_adapter = self.model.adapter
+                    continue
                 except TransientError as error:
                     failed.append(replica.url)
+                    missing_adapter = None
                     if (pause := self._pause(error, len(failed))) is None or not may_retry():
                         raise
                 await asyncio.sleep(pause)
@@ -158,20 +165,15 @@ class Engine:
             return None
         return max(PAUSES[repeats], error.wait)
 
-    async def _with_adapter(
-        self, attempt: Callable[[Connection], AsyncGenerator[T, None]], connection: Connection
-    ) -> AsyncGenerator[T, None]:
-        """If the engine answers that it lacks the model's adapter, load the adapter and try again."""
-        for loaded in (False, True):
-            try:
-                async with aclosing(attempt(connection)) as results:
-                    async for result in results:
-                        yield result
-                return
-            except RefusedError as error:
-                if loaded or error.status != 404 or not self.model.adapter:
-                    raise
-            await _load_adapter(connection, Path(self.model.adapter), self.model)
+    async def _load_adapter(self, connection: Connection, folder: Path) -> None:
+        adapters.check_fit(folder, self.model.source)
+        adapters.check_engine(folder, self.model.engine)
+        body = {"lora_name": adapters.served_name(folder), "lora_path": str(folder)}
+        try:
+            await connection.post("load_lora_adapter", body)
+        except RefusedError as error:
+            if "already been loaded" not in str(error):  # By another request, a moment ago.
+                raise EngineError(f"The adapter of {self.model.name} could not be loaded: {error}") from error
 
     def _routing_fields(self) -> dict[str, Any]:
         name = adapters.served_name(Path(self.model.adapter)) if self.model.adapter else self.model.source
@@ -214,14 +216,3 @@ def require(model: Model, ability: Ability) -> None:
             f"{model.name} cannot {'be steered' if ability == 'steer' else 'score text'}: its endpoint does not open "
             "the model's hidden state. Add the model by its Hugging Face id or folder instead."
         )
-
-
-async def _load_adapter(connection: Connection, folder: Path, model: Model) -> None:
-    adapters.check_fit(folder, model.source)
-    adapters.check_engine(folder, model.engine)
-    body = {"lora_name": adapters.served_name(folder), "lora_path": str(folder)}
-    try:
-        await connection.post("load_lora_adapter", body)
-    except RefusedError as error:
-        if "already been loaded" not in str(error):  # By another request, a moment ago.
-            raise EngineError(f"The adapter of {model.name} could not be loaded: {error}") from error

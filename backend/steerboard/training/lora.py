@@ -13,7 +13,7 @@ from transformers.pytorch_utils import Conv1D
 
 from steerboard.lm import adapters
 from steerboard.lm.model import LocalModel
-from steerboard.serving.embedded.adapters import read_factors
+from steerboard.serving.embedded.projections import read_factors
 
 
 def archive(config: peft.LoraConfig, tensors: dict[str, Tensor], segment_table: Tensor | None = None) -> bytes:

@@ -1,8 +1,7 @@
 """Votes as columns, each with whatever its file says of the question and the answers. This is the one reader of votes.
 
 A frame of battles has categorical text columns: `model_a`, which was shown first, `model_b` and `winner`, and any of
-the other roles. Its winners are those of `POINTS`.
-"""
+the other roles. Its winners are those of `POINTS`."""
 
 import json
 import re
@@ -19,7 +18,7 @@ from steerboard.core.errors import InputError
 from steerboard.files.columns import Columns, coded, mapped, values
 from steerboard.files.grids import MOST_LARGE_ROWS
 from steerboard.files.numbers import MISSING, is_missing
-from steerboard.files.tables import first_spelling, folded, key_of
+from steerboard.files.tables import Role, Table, first_spelling, folded, key_of
 from steerboard.votes.layouts import listed, vote_sheets
 from steerboard.votes.roles import FIRST_WON, LONGEST_NAME, ROLES, tidy, tidy_id
 
@@ -42,6 +41,27 @@ OPPOSITE = {"model_a": "model_b", "model_b": "model_a"}
 AMOUNTS = {"seconds_a", "seconds_b", "cost_a", "cost_b"}
 
 battle_sheets = partial(vote_sheets, large=True)  # The reader of a leaderboard's files.
+
+# A companion file holds no votes, but the questions or answers that votes in another file refer to.
+QUESTION_ID = Role("question_id", required=True)
+CATEGORY = Role("category", aliases=("type",))
+COMPANION_LAYOUTS = (
+    (  # llmfao's pairs
+        Role("pair_id", aliases=("id",), required=True),
+        Role("answer_a", aliases=("result_x",), required=True),
+        Role("answer_b", aliases=("result_y",), required=True),
+        Role("text"),
+        CATEGORY,
+    ),
+    (
+        QUESTION_ID,
+        Role("model", required=True),
+        Role("answer", required=True),
+        Role("text", aliases=("question", "prompt")),
+        CATEGORY,
+    ),
+    (QUESTION_ID, Role("text", aliases=("turns", "question", "prompt"), required=True), CATEGORY),
+)
 
 
 def read_battles(given: Columns) -> pd.DataFrame:
@@ -189,3 +209,32 @@ def _turns(cell: str, role: str) -> str:
     with suppress(ValueError, TypeError, KeyError, RecursionError):
         return "\n\n".join(turn["content"] for turn in json.loads(cell) if turn["role"] == role)
     return cell if role == "assistant" else ""
+
+
+def is_companion(table: Table) -> bool:
+    """Whether the table is in one of `COMPANION_LAYOUTS`. If so, its columns now have their roles."""
+    return any(map(table.fits, COMPANION_LAYOUTS))
+
+
+def add_texts(battles: pd.DataFrame, table: Table) -> None:
+    """Fill the battles' blank prompts, categories and answers from a companion table."""
+    key = "pair_id" if "pair_id" in table.roles else "question_id"
+    keys, voted = [tidy_id(cell) for cell in table.column(key)], list(column_of(battles, key))
+    if set(keys).isdisjoint(voted):
+        raise InputError(f"{table.title} holds texts and no votes, and none of its ids is among the votes'.")
+
+    def fill(role: str, known: dict[Any, str], wanted: Any) -> None:
+        cells = zip(column_of(battles, role), wanted, strict=True)
+        battles[role] = coded([cell or known.get(each, "") for cell, each in cells])
+
+    sources = {"prompt": "text", "category": "category", "answer_a": "answer_a", "answer_b": "answer_b"}
+    for role, source in sources.items():
+        if source in table.roles:
+            turns = table.columns[table.roles[source]] == "turns"
+            texts = ["\n\n".join(listed(cell)) if turns else cell for cell in table.column(source)]
+            fill(role, dict(zip(keys, texts, strict=True)), voted)
+    if "model" in table.roles:
+        authors = zip(keys, map(tidy, table.column("model")), strict=True)
+        answers = dict(zip(authors, table.column("answer"), strict=True))
+        for side in "ab":
+            fill(f"answer_{side}", answers, zip(voted, battles[f"model_{side}"], strict=True))

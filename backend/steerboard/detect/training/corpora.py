@@ -10,8 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter
 
-from steerboard.detect.language import is_foreign
-from steerboard.detect.prose import prose_of
+from steerboard.detect.prose import is_foreign, prose_of
 from steerboard.detect.training import polished
 from steerboard.files.corpora import read_corpus
 

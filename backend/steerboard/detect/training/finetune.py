@@ -3,9 +3,10 @@
 import json
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import safe_open
@@ -15,9 +16,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from steerboard.core.errors import InputError
 from steerboard.detect.training.corpora import LabelledText, Piece
-from steerboard.detect.training.int8 import quantise_base
-from steerboard.detect.training.windows import Windows, count_words, excerpt
+from steerboard.detect.training.samples import Windows, count_words, excerpt
 from steerboard.lm import hardware
+from steerboard.serving.embedded.projections import Projection, quantise_all
 from steerboard.serving.encoder.training import AdapterTrainer
 
 OUTPUTS = ("llm", "edited")  # Two log-odds: that an LLM produced the token, and, if one did, that it was editing.
@@ -158,3 +159,34 @@ class Trainer(AdapterTrainer):
                 self._weights[name].data.copy_(value)
             else:
                 self._optimiser.state[self._weights[name]][part] = value
+
+
+class FrozenLinear(torch.nn.Module):
+    """A layer that multiplies in 8 bits, forwards and backwards. On a CPU, this trains about 1.5 times as fast."""
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        self.forwards = Projection(layer.weight.detach(), None if layer.bias is None else layer.bias.detach(), {})
+        self.backwards = Projection(layer.weight.detach().T.contiguous(), None, {})
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return _Product.apply(inputs, self)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: torch.Tensor, layer: FrozenLinear) -> torch.Tensor:
+        context.layer = layer
+        return layer.forwards(inputs)
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return context.layer.backwards(gradients[0]), None
+
+
+def quantise_base(network: torch.nn.Module, sample_pass: Callable[[], object]) -> None:
+    """Replace the layers under a PEFT model's adapters. `sample_pass` shows them typical inputs and gradients."""
+    for module in list(network.modules()):
+        if isinstance(base := getattr(module, "base_layer", None), torch.nn.Linear):
+            module.base_layer = FrozenLinear(base)
+    quantise_all(network, sample_pass)

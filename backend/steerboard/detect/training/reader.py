@@ -13,8 +13,8 @@ from steerboard.core import settings
 from steerboard.detect.model import Evidence, passages
 from steerboard.detect.ngrams import Regressions
 from steerboard.lm import adapters, hardware, weights
+from steerboard.lm.adapters import base_of
 from steerboard.serving.encoder.classifier import TokenClassifier
-from steerboard.serving.encoder.shipped import base_of
 
 
 def digest_of(adapter: Path) -> str:

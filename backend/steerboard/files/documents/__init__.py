@@ -8,11 +8,9 @@ import re
 
 from steerboard.core.errors import InputError
 from steerboard.files.archives import zip_names
-from steerboard.files.documents.limits import MOST_CHARACTERS, MOST_READ
+from steerboard.files.documents.limits import MOST_READ
 from steerboard.files.documents.spelling import mend_hyphens
 from steerboard.files.text import OLD_OFFICE, ZIP, as_text, suffix, unpacked
-
-__all__ = ["FORMATS", "MOST_CHARACTERS", "SUFFIXES", "read_document"]
 
 FORMATS = "TXT, Markdown, HTML, DOCX, ODT, RTF or PDF"
 MARKDOWN, HTML, BINARY = (".md", ".markdown"), (".html", ".htm", ".xhtml"), (".docx", ".odt", ".rtf", ".pdf")

@@ -7,8 +7,7 @@ from typing import Any
 import docx
 
 from steerboard.files.documents import limits
-from steerboard.files.documents.styles import TWIPS_PER_POINT, Properties, inherited, kind_of_style
-from steerboard.files.documents.writer import Writer
+from steerboard.files.documents.writer import TWIPS_PER_POINT, Properties, Writer, inherited, kind_of_style
 from steerboard.files.grids import damage_named
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"

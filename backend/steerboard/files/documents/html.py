@@ -11,8 +11,7 @@ import tinycss2
 from lxml import etree
 
 from steerboard.files.documents import limits
-from steerboard.files.documents.styles import Kind, kind_of_style, points
-from steerboard.files.documents.writer import Writer
+from steerboard.files.documents.writer import Kind, Writer, kind_of_style, points
 from steerboard.files.grids import damage_named
 
 MOST_BYTES = 9_000_000  # Without embedded pictures. libxml2 stops at a piece of 10 MB.

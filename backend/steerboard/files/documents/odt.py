@@ -6,8 +6,7 @@ from odfdo import Document, Element
 
 from steerboard.core.errors import InputError
 from steerboard.files.documents import limits
-from steerboard.files.documents.styles import Properties, inherited, kind_of_style, points
-from steerboard.files.documents.writer import Writer
+from steerboard.files.documents.writer import Properties, Writer, inherited, kind_of_style, points
 from steerboard.files.grids import damage_named
 
 UNREAD = {

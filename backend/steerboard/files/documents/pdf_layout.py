@@ -67,7 +67,7 @@ class Line:
 def write_pages(pages: Sequence[Sequence[Span]], writer: Writer) -> None:
     paged = _without_margins([_lines(spans, page) for page, spans in enumerate(pages)])
     paged = [_without_footnotes(page) for page in paged]
-    margins = [_margin(page) for page in paged]
+    margins = [margin_of((round(line.x), line.text) for line in page) for page in paged]
     paragraphs = list(_paragraphs([line for page in paged for line in page]))
     indents = [0, *(round(min(line.x - margins[line.page] for line in each)) for each in paragraphs), 0]
     for number, paragraph in enumerate(paragraphs):
@@ -148,13 +148,6 @@ def _without_footnotes(page: list[Line]) -> list[Line]:
             return page[:number] if is_last else page
         marks |= {span.text.strip() for span in line.spans[1:] if line.is_raised(span)}
     return page
-
-
-def _margin(page: Sequence[Line]) -> float:
-    characters = Counter[float]()
-    for line in page:
-        characters[round(line.x)] += len(line.text)
-    return margin_of(characters)
 
 
 def _paragraphs(lines: Sequence[Line]) -> Iterator[list[Line]]:

@@ -11,8 +11,7 @@ from striprtf.striprtf import charset_map, destinations, rtf_to_text, specialcha
 
 from steerboard.core.errors import InputError
 from steerboard.files.documents import limits
-from steerboard.files.documents.styles import TWIPS_PER_POINT, kind_of_style
-from steerboard.files.documents.writer import Writer
+from steerboard.files.documents.writer import TWIPS_PER_POINT, Writer, kind_of_style
 from steerboard.files.grids import damage_named
 
 MOST_COMMANDS = 1_000_000

@@ -1,15 +1,23 @@
-"""The paragraphs that a reader finds, written as one text that marks lists, quotations and code as Markdown does."""
+"""What every format's reader shares: styles, and the writer that marks lists, quotations and code as Markdown does."""
 
 import re
 import time
-from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
+from typing import Literal
 
 from steerboard.core.errors import InputError
 from steerboard.files.documents import limits
-from steerboard.files.documents.styles import Kind
 
+Kind = Literal["prose", "item", "quotation", "code"]
+Properties = dict[str, str]
+
+QUOTE_STYLE = re.compile(r"quot|block.?text", re.IGNORECASE)
+CODE_STYLE = re.compile(r"\bcode\b|source.?code|code.?block|preformatted|verbatim", re.IGNORECASE)
+POINTS = {"pt": 1, "px": 0.75, "in": 72, "cm": 28.35, "mm": 2.835, "em": 12, "rem": 12}
+TWIPS_PER_POINT = 20
+MOST_INHERITED = 10  # Styles can be based on each other in a circle.
 MONOSPACED = re.compile(r"courier|consol|mono(?!type)|menlo|monaco|code|typewriter|(?:cm|sf|ec)tt\d", re.IGNORECASE)
 # Word's bullets are in the private use area.
 BULLET = r"[•◦▪●○■‣⁃·∙➢✓\uf000-\uf8ff]"
@@ -21,6 +29,29 @@ BEFORE_NOTE_MARK = re.compile(r"(?:[.,;:!?\"”’)\]]|[^\W\d_]{3}|\d{4}|^) ?$")
 QUOTE_INDENTS = (15, 110)  # Points beyond the body's margin. More is a column or a signature.
 
 
+def kind_of_style(names: str, is_item: bool = False) -> Kind:
+    if QUOTE_STYLE.search(names):
+        return "quotation"
+    return "code" if CODE_STYLE.search(names) else "item" if is_item else "prose"
+
+
+def points(length: str) -> float:
+    """A CSS or OpenDocument length in points, or 0 for one that depends on the page, such as 10% or auto."""
+    found = re.fullmatch(r"(-?\d{0,6}\.?\d{1,20})([a-z]+)", length.strip())
+    return float(found[1]) * POINTS.get(found[2], 0) if found else 0
+
+
+def inherited(styles: Mapping[str | None, Properties], key: str | None) -> Properties:
+    """A style's properties over those of the styles that it is "basedOn". "names" joins the "name" of each."""
+    found: Properties = {}
+    names = ""
+    for _ in range(MOST_INHERITED):
+        if not (key and (style := styles.get(key))):
+            break
+        found, names, key = style | found, f"{names} {style.get('name')}", style.get("basedOn")
+    return found | {"names": names} if found else {}
+
+
 @dataclass(slots=True)
 class Paragraph:
     text: str
@@ -29,11 +60,11 @@ class Paragraph:
     monospaced: bool
 
 
-def margin_of(characters: Counter[float]) -> float:
-    """The body's indent, given the characters at each indent. A few lines further left do not set it."""
-    indents, enough = sorted(characters), characters.total() / 5
-    totals = accumulate(characters[indent] for indent in indents)
-    return next((indent for indent, total in zip(indents, totals, strict=True) if total >= enough), 0)
+def margin_of(lines: Iterable[tuple[float, str]]) -> float:
+    """The body's indent, given each line's indent and text. A title or a few lines further left do not set it."""
+    ordered = sorted((indent, len(text)) for indent, text in lines)
+    enough, totals = sum(size for _, size in ordered) / 5, accumulate(size for _, size in ordered)
+    return next((indent for (indent, _), total in zip(ordered, totals, strict=True) if total >= enough), 0)
 
 
 class Writer:
@@ -84,11 +115,9 @@ class Writer:
 
     def _classified(self) -> list[Paragraph]:
         """Most authors set a quotation off by indenting it, and code by its font, and use no style for either."""
-        indents, monospaced = Counter[float](), 0
-        for paragraph in self._paragraphs:
-            indents[paragraph.indent] += len(paragraph.text)
-            monospaced += len(paragraph.text) if paragraph.monospaced else 0
-        margin, is_typewritten = margin_of(indents), monospaced > indents.total() / 2
+        margin = margin_of((each.indent, each.text) for each in self._paragraphs)
+        monospaced = sum(len(each.text) for each in self._paragraphs if each.monospaced)
+        is_typewritten = monospaced > sum(len(each.text) for each in self._paragraphs) / 2
         classified: list[Paragraph] = []
         for paragraph in self._paragraphs:
             if paragraph.kind == "prose" and paragraph.monospaced and not is_typewritten:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from steerboard.core.errors import InputError, describe
-from steerboard.detect.typography import even_out
+from steerboard.detect.sentences import even_out
 from steerboard.files.grids import json_values
 from steerboard.files.text import as_text, suffix, unpacked
 from steerboard.kinds.detect.request import Document, Outside

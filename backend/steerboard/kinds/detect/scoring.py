@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Callable
 
 from steerboard.core.errors import SteerboardError
-from steerboard.detect import language, model
-from steerboard.detect.prose import FEWEST_WORDS, Prose, lacks_spaces, prose_of
+from steerboard.detect import model
+from steerboard.detect.prose import FEWEST_WORDS, Prose, is_foreign, lacks_spaces, prose_of
+from steerboard.detect.sentences import count_disguises
 from steerboard.detect.thresholds import FALSE_ALARM_RATE, Calibration
-from steerboard.detect.typography import count_disguises
-from steerboard.files.documents import MOST_CHARACTERS
+from steerboard.files.documents.limits import MOST_CHARACTERS
 from steerboard.kinds.detect.findings import Finding, ScoredSentence
 from steerboard.kinds.detect.request import Document
 from steerboard.serving.client import Connect, Engine
@@ -56,7 +56,7 @@ def _screen(document: Document, finding: Finding) -> Prose | None:
     finding.words, finding.excluded = prose.words, prose.excluded
     if not prose.sentences and not prose.excluded:
         return refuse("empty", "It holds no text.")
-    if language.is_foreign(plain) and (finding.words >= FEWEST_WORDS or not plain.isascii()):
+    if is_foreign(plain) and (finding.words >= FEWEST_WORDS or not plain.isascii()):
         return refuse("not_english", "It is not English prose, which is all that the detector knows.")
     if finding.words < FEWEST_WORDS:
         besides = " besides its references, quotations and code" if prose.excluded else ""

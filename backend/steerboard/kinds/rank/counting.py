@@ -14,11 +14,12 @@ from steerboard.files.columns import Columns, mapped, values
 from steerboard.files.tables import Table, key_of, open_table
 from steerboard.files.text import MAX_LARGE_BYTES, read_bytes
 from steerboard.kinds.rank.request import RankRequest, VoteFile
-from steerboard.votes import companions
 from steerboard.votes.battles import (
+    add_texts,
     battle_sheets,
     check_count,
     column_of,
+    is_companion,
     joined,
     models_in,
     places,
@@ -68,7 +69,7 @@ def read_files(files: Sequence[VoteFile]) -> tuple[pd.DataFrame, list[str]]:
         raise InputError(f"{fault}. A file of questions or answers goes beside the file of their votes.")
     battles = joined(parts)
     for table in texts:
-        companions.add_texts(battles, table)
+        add_texts(battles, table)
     return battles.drop(columns="pair_id", errors="ignore"), notes
 
 
@@ -139,7 +140,7 @@ def _texts_in(file: VoteFile, fault: HeaderError) -> Table:
     table = open_table(file.name, file.content or b"", (), None, file.sheet)
     if {"output1", "output2", "label"} <= set(map(key_of, table.columns)):
         raise InputError(f"{file.name} names no models, so it cannot be ranked. Test judges on it under Peer review.")
-    if not companions.is_companion(table):
+    if not is_companion(table):
         raise fault
     return table
 

@@ -8,7 +8,7 @@ from steerboard.core.formatting import count
 from steerboard.kinds.rank import drilldown
 from steerboard.kinds.rank.request import Board
 from steerboard.kinds.rank.result import Ranking
-from steerboard.measures import contests
+from steerboard.measures import plots
 from steerboard.measures.figures import COSTS, Estimate, Figure, trade_off_figure
 from steerboard.measures.intervals import share_interval
 
@@ -28,7 +28,7 @@ def ratings(board: Board) -> list[Figure]:
         )
         meaning = "Bars are 95% intervals. Numbers before the names are ranks, shared where it is too close to call."
         title = "Ratings" if apart == 1 else f"Ratings in group {group}"
-        found.append(Figure(f"ratings-{group}", title, meaning, rows, contests.ratings(len(rows))))
+        found.append(Figure(f"ratings-{group}", title, meaning, rows, plots.ratings(len(rows))))
     return found
 
 
@@ -52,7 +52,7 @@ def win_matrix(result: Ranking, category: str | None, models: Sequence[str]) -> 
         "Who beats whom",
         meaning if len(rows) else "These models never met.",
         rows,
-        contests.win_matrix(len(models)),
+        plots.win_matrix(len(models)),
     )
 
 

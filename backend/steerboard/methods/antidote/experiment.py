@@ -10,9 +10,9 @@ from steerboard.methods.contract import Outcome, Run
 from steerboard.safety.calibration import SAFETY_PROMPT, DialCalibration
 from steerboard.safety.direction import Array, as_shift, top_mask, unit
 from steerboard.safety.fitting import selection
+from steerboard.safety.fitting.selection import Tally
 from steerboard.safety.fitting.session import FittingSession
 from steerboard.safety.fitting.subject import asked
-from steerboard.safety.fitting.tally import Tally
 from steerboard.safety.pairs import Pair, split
 from steerboard.safety.vectors import ControlVector
 

@@ -11,9 +11,8 @@ from steerboard.methods.contract import Outcome, Score, Sheet
 from steerboard.methods.estimates import against, difference
 from steerboard.safety import vectors
 from steerboard.safety.calibration import FILE, VARIANTS, DialCalibration
-from steerboard.safety.fitting.selection import Selection
+from steerboard.safety.fitting.selection import Selection, Tally
 from steerboard.safety.fitting.session import FittingSession
-from steerboard.safety.fitting.tally import Tally
 from steerboard.safety.pairs import prompts_of
 
 CHOSEN, OFF = "The chosen setting", "No defence"

@@ -13,9 +13,8 @@ from steerboard.lm.hooks import dense
 from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded.features import encode_with_start
 from steerboard.serving.embedded.generation import generate
-from steerboard.serving.embedded.prefixes import PrefixCache
 from steerboard.serving.embedded.runners import ModelRunner
-from steerboard.serving.embedded.sequence import Span, Steps, T, TokenSequence
+from steerboard.serving.embedded.sequence import PrefixCache, Span, Steps, T, TokenSequence
 from steerboard.serving.protocol import Chunk, GenerationRequest, Sampling
 
 AT_ONCE = 32
@@ -68,9 +67,8 @@ class BatchedModel:
             advance(number / len(prompts))
             yield states[-1].clone(), torch.cat([unit[-1], unit.mean(0)], -1).half()
 
-        last, gate = zip(
-            *(found for [found] in self._run_batched(map(read, range(len(prompts)), prompts))), strict=True
-        )
+        results = self._run_batched(map(read, range(len(prompts)), prompts))
+        last, gate = zip(*(found for [found] in results), strict=True)
         return States(torch.stack(last).numpy(), torch.stack(gate).numpy())
 
     def margins(

@@ -17,7 +17,8 @@ def score_sentences(model: LocalModel, sentences: Sequence[str], block: int) -> 
     """Read the sentences as one text, and yield each sentence's mean token statistics and hidden state."""
     spaced = [f" {sentence}" if place else sentence for place, sentence in enumerate(sentences)]
     encoded = [model.tokenize(sentence) for sentence in spaced]
-    start_token = _start_token(model)
+    # With a token before it, the text's first token is predicted, and avoids position 0's outsized state.
+    start_token = model.tokenizer.encode("\n", add_special_tokens=False)[-1]
     tokens = [start_token, *(token for sentence in encoded for token in sentence)]
     model.check_length(len(tokens))
     check_block(model, block)
@@ -94,11 +95,6 @@ def encode_with_start(model: LocalModel, messages: Sequence[Message]) -> tuple[l
     tokens = model.encode_chat(messages)
     blank = model.encode_chat([*messages[:-1], Message(role="user", content="")])
     return tokens, next((place for place, (a, b) in enumerate(zip(tokens, blank, strict=False)) if a != b), 0)
-
-
-def _start_token(model: LocalModel) -> int:
-    """A token to put before a text, so that its first token is predicted and avoids position 0's outsized state."""
-    return model.tokenizer.encode("\n", add_special_tokens=False)[-1]
 
 
 def _normalised(states: torch.Tensor) -> torch.Tensor:

@@ -13,9 +13,9 @@ from steerboard.core.errors import SteerboardError
 from steerboard.core.types import Message
 from steerboard.lm.adapters import NAME_START
 from steerboard.lm.model import LocalModel
-from steerboard.serving.embedded.adapters import load_adapter
 from steerboard.serving.embedded.features import read_prompt, score_sentences, score_tokens
 from steerboard.serving.embedded.generation import generate
+from steerboard.serving.embedded.projections import load_adapter
 from steerboard.serving.embedded.scheduler import Scheduler
 from steerboard.serving.embedded.sequence import Adapter, Steps, T
 from steerboard.serving.loopback import private_app

@@ -12,9 +12,8 @@ from typing import Any, NoReturn
 from steerboard.core.errors import EngineError, SteerboardError, first_line
 from steerboard.lm.hardware import return_freed_memory, use_threads
 from steerboard.serving.embedded.attention import GROWTH
-from steerboard.serving.embedded.prefixes import PrefixCache
 from steerboard.serving.embedded.runners import ModelRunner
-from steerboard.serving.embedded.sequence import Span, Steps, T, TokenSequence
+from steerboard.serving.embedded.sequence import PrefixCache, Span, Steps, T, TokenSequence
 from steerboard.serving.protocol import SLOTS
 
 SHARED_TOKENS = 8  # The most tokens that batch work may add to a pass that serves an interactive request.

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from fastapi import Body
 
+from steerboard.lm.adapters import adapter_folder, base_of
 from steerboard.serving.child import SupervisorPipe, run_engine
-from steerboard.serving.encoder import shipped
 from steerboard.serving.loopback import listen, private_app
 from steerboard.serving.protocol import Replica
 
@@ -16,8 +16,8 @@ MEMORY_BYTES = 1.3e9  # Python, torch, a base-sized encoder while it loads, and 
 
 
 def serve(supervisor: SupervisorPipe) -> None:
-    adapter = shipped.adapter_folder(supervisor.orders.model.source)
-    source, revision = shipped.base_of(adapter)
+    adapter = adapter_folder(supervisor.orders.model.source)
+    source, revision = base_of(adapter)
     supervisor.wait_for_memory(MEMORY_BYTES)
     base = supervisor.fetch_weights(source, revision, chat=False)
 

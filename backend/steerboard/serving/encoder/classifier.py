@@ -35,9 +35,7 @@ class TokenClassifier:
     def read(self, sentences: Sequence[str]) -> list[list[float]]:
         """For each sentence of a passage, the mean of its tokens' outputs."""
         spaced = [f" {sentence}" for sentence in sentences]
-        encoded = self._tokenizer(spaced, add_special_tokens=False, split_special_tokens=True, verbose=False)[
-            "input_ids"
-        ]
+        encoded = self._tokenizer(spaced, add_special_tokens=False, split_special_tokens=True, verbose=False).input_ids
         outputs = self._outputs(torch.tensor([token for own in encoded for token in own]))
         return [own.mean(0).tolist() for own in outputs.split([len(own) for own in encoded])]
 

@@ -4,7 +4,6 @@ import os
 import shlex
 import shutil
 import tomllib
-from dataclasses import dataclass
 from pathlib import Path
 
 from steerboard.core import settings
@@ -17,32 +16,14 @@ RUNTIME_BYTES = 2.5e9  # vLLM's three processes on a CPU, and their activations.
 CPU_STEP_TOKENS = 64  # Kept small, because a new request waits for the current step.
 
 
-@dataclass
 class Launch:
-    orders: EngineConfig
-    parameters: int
-
-    @property
-    def gpu(self) -> str | None:
-        """The number of this replica's GPU, if there is one. Replicas are spread round-robin."""
-        numbers = list(memory.gpus())
-        return numbers[self.orders.number % len(numbers)] if numbers else None
-
-    @property
-    def dtype(self) -> str:
-        return settings.environment().dtype or ("auto" if self.gpu or _has_bfloat16() else "float32")
-
-    @property
-    def cache_bytes(self) -> int:
-        return memory.cache_bytes(self._weight_bytes)
-
-    @property
-    def memory(self) -> float:
-        return self._weight_bytes + self.cache_bytes + RUNTIME_BYTES
-
-    @property
-    def _weight_bytes(self) -> int:
-        return self.parameters * settings.DTYPE_BYTES.get(self.dtype, 2)
+    def __init__(self, orders: EngineConfig, parameters: int) -> None:
+        self.orders, gpus = orders, list(memory.gpus())
+        self.gpu = gpus[orders.number % len(gpus)] if gpus else None  # Its number. Replicas are spread round-robin.
+        self.dtype = settings.environment().dtype or ("auto" if self.gpu or _has_bfloat16() else "float32")
+        weight_bytes = parameters * settings.DTYPE_BYTES.get(self.dtype, 2)
+        self.cache_bytes = memory.cache_bytes(weight_bytes)
+        self.memory = weight_bytes + self.cache_bytes + RUNTIME_BYTES
 
     def arguments(self, folder: Path, socket: Path, *, lora: bool) -> list[str]:
         options = {

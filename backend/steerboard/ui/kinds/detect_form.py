@@ -8,7 +8,8 @@ import streamlit as st
 
 from steerboard.access.limits import check_files, most_upload_mb
 from steerboard.core.errors import InputError
-from steerboard.files.documents import FORMATS, MOST_CHARACTERS, read_document
+from steerboard.files.documents import FORMATS, read_document
+from steerboard.files.documents.limits import MOST_CHARACTERS
 from steerboard.files.text import within_limit
 from steerboard.kinds.detect import calibrations, intake, summary
 from steerboard.kinds.detect.example import ESSAY
