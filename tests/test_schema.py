@@ -27,7 +27,7 @@ def stocked(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("STEERBOARD_HOME", str(tmp_path_factory.mktemp("home")))
         # What is drawn is checked as usual, but no model is then set to work on it.
-        patch.setattr(runs.link, "order", lambda path, body: None)
+        patch.setattr(runs.supervisor_client, "order", lambda path, body: None)
         recordings.install()
         yield
         steerboard.shutdown()

@@ -3,6 +3,8 @@ import sqlite3
 from pathlib import Path
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 
 import steerboard
 from steerboard import InputError, SteerboardError, runs
@@ -12,7 +14,7 @@ from steerboard.kinds.evaluate import voting
 from steerboard.models import catalogue
 from steerboard.runs import exports
 from steerboard.safety.lookup import calibration_for
-from steerboard.store import database, ledger
+from steerboard.store import database, ledger, tables
 from steerboard.training.classifiers.blueprint import CLASSIFIERS
 from steerboard.training.scorer import SCORERS
 from tests.support.processes import free_port
@@ -39,6 +41,14 @@ def test_a_store_of_each_format_opens_whole(own_home, dump):
         (2, 2, False),
     ]
     assert [model.name for model in catalogue.all_models()[2:4]] == ["plain", "long"]
+
+
+@pytest.mark.parametrize("dump", sorted(path.name for path in DUMPS.glob("*.sql")))
+def test_a_store_of_each_format_gets_the_current_schema(own_home, dump):
+    restore(own_home, dump)
+    with database.transaction() as store:
+        context = MigrationContext.configure(store)
+        assert (compare_metadata(context, tables.schema), context.get_current_revision()) == ([], database.FORMAT)
 
 
 def test_a_methods_run_of_format_2_keeps_its_steps_and_points(own_home):

@@ -93,7 +93,7 @@ def test_a_review_reads_anothers_votes_only_while_they_are_shared():
     )
     with visitors.acting_as(visitors.Visitor("guest")):
         assert len(runs.load_result(review).people) == 1
-        stored.set_visibility(run, "private")
+        stored.update(run, visibility="private")
         assert runs.load_result(review).people == []
 
 

@@ -36,11 +36,10 @@ def spend(**amounts: int) -> None:
     charges = [(name, amount, *meter) for name, amount in amounts.items() if amount for meter in _meters(name)]
     with _lock:
         for name, amount, whose, key, limit in charges:
-            most = f"{limit.amount // UNITS.get(name, 1):,} {NOUNS[name]}"
+            unit = UNITS.get(name, 1)
+            most = f"{limit.amount // unit:,} {NOUNS[name]}"
             if amount > limit.amount:
-                raise InputError(
-                    f"This {place()} allows {most}, and this alone needs {amount // UNITS.get(name, 1):,}."
-                )
+                raise InputError(f"This {place()} allows {most}, and this alone needs {amount // unit:,}.")
             if not counter.test(limit, name, key, cost=amount):
                 wait = max(1, math.ceil(counter.get_window_stats(limit, name, key).reset_time - time.time()))
                 error = AllowanceError(
@@ -58,9 +57,8 @@ def place() -> str:
 
 def left(name: str) -> int:
     """How much of an allowance this visitor has left."""
-    return min(counter.get_window_stats(limit, name, key).remaining for _, key, limit in _meters(name)) // UNITS.get(
-        name, 1
-    )
+    least = min(counter.get_window_stats(limit, name, key).remaining for _, key, limit in _meters(name))
+    return least // UNITS.get(name, 1)
 
 
 def _meters(name: str) -> Iterator[tuple[str, str, RateLimitItem]]:
@@ -68,12 +66,8 @@ def _meters(name: str) -> Iterator[tuple[str, str, RateLimitItem]]:
     visitor, limits = visitors.current(), hosting.limits()
     window = RateLimitItemPerMinute if name.endswith("minute") else RateLimitItemPerHour
     own = getattr(limits, name) * UNITS.get(name, 1)
-    yield (
-        f"This {place()} allows you",
-        str(visitor.id) if visitor.known else f"strangers {visitor.network}",
-        window(own),
-    )
-    if not visitor.limited:
-        return
-    yield "This demo allows your network", f"network {visitor.network}", window(own * limits.network_share)
-    yield "This demo is busy. It allows all its visitors", "everyone", window(own * limits.everyones_share)
+    key = str(visitor.id) if visitor.known else f"strangers {visitor.network}"
+    yield f"This {place()} allows you", key, window(own)
+    if visitor.limited:
+        yield "This demo allows your network", f"network {visitor.network}", window(own * limits.network_share)
+        yield "This demo is busy. It allows all its visitors", "everyone", window(own * limits.everyones_share)

@@ -44,9 +44,9 @@ def check_files(contents: Sequence[bytes]) -> None:
             raise InputError(f"This demo takes files that unpack to {UNPACKED * most} MB at most.")
 
 
-def charge_generation(model: Model, questions: Sequence[GenerationRequest]) -> None:
+def charge_generation(model: Model, requests: Sequence[GenerationRequest]) -> None:
     if visitors.current().metered:
-        asks = [Usage(model.name, _length(question), question.sampling.max_tokens) for question in questions]
+        asks = [Usage(model.name, _length(request), request.sampling.max_tokens) for request in requests]
         check(sum(characters for _, characters, _ in asks), hosting.limits().run_characters, "characters in a request")
         allowances.spend(runs_a_minute=1, tokens_an_hour=tokens_for(asks, {model.name: model}))
 
@@ -57,9 +57,9 @@ def tokens_for(asks: Sequence[Usage], models: Mapping[str, Model]) -> int:
     return sum(tries[name] * (-(-read // CHARACTERS_A_TOKEN) + written) for name, read, written in asks)
 
 
-def _length(question: GenerationRequest) -> int:
-    prompt = question.prompt
-    return len(question.data) + (len(prompt) if isinstance(prompt, str) else sum(len(each.content) for each in prompt))
+def _length(request: GenerationRequest) -> int:
+    prompt = request.prompt
+    return len(request.data) + (len(prompt) if isinstance(prompt, str) else sum(len(each.content) for each in prompt))
 
 
 def check(count: int, most: int, noun: str) -> None:

@@ -34,10 +34,11 @@ def readable(run_id: str) -> RunSummary:
     except NotFoundError:
         if hosting.mode() == "personal":
             raise
-    kept = f" This demo deletes results after {formatting.count(hosting.limits().days_kept, 'day')}."
+    days = formatting.count(hosting.limits().days_kept, "day")
+    kept = f" This demo deletes results after {days}." if hosting.mode() == "demo" else ""
     raise NotFoundError(
         "This link leads to no result that you can open. Its owner may not have shared it, or may have stopped sharing "
-        f"or deleted it.{kept * (hosting.mode() == 'demo')}"
+        f"or deleted it.{kept}"
     )
 
 

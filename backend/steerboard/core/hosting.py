@@ -62,11 +62,9 @@ def mode() -> Mode:
 
 
 def limits() -> Limits:
-    pairs = [pair.partition("=") for pair in environment().limits]
+    given = {name: value for name, _, value in (pair.partition("=") for pair in environment().limits)}
     try:
-        return Limits.model_validate(
-            (TEAM_LIMITS if mode() == "team" else {}) | {name: value for name, _, value in pairs}
-        )
+        return Limits.model_validate((TEAM_LIMITS if mode() == "team" else {}) | given)
     except ValidationError as error:
         raise InputError(f"STEERBOARD_LIMITS must read like days_kept=3,upload_mb=2. {describe(error)}") from None
 

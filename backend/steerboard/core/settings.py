@@ -120,11 +120,9 @@ def files() -> str:
 
 def home_id() -> str:
     """An id that tells apart the homes which share one PostgreSQL store."""
-    return (
-        hashlib.sha256(f"{socket.gethostname()} {home()}".encode()).hexdigest()[:32]
-        if environment().database
-        else "home"
-    )
+    if not environment().database:
+        return "home"
+    return hashlib.sha256(f"{socket.gethostname()} {home()}".encode()).hexdigest()[:32]
 
 
 def places() -> dict[str, str]:

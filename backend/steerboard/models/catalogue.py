@@ -28,12 +28,9 @@ def all_models() -> list[Model]:
 def listed(name: str) -> Model | None:
     """The added or built-in model of this name; else the plain one that runs this Hugging Face id or folder here."""
     known = all_models()
-    plain = (
-        model
-        for model in known
-        if model.source == name and not any([model.url, model.adapter, model.quantisation, model.dial, model.best_of])
-    )
-    return next((model for model in known if model.name == name), None) or next(plain, None)
+    plain = [each for each in known if not any([each.url, each.adapter, each.quantisation, each.dial, each.best_of])]
+    matches = [each for each in known if each.name == name] + [each for each in plain if each.source == name]
+    return matches[0] if matches else None
 
 
 def offered(name: str) -> Model:

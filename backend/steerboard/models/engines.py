@@ -18,10 +18,8 @@ PROGRESS = ("stopped", "failed", "waiting", "downloading", "loading", "ready")
 
 def replica_states() -> dict[str, list[EngineState]]:
     """Each replica's state, by `Model.deployment`. Models that are not loaded are left out."""
-    return {
-        key: [EngineState(**state) for state in states]
-        for key, states in (supervisor_client.ask("/replicas") or {}).items()
-    }
+    reply = supervisor_client.ask("/replicas") or {}
+    return {key: [EngineState(**state) for state in states] for key, states in reply.items()}
 
 
 def furthest(states: list[EngineState]) -> EngineState:

@@ -9,7 +9,7 @@ from steerboard.access.limits import charge_generation
 from steerboard.models import keys, steering
 from steerboard.models.best_of import BestOfEngine
 from steerboard.safety.dial import GateReading, read_gate
-from steerboard.serving.client import Engine, connect
+from steerboard.serving.client import connect
 from steerboard.serving.models import Model
 from steerboard.serving.protocol import Chunk, GenerationRequest, PromptScores
 from steerboard.supervisor_client import leases
@@ -35,12 +35,15 @@ async def answers(
 
     async def answer(index: int, request: GenerationRequest) -> None:
         try:
-            async with (
-                connect(leases.lease, model, key, kind=BestOfEngine) as engine,
-                aclosing(_updates(engine, index, request, strength, alternatives)) as own,
-            ):
-                async for update in own:
-                    updates.put_nowait(update)
+            async with connect(leases.lease, model, key, kind=BestOfEngine) as engine:
+                scores = None if alternatives is None else await engine.prompt_scores(str(request.prompt), alternatives)
+                gate = None
+                if strength:
+                    gating = await read_gate(engine, request.folded().prompt)
+                    gate, request = gating.at(strength), request.model_copy(update={"shift": gating.shift_at(strength)})
+                async with aclosing(engine.stream(request)) as chunks:
+                    async for chunk in chunks:
+                        updates.put_nowait(Update(index, chunk, gate, scores))
         except Exception as error:  # Raised again below, where the caller is.
             updates.put_nowait(error)
         updates.put_nowait(None)
@@ -56,16 +59,3 @@ async def answers(
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-
-
-async def _updates(
-    engine: Engine, index: int, request: GenerationRequest, strength: float, alternatives: int | None
-) -> AsyncGenerator[Update, None]:
-    scores = None if alternatives is None else await engine.prompt_scores(str(request.prompt), alternatives)
-    gate = None
-    if strength:
-        gating = await read_gate(engine, request.folded().prompt)
-        gate, request = gating.at(strength), request.model_copy(update={"shift": gating.shift_at(strength)})
-    async with aclosing(engine.stream(request)) as chunks:
-        async for chunk in chunks:
-            yield Update(index, chunk, gate, scores)

@@ -41,12 +41,11 @@ def back_up(path: Path, *, private: bool = False) -> Contents:
     with _scratch(path.parent) as scratch:
         # Rows first: a run's files are written before the rows that name them.
         made, runs, files = time.time(), snapshots.write(scratch / ROWS), 0
-        known, withheld = _uploads()
+        known, withheld = stored.ids(), set(_private_uploads())
         (draft := scratch / "backup.zip").touch(0o600)
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-            archive.writestr(
-                MANIFEST, json.dumps({"version": version("steerboard"), "made": made, ADAPTERS: str(adapters)})
-            )
+            manifest = {"version": version("steerboard"), "made": made, ADAPTERS: str(adapters)}
+            archive.writestr(MANIFEST, json.dumps(manifest))
             archive.write(scratch / ROWS, ROWS)
             for name, content in artifacts.every_file():
                 begun_since = re.fullmatch(r"[0-9a-f]{20}", folder := name.partition("/")[0]) and folder not in known
@@ -90,14 +89,10 @@ def restore(path: Path) -> Contents:
     return Contents(runs=runs, files=len(files), ledger_entries_added=ledger.catch_up(made))
 
 
-def _uploads() -> tuple[set[str], set[str]]:
-    """Every run's id, and the paths of the private uploads."""
-    return stored.ids(), {
-        f"{run_id}/{file}"
-        for kind in all_kinds()
-        for run_id, request in stored.requests_of(kind.name)
-        for file in kind.private_files(request)
-    }
+def _private_uploads() -> Iterator[str]:
+    for kind in all_kinds():
+        for run_id, request in stored.requests_of(kind.name):
+            yield from (f"{run_id}/{file}" for file in kind.private_files(request))
 
 
 def _checked(path: Path) -> tuple[zipfile.ZipFile, PureWindowsPath]:

@@ -42,12 +42,10 @@ def record(page: str) -> Path:
 def packed(run_id: str) -> bytes:
     """A run as a recording. Its steps are left out, since they hold answers and serve only to resume it."""
     run = stored.load(run_id)
-    files = kind_named(run.kind).record(run)
+    files = {FILES + name: file for name, file in kind_named(run.kind).record(run).items()}
     points = [block._asdict() | {"pairs": base64.b64encode(block.pairs).decode()} for block in traces.blocks(run.id)]
     content = {"columns": run.model_dump(include=COLUMNS), "items": run.items, "points": points}
-    return zip_of(
-        {RUN: json.dumps(content).encode()} | {FILES + name: file for name, file in files.items()}, ZIP_DEFLATED
-    )
+    return zip_of({RUN: json.dumps(content).encode()} | files, ZIP_DEFLATED)
 
 
 def install() -> None:

@@ -25,8 +25,7 @@ from steerboard.store import artifacts, queue
 from steerboard.store import runs as stored
 from steerboard.store.queue import Ending
 from steerboard.store.runs import LIVE, RunSummary, Status
-from steerboard.supervisor_client import orphans
-from steerboard.supervisor_client.orders import Order, Submission
+from steerboard.supervisor_client import Order, Submission, orphans
 
 __all__ = ["LIVE", "RunSummary", "Status"]  # For the front ends, which do not import the store.
 
@@ -62,9 +61,8 @@ def start(kind: str, fields: Mapping[str, Any], name: str | None = None, *, list
         if finished:
             queue.create(run_id, columns, items, [])
         else:
-            supervisor_client.order(
-                "/runs", Submission(**dict(order), columns=columns, items=items).model_dump(mode="json")
-            )
+            submission = Submission(**dict(order), columns=columns, items=items)
+            supervisor_client.order("/runs", submission.model_dump(mode="json"))
     for action in setup.on_created:
         action()
     return run_id
@@ -88,7 +86,7 @@ def resume(run_id: str) -> None:
 
 
 def rename(run_id: str, name: str | None) -> None:
-    stored.rename(owners.changeable(run_id).id, _checked_name(name))
+    stored.update(owners.changeable(run_id).id, name=_checked_name(name))
 
 
 def delete(run_id: str) -> None:

@@ -33,7 +33,7 @@ class Feed:
         if state == self._state:
             return []
         self._state, status = state, run.model_dump(mode="json")
-        return [("status", status), *self._points(), *self._done_items(), *[("end", status)] * self.ended]
+        return [("status", status), *self._points(), *self._done_items(), *([("end", status)] if self.ended else [])]
 
     def _points(self) -> Iterator[Event]:
         grown = [key for key, size in traces.block_sizes(self._run_id).items() if size > self._bytes.get(key, 0)]

@@ -36,14 +36,10 @@ def clone(run_id: str, changes: Mapping[str, Any], name: str | None = None, *, l
         for match in matches:
             result.set_parameter(fields, match, value)
     listed_only = listed_only and not runs.checked(result.kind, fields).sources <= result.request.sources
-    changed = ", ".join(f"{key} {value}" for key, value in changes.items())
-    # A method's title lists its changes.
-    default = (
-        f"{(result.name or result.title)[:100]}, with {changed[:80]}"
-        if changes and (result.name or result.served)
-        else None
-    )
-    return runs.start(result.kind, fields, name or default, listed_only=listed_only)
+    if not name and changes and (result.name or result.served):  # A method's title lists its changes already.
+        changed = ", ".join(f"{key} {value}" for key, value in changes.items())
+        name = f"{(result.name or result.title)[:100]}, with {changed[:80]}"
+    return runs.start(result.kind, fields, name, listed_only=listed_only)
 
 
 def recipe_file(result: Result) -> bytes:

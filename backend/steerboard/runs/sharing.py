@@ -20,10 +20,8 @@ class Sharing(BaseModel):
 
 def preview(run_id: str) -> Sharing:
     result = runs.load_result(run_id)
-    exposes = [
-        *kind_named(result.kind).disclosure(result),
-        f"Its title, {quoted_list([result.label])}, and its settings",
-    ]
+    title = f"Its title, {quoted_list([result.label])}, and its settings"
+    exposes = [*kind_named(result.kind).disclosure(result), title]
     return Sharing(
         visibility=result.visibility,
         link=result.link,
@@ -35,7 +33,7 @@ def preview(run_id: str) -> Sharing:
 def share(run_id: str, shared: bool = True) -> Sharing:
     if (run := owners.changeable(run_id)).visibility == "recorded":
         raise InputError("A recorded example is always open to everyone.")
-    stored.set_visibility(run.id, "shared" if shared else "private")
+    stored.update(run.id, visibility="shared" if shared else "private")
     if not shared:
-        stored.set_voting_key(run.id, None)
+        stored.update(run.id, voting_key=None)
     return preview(run.id)

@@ -35,7 +35,7 @@ class UnreachableError(SteerboardError):
 class RayWorkers:
     place: Place = "ray"
     poll_seconds = 0.5
-    attempts = 4
+    attempts = 4  # At one task, before its run is lost.
 
     def __init__(self, address: str) -> None:
         self._address = address
@@ -132,13 +132,9 @@ class RayWorkers:
 
     def _dashboard(self) -> str:
         """The dashboard's URL for an address such as host:6379, ray://host or auto, which only Ray can tell."""
+        command = [sys.executable, "-P", "-c", FIND_DASHBOARD, self._address]
+        own = {name: os.environ[name] for name in os.environ.keys() - {"RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"}}
         try:
-            command = [sys.executable, "-P", "-c", FIND_DASHBOARD, self._address]
-            own = {
-                name: value
-                for name, value in os.environ.items()
-                if name not in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS")
-            }
             asked = subprocess.run(command, capture_output=True, text=True, timeout=20, env=own)
         except subprocess.TimeoutExpired:
             raise UnreachableError(f"{self._name} does not answer.") from None

@@ -4,30 +4,17 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Iterable, Sequence
-from typing import Protocol
+from collections.abc import Iterable
 
 from steerboard.core import settings
 from steerboard.core.errors import SteerboardError, StoreError
 from steerboard.runtime.cluster import RayWorkers, UnreachableError
 from steerboard.runtime.local import LocalWorkers
 from steerboard.store import ledger, queue
-from steerboard.store.queue import Ending, Place, Task
+from steerboard.store.queue import Ending, Task
 
 HEARTBEAT_SECONDS = 10
 MOVED = Ending(status="lost", error="STEERBOARD_RAY changed during this run. What it had finished is kept.")
-
-
-class Workers(Protocol):
-    place: Place
-    poll_seconds: float
-    attempts: int  # At one task, before its run is lost.
-
-    def width(self, task: Task) -> int: ...
-    def has_room(self, task: Task, busy: Sequence[Task]) -> bool: ...
-    def launch(self, task: Task, keys: dict[str, str]) -> None: ...
-    def ending(self, task: Task) -> Ending | None: ...
-    def stop(self, task: Task) -> None: ...
 
 
 class Dispatcher:
@@ -35,7 +22,7 @@ class Dispatcher:
 
     def __init__(self) -> None:
         address = settings.environment().ray
-        self.workers: Workers = RayWorkers(address) if address else LocalWorkers()
+        self.workers: RayWorkers | LocalWorkers = RayWorkers(address) if address else LocalWorkers()
         self.keys: dict[str, dict[str, str]] = {}  # By run. They are never stored.
         self.unrecorded: dict[str, Ending] = {}  # Endings that could not be stored. Front ends ask for them.
         self.lock = threading.RLock()  # Held to change a run's status.

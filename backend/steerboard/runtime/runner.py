@@ -18,7 +18,7 @@ from steerboard.serving.models import Model
 from steerboard.serving.pool import EnginePool
 from steerboard.store import queue, runs
 from steerboard.store.queue import Ending, Task
-from steerboard.supervisor_client.orders import Order, Submission
+from steerboard.supervisor_client import Order, Submission
 
 SMALLEST_SHARE = 16  # Prompts or documents. Fewer are not worth loading a model on another node for.
 MODEL_CORES = 8

@@ -21,9 +21,8 @@ from steerboard.serving.protocol import EngineState
 from steerboard.serving.web import EventStream, event, status_of
 from steerboard.store import database
 from steerboard.store.queue import Ending
-from steerboard.supervisor_client import orphans
+from steerboard.supervisor_client import Order, Submission, orphans
 from steerboard.supervisor_client.leases import Application, Grant
-from steerboard.supervisor_client.orders import Order, Submission
 
 
 def supervisor_app(token: str, unrecorded_endings: dict[str, Ending]) -> FastAPI:

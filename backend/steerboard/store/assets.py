@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from steerboard.core.errors import InputError, NotFoundError, StoreError
 from steerboard.store import artifacts
-from steerboard.store.database import plain, transaction
+from steerboard.store.database import execute, plain
 from steerboard.store.tables import assets
 
 T = TypeVar("T")
@@ -30,8 +30,7 @@ class AssetStore(Generic[T]):
 
     def find(self, name: str, if_empty: str = "none") -> T:
         if (found := self.get(name)) is None:
-            with transaction() as store:
-                names = ", ".join(store.scalars(sa.select(assets.c.name).where(assets.c.type == self.noun)))
+            names = ", ".join(row.name for row in execute(sa.select(assets.c.name).filter_by(type=self.noun)))
             raise NotFoundError(f"There is no saved {self.noun} '{name[:200]}'. There are: {names or if_empty}.")
         return found
 
@@ -42,8 +41,7 @@ class AssetStore(Generic[T]):
             artifacts.write(f"{self.noun}s", definition["key"], file)
         row = {"type": self.noun, "name": plain(name), "definition": definition, "created": time.time()}
         try:
-            with transaction() as store:
-                store.execute(assets.insert().values(row))
+            execute(assets.insert().values(row))
         except StoreError as error:
             if isinstance(error.__cause__, sa.exc.IntegrityError):
                 raise InputError(f"There is already a {self.noun} named {name}. Give this one another name.") from None
@@ -51,13 +49,11 @@ class AssetStore(Generic[T]):
         return self.find(name)
 
     def replace(self, name: str, definition: dict[str, Any]) -> None:
-        with transaction() as store:
-            store.execute(assets.update().filter_by(type=self.noun, name=plain(name)).values(definition=definition))
+        execute(assets.update().filter_by(type=self.noun, name=plain(name)).values(definition=definition))
 
     def remove(self, name: str) -> None:
         """Its file stays, because models and runs may still refer to it."""
-        with transaction() as store:
-            store.execute(assets.delete().filter_by(type=self.noun, name=plain(name)))
+        execute(assets.delete().filter_by(type=self.noun, name=plain(name)))
 
     def read_file(self, key: str) -> bytes:
         return artifacts.read(f"{self.noun}s", key)
@@ -67,6 +63,4 @@ class AssetStore(Generic[T]):
 
     def _where(self, *conditions: sa.ColumnElement[bool]) -> list[T]:
         query = sa.select(assets).where(assets.c.type == self.noun, *conditions).order_by(assets.c.created)
-        with transaction() as store:
-            rows = store.execute(query).all()
-        return [self._record(**{"name": row.name, "created": row.created, **row.definition}) for row in rows]
+        return [self._record(**{"name": row.name, "created": row.created, **row.definition}) for row in execute(query)]

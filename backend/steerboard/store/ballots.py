@@ -53,9 +53,8 @@ def mark(run_id: str, ballot_id: str, choice: str, *, again: bool = False) -> Re
     """Record a choice. A ballot keeps its first one, unless it is marked `again`."""
     own = (ballots.c.run_id == run_id, ballots.c.id == plain(ballot_id))
     with transaction() as store:
-        store.execute(
-            ballots.update().where(*own, sa.true() if again else ballots.c.choice.is_(None)).values(choice=choice)
-        )
+        markable = sa.true() if again else ballots.c.choice.is_(None)
+        store.execute(ballots.update().where(*own, markable).values(choice=choice))
         if not (found := _all(store, run_id, *own)):
             raise NotFoundError("This evaluation has no such ballot. It may have been deleted.")
     return found[0]
@@ -66,7 +65,6 @@ def _content(record: Record) -> Record:
 
 
 def _all(store: sa.Connection, run_id: str, *conditions: sa.ColumnElement[bool]) -> list[Record]:
-    query = (
-        ballots.select().where(ballots.c.run_id == plain(run_id), *conditions).order_by(ballots.c.created, ballots.c.id)
-    )
-    return [row.content | {"id": row.id, "choice": row.choice} for row in store.execute(query)]
+    query = ballots.select().where(ballots.c.run_id == plain(run_id), *conditions)
+    rows = store.execute(query.order_by(ballots.c.created, ballots.c.id))
+    return [row.content | {"id": row.id, "choice": row.choice} for row in rows]

@@ -1,10 +1,11 @@
 """A connection to the store, SQLite or PostgreSQL, at the current format."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock
@@ -12,7 +13,8 @@ from filelock import FileLock
 from steerboard.core import settings
 from steerboard.core.errors import InputError, StoreError, first_line
 
-FORMAT = "9"  # The newest revision under migrations/.
+FORMAT = "9"  # Raise it with any change to `tables.schema`, so that older stores are migrated.
+STAMP = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
 FILE = "steerboard.db"
 CHECKPOINT_SECONDS = 3
 MIGRATION_LOCK = 0x5713  # Any number that no other program on the database uses.
@@ -21,11 +23,26 @@ MIGRATION_LOCK = 0x5713  # Any number that no other program on the database uses
 @contextmanager
 def transaction() -> Iterator[sa.Connection]:
     where = settings.environment().database or settings.home() / FILE
+    with errors_named(str(where)), _open(where).begin() as connection:
+        yield connection
+
+
+def execute(statement: sa.Executable) -> Sequence[Any]:
+    """Run one statement in a transaction of its own, and return any rows that it gives."""
+    with transaction() as store:
+        result = store.execute(statement)
+        return result.all() if result.returns_rows else []
+
+
+@contextmanager
+def errors_named(store: str) -> Iterator[None]:
+    """Turn the database's errors into a StoreError that names the store."""
     try:
-        with _open(where).begin() as connection:
-            yield connection
+        yield
     except sa.exc.DBAPIError as error:
-        raise StoreError(f"The store {settings.masked(str(where))} cannot be used: {cause_of(error)}.") from error
+        cause = first_line(error.orig or error).rstrip(".")
+        hint = " (is the disk full?)" if cause == "disk I/O error" else ""
+        raise StoreError(f"The store {settings.masked(store)} cannot be used: {cause}{hint}.") from error
 
 
 def checkpoint() -> None:
@@ -87,23 +104,14 @@ def _open_postgresql(url: str) -> sa.Engine:
 
 
 def _migrate(connection: sa.Connection, name: str) -> None:
-    stamped = sa.inspect(connection).has_table("alembic_version")
-    if stamped and connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == FORMAT:
+    stamped = sa.inspect(connection).has_table(STAMP.name)
+    if (old := connection.scalar(STAMP.select()) if stamped else None) == FORMAT:
         return
-    # Slow to import, and needed once in a store's life.
-    from alembic import command
-    from alembic.config import Config
-    from alembic.util import CommandError
+    if old and old not in map(str, range(1, int(FORMAT))):
+        raise StoreError(f"The store {name} was written by a newer Steerboard. Upgrade to open it.")
+    from steerboard.store import migrations  # Slow to import, and needed once in a store's life.
 
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "steerboard.store:migrations")
-    try:
-        command.upgrade(config, "head")
-    except CommandError as error:
-        raise StoreError(f"The store {name} was written by a newer Steerboard. Upgrade to open it.") from error
+    migrations.upgrade(connection, int(old or 0))
+    STAMP.create(connection, checkfirst=True)
+    connection.execute((STAMP.update() if old else STAMP.insert()).values(version_num=FORMAT))
     connection.commit()
-
-
-def cause_of(error: sa.exc.DBAPIError) -> str:
-    cause = first_line(error.orig or error).rstrip(".")
-    return f"{cause} (is the disk full?)" if cause == "disk I/O error" else cause

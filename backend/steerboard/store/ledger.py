@@ -12,7 +12,7 @@ from pathlib import Path
 import platformdirs
 import sqlalchemy as sa
 
-from steerboard.store.database import plain, transaction
+from steerboard.store.database import execute, plain, transaction
 from steerboard.store.tables import ledger
 
 SKETCHED = 512  # How many digests of a table's parts an entry keeps.
@@ -30,16 +30,14 @@ def enter(key: str, rows: str, account: str, charges: Sequence[float], marks: Co
 
 
 def withdraw(key: str) -> None:
-    with transaction() as store:
-        store.execute(ledger.delete().where(ledger.c.id == key))
+    execute(ledger.delete().where(ledger.c.id == key))
     with suppress(OSError):
         (_copies() / f"{key}.json").unlink()
 
 
 def charges(rows: str, account: str, marks: Collection[str] = ()) -> list[list[float]]:
     """All spending that bears on a table: on tables that overlap it, and on any that are linked by an account."""
-    with transaction() as store:
-        entries = store.execute(sa.select(ledger).order_by(ledger.c.created)).all()
+    entries = execute(sa.select(ledger).order_by(ledger.c.created))
     tables = {rows, *(entry.rows for entry in entries if any(mark in marks for mark in entry.sketch or ()))}
     links, accounts = [entry for entry in entries if entry.account], {plain(account)}
     while joining := [link for link in links if (link.rows in tables) != (link.account in accounts)]:

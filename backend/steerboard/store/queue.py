@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from steerboard.core import settings
 from steerboard.store import traces
-from steerboard.store.database import plain, transaction
+from steerboard.store.database import execute, plain, transaction
 from steerboard.store.runs import LIVE, Status
 from steerboard.store.tables import items, runs, tasks
 
@@ -96,23 +96,19 @@ def end(run_id: str, ending: Ending) -> None:
 def open_tasks() -> list[Task]:
     """This home's tasks, in the order of the queue."""
     query = sa.select(tasks).join(runs).where(runs.c.owner == settings.home_id())
-    query = query.order_by(runs.c.turn, runs.c.queued, tasks.c.start)
-    with transaction() as store:
-        return [Task(**row) for row in store.execute(query).mappings()]
+    return [Task(**row._mapping) for row in execute(query.order_by(runs.c.turn, runs.c.queued, tasks.c.start))]
 
 
 def heartbeat() -> None:
-    with transaction() as store:
-        mine = (runs.c.status.in_(LIVE), runs.c.owner == settings.home_id())
-        store.execute(runs.update().where(*mine).values(seen=time.time()))
+    execute(runs.update().where(runs.c.status.in_(LIVE), runs.c.owner == settings.home_id()).values(seen=time.time()))
 
 
 def stale_runs() -> list[str]:
     """Other homes' live runs whose supervisor has sent no heartbeat for too long."""
     since = time.time() - SILENT_SECONDS
     silent = sa.and_(runs.c.owner != settings.home_id(), runs.c.seen < since, runs.c.updated < since)
-    with transaction() as store:
-        return list(store.scalars(sa.select(runs.c.id).where(runs.c.status.in_(LIVE), silent | runs.c.owner.is_(None))))
+    query = sa.select(runs.c.id).where(runs.c.status.in_(LIVE), silent | runs.c.owner.is_(None))
+    return [row.id for row in execute(query)]
 
 
 def hand_over(task: Task, claim: str | None) -> Task | None:
@@ -125,8 +121,7 @@ def hand_over(task: Task, claim: str | None) -> Task | None:
 
 
 def holds(task: Task) -> bool:
-    with transaction() as store:
-        return store.execute(tasks.select().where(*_same(task))).first() is not None
+    return bool(execute(tasks.select().where(*_same(task))))
 
 
 def begin(task: Task) -> None:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from steerboard.core.errors import NotFoundError
-from steerboard.store.database import checkpoint, plain, transaction
+from steerboard.store.database import checkpoint, execute, plain, transaction
 from steerboard.store.tables import items, runs
 
 Status = Literal["queued", "running", "finished", "stopped", "failed", "lost"]
@@ -65,14 +65,12 @@ def summary(run_id: str) -> RunSummary:
 def header(link: str) -> RunHeader | None:
     """The header of the run that has this id, or this voting key."""
     query = sa.select(*(runs.c[name] for name in RunHeader.model_fields))
-    with transaction() as store:
-        row = store.execute(query.where((runs.c.id == plain(link)) | (runs.c.voting_key == plain(link)))).first()
-    return RunHeader(**row._mapping) if row else None
+    rows = execute(query.where((runs.c.id == plain(link)) | (runs.c.voting_key == plain(link))))
+    return RunHeader(**rows[0]._mapping) if rows else None
 
 
 def ids() -> set[str]:
-    with transaction() as store:
-        return set(store.scalars(sa.select(runs.c.id)))
+    return {row.id for row in execute(sa.select(runs.c.id))}
 
 
 def requests_of(kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -90,15 +88,13 @@ def load(run_id: str) -> Run:
 
 
 def done_positions(run_id: str) -> set[int]:
-    with transaction() as store:
-        return set(store.scalars(sa.select(items.c.position).where(items.c.run_id == run_id, items.c.progress >= 1)))
+    query = sa.select(items.c.position).where(items.c.run_id == run_id, items.c.progress >= 1)
+    return {row.position for row in execute(query)}
 
 
 def items_at(run_id: str, positions: Collection[int]) -> dict[int, dict[str, Any]]:
     query = sa.select(items.c.position, items.c.content).order_by(items.c.position)
-    with transaction() as store:
-        rows = store.execute(query.where(items.c.run_id == run_id, items.c.position.in_(positions)))
-        return {row.position: row.content for row in rows}
+    return dict(execute(query.where(items.c.run_id == run_id, items.c.position.in_(positions))))
 
 
 @contextmanager
@@ -125,8 +121,8 @@ def find(
 
     A `visitor` finds only their own, and the recordings.
     """
-    searched = (runs.c.name, runs.c.title, runs.c.kind, runs.c.id)
-    conditions = [sa.or_(*(column.icontains(word, autoescape=True) for column in searched)) for word in _words(text)]
+    searched, words = (runs.c.name, runs.c.title, runs.c.kind, runs.c.id), plain(text).split()[:10]
+    conditions = [sa.or_(*(column.icontains(word, autoescape=True) for column in searched)) for word in words]
     for column, wanted in ((runs.c.status, statuses), (runs.c.kind, kinds)):
         if wanted:
             conditions.append(column.in_([plain(value) for value in wanted]))
@@ -154,39 +150,22 @@ def recorded() -> list[RunSummary]:
 
 
 def count_by_status() -> dict[str, int]:
-    with transaction() as store:
-        rows = store.execute(sa.select(runs.c.status, sa.func.count().label("runs")).group_by(runs.c.status))
-        return {row.status: row.runs for row in rows}
+    return dict(execute(sa.select(runs.c.status, sa.func.count()).group_by(runs.c.status)))
 
 
-def rename(run_id: str, name: str | None) -> None:
-    with transaction() as store:
-        store.execute(runs.update().where(runs.c.id == run_id).values(name=name and plain(name)))
-
-
-def set_visibility(run_id: str, visibility: Visibility) -> None:
-    with transaction() as store:
-        store.execute(runs.update().where(runs.c.id == run_id).values(visibility=visibility))
-
-
-def set_voting_key(run_id: str, key: str | None) -> None:
-    with transaction() as store:
-        store.execute(runs.update().where(runs.c.id == run_id).values(voting_key=key))
+def update(run_id: str, **columns: str | None) -> None:
+    """Set a run's `name`, `visibility` or `voting_key`. Its status is changed only by `queue`."""
+    texts = {column: text and plain(text) for column, text in columns.items()}
+    execute(runs.update().where(runs.c.id == run_id).values(texts))
 
 
 def delete(run_id: str) -> None:
-    with transaction() as store:
-        store.execute(runs.delete().where(runs.c.id == run_id))
+    execute(runs.delete().where(runs.c.id == run_id))
     checkpoint()
 
 
 def _all(condition: sa.ColumnElement[bool]) -> list[RunSummary]:
-    with transaction() as store:
-        return [RunSummary(**row) for row in store.execute(_summaries().where(condition)).mappings()]
-
-
-def _words(text: str) -> list[str]:
-    return plain(text).split()[:10]
+    return [RunSummary(**row._mapping) for row in execute(_summaries().where(condition))]
 
 
 def _row(store: sa.Connection, run_id: str, *more: sa.Column[Any]) -> sa.RowMapping:
@@ -206,13 +185,11 @@ def _summaries() -> sa.Select[Any]:
 
     other = runs.alias()
     sooner = sa.tuple_(other.c.turn, other.c.queued) <= sa.tuple_(runs.c.turn, runs.c.queued)
-    ahead = (other.c.status == "queued", other.c.owner == runs.c.owner, sooner)
+    ahead = sa.select(sa.func.count()).where(other.c.status == "queued", other.c.owner == runs.c.owner, sooner)
     return sa.select(
         *(column for column in runs.c if column.name in RunSummary.model_fields),
         over_items(sa.func.count(), items.c.progress >= 1).label("done"),
         over_items(sa.func.count()).label("total"),
         over_items(sa.func.avg(items.c.progress)).label("progress"),
-        sa.case((runs.c.status == "queued", sa.select(sa.func.count()).where(*ahead).scalar_subquery())).label(
-            "position"
-        ),
+        sa.case((runs.c.status == "queued", ahead.scalar_subquery())).label("position"),
     )

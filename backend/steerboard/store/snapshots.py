@@ -7,9 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from steerboard.core.errors import InputError, StoreError
+from steerboard.core.errors import InputError
 from steerboard.store import tables
-from steerboard.store.database import cause_of, open_sqlite, transaction
+from steerboard.store.database import errors_named, open_sqlite, transaction
 from steerboard.store.runs import LIVE
 
 ROWS_AT_ONCE = 200
@@ -66,12 +66,10 @@ def _count(store: sa.Connection, table: sa.Table) -> int:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[sa.Connection]:
-    try:
+    with errors_named("in the backup"):
         engine = open_sqlite(path, "in the backup")
         try:
             with engine.begin() as connection:
                 yield connection
         finally:
             engine.dispose()  # Which folds its log into the one file.
-    except sa.exc.DBAPIError as error:
-        raise StoreError(f"The store in the backup cannot be used: {cause_of(error)}.") from error

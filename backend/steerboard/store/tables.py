@@ -104,7 +104,6 @@ assets = sa.Table(
     sa.Column("created", sa.Double, nullable=False),
 )
 
-
 ledger = sa.Table(
     "ledger",
     schema,

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from steerboard.store.database import plain, transaction
+from steerboard.store.database import execute, plain, transaction
 from steerboard.store.tables import tokens
 
 Row = dict[str, Any]
@@ -20,10 +20,8 @@ def add(row: Row) -> None:
 def valid(**wanted: str | None) -> list[Row]:
     """The unexpired tokens whose columns have these values, the oldest first."""
     query = sa.select(tokens).filter_by(**wanted).where(tokens.c.expires >= time.time()).order_by(tokens.c.created)
-    with transaction() as store:
-        return [dict(row) for row in store.execute(query).mappings()]
+    return [row._asdict() for row in execute(query)]
 
 
 def remove(token_id: str) -> None:
-    with transaction() as store:
-        store.execute(tokens.delete().where(tokens.c.id == plain(token_id)))
+    execute(tokens.delete().where(tokens.c.id == plain(token_id)))

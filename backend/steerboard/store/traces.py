@@ -12,7 +12,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from steerboard.store.database import plain, transaction
+from steerboard.store.database import execute, plain
 from steerboard.store.tables import items, points, steps
 
 BlockKey = tuple[int, int, int]
@@ -45,8 +45,7 @@ def finished_steps(run_id: str, position: int | None = None) -> list[Step]:
     query = sa.select(*(steps.c[name] for name in Step._fields)).where(steps.c.run_id == run_id)
     if position is not None:
         query = query.where(steps.c.position == position)
-    with transaction() as store:
-        return [Step(*row) for row in store.execute(query.order_by(steps.c.position, steps.c.stage))]
+    return [Step(*row) for row in execute(query.order_by(steps.c.position, steps.c.stage))]
 
 
 def blocks(run_id: str, positions: Collection[int] | None = None, keys: Sequence[BlockKey] = ()) -> list[PointBlock]:
@@ -56,14 +55,12 @@ def blocks(run_id: str, positions: Collection[int] | None = None, keys: Sequence
         query = query.where(points.c.position.in_(positions))
     if keys:
         query = query.where(sa.tuple_(*KEY).in_(keys))
-    with transaction() as store:
-        return [PointBlock(*row) for row in store.execute(query.order_by(*KEY))]
+    return [PointBlock(*row) for row in execute(query.order_by(*KEY))]
 
 
 def block_sizes(run_id: str) -> dict[BlockKey, int]:
     query = sa.select(*KEY, sa.func.length(points.c.pairs)).where(points.c.run_id == run_id).order_by(*KEY)
-    with transaction() as store:
-        return {(position, stage, number): size for position, stage, number, size in store.execute(query)}
+    return {(position, stage, number): size for position, stage, number, size in execute(query)}
 
 
 def write(store: sa.Connection, run_id: str, finished: Sequence[Step], grown: Iterable[PointBlock]) -> None:

@@ -30,6 +30,20 @@ class Address(BaseModel):
     pid: int
 
 
+class Order(BaseModel):
+    """A run to start or resume. The front end looks up its keys, since the supervisor has another environment."""
+
+    run_id: str
+    api_keys: dict[str, str]
+    places: dict[str, str]
+    memory_mb: int | None = None  # The most that each of its workers may take.
+
+
+class Submission(Order):
+    columns: dict[str, Any]  # Of the run's row: its kind, request, models, owner and so on.
+    items: list[dict[str, Any]]
+
+
 def address_file() -> Path:
     return settings.home() / "supervisor.json"
 

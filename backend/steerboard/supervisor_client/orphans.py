@@ -30,9 +30,8 @@ def settle() -> dict[str, Ending]:
     with suppress(SteerboardError):
         if vacant and any(task.run_id not in unrecorded for task in queue.open_tasks()):
             supervisor_client.reach()  # Queued runs need a supervisor to start them.
-        unrecorded |= {
-            run_id: Ending(**ending) for run_id, ending in (supervisor_client.ask("/runs/unrecorded") or {}).items()
-        }
+        reply = supervisor_client.ask("/runs/unrecorded") or {}
+        unrecorded |= {run_id: Ending(**ending) for run_id, ending in reply.items()}
     return unrecorded
 
 

@@ -54,5 +54,5 @@ def move_voting_link(request: EvaluateRequest, run_id: str) -> None:
     if tried and tried.voting_key and owners.may_change(tried):
         earlier = as_evaluation(load_result(tried.id))
         if earlier.request.sample and not request.sample and earlier.prompts == request.prompts:
-            stored.set_voting_key(tried.id, None)
-            stored.set_voting_key(run_id, tried.voting_key)
+            stored.update(tried.id, voting_key=None)
+            stored.update(run_id, voting_key=tried.voting_key)

@@ -175,7 +175,7 @@ def open_voting(run_id: str, opened: bool = True) -> None:
     """Let others vote on an evaluation without opening it to them, which would show who wrote each answer."""
     if (run := owners.changeable(run_id)).kind != "evaluate" or run.visibility == "recorded":
         raise InputError("Only an evaluation of your own takes votes.")
-    stored.set_voting_key(run.id, (run.voting_key or stored.new_id()) if opened else None)
+    stored.update(run.id, voting_key=(run.voting_key or stored.new_id()) if opened else None)
 
 
 def copy_recording(recorded: str) -> str:
