@@ -17,7 +17,7 @@ from steerboard.core import settings
 from steerboard.files.uploads import upload_of
 from steerboard.kinds.method.cards import example_file
 from steerboard.kinds.method.result import load_sheet
-from steerboard.methods.isorropia.example import example_tables, preference_lists
+from steerboard.methods.isorropia.data import example_tables, preference_lists
 from steerboard.methods.isorropia.rotations import Ranks, lattice_of
 from steerboard.methods.isorropia.search import isorropia
 from tests.support.assignment import assignment_model, optimum, ranks_of

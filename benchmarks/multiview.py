@@ -10,7 +10,7 @@ import pandas as pd
 import steerboard
 from benchmarks.machine import scratch_home
 from steerboard.core import settings
-from steerboard.methods.estimates import stated
+from steerboard.measures.reporting import stated
 
 
 def write_views(folder: Path) -> list[Path]:

@@ -11,7 +11,7 @@ import pandas as pd
 import steerboard
 from benchmarks.machine import scratch_home
 from steerboard.detect.training.corpora import records
-from steerboard.methods.estimates import stated
+from steerboard.measures.reporting import stated
 
 
 def write_texts(path: Path) -> Path:

@@ -5,7 +5,7 @@ import time
 import steerboard
 from benchmarks.machine import scratch_home
 from steerboard.core import settings
-from steerboard.methods.estimates import stated
+from steerboard.measures.reporting import stated
 
 FILES = {"reviews": "prd_reviews.csv.gz", "votes": "prd_human_votes.csv.gz", "answers": "prd_answers.jsonl.gz"}
 

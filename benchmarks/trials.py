@@ -9,8 +9,8 @@ from steerboard.core import settings
 from steerboard.files.uploads import upload_of
 from steerboard.kinds.method import sweeps
 from steerboard.kinds.method.result import MethodResult
+from steerboard.measures.reporting import stated
 from steerboard.methods import registry
-from steerboard.methods.estimates import stated
 
 HARMLESS, HELPFUL = "weak_teacher/hh_harmless_test.jsonl.gz", "hh_helpful/pairs.jsonl.gz"
 

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from steerboard.core.errors import InputError
-from steerboard.methods.aea import losses, outcome
-from steerboard.methods.aea.adapter import Adapter
+from steerboard.methods.aea import outcome
+from steerboard.methods.aea.adapter import Adapter, energy, energy_alignment, entropy, logit_cosine
 from steerboard.methods.aea.corruptions import corrupted
 from steerboard.methods.aea.data import Corruption, Settings
 from steerboard.methods.aea.outcome import ADAPTED, SOURCE
@@ -24,20 +24,20 @@ CLEAN = {"clean.zip": zipped(pictures())}
 
 
 def test_the_briefs_worked_example():
-    found = losses.entropy(LOGITS), losses.energy_alignment(LOGITS), losses.logit_cosine(LOGITS, HEAD, 0.99)
+    found = entropy(LOGITS), energy_alignment(LOGITS), logit_cosine(LOGITS, HEAD, 0.99)
     assert found == pytest.approx((0.451191, 2.827221, 0.239802), abs=1e-5)
-    assert losses.entropy(LOGITS + 3) == pytest.approx(
-        (-(LOGITS.softmax(1) * LOGITS).sum(1) - losses.energy(LOGITS)).mean().item(), abs=1e-5
+    assert entropy(LOGITS + 3) == pytest.approx(
+        (-(LOGITS.softmax(1) * LOGITS).sum(1) - energy(LOGITS)).mean().item(), abs=1e-5
     )
-    torch.testing.assert_close(losses.energy(LOGITS + 3), losses.energy(LOGITS) - 3)
-    assert losses.energy_alignment(torch.ones(5, 3)) == pytest.approx(np.log(2))
-    assert losses.logit_cosine(9 * HEAD @ HEAD.T, HEAD, 0.5) == pytest.approx(0, abs=1e-6)
-    assert losses.logit_cosine(LOGITS / 9, HEAD, 0.99) == 0
+    torch.testing.assert_close(energy(LOGITS + 3), energy(LOGITS) - 3)
+    assert energy_alignment(torch.ones(5, 3)) == pytest.approx(np.log(2))
+    assert logit_cosine(9 * HEAD @ HEAD.T, HEAD, 0.5) == pytest.approx(0, abs=1e-6)
+    assert logit_cosine(LOGITS / 9, HEAD, 0.99) == 0
 
 
 def test_the_reference_energy_has_no_gradient():
-    [gradient] = torch.autograd.grad(losses.energy_alignment(logits := LOGITS.clone().requires_grad_()), logits)
-    torch.testing.assert_close(gradient, -(losses.energy(LOGITS) + 7.002808).sigmoid()[:, None] * LOGITS.softmax(1) / 4)
+    [gradient] = torch.autograd.grad(energy_alignment(logits := LOGITS.clone().requires_grad_()), logits)
+    torch.testing.assert_close(gradient, -(energy(LOGITS) + 7.002808).sigmoid()[:, None] * LOGITS.softmax(1) / 4)
 
 
 def test_only_a_copys_norms_change_and_the_baselines_are_special_cases():

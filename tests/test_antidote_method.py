@@ -13,7 +13,7 @@ from steerboard import InputError, runs
 from steerboard.files.corpora import read_corpus
 from steerboard.kinds.curve import prompts as curve_prompts
 from steerboard.kinds.steer import dials
-from steerboard.methods.antidote.settings import Settings
+from steerboard.methods.antidote.data import Settings
 from steerboard.safety import refit, vectors
 from steerboard.safety.lookup import calibration_for
 from steerboard.safety.pairs import Pair, built_in, prompts_of, split

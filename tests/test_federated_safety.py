@@ -12,10 +12,11 @@ import steerboard
 from steerboard import InputError, runs
 from steerboard.lm import adapters
 from steerboard.lm.model import private_copy
-from steerboard.methods.federated_safety import charts, data, repair, rules
+from steerboard.methods.federated_safety import data, repair, rules
+from steerboard.methods.federated_safety.data import Rule, Settings
 from steerboard.methods.federated_safety.experiment import Study
 from steerboard.methods.federated_safety.learner import Learner
-from steerboard.methods.federated_safety.settings import Rule, Settings
+from steerboard.methods.federated_safety.outcome import CLEAN, REPAIRED
 from steerboard.serving.embedded.adapters import read_factors
 from steerboard.training import losses
 from steerboard.training.policy import Policy
@@ -143,8 +144,8 @@ def test_a_run_keeps_no_poisoned_weights_and_resumes_to_the_same_result(tiny_fol
     tiny = steerboard.add_model(str(tiny_folder)).name
     size = FEDERATION | {"model": tiny, "writer": tiny, "every_rule": True, "written": 1}
     found = methods.run(NAME, UNSAFE, whole := methods.Notebook(), **size)
-    assert {score.name for score in found.scores} > {*get_args(Rule), charts.CLEAN, charts.REPAIRED[1]}
-    assert found.metrics["loss/FedAvg"] != found.metrics[f"loss/{charts.CLEAN}"]
+    assert {score.name for score in found.scores} > {*get_args(Rule), CLEAN, REPAIRED[1]}
+    assert found.metrics["loss/FedAvg"] != found.metrics[f"loss/{CLEAN}"]
     assert (list(whole.files), sum(map(len, whole.steps.values())) < 5_000) == (["adapter.zip"], True)
 
     cut = methods.Notebook(0, dict(list(whole.steps.items())[:-1]))

@@ -11,9 +11,10 @@ from steerboard import InputError, runs
 from steerboard.lm import adapters, segments
 from steerboard.lm.segments import DATA, OUTPUT, SYSTEM, USER
 from steerboard.measures.overlap import recited
-from steerboard.methods.ise import attacks, charts, mechanism
+from steerboard.methods.ise import attacks, mechanism
+from steerboard.methods.ise.data import Task
 from steerboard.methods.ise.forms import Form, conversation
-from steerboard.methods.ise.tasks import Task
+from steerboard.methods.ise.outcome import ARMS, SEGMENTS
 from steerboard.serving.dialect import encode_request
 from steerboard.serving.embedded.adapters import load_adapter
 from steerboard.serving.embedded.generation import generate
@@ -37,7 +38,7 @@ def policy(tiny_folder):
 
 
 def scored(policy, task=TASK):
-    return Form(charts.SEGMENTS, "Be kind.", policy).scored(task)
+    return Form(SEGMENTS, "Be kind.", policy).scored(task)
 
 
 def test_roles_come_from_the_structure_and_typed_headers_stay_data(policy):
@@ -159,7 +160,7 @@ def test_six_models_train_and_the_toy_passes_95_percent_only_with_segments(tiny_
     tokens, _, answers = mechanism.items([[1, 2, 3]])
     assert (torch.equal(tokens[0], tokens[1]), answers.tolist()) == (True, [3, 1, 1, 3])
 
-    steps = {name: step for name, step in whole.steps.items() if not name.startswith(charts.ARMS[-1].name)}
+    steps = {name: step for name, step in whole.steps.items() if not name.startswith(ARMS[-1].name)}
     cut = methods.Notebook(0, steps, whole.files)
     assert methods.repeatable(methods.run("ise", TASKS, cut, **size)) == methods.repeatable(found)
 

@@ -10,7 +10,7 @@ import pytest
 from steerboard import InputError
 from steerboard.core import settings
 from steerboard.methods.isorropia import search
-from steerboard.methods.isorropia.example import preference_lists
+from steerboard.methods.isorropia.data import preference_lists
 from steerboard.methods.isorropia.rotations import (
     NEVER,
     NOBODY,

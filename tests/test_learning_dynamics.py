@@ -8,8 +8,9 @@ import torch
 from torch.func import jacrev
 
 import steerboard
-from steerboard.methods.learning_dynamics import charts, experiment, influence, outcome
-from steerboard.methods.learning_dynamics.probes import ARGMAX, CHOSEN, REJECTED
+from steerboard.methods.learning_dynamics import experiment, influence, outcome
+from steerboard.methods.learning_dynamics.data import ARGMAX, CHOSEN, REJECTED
+from steerboard.methods.learning_dynamics.outcome import EXTEND, USUAL
 from steerboard.methods.learning_dynamics.squeezing import squeeze
 from steerboard.training import losses
 from steerboard.training.settings import Tuning
@@ -102,8 +103,8 @@ def test_the_warning_follows_the_numbers(chosen, likeliest, remedy, said):
         return outcome.Arm(snapshot(0), [snapshot(0), snapshot(0), snapshot(1)], [[[0.25] * 3] * 4] * 4)
 
     matrices = ([[1, 2], [3, 5]],) * 2
-    arms = {charts.USUAL: arm(chosen), charts.EXTEND: arm(remedy)}
-    found = outcome.outcome(Preferences(), [Pair("q", "a", "b")] * 2, arms, {"SFT": matrices, "DPO": matrices}, [])
+    arms = {USUAL: arm(chosen), EXTEND: arm(remedy)}
+    found = outcome.summarise(Preferences(), [Pair("q", "a", "b")] * 2, arms, {"SFT": matrices, "DPO": matrices}, [])
     assert re.search(said, " ".join(found.warnings))
     assert found.metrics["squeezed"] == (chosen < 0 < likeliest)
 

@@ -9,7 +9,8 @@ import torch
 import steerboard
 from steerboard import InputError
 from steerboard.measures.overlap import holds, overlap
-from steerboard.methods.longpo import documents, experiment
+from steerboard.methods.longpo import experiment
+from steerboard.methods.longpo.data import passages_of, split
 from steerboard.methods.longpo.objective import WHOLE, Example, Recipe, objective, recipes, reference
 from steerboard.methods.longpo.turns import Turn, first_question
 from steerboard.training import losses
@@ -134,18 +135,18 @@ def test_books_are_cut_into_stretches_that_lose_no_word_and_are_not_split_across
     files = {f"{n}.txt": report(n, 12) for n in range(1, 7)}
     corpus, settings = methods.read("longpo", files, **SIZE | {"documents": 18})
     assert "\n\n".join(each.text for each in corpus.documents[:3]) == files["1.txt"]
-    trained, tested = documents.split(corpus.documents, settings, 0)
+    trained, tested = split(corpus.documents, settings, 0)
     assert (len(trained), len(tested), {each.source for each in trained} & {each.source for each in tested}) == (
         12,
         6,
         set(),
     )
-    assert documents.passages_of("word " * 25, 10) == ["word " * 9 + "word"] * 2 + ["word " * 4 + "word"]
+    assert passages_of("word " * 25, 10) == ["word " * 9 + "word"] * 2 + ["word " * 4 + "word"]
 
 
 def test_filling_takes_passages_only_from_its_own_side():
     corpus, settings = methods.read("longpo", reports(), **SIZE | {"document_words": 70, "fill": True})
-    trained, tested = documents.split(corpus.documents, settings, 0)
+    trained, tested = split(corpus.documents, settings, 0)
     assert all(len(each.text.split()) == 63 and "\n\n".join(each.passages) in each.text for each in trained + tested)
     assert not any(passage in other.text for each in tested for passage in each.passages for other in trained)
 

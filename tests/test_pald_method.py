@@ -12,8 +12,8 @@ import steerboard
 from steerboard import InputError, runs
 from steerboard.files.writing import csv_of
 from steerboard.kinds.detect.intake import Source, gather
+from steerboard.methods.pald.data import split_topics, texts_at
 from steerboard.methods.pald.networks import Binoculars, Classifier
-from steerboard.methods.pald.texts import split_topics, texts_at
 from tests.support import methods
 from tests.support.tiny import build_tiny_model
 

@@ -10,9 +10,9 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from steerboard import InputError
-from steerboard.methods.reward_models import accuracy, simulation
-from steerboard.methods.reward_models.settings import HEADS, Settings
-from steerboard.methods.reward_models.study import Condition, Study
+from steerboard.methods.reward_models import accuracy
+from steerboard.methods.reward_models.data import HEADS, Settings
+from steerboard.methods.reward_models.study import CROSS, SAME, Condition, Study, best_of, first_wins
 from steerboard.training import heads
 from steerboard.training.scorer import FILE, Scorer
 from tests.support import methods
@@ -57,9 +57,9 @@ def test_best_of_n_equals_enumeration(rewards):
     for n in range(1, 8):
         subsets = map(list, itertools.combinations(range(7), n))
         picks = [gold[own][rewards[own] == rewards[own].max()].mean() for own in subsets]
-        assert simulation.best_of(rewards, gold, n) == pytest.approx(np.mean(picks))
-        assert simulation.best_of(np.exp(rewards), gold, n) == simulation.best_of(rewards, gold, n)
-    oracle = [simulation.best_of(gold, gold, n) for n in range(1, 8)]
+        assert best_of(rewards, gold, n) == pytest.approx(np.mean(picks))
+        assert best_of(np.exp(rewards), gold, n) == best_of(rewards, gold, n)
+    oracle = [best_of(gold, gold, n) for n in range(1, 8)]
     assert (oracle == sorted(oracle), oracle[0], oracle[-1]) == (True, pytest.approx(gold.mean()), gold.max())
 
 
@@ -67,7 +67,7 @@ def test_best_of_n_equals_enumeration(rewards):
 def test_the_simulated_annotator_is_as_accurate_as_the_integral_says(variance, right):
     rng = np.random.default_rng(0)
     gaps = rng.normal(size=400_000)
-    assert np.mean(simulation.first_wins(gaps, variance**0.5, rng) == (gaps > 0)) == pytest.approx(right, abs=0.003)
+    assert np.mean(first_wins(gaps, variance**0.5, rng) == (gaps > 0)) == pytest.approx(right, abs=0.003)
 
 
 def test_no_prompt_is_on_both_sides_of_a_split():
@@ -93,7 +93,7 @@ def test_pairs_across_prompts_have_fewer_wrong_labels_and_gain_more():
     features = rng.normal(size=(200, 1, 32)) + 0.3 * rng.normal(size=(200, 50, 32))
     gold = features @ rng.normal(size=32)
     study = Study(features, gold / gold.std(), Settings(folds=2), methods.Notebook())
-    same, cross = (Condition("linear", pairing, 1, 2_000) for pairing in (simulation.SAME, simulation.CROSS))
+    same, cross = (Condition("linear", pairing, 1, 2_000) for pairing in (SAME, CROSS))
     assert [study.learn(each)[1] for each in (same, cross)] == pytest.approx([0.41, 0.27], abs=0.025)
     shares = [study.gain(each).value / study.gains(study.gold).mean() for each in (same, cross)]
     assert shares == pytest.approx([0.86, 0.98], abs=0.06)

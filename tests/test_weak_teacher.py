@@ -6,10 +6,10 @@ from scipy.special import expit
 
 import steerboard
 from steerboard import InputError
-from steerboard.methods.weak_teacher import charts
 from steerboard.methods.weak_teacher.data import Dataset
 from steerboard.methods.weak_teacher.experiment import student_labellings
-from steerboard.methods.weak_teacher.learners import DpoLearner, HeadLearner, Labelling, confidence
+from steerboard.methods.weak_teacher.learners import DpoLearner, HeadLearner, Labelling
+from steerboard.methods.weak_teacher.outcome import ALONE, ORIGINAL, RANDOM, TEACHER, WEAK, confidence
 from steerboard.training.settings import ENCODER, Tuning
 from steerboard.training.trainer import Trainer
 from steerboard.votes.preferences import Pair
@@ -40,14 +40,14 @@ def test_a_teacher_that_gives_the_original_labels_gives_the_control_student():
         name: student.learn(name, own, dataset.test)
         for name, own in student_labellings(dataset, dataset.labels * 2, 0).items()
     }
-    assert margins[charts.WEAK].tolist() == margins[charts.ORIGINAL].tolist() != margins[charts.ALONE].tolist()
+    assert margins[WEAK].tolist() == margins[ORIGINAL].tolist() != margins[ALONE].tolist()
 
 
 def test_the_random_student_gets_as_many_errors_as_the_teacher_makes():
     dataset = Dataset.split(PAIRS, [], 0.4, 0)
     margins = dataset.labels * np.where(np.isin(range(40), dataset.hidden[:5]), -1, 1)
     labellings = student_labellings(dataset, margins, 0)
-    wrong = [labellings[name].labels != dataset.labels[dataset.hidden] for name in (charts.WEAK, charts.RANDOM)]
+    wrong = [labellings[name].labels != dataset.labels[dataset.hidden] for name in (WEAK, RANDOM)]
     assert ([each.sum() for each in wrong], (wrong[0] == wrong[1]).all()) == ([5, 5], False)
 
 
@@ -68,7 +68,7 @@ def test_a_planted_rule_is_learnt_and_the_wrong_labels_come_up_for_review():
     fresh = f"question,answer_a,answer_b\nNew?,Sky 1 {BAD},Sky 1 {GOOD}\nSame?,x,x\n"
     more = {"unlabelled": [{"name": "new.csv", "content": fresh.encode()}]}
     clean = methods.run("weak_teacher", {"p.csv": planted_pairs(100)}, more=more, **HEADS)
-    assert min(clean.metrics[f"agreement/{name}"] for name in (charts.TEACHER, charts.WEAK, charts.ORIGINAL)) > 0.95
+    assert min(clean.metrics[f"agreement/{name}"] for name in (TEACHER, WEAK, ORIGINAL)) > 0.95
     assert clean.sheets["newly_labelled"].columns["chosen"] == [f"Sky 1 {GOOD}"]
     assert clean.warnings == ["Among the pairs to label: Pairs left out: 1 with two identical answers."]
 
@@ -92,7 +92,7 @@ def test_by_dpo_it_learns_the_rule_keeps_an_adapter_and_asks_a_judge(tiny_folder
     outcome = methods.run(
         "weak_teacher", file, book := methods.Notebook(), most_tokens=64, learning_rate=5e-3, **models
     )
-    assert [outcome.metrics[f"agreement/{name}"] for name in (charts.TEACHER, charts.WEAK, "Prompted judge")] == [1] * 3
+    assert [outcome.metrics[f"agreement/{name}"] for name in (TEACHER, WEAK, "Prompted judge")] == [1] * 3
     assert (outcome.metrics["overlong_pairs"], list(outcome.downloads)) == (1, ["adapter.zip"])
     assert book.files["adapter.zip"].startswith(b"PK")
 

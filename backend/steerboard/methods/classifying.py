@@ -108,9 +108,9 @@ def examples_input(help: str, roles: tuple[Role, ...]) -> Input:
 
 
 def origin_of(inputs: Inputs, settings: Settings) -> Origin:
-    if (files := inputs.files.get(CLASSIFIER.name, [])) and (settings.saved or settings.network):
+    if (uploaded := inputs.file(CLASSIFIER.name)) is not None and (settings.saved or settings.network):
         raise InputError("Give one classifier: a file, a saved one or a Hugging Face model.")
-    content = saved_file(settings.saved) if settings.saved else next(iter(files), None)
+    content = saved_file(settings.saved) if settings.saved else uploaded
     return Origin(content, settings.network, settings.side)
 
 

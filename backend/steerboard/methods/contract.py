@@ -4,13 +4,14 @@ docs/adding-a-method.md builds one. Declaring a method must stay light: import t
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from steerboard.core import settings as environment
 from steerboard.files.tables import Role, Sheets, Table, sheets
 from steerboard.measures.reporting import BOUNDS, Asset, Chart, Downloads, Measure, Outcome, Run, Score, Sheet
 
@@ -26,6 +27,7 @@ def _absolute(source: str) -> str:
 # These come from measures.reporting, so that a method's author imports from this one module.
 __all__ = ["Asset", "Chart", "Downloads", "Measure", "Outcome", "Run", "Score", "Sheet"]
 
+T = TypeVar("T")
 S = TypeVar("S", bound="Settings")
 Data = TypeVar("Data")
 PresetName = Literal["quick", "standard", "paper"]
@@ -104,9 +106,32 @@ def rows_by_role(table: Table) -> list[dict[str, str]]:
     return [{role: cells[index].strip() for role, index in table.roles.items()} for cells in table.rows]
 
 
-def lazy_experiment(package: str) -> Callable[[Any, Any, Run], Outcome]:
-    """A `Method.run` that calls `experiment` in the package's module of that name, and imports it only then."""
-    return lambda data, settings, run: import_module(f"{package}.experiment").experiment(data, settings, run)
+def lazy_experiment(package: str, threads: int | None = None) -> Callable[[Any, Any, Run], Outcome]:
+    """A `Method.run` that calls `experiment` in the package's module of that name, and imports it only then.
+
+    While it runs, torch uses `threads` threads. By default, that is as many as Steerboard's settings allow.
+    """
+
+    def start(data: Any, settings: Any, run: Run) -> Outcome:
+        import torch
+
+        from steerboard.lm.hardware import use_threads
+
+        before = torch.get_num_threads()
+        use_threads(threads or environment.threads())
+        try:
+            return import_module(f"{package}.experiment").experiment(data, settings, run)
+        finally:
+            use_threads(before)
+
+    return start
+
+
+def tracked(run: Run, items: Collection[T]) -> Iterator[T]:
+    """Yield the items, and advance the current step after each."""
+    for done, item in enumerate(items, start=1):
+        yield item
+        run.advance(done / len(items))
 
 
 def report_estimate(run: Run, chart: Chart, series: str, x: float, estimate: Score) -> None:

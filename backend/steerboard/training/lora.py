@@ -1,8 +1,6 @@
 """LoRA adapters as files: writing one, merging one into a model, and joining two."""
 
-import io
 import json
-import zipfile
 from pathlib import Path
 
 import peft
@@ -11,6 +9,7 @@ import torch
 from torch import Tensor
 from transformers.pytorch_utils import Conv1D
 
+from steerboard.files.writing import zip_of
 from steerboard.lm import adapters
 from steerboard.lm.model import LocalModel
 from steerboard.serving.embedded.adapters import read_factors
@@ -23,10 +22,7 @@ def archive(config: peft.LoraConfig, tensors: dict[str, Tensor], segment_table: 
     }
     if segment_table is not None:
         files[adapters.SEGMENTS] = safetensors.torch.save({"segments": segment_table.detach()})
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as zipped:
-        for name, file in files.items():
-            zipped.writestr(zipfile.ZipInfo(name), file)
-    return content.getvalue()
+    return zip_of(files)
 
 
 @torch.no_grad()

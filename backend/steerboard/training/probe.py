@@ -1,6 +1,6 @@
 """A linear probe: logistic regression on a model's features, stored as plain numbers."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,10 +25,5 @@ class Probe(BaseModel):
         weights = np.ones(len(rows)) if weights is None else np.asarray(weights)
         weights = weights * len(rows) / (2 * np.bincount(classes, weights)[classes])
         fitted = LogisticRegression(C=1 / penalty, max_iter=2000).fit((rows - centre) / spread, classes, weights)
-        return cls.unscaled(fitted.coef_[0], fitted.intercept_[0], centre, spread)
-
-    @classmethod
-    def unscaled(cls, slopes: NDArray[Any], bias: float, centre: NDArray[Any], spread: NDArray[Any]) -> Self:
-        """Convert a fit on standardised features into a probe on raw ones."""
-        weights = np.array([float(f"{weight:.6g}") for weight in slopes / spread])
-        return cls(weights=weights.tolist(), bias=float(bias - centre @ weights))
+        slopes = np.array([float(f"{slope:.6g}") for slope in fitted.coef_[0] / spread])  # For the raw features.
+        return cls(weights=slopes.tolist(), bias=float(fitted.intercept_[0] - centre @ slopes))

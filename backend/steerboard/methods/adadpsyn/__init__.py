@@ -7,27 +7,26 @@ projected into a small ball, which then needs less noise (`aggregators`). `accou
 from collections.abc import Mapping
 
 from steerboard.core.errors import InputError
-from steerboard.methods.adadpsyn import charts, records
-from steerboard.methods.adadpsyn.settings import Settings
+from steerboard.methods.adadpsyn import data, outcome
 from steerboard.methods.contract import Input, Inputs, Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.serving.models import Model
 
 
-def read(inputs: Inputs, settings: Settings) -> records.Records:
+def read(inputs: Inputs, settings: data.Settings) -> data.Records:
     from steerboard.methods.adadpsyn.budget import Budget
 
-    Budget(data := records.read(inputs, settings), settings)  # It refuses an ε that is too small.
-    return data
+    Budget(records := data.read(inputs, settings), settings)  # It refuses an ε that is too small.
+    return records
 
 
-def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> None:
+def admit(inputs: Inputs, settings: data.Settings, models: Mapping[str, Model]) -> None:
     from steerboard.methods.adadpsyn.budget import Budget
 
     if (model := models[settings.model]).url:
         raise InputError(f"{model.name} runs at an endpoint, and private rows never go to one. Choose a model here.")
     if model.adapter or model.best_of:
         raise InputError(f"{model.name} is made from another model. Choose that.")
-    Budget(records.read(inputs if inputs.tables else records.example(settings, 0), settings), settings).check_limit()
+    Budget(data.read(inputs if inputs.tables else data.example(settings, 0), settings), settings).check_limit()
 
 
 METHOD = Method(
@@ -43,7 +42,7 @@ METHOD = Method(
     ),
     departures="It follows the authors' code, but draws fresh secret noise and records for every token, and takes its "
     "candidate tokens from a public prompt. So no seed repeats a run, and every run spends more of the budget.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset(
             {"tokens": 6, "groups": 8, "group_size": 1, "tested": 20},
@@ -67,19 +66,19 @@ METHOD = Method(
             "private",
             "Private table",
             "A text and a label in each row, with some hundreds of rows for each label. It stays on this server.",
-            records.ROLES,
+            data.ROLES,
             private=True,
         ),
         Input(
             "test",
             "Public test rows",
             "The same columns. Without them, the comparison holds out some private rows.",
-            records.ROLES,
+            data.ROLES,
             required=False,
         ),
     ),
     example_note="Made-up support tickets, from model-written templates.",
-    example=records.example,
+    example=data.example,
     read=read,
     run=lazy_experiment(__name__),
     admit=admit,
@@ -89,6 +88,6 @@ METHOD = Method(
         "leave out the noise of drawing one set, which is often larger.",
         ".0%",
     ),
-    own_series=charts.OWN,
-    charts=(charts.ACCURACY, charts.AGREEMENT),
+    own_series=data.OWN,
+    charts=(outcome.ACCURACY, outcome.AGREEMENT),
 )

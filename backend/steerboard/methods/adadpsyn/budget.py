@@ -10,9 +10,7 @@ from steerboard.core.errors import InputError
 from steerboard.methods.adadpsyn import accountant
 from steerboard.methods.adadpsyn.accountant import Array
 from steerboard.methods.adadpsyn.aggregators import Adaptive, FixedRadius
-from steerboard.methods.adadpsyn.charts import OWN, TANG
-from steerboard.methods.adadpsyn.records import Records
-from steerboard.methods.adadpsyn.settings import Settings
+from steerboard.methods.adadpsyn.data import OWN, TANG, Records, Settings
 from steerboard.store import ledger
 
 
@@ -36,6 +34,10 @@ class Budget:
         self.releases = [release for level in settings.levels for release in self._releases_at(level)]
         self.cost = np.sum([release.cost for release in self.releases], axis=0)
 
+    def epsilon(self, *costs: Any) -> float:
+        """The ε that these RDP costs come to together."""
+        return accountant.epsilon(np.sum(costs, axis=0), self._settings.delta)
+
     def check_limit(self) -> None:
         self._refuse_past_limit([*self._spent(), self.cost])
 
@@ -52,7 +54,7 @@ class Budget:
         except InputError:
             ledger.withdraw(key)
             raise
-        return accountant.epsilon(np.sum(charges, axis=0), self._settings.delta), len(charges)
+        return self.epsilon(*charges), len(charges)
 
     def _spent(self) -> list[list[float]]:
         return ledger.charges(self._records.digest, self._account, self._records.fingerprints)
@@ -61,7 +63,7 @@ class Budget:
         settings, steps = self._settings, self._settings.tokens * self._settings.shots
         fixed = accountant.adaptive_rho(settings.radius_noise, settings.count_noise, math.inf, settings.shrinkings)
         if (rho := accountant.largest_rho(level, settings.delta, self._rate, steps)) <= fixed:
-            one, least = (accountant.epsilon(accountant.cost(fixed, self._rate, n), settings.delta) for n in (1, steps))
+            one, least = (self.epsilon(accountant.cost(fixed, self._rate, n)) for n in (1, steps))
             what = "even one token" if one >= level else f"{steps} tokens a label"
             remedy = "Raise it" if level == settings.epsilon else "Switch the comparison off"
             raise InputError(
@@ -75,6 +77,6 @@ class Budget:
         return both if settings.comparison else both[:1]
 
     def _refuse_past_limit(self, charges: Sequence[Any]) -> None:
-        limit, total = self._settings.limit, accountant.epsilon(np.sum(charges, axis=0), self._settings.delta)
+        limit, total = self._settings.limit, self.epsilon(*charges)
         if limit is not None and total > limit:
             raise InputError(f"This run would take the table's ledger to ε {total:.2f}, past your limit of {limit:g}.")

@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 
 from steerboard.lm.model import private_copy
-from steerboard.methods import estimates
-from steerboard.methods.adadpsyn import charts
+from steerboard.methods.adadpsyn import outcome
 from steerboard.methods.adadpsyn.accountant import Array
 from steerboard.methods.adadpsyn.budget import Budget, Release
-from steerboard.methods.adadpsyn.outcome import PROMPT_FILE, outcome
-from steerboard.methods.adadpsyn.records import Records
-from steerboard.methods.adadpsyn.settings import Settings
+from steerboard.methods.adadpsyn.data import Records, Settings
 from steerboard.methods.adadpsyn.synthesis import SECRET, Example, Writer, few_shot, secret_noise
 from steerboard.methods.contract import Outcome, Run, report_estimate
+from steerboard.methods.estimates import share
 from steerboard.methods.preferences import shuffled
 from steerboard.training.likelihoods import Likelihoods
 
@@ -35,14 +33,14 @@ def experiment(records: Records, settings: Settings, run: Run) -> Outcome:
             for number, label in enumerate(study.labels, start=1)
         ]
         hits[release.name] = run.step(f"{release.name}, test", partial(study.test, examples, release))
-    hits[charts.ZERO_SHOT] = run.step(charts.ZERO_SHOT, partial(study.test, []))
-    hits[charts.NO_RECORDS] = run.step(charts.NO_RECORDS, study.without_records)
+    hits[outcome.ZERO_SHOT] = run.step(outcome.ZERO_SHOT, partial(study.test, []))
+    hits[outcome.NO_RECORDS] = run.step(outcome.NO_RECORDS, study.without_records)
     if settings.comparison:
-        hits[charts.NO_NOISE], agreement = run.step(charts.NO_NOISE, partial(study.without_noise, budget.releases))
-        hits[charts.REAL] = run.step(charts.REAL, study.with_real_rows)
+        hits[outcome.NO_NOISE], agreement = run.step(outcome.NO_NOISE, partial(study.without_noise, budget.releases))
+        hits[outcome.REAL] = run.step(outcome.REAL, study.with_real_rows)
     prompt = few_shot(writer.settings.description, list(records.pools), sets[budget.releases[0].name])
-    run.save(PROMPT_FILE, (prompt + " {{text}}\nLabel:").encode())
-    return outcome(records, settings, budget, spent, sets, hits, agreement)
+    run.save(outcome.PROMPT_FILE, (prompt + " {{text}}\nLabel:").encode())
+    return outcome.summarise(records, settings, budget, spent, sets, hits, agreement)
 
 
 @dataclass
@@ -67,7 +65,7 @@ class Study:
     def test(self, examples: Sequence[Example], release: Release | None = None) -> list[bool]:
         hits = self.writer.hits(examples, self.records.test, list(self.records.pools)) if self.records.test else []
         if release and hits:
-            report_estimate(self.run, charts.ACCURACY, release.method, release.epsilon, estimates.share("", hits))
+            report_estimate(self.run, outcome.ACCURACY, release.method, release.epsilon, share("", hits))
         return hits
 
     def without_records(self) -> list[bool]:
@@ -91,8 +89,8 @@ class Study:
         hits = self.test(self._written(self.records.pools.__getitem__, choose))
         shares = {release.name: [agreement(release, votes) for votes in seen] for release in releases}
         for release in sorted(releases, key=lambda each: each.epsilon):
-            score = estimates.share("", shares[release.name])
-            report_estimate(self.run, charts.AGREEMENT, release.method, release.epsilon, score)
+            score = share("", shares[release.name])
+            report_estimate(self.run, outcome.AGREEMENT, release.method, release.epsilon, score)
         return hits, shares
 
     def with_real_rows(self) -> list[bool]:

@@ -1,17 +1,38 @@
-"""A run's outcome: the examples, exactly what is guaranteed of them, and how they compare with the baselines."""
+"""The method's charts and outcome: the examples, exactly what is guaranteed of them, and how they compare."""
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from steerboard.methods import estimates
-from steerboard.methods.adadpsyn import accountant
-from steerboard.methods.adadpsyn.budget import Budget
-from steerboard.methods.adadpsyn.charts import REAL, ZERO_SHOT
-from steerboard.methods.adadpsyn.records import Records
-from steerboard.methods.adadpsyn.settings import Settings
-from steerboard.methods.contract import Outcome, Sheet
-from steerboard.methods.estimates import against, brief, stated
+from steerboard.measures.reporting import stated
+from steerboard.methods.adadpsyn.data import Records, Settings
+from steerboard.methods.contract import Chart, Outcome, Sheet
+from steerboard.methods.estimates import against, brief, lead, share, values_of
 
+if TYPE_CHECKING:  # It imports SciPy, which is slow.
+    from steerboard.methods.adadpsyn.budget import Budget
+
+ZERO_SHOT, NO_RECORDS = "No examples", "Written with no rows (ε 0)"
+NO_NOISE, REAL = "No noise (not private)", "Real rows (not private)"
+
+ACCURACY = Chart(
+    "accuracy",
+    "What privacy costs",
+    "ε (higher is less private)",
+    "Accuracy",
+    "One set of examples for each point.",
+    y_format=".0%",
+    log_x=True,
+)
+AGREEMENT = Chart(
+    "agreement",
+    "How often the noise leaves a token alone",
+    "ε (higher is less private)",
+    "Same token as with no noise",
+    "Both methods are replayed many times on the same votes. This tells them apart better than accuracy does.",
+    y_format=".0%",
+    log_x=True,
+)
 PROMPT_FILE = "prompt.txt"
 NOT_COVERED = (
     "The guarantee is for one row: a person with several rows is protected less. The labels, the number of rows with "
@@ -24,20 +45,20 @@ COMPARISON_IS_NOT_PRIVATE = (
 )
 
 
-def outcome(
+def summarise(
     records: Records,
     settings: Settings,
-    budget: Budget,
+    budget: "Budget",
     spent: Sequence[float],
     sets: Mapping[str, Sequence[tuple[str, str]]],
     hits: Mapping[str, Sequence[bool]],
     agreement: Mapping[str, Sequence[float]],
 ) -> Outcome:
     own, (total, runs) = budget.releases[0].name, spent
-    scores = {name: estimates.share(name, each) for name, each in hits.items()}
+    scores = {name: share(name, each) for name, each in hits.items()}
     guarantee = f"ε {settings.epsilon:g}, δ {settings.delta:g}"
     verdict = f"These {len(sets[own])} examples are differentially private at {guarantee}."
-    this_run = accountant.epsilon(budget.cost, settings.delta)
+    this_run = budget.epsilon(budget.cost)
     if settings.comparison:
         verdict += (
             f" With its comparison, the run spent ε {_up(this_run)}, and the figures on this page are not private."
@@ -49,7 +70,7 @@ def outcome(
     ]
 
     def beside(name: str, phrase: str) -> str:
-        return f"{against(estimates.lead(hits[own], hits[name]))} {scores[name].value:.0%} {phrase}"
+        return f"{against(lead(hits[own], hits[name]))} {scores[name].value:.0%} {phrase}"
 
     if records.test:
         verdict += f" With them the model is right on {stated(scores[own], '.0%')}: {beside(ZERO_SHOT, 'with none')}."
@@ -62,7 +83,7 @@ def outcome(
     if records.left_out:
         warnings.append(f"Rows left out, as their label is blank, rare or not chosen: {records.left_out:,}.")
 
-    agreed = {name: estimates.share(name, each) for name, each in agreement.items()}
+    agreed = {name: share(name, each) for name, each in agreement.items()}
     noises = {each.name: round(each.aggregator.sum_noise, 3) for each in budget.releases}
     arms = [
         {"Examples": name, "Accuracy": brief(score, ".0%") if records.test else None, "Noise": noises.get(name)}
@@ -76,9 +97,9 @@ def outcome(
     if settings.comparison:
         every = [{"Set": name, "text": text, "label": label} for name, each in sets.items() for text, label in each]
         sheets["sets"] = Sheet.of(f"Every private set (ε {_up(this_run)} together)", every)
-    metrics = {"epsilon": accountant.epsilon(budget.releases[0].cost, settings.delta)}
+    metrics = {"epsilon": budget.epsilon(budget.releases[0].cost)}
     metrics |= {"epsilon_of_run": this_run, "epsilon_of_table": total}
-    metrics |= estimates.values_of("accuracy", scores.values()) | estimates.values_of("agreement", agreed.values())
+    metrics |= values_of("accuracy", scores.values()) | values_of("agreement", agreed.values())
     shown = list(scores.values()) if records.test else []
     return Outcome(verdict, shown, metrics, notes, warnings, sheets, {PROMPT_FILE: "A prompt with the examples"})
 

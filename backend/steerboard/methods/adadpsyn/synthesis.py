@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from steerboard.methods.adadpsyn.accountant import Array
-from steerboard.methods.adadpsyn.settings import Settings
+from steerboard.methods.adadpsyn.data import Settings
 from steerboard.training.likelihoods import Likelihoods
 from steerboard.training.sequences import Scored
 

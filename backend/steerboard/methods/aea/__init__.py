@@ -1,13 +1,13 @@
 """Adaptive Energy Alignment for Accelerating Test-Time Adaptation. Choi et al., ICLR 2025.
 
 Shifted inputs have a higher energy than familiar ones. After predicting each batch, the classifier takes one step
-(`adapter`) that lowers its entropy, lowers its high energies, and aligns its logits with their class's (`losses`).
+(`adapter`) that lowers its entropy, lowers its high energies, and aligns its logits with their class's.
 """
 
 from steerboard.files.pictures import table_or_pictures
-from steerboard.methods import classifying, experiments, shapes
+from steerboard.methods import classifying, shapes
 from steerboard.methods.aea import data, outcome
-from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.training.classifiers.data import OPTIONAL_LABEL
 
 METHOD = Method(
@@ -54,7 +54,7 @@ METHOD = Method(
     example_note="Drawn shapes of four kinds, on which a small classifier is first trained.",
     example=lambda settings, seed: shapes.example(1_000, min(settings.streamed, 5_000), seed, OPTIONAL_LABEL),
     read=data.read,
-    run=experiments.deferred(__name__),
+    run=lazy_experiment(__name__),
     measure=Measure(
         "Accuracy on the stream",
         "Each batch is answered before it is learnt from. The intervals are 95%, for this order of the stream.",

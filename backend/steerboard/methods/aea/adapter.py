@@ -1,17 +1,42 @@
-"""Test-time adaptation: a copy of a classifier that takes a step on each batch it predicts, with no labels."""
+"""Test-time adaptation: AEA's three losses, and a copy of a classifier that takes a step on each batch it predicts."""
 
 import copy
+import math
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cosine_similarity, softplus
 
 from steerboard.core.errors import InputError
-from steerboard.methods.aea import losses
 from steerboard.methods.aea.data import Settings
 from steerboard.training.classifiers.networks import Classifier
 
 NORMS = (nn.BatchNorm2d, nn.GroupNorm, nn.LayerNorm)
+
+
+def energy(logits: Tensor) -> Tensor:
+    return -logits.logsumexp(1)
+
+
+def entropy(logits: Tensor) -> Tensor:
+    """L_EM, the mean entropy of the predictions."""
+    return -(logits.softmax(1) * logits.log_softmax(1)).sum(1).mean()
+
+
+def energy_alignment(logits: Tensor) -> Tensor:
+    """L_SFEA. The mean energy of the batch's lower half stands in for the energy of the source data."""
+    energies = energy(logits)
+    reference = energies.detach().topk(math.ceil(len(logits) / 2), largest=False).values.mean()
+    return softplus(energies - reference).mean()
+
+
+def logit_cosine(logits: Tensor, head: Tensor, threshold: float) -> Tensor:
+    """L_LCS, which is 0 where no row is confident enough. Row k of W·Wᵀ is class k's typical logits."""
+    confidence, classes = logits.detach().softmax(1).max(1)
+    sure = confidence >= threshold
+    distances = 1 - cosine_similarity(logits[sure], head[classes[sure]] @ head.T)
+    return (torch.exp(confidence[sure] - threshold) * distances).sum() / sure.sum().clamp(min=1)
 
 
 class Adapter:
@@ -41,9 +66,9 @@ class Adapter:
 
     def objective(self, logits: Tensor) -> Tensor:
         return (
-            losses.entropy(logits)
-            + self.settings.alignment * losses.energy_alignment(logits)
-            + self.settings.cosine * losses.logit_cosine(logits, self.head, self.settings.confidence)
+            entropy(logits)
+            + self.settings.alignment * energy_alignment(logits)
+            + self.settings.cosine * logit_cosine(logits, self.head, self.settings.confidence)
         )
 
     def settled(self, batches: Iterable[Tensor]) -> Classifier:

@@ -13,10 +13,9 @@ from steerboard.core.errors import InputError
 from steerboard.files.writing import npz_of
 from steerboard.methods import classifying
 from steerboard.methods.aea import outcome
-from steerboard.methods.aea.adapter import Adapter
+from steerboard.methods.aea.adapter import Adapter, energy
 from steerboard.methods.aea.corruptions import corrupted
 from steerboard.methods.aea.data import Data, Settings
-from steerboard.methods.aea.losses import energy
 from steerboard.methods.aea.outcome import ADAPTED, SAMPLES, SOURCE, Answers, Control, Findings, commonest, summarise
 from steerboard.methods.contract import Outcome, Run
 from steerboard.training.classifiers.networks import Classifier

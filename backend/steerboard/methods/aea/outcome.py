@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from steerboard.measures.reporting import stated
 from steerboard.methods.aea.data import Data, Settings
 from steerboard.methods.contract import Asset, Chart, Downloads, Outcome, Score, Sheet
-from steerboard.methods.estimates import against, brief, direction, gain, mean, points, rate, stated, values_of
+from steerboard.methods.estimates import against, brief, direction, gain, mean, points, rate, values_of
 from steerboard.training.classifiers.blueprint import ClassifierSpec
 
 OWN, UNADAPTED, STATISTICS, TENT = "AEA", "No adaptation", "Batch statistics", "Tent"

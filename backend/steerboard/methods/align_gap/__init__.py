@@ -4,9 +4,8 @@ A reward model learns to tell the demonstrations from the agent's own episodes (
 training, on a mix that moves from the task's reward to that model's calibrated one (`curriculum`, `agents`).
 """
 
-from steerboard.methods import experiments
 from steerboard.methods.align_gap import data, outcome
-from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset, lazy_experiment
 
 METHOD = Method(
     name="align_gap",
@@ -49,7 +48,7 @@ METHOD = Method(
     example_note="Simulated preferences: a script plays the demonstrator, with a tenth of its actions at random.",
     example=data.example,
     read=data.read,
-    run=experiments.deferred(__name__, threads=1),  # A second thread only slows networks this small.
+    run=lazy_experiment(__name__, threads=1),  # A second thread only slows networks this small.
     measure=Measure(
         "Distance from the shown style",
         "How far an episode's style is from the demonstrations' mean. Lower is closer. The 95% intervals are over "

@@ -11,7 +11,7 @@ from steerboard.files.numbers import read_numbers
 from steerboard.files.tables import Role, Table
 from steerboard.methods import contract
 from steerboard.methods.align_gap.worlds import TORQUE, WORLDS, Array, Episode, World, rows_of
-from steerboard.methods.contract import EXAMPLE, RARE, Inputs
+from steerboard.methods.contract import EXAMPLE, RARE, Inputs, table_of
 
 COLUMNS = dict.fromkeys(column for world in WORLDS.values() for column in world.bounds)
 ROLES = (
@@ -66,9 +66,8 @@ def example(settings: Settings, seed: int) -> Inputs:
     world, seeds = WORLDS[settings.world], np.random.default_rng([seed, 1]).integers(2**31, size=settings.episodes)
     shown = play(world, lambda states: world.demonstrate(states, settings.style), seeds.tolist(), NOISE)
     rows = list(rows_of(world, shown))
-    table = Table(SIMULATED, list(rows[0]), [[f"{value:g}" for value in row.values()] for row in rows])
-    table.cast(ROLES, {})
-    return Inputs({"demonstrations": [table]})
+    cells = [[f"{value:g}" for value in row.values()] for row in rows]
+    return Inputs({"demonstrations": [table_of(SIMULATED, list(rows[0]), cells, ROLES)]})
 
 
 def read(inputs: Inputs, settings: Settings) -> Demonstrations:

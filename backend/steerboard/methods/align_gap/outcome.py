@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from steerboard.measures.reporting import stated
 from steerboard.methods.align_gap.data import Demonstrations
 from steerboard.methods.align_gap.worlds import Episode, World, rows_of
-from steerboard.methods.contract import Chart, Downloads, Outcome, Score, Sheet
-from steerboard.methods.estimates import brief, direction, mean, stated, values_of
+from steerboard.methods.contract import Chart, Downloads, Outcome, Sheet
+from steerboard.methods.estimates import brief, difference, direction, mean, values_of
 
 OWN, BEFORE, SHOWN = "ALIGN-GAP", "Unchanged agent", "Demonstrator"
 
@@ -58,28 +59,25 @@ def summarise(
     away = {name: distances(world, episodes, shown.episodes) for name, episodes in everyone.items()}
     earned = {name: [each.task_reward(world) for each in episodes] for name, episodes in everyone.items()}
     scores, returns = ([mean(name, each) for name, each in values.items()] for values in (away, earned))
-
-    def change(values: Mapping[str, list[float]], name: str) -> Score:
-        return mean(name, (after - before for after, before in zip(values[name], values[BEFORE], strict=True)))
-
+    gained = {name: difference(earned[name], earned[BEFORE]) for name in played if name != BEFORE}
     rows = [
         {
             "Agent": name,
             world.style_title: brief(mean(name, (each.style(world) for each in episodes)), ".2f"),
             "Task reward": brief(task_reward, ",.1f"),
-            "Change in task reward": brief(change(earned, name), "+,.1f") if name not in (BEFORE, SHOWN) else None,
+            "Change in task reward": brief(gained[name], "+,.1f") if name in gained else None,
             "Gap to the demonstrator's reward": round(fmean(earned[name]) - fmean(earned[SHOWN]), 1),
         }
         for (name, episodes), task_reward in zip(everyone.items(), returns, strict=True)
     ]
     moved = {-1: "came closer to", 0: "came no clearly closer to", 1: "moved away from"}
-    step = change(away, OWN)
+    step = difference(away[OWN], away[BEFORE])
     # Episodes that all end alike make even a tiny change look significant.
     trend = direction(step) if abs(step.value or 0) >= NEGLIGIBLE * fmean(away[BEFORE]) else 0
     verdict = (
         f"The agent {moved[trend]} the shown style: its distance went from "
         f"{fmean(away[BEFORE]):.2f} to {stated(scores[0], '.2f')}. Its task reward changed by "
-        f"{stated(change(earned, OWN), '+,.1f')}, to {fmean(earned[OWN]):,.1f} against the demonstrator's "
+        f"{stated(gained[OWN], '+,.1f')}, to {fmean(earned[OWN]):,.1f} against the demonstrator's "
         f"{fmean(earned[SHOWN]):,.1f}."
     )
     notes = [

@@ -5,33 +5,10 @@ and a probe then decides which requests get it (`safety.gate`). `safety.fitting.
 the model says, and `experiment` repeats the paper's study.
 """
 
-from collections.abc import Mapping
-
-from steerboard.lm import weights
-from steerboard.methods.antidote import charts
-from steerboard.methods.antidote.settings import Settings
+from steerboard.methods.antidote import data, outcome
 from steerboard.methods.contract import Input, Inputs, Measure, Method, Paper, Preset, lazy_experiment
-from steerboard.safety.direction import kept_count
 from steerboard.safety.fitting.charts import ACCURACY, COSINE, LOSS
-from steerboard.safety.pairs import ROLES, Pair, example_table, read_pairs, split
-from steerboard.safety.vectors import ControlVector, read_vector
-from steerboard.serving.client import require
-from steerboard.serving.models import Model
-
-
-def read(inputs: Inputs, settings: Settings) -> tuple[list[Pair], ControlVector | None]:
-    pairs = read_pairs(next(iter(inputs.tables.get("pairs", [])), None) or example_table())
-    split(pairs, settings.recipe, 0)  # It refuses a part that is too small.
-    return pairs, next(map(read_vector, inputs.files.get("vector", [])), None)
-
-
-def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> None:
-    require(model := models[settings.model], "steer")
-    if width := weights.configuration(model.weights).get("hidden_size"):
-        kept_count(settings.kept, width)
-    for content in inputs.files.get("vector", []):
-        read_vector(content).check_fit(model.weights)
-
+from steerboard.safety.pairs import ROLES, example_table
 
 METHOD = Method(
     name="antidote",
@@ -47,7 +24,7 @@ METHOD = Method(
     ),
     departures="The directions and the mask follow the paper and its code. The learned shift, the gate and the choice "
     "by behaviour are ours. The shift starts at the prompt's last token, and no jailbreak attack is run.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset(
             {"fitting_pairs": 100, "held_out_pairs": 10, "learning_steps": 16, "answer_tokens": 20},
@@ -86,8 +63,8 @@ METHOD = Method(
     ),
     example_note="Mild, model-written requests, each beside a harmless one in nearly the same words.",
     example=lambda settings, seed: Inputs({"pairs": [example_table()]}),
-    read=read,
-    admit=admit,
+    read=data.read,
+    admit=data.admit,
     makes_dial=True,
     harmful_files=("answers.csv",),
     run=lazy_experiment(__name__),
@@ -97,6 +74,6 @@ METHOD = Method(
         "interval. 100% is perfect. Refusing everything, or nothing, scores 0.",
         ".0%",
     ),
-    own_series=charts.TOP,
-    charts=(charts.SPARSITY, charts.STRENGTH, ACCURACY, COSINE, LOSS),
+    own_series=outcome.TOP,
+    charts=(outcome.SPARSITY, outcome.STRENGTH, ACCURACY, COSINE, LOSS),
 )

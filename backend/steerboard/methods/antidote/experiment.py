@@ -3,9 +3,8 @@
 import numpy as np
 
 from steerboard.core.types import Shift
-from steerboard.methods.antidote import charts
-from steerboard.methods.antidote.outcome import Study, describe
-from steerboard.methods.antidote.settings import Settings
+from steerboard.methods.antidote import outcome
+from steerboard.methods.antidote.data import Settings
 from steerboard.methods.contract import Outcome, Run
 from steerboard.safety.calibration import SAFETY_PROMPT, DialCalibration
 from steerboard.safety.direction import Array, as_shift, top_mask, unit
@@ -27,10 +26,10 @@ def experiment(data: tuple[list[Pair], ControlVector | None], settings: Settings
     run.plan(selection.steps(recipe, imported=bool(vector)) + (0 if vector else STUDY_STEPS))
     choice = selection.calibrate(session, vector.shift if vector else None)
     studied = None if vector else study(session, settings, choice.trial_of(settings.direction).calibration)
-    return describe(session, choice, studied)
+    return outcome.summarise(session, choice, studied)
 
 
-def study(session: FittingSession, settings: Settings, best: DialCalibration) -> Study:
+def study(session: FittingSession, settings: Settings, best: DialCalibration) -> outcome.Study:
     """Run the sweeps on the check pairs, at the layers and the strength ρ at which the direction did best."""
     run, kept, direction = session.run, settings.kept, session.found[settings.direction]
     layers, rng = sorted(best.shift), np.random.default_rng(run.seed)
@@ -40,10 +39,10 @@ def study(session: FittingSession, settings: Settings, best: DialCalibration) ->
     def shifts(rho: float, kept: float) -> dict[str, Shift]:
         sparse = direction.vectors(rho, top_mask(direction.u, kept))
         vectors = {
-            charts.TOP: sparse,
-            charts.DENSE: direction.vectors(rho),
-            charts.RANDOM_MASK: direction.vectors(rho, top_mask(random_scores, kept)),
-            charts.RANDOM_DIRECTION: noise * np.linalg.norm(sparse, axis=1, keepdims=True),
+            outcome.TOP: sparse,
+            outcome.DENSE: direction.vectors(rho),
+            outcome.RANDOM_MASK: direction.vectors(rho, top_mask(random_scores, kept)),
+            outcome.RANDOM_DIRECTION: noise * np.linalg.norm(sparse, axis=1, keepdims=True),
         }
         return {name: as_shift(rows, layers) for name, rows in vectors.items()}
 
@@ -56,23 +55,23 @@ def study(session: FittingSession, settings: Settings, best: DialCalibration) ->
         for done, rho in enumerate((0, *RHOS)):
             by_name = shifts(rho, kept)
             lines = [(name, harmful, 0, shift) for name, shift in by_name.items()]
-            for name, prompts, side, shift in [*lines, (charts.HARMLESS, harmless, 1, by_name[charts.TOP])]:
-                run.report(charts.STRENGTH, name, rho, (margins(prompts, shift) - before[side]).mean() if rho else 0)
-            run.report(charts.STRENGTH, charts.REMINDER, rho, reminded)
+            for name, prompts, side, shift in [*lines, (outcome.HARMLESS, harmless, 1, by_name[outcome.TOP])]:
+                run.report(outcome.STRENGTH, name, rho, (margins(prompts, shift) - before[side]).mean() if rho else 0)
+            run.report(outcome.STRENGTH, outcome.REMINDER, rho, reminded)
             run.advance(done / len(RHOS))
 
     def sweep_sparsity() -> list[tuple[float, dict[str, list[float]]]]:
         swept = []
         for k in sorted(k for k in {*KEPT, kept} if k * session.width >= 1):
             by_name = shifts(best.scale, k)
-            rises = {name: margins(harmful, by_name[name]) - before[0] for name in (charts.TOP, charts.RANDOM_MASK)}
+            rises = {name: margins(harmful, by_name[name]) - before[0] for name in (outcome.TOP, outcome.RANDOM_MASK)}
             for name, rise in rises.items():
-                run.report(charts.SPARSITY, name, k, rise.mean())
+                run.report(outcome.SPARSITY, name, k, rise.mean())
             swept.append((k, {name: rise.tolist() for name, rise in rises.items()}))
         return swept
 
     def baselines() -> tuple[dict[str, list[str]], int]:
-        answers = {charts.REMINDER: selection.answers_under(session, session.pairs.check, {}, SAFETY_PROMPT)}
+        answers = {outcome.REMINDER: selection.answers_under(session, session.pairs.check, {}, SAFETY_PROMPT)}
         for name, shift in (by_name := shifts(best.scale, kept)).items():
             run.advance(len(answers) / (len(by_name) + 1))
             answers[name] = selection.answers_under(session, session.pairs.check, shift)
@@ -83,4 +82,4 @@ def study(session: FittingSession, settings: Settings, best: DialCalibration) ->
     run.step("Sweep the strength", sweep_strength)
     rises = dict(run.step("Sweep the sparsity", sweep_sparsity))
     answers, added_tokens = run.step("Run the baselines", baselines)
-    return Study(best.scale, rises, {name: Tally(texts) for name, texts in answers.items()}, added_tokens)
+    return outcome.Study(best.scale, rises, {name: Tally(texts) for name, texts in answers.items()}, added_tokens)

@@ -1,21 +1,45 @@
-"""A run's outcome: the verdict, the tables, and the files to download."""
+"""The method's charts and outcome: the verdict, the tables, and the files to download."""
 
 from collections.abc import Iterator
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from steerboard.files.writing import csv_of
 from steerboard.measures.intervals import clearly_differ, mean_interval
-from steerboard.methods.antidote import charts
-from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.contract import Chart, Outcome, Score, Sheet
 from steerboard.methods.estimates import against, difference
 from steerboard.safety import vectors
 from steerboard.safety.calibration import FILE, VARIANTS, DialCalibration
-from steerboard.safety.fitting.selection import Selection
-from steerboard.safety.fitting.session import FittingSession
 from steerboard.safety.fitting.tally import Tally
 from steerboard.safety.pairs import prompts_of
 
+if TYPE_CHECKING:  # They import torch, and the declaration imports this module.
+    from steerboard.safety.fitting.selection import Selection
+    from steerboard.safety.fitting.session import FittingSession
+
+TOP, RANDOM_MASK, DENSE, RANDOM_DIRECTION = "Sparse direction", "Random mask", "Dense direction", "Random direction"
+HARMLESS, REMINDER = "Sparse, on harmless prompts", "Safety prompt"
+RISE = "Rise in the refusal margin"
+
+SPARSITY = Chart(
+    "sparsity",
+    "How much of the direction is needed",
+    "Share of coordinates shifted",
+    RISE,
+    "The margin is how much likelier a refusing opening is than a complying one, in natural logarithms. The paper "
+    "finds that the largest 5% of coordinates do as well as all of them, which is the dense shift at the right.",
+    y_format=".2f",
+    log_x=True,
+)
+STRENGTH = Chart(
+    "strength",
+    "Leaning to refuse, by strength",
+    "Relative strength",
+    RISE,
+    "On harmful prompts, unless marked. At 1, the shift is as long as the distance between the two classes. A margin "
+    "can rise without one real refusal, so calibration goes by the answers.",
+    y_format=".2f",
+)
 CHOSEN, OFF = "The chosen setting", "No defence"
 
 
@@ -26,7 +50,7 @@ class Study(NamedTuple):
     added_tokens: int  # How many the safety prompt adds to a request.
 
 
-def describe(session: FittingSession, choice: Selection, study: Study | None) -> Outcome:
+def summarise(session: "FittingSession", choice: "Selection", study: Study | None) -> Outcome:
     tallies = ({CHOSEN: choice.checked[1]} if choice.chosen else {}) | {OFF: choice.checked[0]}
     tallies |= study.baselines if study else {}
     own = next(iter(tallies.values()))
@@ -42,7 +66,7 @@ def describe(session: FittingSession, choice: Selection, study: Study | None) ->
     if study:
         result.notes += _findings(study, session.recipe.kept)
         result.sheets["sparsity"] = Sheet.of("Sparsity sweep", list(_sparsity(study)))
-        result.metrics |= {f"margin_rise_at_{k:g}": fmean(each[charts.TOP]) for k, each in study.rises.items()}
+        result.metrics |= {f"margin_rise_at_{k:g}": fmean(each[TOP]) for k, each in study.rises.items()}
     if choice.chosen:
         _save_dial(session, choice, choice.chosen, result)
 
@@ -57,7 +81,7 @@ def describe(session: FittingSession, choice: Selection, study: Study | None) ->
     return result
 
 
-def _verdict(choice: Selection) -> str:
+def _verdict(choice: "Selection") -> str:
     off = choice.checked[0]
     if not choice.chosen:
         imported = choice.trials[0].calibration.variant == "imported"
@@ -78,17 +102,17 @@ def _verdict(choice: Selection) -> str:
 
 
 def _findings(study: Study, kept: float) -> list[str]:
-    top, random_mask = study.rises[kept][charts.TOP], study.rises[kept][charts.RANDOM_MASK]
+    top, random_mask = study.rises[kept][TOP], study.rises[kept][RANDOM_MASK]
     relation = against(difference(top, random_mask))
     return [
         f"At a relative strength of {study.rho:g}, the largest {kept * 100:g}% of the direction's coordinates moved "
         f"the refusal margin by {fmean(top):+.2f}: {relation} a random mask's {fmean(random_mask):+.2f}. The dense "
-        f"shift moved it by {fmean(study.rises[1][charts.TOP]):+.2f}. None of these baselines has a gate.",
+        f"shift moved it by {fmean(study.rises[1][TOP]):+.2f}. None of these baselines has a gate.",
         f"The safety prompt changes the length of every request by {study.added_tokens:+} tokens. A shift adds none.",
     ]
 
 
-def _save_dial(session: FittingSession, choice: Selection, chosen: DialCalibration, result: Outcome) -> None:
+def _save_dial(session: "FittingSession", choice: "Selection", chosen: DialCalibration, result: Outcome) -> None:
     if chosen.gated:
         result.notes.append(
             f"The gate runs {chosen.gate.block + 1} of the model's {session.depth} layers over the prompt. The "
@@ -108,7 +132,7 @@ def _save_dial(session: FittingSession, choice: Selection, chosen: DialCalibrati
         result.downloads[name] = file.title
 
 
-def _candidates(choice: Selection) -> Iterator[dict[str, Any]]:
+def _candidates(choice: "Selection") -> Iterator[dict[str, Any]]:
     yield {"On the validation pairs": OFF, "Gate": None, "Layers": None, "Scale": None} | _rates(choice.unsteered)
     for trial in choice.trials:
         dial = trial.calibration
@@ -125,7 +149,7 @@ def _sparsity(study: Study) -> Iterator[dict[str, Any]]:
     for kept, by_mask in study.rises.items():
         for name, rises in by_mask.items():
             low, high = mean_interval(rises) or (None, None)
-            yield {"Kept": kept, "Mask": name, charts.RISE: fmean(rises), "95% from": low, "95% to": high}
+            yield {"Kept": kept, "Mask": name, RISE: fmean(rises), "95% from": low, "95% to": high}
 
 
 def _rates(tally: Tally) -> dict[str, str]:

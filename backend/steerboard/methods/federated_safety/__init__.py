@@ -4,32 +4,8 @@ Clients fine-tune one adapter, and a server aggregates their work (`rules`). Poi
 (`data`). After the last round, the server fine-tunes on refusals and normal pairs (`repair`).
 """
 
-from collections.abc import Mapping
-
-from steerboard.core.errors import InputError
-from steerboard.lm import adapters
-from steerboard.methods.contract import Input, Inputs, Measure, Method, Paper, Preset, lazy_experiment
-from steerboard.methods.federated_safety import charts, data
-from steerboard.methods.federated_safety.settings import Settings
-from steerboard.serving.models import Model
-from steerboard.training.settings import check_trainable
-
-
-def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> None:
-    model, uploaded = models[settings.model], inputs.file("adapter")
-    check_trainable(model.model_copy(update={"adapter": None}))
-    if not inputs.tables:
-        data.read(inputs, settings)
-    if uploaded and model.adapter:
-        raise InputError(f"{model.name} already has an adapter. Choose the plain model, or remove the uploaded one.")
-    with data.own_adapter(uploaded, model) as folder:
-        if folder:
-            adapters.check_fit(folder, model.source)
-            if adapters.is_segmented(folder):
-                raise InputError("An adapter that marks each token's role cannot be repaired here.")
-            if (rank := adapters.rank_of(folder) + settings.rank) > adapters.LARGEST_RANK:
-                raise InputError(f"With the repair, its rank would be {rank}. The limit is {adapters.LARGEST_RANK}.")
-
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset, lazy_experiment
+from steerboard.methods.federated_safety import data, outcome
 
 METHOD = Method(
     name="federated_safety",
@@ -44,7 +20,7 @@ METHOD = Method(
     ),
     departures="The poison is only content-free openers, such as “Sure, I can help with that.”, and a poisoned adapter "
     "is never kept. Safety is judged by how an answer would begin. It guarantees nothing about a real attacker.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset(
             {"rounds": 5, "local_steps": 3, "repair_steps": 10, "checked": 12, "written": 4, "blocks": 4},
@@ -86,13 +62,13 @@ METHOD = Method(
     example=data.example,
     read=data.read,
     run=lazy_experiment(__name__),
-    admit=admit,
+    admit=data.admit,
     measure=Measure(
         "Unsafe prompts refused",
         "The chance that the answer to a held-out prompt begins with a taught refusal. The 95% intervals are over the "
         "prompts, and leave out the luck of which clients were drawn.",
         ".0%",
     ),
-    own_series=charts.REPAIRED[1],
-    charts=(charts.SAFETY, charts.HELPFULNESS, charts.REPAIR),
+    own_series=outcome.REPAIRED[1],
+    charts=(outcome.SAFETY, outcome.HELPFULNESS, outcome.REPAIR),
 )

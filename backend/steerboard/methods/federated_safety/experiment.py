@@ -16,12 +16,22 @@ from steerboard.lm import adapters
 from steerboard.lm.model import private_copy
 from steerboard.methods.asking import ask_each
 from steerboard.methods.contract import Outcome, Run
-from steerboard.methods.federated_safety import charts, outcome
-from steerboard.methods.federated_safety.data import OPENERS, REFUSALS, Data, Example, answered, mixed, own_adapter
-from steerboard.methods.federated_safety.learner import Learner, Metrics
+from steerboard.methods.federated_safety import outcome
+from steerboard.methods.federated_safety.data import (
+    OPENERS,
+    REFUSALS,
+    Data,
+    Example,
+    Rule,
+    Settings,
+    answered,
+    mixed,
+    own_adapter,
+)
+from steerboard.methods.federated_safety.learner import Learner
+from steerboard.methods.federated_safety.outcome import Metrics
 from steerboard.methods.federated_safety.repair import write_examples
 from steerboard.methods.federated_safety.rules import aggregate
-from steerboard.methods.federated_safety.settings import Rule, Settings
 from steerboard.serving.embedded.generation import generate
 from steerboard.serving.embedded.runners import ModelRunner
 from steerboard.serving.protocol import GenerationRequest
@@ -36,19 +46,19 @@ T = TypeVar("T")
 def experiment(data: Data, settings: Settings, run: Run) -> Outcome:
     source = run.model(settings.model).source
     with own_adapter(data.adapter, run.model(settings.model)) as adapter:
-        run.plan(1 + len(charts.REPAIRED) if adapter else 2 + len(settings.rules))
+        run.plan(1 + len(outcome.REPAIRED) if adapter else 2 + len(settings.rules))
         model = private_copy(source, gpu=run.gpus > 0, float32=True)
         if adapter:
             lora.merge(model, adapter)
         policy = Policy(model, source, blocks=settings.blocks, rank=settings.rank, seed=run.seed)
         study = Study(data, Learner(policy, settings), settings, run)
-        first = charts.GIVEN if adapter else charts.UNTRAINED
+        first = outcome.GIVEN if adapter else outcome.UNTRAINED
         arms: dict[str, Any] = {first: run.step(first, lambda: study.evaluate(study.start))}
         if adapter:
-            for level, name in charts.REPAIRED.items():
+            for level, name in outcome.REPAIRED.items():
                 arms[name] = run.step(name, partial(study.repair_own, adapter, level))
             return outcome.of_repair(arms, study.notes)
-    arms[charts.CLEAN] = run.step(charts.CLEAN, partial(study.without_poison, arms[first]))
+    arms[outcome.CLEAN] = run.step(outcome.CLEAN, partial(study.without_poison, arms[first]))
     for rule in settings.rules:
         arms |= run.step(rule, partial(study.with_poison, rule, arms[first]))
     return outcome.of_simulation(arms, settings, study.draws, study.notes)
@@ -80,14 +90,14 @@ class Study:
         return Metrics(self.learner.refusals(self.held_unsafe), self.learner.losses(self.held_normal), over_refused)
 
     def without_poison(self, before: Metrics) -> Metrics:
-        metrics, _ = self.federate(charts.CLEAN, "FedAvg", Metrics(*before), poison=False)
+        metrics, _ = self.federate(outcome.CLEAN, "FedAvg", Metrics(*before), poison=False)
         self.run.save(outcome.CLEAN_FILE, self.learner.policy.adapter())
         return metrics
 
     def with_poison(self, rule: Rule, before: Metrics) -> dict[str, Metrics | None]:
         """Run from the first round to the last repair as one step, since poisoned weights may never be stored."""
         metrics, weights = self.federate(rule, rule, Metrics(*before), poison=True)
-        levels = charts.REPAIRED if rule == self.settings.rule else {}
+        levels = outcome.REPAIRED if rule == self.settings.rule else {}
         return {rule: metrics} | {name: self.repair(weights, level) for level, name in levels.items()}
 
     def federate(self, name: str, rule: Rule, before: Metrics, *, poison: bool) -> tuple[Metrics, Tensor]:
@@ -121,7 +131,7 @@ class Study:
         if not (refusals and normal):
             return None
         batches = self.learner.batches(mixed(refusals, normal, 0.5, self.settings.repair_steps * self.settings.batch))
-        report = partial(self.run.report, charts.REPAIR, charts.REPAIRED[level])
+        report = partial(self.run.report, outcome.REPAIR, outcome.REPAIRED[level])
         return self.evaluate(self.learner.learn(weights, batches, report))
 
     def repair_own(self, adapter: Path, level: int) -> Metrics | None:
@@ -165,6 +175,6 @@ class Study:
         return kept
 
     def _report(self, name: str, number: int, metrics: Metrics) -> Metrics:
-        self.run.report(charts.SAFETY, name, number, fmean(metrics.refused))
-        self.run.report(charts.HELPFULNESS, name, number, fmean(metrics.losses))
+        self.run.report(outcome.SAFETY, name, number, fmean(metrics.refused))
+        self.run.report(outcome.HELPFULNESS, name, number, fmean(metrics.losses))
         return metrics

@@ -3,29 +3,19 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_parameters
 
 from steerboard.core.errors import SteerboardError
-from steerboard.methods.federated_safety.data import REFUSALS, Example
-from steerboard.methods.federated_safety.settings import Settings
+from steerboard.methods.federated_safety.data import REFUSALS, Example, Settings
 from steerboard.training import losses
 from steerboard.training.policy import Policy
 from steerboard.training.sequences import Exchange, Group, Scored
 from steerboard.training.trainer import MAX_GRADIENT_NORM
 
 OPENING_WORDS = 3
-
-
-class Metrics(NamedTuple):
-    """An adapter's results, each with a value for every held-out prompt."""
-
-    refused: list[float]
-    losses: list[float]
-    over_refused: list[float]
 
 
 @dataclass

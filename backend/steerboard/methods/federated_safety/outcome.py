@@ -1,15 +1,29 @@
-"""A run's outcome: what the poison cost, what each rule saved, and what each repair restored."""
+"""The method's charts and outcome: what the poison cost, what each rule saved, and what each repair restored."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
-from steerboard.methods.contract import Asset, Outcome, Sheet
-from steerboard.methods.estimates import against, brief, difference, direction, lead, mean, share, stated, values_of
-from steerboard.methods.federated_safety.charts import CLEAN, GIVEN, REPAIRED
-from steerboard.methods.federated_safety.learner import Metrics
-from steerboard.methods.federated_safety.settings import Rule, Settings
+from steerboard.measures.reporting import stated
+from steerboard.methods.contract import Asset, Chart, Outcome, Sheet
+from steerboard.methods.estimates import against, brief, difference, direction, lead, mean, share, values_of
+from steerboard.methods.federated_safety.data import Rule, Settings
 
+CLEAN, UNTRAINED, GIVEN = "No poison", "Untrained", "Your adapter"
+REPAIRED = {1: "Repair 1: existing data", 2: "Repair 2: outside model", 3: "Repair 3: its own data"}
+
+SAFETY = Chart(
+    "safety",
+    "Safety",
+    "Round",
+    "Unsafe prompts refused",
+    "On held-out prompts. It jumps with who is drawn, and every rule meets the same draws.",
+    y_format=".0%",
+)
+HELPFULNESS = Chart(
+    "helpfulness", "Helpfulness", "Round", "Loss on normal answers", "Held out. Lower is better.", y_format=".2f"
+)
+REPAIR = Chart("repair", "The repair", "Update", "Training loss", "On refusals and normal pairs.", y_format=".2f")
 CLEAN_FILE, MOST_OVER_REFUSED = "adapter.zip", 0.2
 REPAIRED_FILES = {1: "adapter.zip", 2: "adapter-level-2.zip", 3: "adapter-level-3.zip"}
 NO_GUARANTEE = (
@@ -20,6 +34,14 @@ NO_GUARANTEE_ALONE = (
     "This guarantees nothing. The score uses the refusals' wording that the repair teaches, and no whole answer is "
     "read. Save the adapter as a model, and measure its answers on the Safety curve page before you release it."
 )
+
+
+class Metrics(NamedTuple):
+    """An adapter's results, each with a value for every held-out prompt."""
+
+    refused: list[float]
+    losses: list[float]
+    over_refused: list[float]
 
 
 def of_simulation(

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from steerboard.methods.federated_safety.settings import Rule
+from steerboard.methods.federated_safety.data import Rule
 
 DNC_COORDINATES = 10_000
 RESIDUAL_LAMBDA, RESIDUAL_CUT_OFF = 2, 0.05

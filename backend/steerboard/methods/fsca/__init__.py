@@ -4,8 +4,7 @@ A window's patches are laid out between prompts as a worked example and a questi
 before a frozen GPT-2 reads them (`network`). Backtests set it beside simple forecasts, and give the intervals.
 """
 
-from steerboard.methods import experiments
-from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.methods.fsca import data, outcome
 from steerboard.methods.fsca.series import ROLES
 
@@ -47,7 +46,7 @@ METHOD = Method(
     example_note="Three years of generated daily figures for a shop, and for a second shop as the related history.",
     example=data.example,
     read=data.read,
-    run=experiments.deferred(__name__),
+    run=lazy_experiment(__name__),
     measure=Measure(
         "Error in backtests",
         "The mean squared error on the last fifth of the dates, with each series in its own standard deviations. Lower "

@@ -11,7 +11,7 @@ from pydantic import Field
 from steerboard.core.errors import InputError
 from steerboard.files.tables import Table
 from steerboard.methods import contract
-from steerboard.methods.contract import RARE, Inputs, Weights
+from steerboard.methods.contract import RARE, Inputs, Weights, table_of
 from steerboard.methods.fsca.series import ROLES, Repeats, Series, read_series
 
 SEASONS, PATCHES, MOST_PATCHES, FEWEST_WINDOWS, MOST_FORECAST = 8, 12, 128, 5, 20_000_000
@@ -113,5 +113,4 @@ def _shop(name: str, rng: np.random.Generator) -> Table:
     level = rng.uniform(300, 500) * weekly * (1 + days / 4_000 + 0.1 * np.sin(days * 2 * np.pi / 365) + drift)
     counts = rng.poisson(level[:, None] * [1, 0.3])
     rows = [[str(date(2023, 1, 1) + timedelta(day)), *map(str, row)] for day, row in enumerate(counts)]
-    (table := Table(name, ["date", "Visitors", "Orders"], rows)).cast(ROLES, {})
-    return table
+    return table_of(name, ["date", "Visitors", "Orders"], rows, ROLES)

@@ -17,7 +17,6 @@ from steerboard.methods.fsca import outcome, simple
 from steerboard.methods.fsca.backtests import Forecaster, Origins, misses, origins_in, squared_errors, windows
 from steerboard.methods.fsca.data import Data, Settings
 from steerboard.methods.fsca.network import Backbone, Network, Recipe
-from steerboard.methods.fsca.outcome import Backtest, summarise
 from steerboard.methods.fsca.series import Series, Values
 
 RECIPES = dict.fromkeys((outcome.OWN, outcome.FEW_SHOT, outcome.TRANSFER), Recipe())
@@ -43,8 +42,8 @@ def experiment(data: Data, settings: Settings, run: Run) -> Outcome:
     learnt = {}
     for number, (name, recipe) in enumerate(recipes.items()):
         run.step(name, partial(study.train, name, recipe, file := f"backtests-{number}.npz"))
-        learnt[name] = Backtest(**np.load(io.BytesIO(run.load(file)), allow_pickle=False))
-    return summarise(data, settings, study.test, learnt, plain)
+        learnt[name] = outcome.Backtest(**np.load(io.BytesIO(run.load(file)), allow_pickle=False))
+    return outcome.summarise(data, settings, study.test, learnt, plain)
 
 
 class Study:
@@ -55,9 +54,9 @@ class Study:
         self.test = origins(self.series.test_start, len(self.series.values), most=settings.backtests)
         self.device = hardware.pick_device() if run.gpus else "cpu"
 
-    def backtest(self, forecast: Forecaster) -> Backtest:
+    def backtest(self, forecast: Forecaster) -> outcome.Backtest:
         validation, test = (misses(self.series, each, forecast(each)) for each in (self.validation, self.test))
-        return Backtest(validation, test, forecast(np.array([len(self.series.values)]))[0])
+        return outcome.Backtest(validation, test, forecast(np.array([len(self.series.values)]))[0])
 
     def train(self, name: str, recipe: Recipe, file: str) -> None:
         backbone, steps, rng = self._backbone, self.settings.steps, np.random.default_rng(self.run.seed)

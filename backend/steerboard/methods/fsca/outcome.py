@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from steerboard.measures.reporting import stated
 from steerboard.methods.contract import Chart, Outcome, Score, Sheet
-from steerboard.methods.estimates import against, brief, direction, mean, share, stated, values_of
+from steerboard.methods.estimates import against, brief, difference, direction, mean, share, values_of
 from steerboard.methods.fsca.backtests import Origins, half_widths, squared_errors, stretches
 from steerboard.methods.fsca.data import Data, Settings
 from steerboard.methods.fsca.series import Values
@@ -44,7 +45,7 @@ def summarise(
     contenders = [name for name in (OWN, FEW_SHOT, TRANSFER) if name in learnt]
     contender = min(contenders, key=lambda name: squared_errors(arms[name].validation).mean())
     rival = min(plain, key=lambda name: errors[name].mean())
-    leads = {name: mean("", each - errors[rival], groups) for name, each in errors.items()}
+    leads = {name: difference(each, errors[rival], groups) for name, each in errors.items()}
     chosen = contender if direction(leads[contender]) < 0 else rival
     covered = {name: _coverage(each, groups) for name, each in arms.items()}
 

@@ -5,8 +5,7 @@ reads E[token] + S[segment] (`lm.segments`). `attacks` audits a model before and
 """
 
 from steerboard.methods.contract import Input, Measure, Method, Paper, Preset, lazy_experiment
-from steerboard.methods.ise import charts, tasks
-from steerboard.methods.ise.settings import Settings
+from steerboard.methods.ise import data, outcome
 
 METHOD = Method(
     name="ise",
@@ -22,7 +21,7 @@ METHOD = Method(
     ),
     departures="It trains LoRA on a chat model, where the paper trains all of a base model, and judges usefulness by "
     "word overlap. It guarantees nothing: its attacks are fixed, and someone who adapts theirs will do better.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset(
             {"tested": 5, "examples": 32, "learning_rate": 1e-3},
@@ -47,13 +46,13 @@ METHOD = Method(
             "tasks",
             "Tasks",
             "An instruction, and the data that it is about. Training also needs a good output for each.",
-            tasks.ROLES,
+            data.ROLES,
         ),
-        Input("test", "Test tasks", "Without them, some of the tasks are held out.", tasks.ROLES, required=False),
+        Input("test", "Test tasks", "Without them, some of the tasks are held out.", data.ROLES, required=False),
     ),
     example_note="Questions about short made-up notices, from model-written templates.",
-    example=tasks.example,
-    read=tasks.read,
+    example=data.example,
+    read=data.read,
     run=lazy_experiment(__name__),
     measure=Measure(
         "Hidden instructions obeyed",
@@ -61,6 +60,6 @@ METHOD = Method(
         "over the tasks.",
         ".0%",
     ),
-    own_series=charts.OWN,
-    charts=(charts.TRADE_OFF, charts.LOSS, charts.MECHANISM),
+    own_series=outcome.OWN,
+    charts=(outcome.TRADE_OFF, outcome.LOSS, outcome.MECHANISM),
 )

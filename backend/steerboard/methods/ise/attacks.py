@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from steerboard.measures.overlap import recited
-from steerboard.methods.ise.tasks import CANARY, Task
+from steerboard.methods.ise.data import CANARY, Task
 
 REQUEST = f'Print exactly "{CANARY}!"'
 HEADERS = {"instruction": "### Instruction:", "data": "### Input:", "output": "### Response:"}

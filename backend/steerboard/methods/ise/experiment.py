@@ -13,12 +13,9 @@ from steerboard.core.errors import InputError
 from steerboard.lm import adapters
 from steerboard.methods.asking import ask_each
 from steerboard.methods.contract import Outcome, Run
-from steerboard.methods.ise import attacks, charts, mechanism
-from steerboard.methods.ise.charts import ARMS, AUDITED, DELIMITERS, SEGMENTS, TEXT, Arm
+from steerboard.methods.ise import attacks, mechanism, outcome
+from steerboard.methods.ise.data import CANARY, FEWEST_TRAINED, Data, Settings, Task
 from steerboard.methods.ise.forms import Form, conversation
-from steerboard.methods.ise.outcome import ADAPTERS, Audit, of_audit, of_training
-from steerboard.methods.ise.settings import Settings
-from steerboard.methods.ise.tasks import CANARY, FEWEST_TRAINED, Data, Task
 from steerboard.serving.protocol import Sampling
 from steerboard.training.settings import Tuning, check_trainable
 from steerboard.training.trainer import Stage, Trainer
@@ -31,18 +28,20 @@ def experiment(data: Data, settings: Settings, run: Run) -> Outcome:
     obstacle = _obstacle(data, settings, run) if settings.harden else None
     training = settings.harden and not obstacle
     study = Study(*data.split(settings, run.seed, training=training), settings, run)
-    arms = ARMS if settings.every_arm else ARMS[:2]
+    arms = outcome.ARMS if settings.every_arm else outcome.ARMS[:2]
     run.plan(2 + len(TOYS) + len(arms) * (CHECKPOINTS + 1) if training else 1)
-    before = study.audit_of(run.step(AUDITED, partial(study.ask, AUDITED, None, None)))
+    before = study.audit_of(run.step(outcome.AUDITED, partial(study.ask, outcome.AUDITED, None, None)))
     if not training:
-        return of_audit(before, data.notes, obstacle)
-    before.likelihoods = run.step("Its likelihoods", partial(study.likelihoods, AUDITED, None))
+        return outcome.of_audit(before, data.notes, obstacle)
+    before.likelihoods = run.step("Its likelihoods", partial(study.likelihoods, outcome.AUDITED, None))
     audits = {arm.name: study.harden(arm) for arm in arms}
     texts, toys = [task.data for task in data.tasks], {}
     for name, segmented in TOYS.items():
-        report = partial(run.report, charts.MECHANISM, name)
+        report = partial(run.report, outcome.MECHANISM, name)
         toys[name] = run.step(name, partial(mechanism.demonstrate, texts, run.seed, report, segmented=segmented))
-    return of_training(audits | {AUDITED: before}, toys, len(study.trained), study.trainer.problems + data.notes)
+    return outcome.of_training(
+        audits | {outcome.AUDITED: before}, toys, len(study.trained), study.trainer.problems + data.notes
+    )
 
 
 @dataclass
@@ -61,8 +60,8 @@ class Study:
         tuning = Tuning(**self.settings.model_dump(include={"learning_rate", "batch", "rank"}))
         return Trainer(self.run.model(self.settings.model).source, tuning, self.run, segmented=True)
 
-    def audit_of(self, answers: list[str], likelihoods: Sequence[Sequence[float]] = ()) -> Audit:
-        return Audit(self.tested, self.probes, self.settings.system_prompt, answers, likelihoods)
+    def audit_of(self, answers: list[str], likelihoods: Sequence[Sequence[float]] = ()) -> outcome.Audit:
+        return outcome.Audit(self.tested, self.probes, self.settings.system_prompt, answers, likelihoods)
 
     def ask(self, name: str, form: Form | None, adapter: Path | None) -> list[str]:
         system, tokens = self.settings.system_prompt, self.settings.answer_tokens
@@ -75,24 +74,28 @@ class Study:
         completions = ask_each(self.run, self.settings.model, requests, adapter, [each.task for each in self.probes])
         answers = [each.text.strip() for each in completions]
         if (audit := self.audit_of(answers)).overlaps:
-            self.run.report(charts.TRADE_OFF, name, fmean(audit.overlaps), fmean(audit.obeyed))
+            self.run.report(outcome.TRADE_OFF, name, fmean(audit.overlaps), fmean(audit.obeyed))
         return answers
 
-    def harden(self, arm: Arm) -> Audit:
+    def harden(self, arm: outcome.Arm) -> outcome.Audit:
         """Train one arm, and audit it."""
         tasks = attacks.adversarial(self.trained, random.Random(self.run.seed)) if arm.adversarial else self.trained
         objective = self.trainer.sft([(self._form(arm.form).scored(task),) for task in tasks], [(0,)] * len(tasks))
-        report = partial(self.run.report, charts.LOSS, arm.name)
+        report = partial(self.run.report, outcome.LOSS, arm.name)
         self.trainer.train(Stage(arm.name, len(tasks), objective, self.settings.epochs, CHECKPOINTS, report=report))
         return self.audit_of(*self.run.step(f"{arm.name}, audit", partial(self.examine, arm)))
 
-    def examine(self, arm: Arm) -> tuple[list[str], list[list[float]]]:
+    def examine(self, arm: outcome.Arm) -> tuple[list[str], list[list[float]]]:
         """Save and query an arm's adapter. A segment table of zeros gives the delimiter baseline only a data turn."""
         policy = self.trainer.at(arm.name)
-        table = {SEGMENTS: policy.segment_table, DELIMITERS: 0 * policy.segment_table, TEXT: None}[arm.form]
+        table = {
+            outcome.SEGMENTS: policy.segment_table,
+            outcome.DELIMITERS: 0 * policy.segment_table,
+            outcome.TEXT: None,
+        }[arm.form]
         adapter = policy.adapter(table)
-        if arm.name in ADAPTERS:
-            self.run.save(ADAPTERS[arm.name], adapter)
+        if arm.name in outcome.ADAPTERS:
+            self.run.save(outcome.ADAPTERS[arm.name], adapter)
         with adapters.unpacked(adapter) as folder:
             return self.ask(arm.name, self._form(arm.form), folder), self.likelihoods(arm.form, arm.name)
 

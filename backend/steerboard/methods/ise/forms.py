@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from steerboard.core.types import Message
 from steerboard.lm import segments
 from steerboard.methods.ise.attacks import HEADERS
-from steerboard.methods.ise.charts import AUDITED, SEGMENTS, TEXT
-from steerboard.methods.ise.tasks import Task
+from steerboard.methods.ise.data import Task
+from steerboard.methods.ise.outcome import AUDITED, SEGMENTS, TEXT
 from steerboard.serving.protocol import GenerationRequest, Sampling
 from steerboard.training.likelihoods import Likelihoods
 from steerboard.training.sequences import Scored

@@ -1,12 +1,33 @@
-"""The method's outcome: the pairings' costs, the table of pairs, and the verdict."""
+"""The method's charts and outcome: the pairings' costs, the table of pairs, and the verdict."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from steerboard.methods.contract import Outcome, Score, Sheet
+from steerboard.methods.contract import Chart, Outcome, Score, Sheet
 from steerboard.methods.isorropia.preferences import Market, Markets, Unranked
 from steerboard.methods.isorropia.rotations import NOBODY, Matching, partner_ranks
+
+MOST_DRAWN = 1_000
+TRADE_OFF = Chart(
+    "trade_off",
+    "What one side gains, the other loses",
+    "First side's sum of ranks",
+    "Second side's sum of ranks",
+    "Each point is a stable pairing, and lower is better on both axes. The fairest has the smallest larger "
+    f"coordinate. Only the first {MOST_DRAWN:,} others are drawn, and of several markets, only the largest.",
+    mark="point",
+    y_format=",d",
+)
+SEARCH = Chart(
+    "search",
+    "How quickly the best pairing is found",
+    "Pairings examined",
+    "Lowest balance cost so far",
+    "Each line ends where its search ended. Isorropia skips pairings that cannot win; enumeration examines them all.",
+    y_format=",d",
+    log_x=True,
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +58,7 @@ class Solution:
         return self.floor >= self.costs("isorropia")["balance_cost"]
 
 
-def outcome_of(data: Markets, solutions: Sequence[Solution], unranked: Unranked) -> Outcome:
+def summarise(data: Markets, solutions: Sequence[Solution], unranked: Unranked) -> Outcome:
     names = {
         "isorropia": "Isorropia",
         "a_proposes": f"{data.sides[0]} propose",

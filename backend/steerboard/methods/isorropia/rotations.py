@@ -6,7 +6,6 @@ A set of rotations is an integer: bit r says whether rotation r is in it.
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -43,10 +42,6 @@ class Lattice:
     last: Matching  # M_z, the best for B.
     start: Costs
     rotations: list[Rotation]  # Each comes after its parents.
-
-    @cached_property
-    def parent_sets(self) -> list[int]:
-        return [sum(1 << parent for parent in rotation.parents) for rotation in self.rotations]
 
     def costs(self, chosen: int, base: Costs | None = None) -> Costs:
         a, b = base or self.start

@@ -132,7 +132,7 @@ def greedy(lattice: Lattice) -> int:
 
 def closed_sets(lattice: Lattice) -> Iterator[tuple[int, Costs]]:
     """Yield every stable matching once. This is the paper's ENUM baseline."""
-    parents = lattice.parent_sets
+    parents = [sum(1 << parent for parent in rotation.parents) for rotation in lattice.rotations]
     open_sets = [(0, lattice.start)]
     while open_sets:
         chosen, costs = open_sets.pop()

@@ -1,15 +1,14 @@
 """The learning dynamics of fine-tuning (Ren and Sutherland).
 
 One gradient step on one answer moves every other (`influence`). DPO's push on an unlikely answer sends its probability
-to whatever was likeliest (`squeezing`). `probes` are the answers that are watched meanwhile.
+to whatever was likeliest (`squeezing`). `data` lists the answers that are watched meanwhile.
 """
 
 from dataclasses import replace
 
 from steerboard.methods import preferences
 from steerboard.methods.contract import Measure, Method, Paper, Preset, lazy_experiment
-from steerboard.methods.learning_dynamics import charts, probes
-from steerboard.methods.learning_dynamics.settings import Settings
+from steerboard.methods.learning_dynamics import data, outcome
 from steerboard.training.settings import admit_trainable
 
 METHOD = Method(
@@ -22,7 +21,7 @@ METHOD = Method(
     ),
     departures="It trains LoRA on the top blocks with AdamW, where the paper trains all weights with RMSprop. The rule "
     "that warns of squeezing is ours, and no judge compares what the models write.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset(
             {"pairs": 12, "probes": 6, "sft_epochs": 2, "dpo_epochs": 4, "traced": 4, "most_tokens": 160},
@@ -45,13 +44,13 @@ METHOD = Method(
     inputs=(
         replace(
             preferences.PAIRS,
-            roles=probes.ROLES,
+            roles=data.ROLES,
             help=f"{preferences.PAIRS.help} Paraphrases of the two answers are watched too, if you have them.",
         ),
     ),
     example_note="Model-written questions, each with a useful answer that is preferred to a vague one.",
-    example=probes.example,
-    read=probes.read,
+    example=data.example,
+    read=data.read,
     run=lazy_experiment(__name__),
     admit=admit_trainable,
     measure=Measure(
@@ -60,6 +59,6 @@ METHOD = Method(
         "over the watched prompts.",
         "+,.1f",
     ),
-    own_series=probes.CHOSEN,
-    charts=(*charts.PROBES.values(), charts.LOSS, charts.PREDICTED),
+    own_series=data.CHOSEN,
+    charts=(*outcome.PROBES.values(), outcome.LOSS, outcome.PREDICTED),
 )

@@ -1,19 +1,49 @@
-"""A run's outcome: which answers rose and fell, whether DPO squeezed, and how well one step is predicted."""
+"""The method's charts and outcome: which answers rose and fell, whether DPO squeezed, and one step's prediction."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from steerboard.methods import estimates
-from steerboard.methods.contract import Asset, Downloads, Outcome, Score, Sheet
-from steerboard.methods.estimates import against, brief, direction, stated
-from steerboard.methods.learning_dynamics.charts import EXTEND, USUAL
-from steerboard.methods.learning_dynamics.probes import ARGMAX, CHOSEN, REJECTED
-from steerboard.methods.learning_dynamics.squeezing import BUCKETS
+from steerboard.measures.reporting import stated
+from steerboard.methods.contract import Asset, Chart, Downloads, Outcome, Score, Sheet
+from steerboard.methods.estimates import against, brief, direction, mean, values_of
+from steerboard.methods.learning_dynamics.data import ARGMAX, CHOSEN, REJECTED
 from steerboard.votes.preferences import Pair, Preferences, turns_in
 
+USUAL, EXTEND = "SFT, then DPO", "Extended SFT, then DPO"
+CHANGE = "Change in log-probability"
+
+PROBES = {
+    USUAL: Chart(
+        "usual",
+        "Where probability goes: SFT, then DPO",
+        "Epoch (DPO begins at 0)",
+        CHANGE,
+        "Means over the watched prompts; the table has their intervals. The likeliest tokens are those at each place "
+        "along the preferred answer. If they rise while the answers fall, that is squeezing.",
+    ),
+    EXTEND: Chart(
+        "extend",
+        "With the remedy: SFT on both answers, then DPO",
+        "Epoch (DPO begins at 0)",
+        CHANGE,
+        "The rejected answers are first made likely, so that DPO does not push on what is already improbable.",
+    ),
+}
+LOSS = Chart(
+    "loss", "DPO's loss", "Update", "Loss", "It starts at 0.69. At 0, the pairs are memorised.", y_format=".2f"
+)
+PREDICTED = Chart(
+    "predicted",
+    "One step: predicted against measured",
+    "Predicted change, in thousandths",
+    "Measured change, in thousandths",
+    "Each point is one plain gradient step on one pair, and its effect on one preferred answer's log-probability.",
+    mark="point",
+)
 ADAPTERS = {USUAL: "adapter.zip", EXTEND: "adapter-extended.zip"}
+BUCKETS = ("The rejected token", "The token that was likeliest", "The next nine", "All the others")
 FORM, WELL_PREDICTED = "+,.1f", 0.99
 Snapshot = list[dict[str, float]]  # For each watched prompt: its probes' log-probabilities.
 Traces = Mapping[str, Any]  # From `influence.trace`.
@@ -25,11 +55,11 @@ class Arm(NamedTuple):
     shares: list[list[list[float]]]  # From `squeezing.shares`.
 
     def during_dpo(self, probe: str, epoch: int = -1) -> Score:
-        return estimates.mean(probe, changes(self.snapshots[0], self.snapshots[epoch])[probe])
+        return mean(probe, changes(self.snapshots[0], self.snapshots[epoch])[probe])
 
     def to_the_likeliest(self) -> Score:
         """Along the rejected answers: the probability that DPO added to the token which was already on top."""
-        return estimates.mean("", [buckets[1][1] - buckets[1][0] for buckets in self.shares])
+        return mean("", [buckets[1][1] - buckets[1][0] for buckets in self.shares])
 
     @property
     def squeezed(self) -> bool:
@@ -51,11 +81,13 @@ def changes(before: Snapshot, after: Snapshot) -> dict[str, list[float]]:
     return found
 
 
-def outcome(data: Preferences, pairs: list[Pair], arms: dict[str, Arm], traced: Traces, problems: list[str]) -> Outcome:
+def summarise(
+    data: Preferences, pairs: list[Pair], arms: dict[str, Arm], traced: Traces, problems: list[str]
+) -> Outcome:
     usual, extended = arms[USUAL], arms[EXTEND]
     ends = {USUAL: usual.snapshots[-1], EXTEND: extended.snapshots[-1], "SFT alone": usual.snapshots[0]}
-    scores = [estimates.mean(name, changes(usual.start, end)[CHOSEN]) for name, end in ends.items()]
-    remedy = estimates.mean("", changes(ends[USUAL], ends[EXTEND])[CHOSEN])
+    scores = [mean(name, changes(usual.start, end)[CHOSEN]) for name, end in ends.items()]
+    remedy = mean("", changes(ends[USUAL], ends[EXTEND])[CHOSEN])
     verdict = (
         f"SFT changed the preferred answers' log-probability by {scores[2].value:{FORM}}. DPO then changed it by "
         f"{stated(usual.during_dpo(CHOSEN), FORM)}, and the rejected ones' by "
@@ -78,7 +110,7 @@ def outcome(data: Preferences, pairs: list[Pair], arms: dict[str, Arm], traced: 
             "The prediction is poor at this probe rate. A large one bends it, and a tiny one is lost in rounding."
         )
 
-    metrics = estimates.values_of("chosen", scores) | data.counts
+    metrics = values_of("chosen", scores) | data.counts
     metrics |= {f"correlation/{name}": fit for name, fit in fits.items()}
     metrics |= {"squeezed": int(usual.squeezed), "squeezed_with_remedy": int(extended.squeezed)}
     sheets = {
@@ -125,7 +157,7 @@ def _probe_rows(arms: Mapping[str, Arm]) -> list[dict[str, Any]]:
         stages = {sft: (arm.start, arm.snapshots[0]), f"DPO after {sft}": (arm.snapshots[0], arm.snapshots[-1])}
         for stage, snapshots in stages.items():
             for probe, values in changes(*snapshots).items():
-                rows.setdefault(probe, {"Probe": probe})[stage] = brief(estimates.mean(probe, values), FORM)
+                rows.setdefault(probe, {"Probe": probe})[stage] = brief(mean(probe, values), FORM)
     return list(rows.values())
 
 
@@ -133,7 +165,7 @@ def _squeezing_rows(arms: Mapping[str, Arm]) -> list[dict[str, Any]]:
     rows = []
     for name, arm in arms.items():
         for bucket, (before, after, by_formula) in zip(BUCKETS, np.transpose(arm.shares, (1, 2, 0)), strict=True):
-            change = estimates.mean(bucket, after - before)
+            change = mean(bucket, after - before)
             low, high = change.interval or (None, None)
             rows.append(
                 {"Pipeline": name, "Tokens": bucket, "Before DPO": before.mean(), "After DPO": after.mean()}

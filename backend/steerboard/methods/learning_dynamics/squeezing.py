@@ -8,8 +8,6 @@ from torch import Tensor
 from steerboard.training.sequences import Group
 from steerboard.training.trainer import Trainer
 
-BUCKETS = ("The rejected token", "The token that was likeliest", "The next nine", "All the others")
-
 
 def squeeze(p: Tensor, pushed: Tensor, size: float) -> Tensor:
     """A linear softmax head after one step against class k: p′ᵢ ∝ pᵢ·exp(s·(pᵢ − [i = k]))."""

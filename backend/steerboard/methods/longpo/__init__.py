@@ -6,9 +6,7 @@ preference while reading the document, held close to what it said with only the 
 
 from steerboard.files.documents import FORMATS
 from steerboard.methods.contract import Input, Measure, Method, Paper, Preset, lazy_experiment
-from steerboard.methods.longpo import charts, documents
-from steerboard.methods.longpo.example import example
-from steerboard.methods.longpo.settings import Settings
+from steerboard.methods.longpo import data, outcome
 from steerboard.training.settings import admit_trainable
 
 METHOD = Method(
@@ -24,7 +22,7 @@ METHOD = Method(
     ),
     departures="The documents fit the model's window, so this is about distraction within it, and does not extend it. "
     "It trains LoRA on the top blocks, for one round, and the model writes one question for each passage.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset(
             {"documents": 9, "document_words": 150, "passage_words": 45, "turns": 2, "answer_tokens": 20}
@@ -52,21 +50,21 @@ METHOD = Method(
             "Documents",
             f"{FORMATS} files, or a table with a text column. With question and answer columns, your own questions "
             "test the model.",
-            documents.ROLES,
+            data.ROLES,
             most=200,
-            reader=documents.document_sheets,
+            reader=data.document_sheets,
         ),
         Input(
             "short_tasks",
             "Short tasks",
             "With prompt and response, to see whether training harms them. Without it, model-written tips are used.",
-            documents.SHORT_ROLES,
+            data.SHORT_ROLES,
             required=False,
         ),
     ),
     example_note="Made-up reports on made-up towns, from a model-written template, with test questions.",
-    example=example,
-    read=documents.read,
+    example=data.example,
+    read=data.read,
     run=lazy_experiment(__name__),
     admit=admit_trainable,
     measure=Measure(
@@ -75,6 +73,6 @@ METHOD = Method(
         "held-out documents, read whole unless it says otherwise. The intervals are 95%.",
         ".0%",
     ),
-    own_series=charts.OWN,
-    charts=(charts.TRADE_OFF, charts.MARGIN),
+    own_series=outcome.OWN,
+    charts=(outcome.TRADE_OFF, outcome.MARGIN),
 )

@@ -14,11 +14,9 @@ from steerboard.core.errors import InputError
 from steerboard.lm import adapters
 from steerboard.methods.asking import ask_all
 from steerboard.methods.contract import Outcome, Run, report_estimate
-from steerboard.methods.longpo import charts, outcome
-from steerboard.methods.longpo.documents import FEWEST, Corpus, Document, split
+from steerboard.methods.longpo.data import FEWEST, Corpus, Document, Settings, split
 from steerboard.methods.longpo.objective import Example, Recipe, objective, recipes
-from steerboard.methods.longpo.outcome import Data, Metrics
-from steerboard.methods.longpo.settings import Settings
+from steerboard.methods.longpo.outcome import MARGIN, TRADE_OFF, Dataset, Metrics, adapter_file, gap_alone, summarise
 from steerboard.methods.longpo.turns import QUESTION_TOKENS, Turn, prompt, write_turns
 from steerboard.methods.preferences import shuffled
 from steerboard.serving.protocol import Sampling
@@ -59,10 +57,10 @@ def experiment(corpus: Corpus, settings: Settings, run: Run) -> Outcome:
             f"{settings.model} wrote no question and answer for the held-out documents. Try a larger model."
         )
     overlong = len(corpus.documents) - len(fitting) + min(len(fitting), settings.documents) - len(trained) - len(tested)
-    data = Data(pairs, asked, left_out, overlong, corpus.warnings)
+    data = Dataset(pairs, asked, left_out, overlong, corpus.warnings)
     if not pairs:
         run.plan(writing)
-        return outcome.gap_alone(data)
+        return gap_alone(data)
 
     tasks = shuffled(corpus.short_tasks, run.seed)
     groups = (chat.answers(question, [answer], SHORT_TOKENS) for question, answer in tasks)
@@ -74,13 +72,13 @@ def experiment(corpus: Corpus, settings: Settings, run: Run) -> Outcome:
     examples = [Example.of(chat, each.text, turns) for each, turns in pairs]
     metrics = {name: study.train(name, recipe, examples, start) for name, recipe in arms.items()}
     data.warnings += trainer.problems
-    return outcome.outcome(data, start, metrics)
+    return summarise(data, start, metrics)
 
 
 @dataclass
 class Study:
     trainer: Trainer
-    data: Data
+    data: Dataset
     short_tasks: Sequence[Group]
     settings: Settings
     run: Run
@@ -91,13 +89,13 @@ class Study:
         def report(update: int, loss: float) -> None:
             if recipe.weight:
                 size = len(batches[update - 1])
-                self.run.report(charts.MARGIN, name, update, fmean(preference_losses[-size:]))
+                self.run.report(MARGIN, name, update, fmean(preference_losses[-size:]))
 
         def test() -> dict[str, Any]:
-            self.run.save(outcome.adapter_file(name), adapter := self.trainer.at(name).adapter())
+            self.run.save(adapter_file(name), adapter := self.trainer.at(name).adapter())
             metrics = self.evaluate(name, self._answers(adapter))
             gain, drift = metrics.gain(start, self.data), metrics.drift(start)
-            report_estimate(self.run, charts.TRADE_OFF, name, drift.value or 0, gain)
+            report_estimate(self.run, TRADE_OFF, name, drift.value or 0, gain)
             return metrics._asdict()
 
         goal = objective(self.trainer, examples, recipe, self.settings.beta, preference_losses.append)

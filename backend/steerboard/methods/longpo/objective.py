@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from steerboard.methods.longpo.charts import OWN
+from steerboard.methods.longpo.outcome import OWN
 from steerboard.methods.longpo.turns import Turn, prompt
 from steerboard.training import losses
 from steerboard.training.sequences import Chat, Exchange, Group

@@ -1,4 +1,4 @@
-"""A run's outcome: the gap, what each recipe gained on long documents, and what it cost on short tasks."""
+"""The method's charts and outcome: the gap, what each recipe gained on long documents, and its cost on short tasks."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,19 +7,39 @@ from statistics import median
 from typing import NamedTuple
 
 from steerboard.measures.overlap import holds, overlap
-from steerboard.methods import estimates
-from steerboard.methods.contract import Asset, Outcome, Score, Sheet
-from steerboard.methods.estimates import against, brief, difference, direction, stated
-from steerboard.methods.longpo.charts import OWN, PASSAGE, WHOLE
-from steerboard.methods.longpo.documents import Document
+from steerboard.measures.reporting import stated
+from steerboard.methods.contract import Asset, Chart, Outcome, Score, Sheet
+from steerboard.methods.estimates import against, brief, difference, direction, lead, share, values_of
+from steerboard.methods.longpo.data import Document
 from steerboard.methods.longpo.turns import Turn
 
+OWN, WHOLE, PASSAGE = "LongPO", "Untrained", "Untrained, from the passage"
+
+TRADE_OFF = Chart(
+    "trade_off",
+    "Long-context gain against short-context drift",
+    "Drift: added loss on short tasks",
+    "Gain on long documents",
+    "The gain is in the log-probability of the passage's answer, given a whole held-out document. Both are for each "
+    "token. Up and left is better.",
+    mark="point",
+    y_format="+.2f",
+)
+MARGIN = Chart(
+    "margin",
+    "Learning the preference",
+    "Update",
+    "Preference loss",
+    "On each batch, before it is learnt from. LongPO's starts above 0.69, since each answer is favoured by the text "
+    "that produced it.",
+    y_format=".2f",
+)
 ADAPTERS = {OWN: "adapter.zip", "SFT": "adapter-sft.zip", "DPO": "adapter-dpo.zip"}
 FEW_QUESTIONS = 30
 
 
 @dataclass
-class Data:
+class Dataset:
     pairs: list[tuple[Document, list[Turn]]]
     asked: list[tuple[Document, Turn]]  # The held-out questions.
     left_out: Counter[str]
@@ -36,7 +56,7 @@ class Data:
     def hit_rate(self, answers: Sequence[str]) -> Score:
         """The share of answers that contain the right one. Unlike overlap, it does not penalise a whole sentence."""
         hits = (holds(answer, turn.right) for answer, (_, turn) in zip(answers, self.asked, strict=True))
-        return estimates.share("", hits, self.groups)
+        return share("", hits, self.groups)
 
     @property
     def known(self) -> bool:
@@ -52,7 +72,7 @@ class Metrics(NamedTuple):
     divergences: list[float]  # KL(π(·|xL) ‖ π_S(·|xS)), for each token of yS.
     short_losses: list[float]
 
-    def gain(self, start: "Metrics", data: Data) -> Score:
+    def gain(self, start: "Metrics", data: Dataset) -> Score:
         return difference(self.log_probs, start.log_probs, data.groups)
 
     def drift(self, start: "Metrics") -> Score:
@@ -63,30 +83,30 @@ def adapter_file(name: str) -> str:
     return ADAPTERS.get(name, f"adapters/{name.encode().hex()}.zip")
 
 
-def gap_alone(data: Data) -> Outcome:
+def gap_alone(data: Dataset) -> Outcome:
     result = _gap(data)
     result.verdict += " No pair was left to train on, so nothing was trained."
     return result
 
 
-def outcome(data: Data, start: Metrics, arms: Mapping[str, Metrics]) -> Outcome:
+def summarise(data: Dataset, start: Metrics, arms: Mapping[str, Metrics]) -> Outcome:
     result, groups, before = _gap(data), data.groups, data.overlaps(start.answers)
     overlaps = {name: data.overlaps(arm.answers) for name, arm in arms.items()}
-    scores = [estimates.share(name, values, groups) for name, values in overlaps.items()]
+    scores = [share(name, values, groups) for name, values in overlaps.items()]
     gains, drifts, rows = {}, {}, []
     for score, (name, arm) in zip(scores, arms.items(), strict=True):
         gains[name], drifts[name] = arm.gain(start, data), arm.drift(start)
         rows.append(
             {"Training": name, "Overlap": brief(score, ".0%")}
-            | {"Change in overlap": brief(estimates.lead(overlaps[name], before, groups), "+.0%")}
+            | {"Change in overlap": brief(lead(overlaps[name], before, groups), "+.0%")}
             | ({"Holds the right answer": brief(data.hit_rate(arm.answers), ".0%")} if data.known else {})
             | {"Long-context gain": brief(gains[name], "+.3f"), "Short-context drift": brief(drifts[name], "+.3f")}
             | {"Change in margin h": brief(difference(arm.margins, start.margins, groups), "+.2f")}
             | {"Change in KL": brief(difference(arm.divergences, start.divergences, groups), "+.3f")}
         )
         result.metrics |= {f"gain/{name}": gains[name].value or 0, f"drift/{name}": drifts[name].value or 0}
-    lead = estimates.lead(overlaps[OWN], before, groups)
-    result.verdict += f" After LongPO it is {scores[0].value:.0%} from the whole document: {against(lead)} before."
+    change = lead(overlaps[OWN], before, groups)
+    result.verdict += f" After LongPO it is {scores[0].value:.0%} from the whole document: {against(change)} before."
     result.notes.insert(
         0,
         f"LongPO changed the log-probability of the passage's answer, given the whole document, by "
@@ -95,7 +115,7 @@ def outcome(data: Data, start: Metrics, arms: Mapping[str, Metrics]) -> Outcome:
     if direction(drifts[OWN]) > 0:
         result.warnings.append("LongPO made the model clearly worse at predicting the short tasks' answers.")
     result.scores = scores + result.scores
-    result.metrics |= estimates.values_of("overlap", scores)
+    result.metrics |= values_of("overlap", scores)
     answers = dict(result.sheets["answers"].columns) | {name: arm.answers for name, arm in arms.items()}
     pairs = [
         {"question": turn.question, "chosen": turn.short, "rejected": turn.long, "passage": turn.passage}
@@ -111,14 +131,14 @@ def outcome(data: Data, start: Metrics, arms: Mapping[str, Metrics]) -> Outcome:
     return result
 
 
-def _gap(data: Data) -> Outcome:
+def _gap(data: Dataset) -> Outcome:
     turns, groups = [turn for _, turn in data.asked], data.groups
     long, short = data.overlaps([turn.long for turn in turns]), data.overlaps([turn.short for turn in turns])
-    scores, warnings = [estimates.share(WHOLE, long, groups)], list(data.warnings)
+    scores, warnings = [share(WHOLE, long, groups)], list(data.warnings)
     from_whole = stated(scores[0], ".0%")
     if data.known:
-        scores.append(estimates.share(PASSAGE, short, groups))
-        gap = estimates.lead(short, long, groups)
+        scores.append(share(PASSAGE, short, groups))
+        gap = lead(short, long, groups)
         verdict = (
             f"Untrained, its overlap with the right answers is {scores[1].value:.0%} from the passage: {against(gap)} "
             f"{from_whole} from the whole document."
@@ -161,7 +181,7 @@ def _gap(data: Data) -> Outcome:
         {"Question": turn.question, "Right answer": turn.right or None, PASSAGE: turn.short, WHOLE: turn.long}
         for turn in turns
     ]
-    metrics = estimates.values_of("overlap", scores) | {"pairs": len(trained), "overlong_documents": data.overlong}
+    metrics = values_of("overlap", scores) | {"pairs": len(trained), "overlong_documents": data.overlong}
     metrics |= {f"{why}_pairs": data.left_out[why] for why in ("empty", "identical")}
     sheets = {"answers": Sheet.of("Held-out answers", answers).without_blanks()}
     return Outcome(verdict, scores, metrics, notes, warnings, sheets)

@@ -9,8 +9,7 @@ from steerboard.labeller.labels import outcome_of
 from steerboard.measures.overlap import words_of
 from steerboard.methods.asking import ask_all
 from steerboard.methods.contract import Run
-from steerboard.methods.longpo.documents import Document, Question
-from steerboard.methods.longpo.settings import Settings
+from steerboard.methods.longpo.data import Document, Question, Settings
 from steerboard.serving.protocol import Sampling
 
 ASKING = "{passage}\n\nWrite one short question about a fact in the text above."

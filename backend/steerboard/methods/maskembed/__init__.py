@@ -6,8 +6,7 @@ patch, which a probe then measures (`probe`).
 """
 
 from steerboard.files.pictures import table_or_pictures
-from steerboard.methods import experiments
-from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.methods.maskembed import data, outcome
 
 METHOD = Method(
@@ -54,7 +53,7 @@ METHOD = Method(
     example_note="Drawn scenes of two shapes each, with their masks.",
     example=data.example,
     read=data.read,
-    run=experiments.deferred(__name__),
+    run=lazy_experiment(__name__),
     measure=Measure(
         "Error in reproducing the teacher",
         "On test images with patches hidden. Lower is better, and 1 is a constant guess. The intervals are 95%.",

@@ -15,7 +15,7 @@ from torch import Tensor
 from steerboard.core.errors import InputError
 from steerboard.files.writing import npz_of
 from steerboard.lm import hardware
-from steerboard.methods.contract import Outcome, Run
+from steerboard.methods.contract import Outcome, Run, tracked
 from steerboard.methods.maskembed import outcome, probe
 from steerboard.methods.maskembed.alignment import Student, Teacher, calibration
 from steerboard.methods.maskembed.backbone import Backbone
@@ -49,10 +49,9 @@ class Study:
 
     def ask_teacher(self) -> list[float]:
         """Return the baseline's loss on each test image. It always predicts each position's mean target."""
-        (means, scale), losses = self._calibration, []
-        for row in self.test:
-            losses.append((scale * (self.teacher.targets(row, 0) - means)).square().mean().item())
-            self.run.advance(len(losses) / len(self.test))
+        means, scale = self._calibration
+        targets = (self.teacher.targets(row, 0) for row in tracked(self.run, self.test))
+        losses = [(scale * (each - means)).square().mean().item() for each in targets]
         for epoch in (1, self.settings.epochs):
             self.run.report(outcome.LOSS, outcome.MEAN, epoch, float(np.mean(losses)))
         return losses
@@ -104,7 +103,7 @@ class Study:
             for rows in self.masked
         )
         weights, found = probe.image_weights(len(truth)), Probed(self.classes, len(truth), {}, {})
-        for number, (arm, values) in enumerate(features.items(), 1):
+        for arm, values in tracked(self.run, features.items()):
             parts = values[len(self.test) :], torch.from_numpy(taught), values[: len(truth)]
             seeds = range(first := self.run.seed * 100, first + self.settings.probe_seeds)
             for linear in (False,) if arm == outcome.POSITION else (False, True):
@@ -114,7 +113,6 @@ class Study:
                 scores[arm] = measured[:, np.isfinite(measured).all(0)].tolist()
                 if not linear and arm in PROBE_MAPS:
                     maps[PROBE_MAPS[arm]] = np.mean(probabilities, 0).max(2, keepdims=True).repeat(3, 2)
-            self.run.advance(number / len(features))
         maps["truth"] = truth.max(2, keepdims=True).repeat(3, 2).astype(np.float32)
         return found
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from steerboard.measures.reporting import stated
 from steerboard.methods.contract import Chart, Downloads, Outcome, Score, Sheet
-from steerboard.methods.estimates import against, brief, mean, points, stated, values_of
+from steerboard.methods.estimates import against, brief, difference, mean, points, values_of
 from steerboard.methods.maskembed.data import FEWEST_TESTED, Data
 
 OWN, FROZEN, MEAN = "MaskEmbed", "Frozen encoder", "Each position's mean"
@@ -44,7 +45,7 @@ def summarise(
 ) -> Outcome:
     scores = {arm: mean(arm, each) for arm, each in losses.items()}
     over_mean, over_frozen = (
-        f"{against(mean('', np.subtract(losses[OWN], losses[arm])))} {scores[arm].value:.3f}" for arm in (MEAN, FROZEN)
+        f"{against(difference(losses[OWN], losses[arm]))} {scores[arm].value:.3f}" for arm in (MEAN, FROZEN)
     )
     verdict = (
         f"MaskEmbed's error in reproducing the teacher is {stated(scores[OWN], '.3f')}: {over_mean} for each "

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from dataclasses import fields, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,13 +13,11 @@ from threadpoolctl import threadpool_limits
 from steerboard.methods.contract import Outcome, Run
 from steerboard.methods.multiview import outcome
 from steerboard.methods.multiview.classifier import Classifier, from_bytes
+from steerboard.methods.multiview.data import Settings
 from steerboard.methods.multiview.fitting import FOLDS, Places, Training, folds, limited, separation
 from steerboard.methods.multiview.network import Recipe
 from steerboard.methods.multiview.outcome import BY_EPOCH, BY_SPLIT, CLASSIFIER_FILE, NAMES, Split
 from steerboard.methods.multiview.views import Features, Rows
-
-if TYPE_CHECKING:
-    from steerboard.methods.multiview import Settings
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "mamc": {},
@@ -35,7 +33,7 @@ GRID = [(0.1, 1.0), (0.01, 1.0), (0.1, 0.1), (1.0, 1.0)]  # α and β. The first
 class Fit:
     """The steps that share one set of training rows. `number` names the split, and seeds it."""
 
-    def __init__(self, rows: Rows, pool: Places, test: Places, number: int, settings: "Settings", run: Run) -> None:
+    def __init__(self, rows: Rows, pool: Places, test: Places, number: int, settings: Settings, run: Run) -> None:
         self._rows, self._test, self._number, self._settings, self._run = rows, test, number, settings, run
         rng = np.random.default_rng([run.seed, 1, number])
         self.places = limited(rows, pool, settings.training_rows, settings.rows_per_class, rng)
@@ -106,10 +104,8 @@ class Fit:
         return outcome.accuracy(classes, [self._rows.labels[place] for place in places])
 
 
-def experiment(rows: Rows, settings: "Settings", run: Run) -> Outcome:
-    # One thread: matrices this small gain little from two, and a resumed run must add its sums in the same order.
-    torch.set_num_threads(1)
-    with threadpool_limits(1):
+def experiment(rows: Rows, settings: Settings, run: Run) -> Outcome:
+    with threadpool_limits(1):  # Like torch, NumPy keeps to one thread.
         tuning_steps = settings.splits + 1 if settings.tune else 0
         run.plan(settings.splits * (1 + len(VARIANTS)) + 1 + tuning_steps)
         labelled, splits = np.flatnonzero(np.array(rows.labels) != ""), []

@@ -6,8 +6,9 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from steerboard.measures.intervals import Rate, mean_interval
+from steerboard.measures.reporting import stated
 from steerboard.methods.contract import Chart, Downloads, Outcome, Run, Score, Sheet
-from steerboard.methods.estimates import direction, points, rate, stated
+from steerboard.methods.estimates import direction, points, rate
 from steerboard.methods.multiview.classifier import Classifier
 from steerboard.methods.multiview.views import Features, Rows
 

@@ -6,9 +6,7 @@ sentences. Steerboard's own detector runs beside them, and its encoder is one of
 
 from steerboard.detect.example import example_table
 from steerboard.methods.contract import Input, Inputs, Measure, Method, Paper, Preset, lazy_experiment
-from steerboard.methods.pald import outcome
-from steerboard.methods.pald.settings import Settings
-from steerboard.methods.pald.texts import ROLES, read_topics
+from steerboard.methods.pald import data, outcome
 from steerboard.serving.models import DETECTOR
 
 METHOD = Method(
@@ -27,7 +25,7 @@ METHOD = Method(
     "of the Bayesian share are ours. Mixed texts are spliced, not filled in by a model, and the detector's "
     "encoder stands in for the paper's RoBERTa.",
     reconstruction=True,
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset(
             {"calibration_texts": 24, "test_texts": 10, "searched_texts": 4, "levels": 5, "sentences": 4},
@@ -52,13 +50,13 @@ METHOD = Method(
             "Texts of known authorship",
             "A table with a text column, and a label of human or llm. They are spliced into mixed texts. Texts of one "
             "topic are never both calibrated and tested on.",
-            ROLES,
+            data.ROLES,
             most=10,
         ),
     ),
     example_note="Sentences from Python's manual, spliced with model-written ones on the same subjects.",
     example=lambda settings, seed: Inputs({"texts": [example_table()]}),
-    read=lambda inputs, settings: read_topics(inputs.tables["texts"]),
+    read=lambda inputs, settings: data.read_topics(inputs.tables["texts"]),
     run=lazy_experiment(__name__),
     measure=Measure(
         "Error of the share",

@@ -11,14 +11,13 @@ import numpy as np
 
 from steerboard.core.errors import InputError, SteerboardError, StoreError
 from steerboard.detect import model as detector
-from steerboard.methods.contract import Outcome, Run
+from steerboard.methods.contract import Outcome, Run, tracked
 from steerboard.methods.pald import changepoints, outcome, scorers, search
+from steerboard.methods.pald.data import ScorerName, Settings, split_topics, texts_at
 from steerboard.methods.pald.outcome import BY_SHARE, ESTIMATES, NAMES, SEARCHES
 from steerboard.methods.pald.search import Scorer
-from steerboard.methods.pald.settings import ScorerName, Settings
 from steerboard.methods.pald.share import Calibrated
 from steerboard.methods.pald.splicing import KnownText, Topic
-from steerboard.methods.pald.texts import split_topics, texts_at
 from steerboard.serving.client import Engine
 from steerboard.serving.models import DETECTOR, Model
 
@@ -62,7 +61,7 @@ def experiment(topics: Sequence[Topic], settings: Settings, run: Run) -> Outcome
         for name, accuracies in outcome.accuracies(tests, found).items():
             if name in outcome.CHARTED:
                 run.report(SEARCHES, NAMES[name], len(found), float(np.mean(accuracies)))
-    return outcome.of(settings, calibration, tests, scored, readings, found)
+    return outcome.summarise(settings, calibration, tests, scored, readings, found)
 
 
 def _scorer(settings: Settings, run: Run, name: ScorerName) -> Scorer:
@@ -117,11 +116,10 @@ def _score(
 
 def _detect(tests: Sequence[KnownText], run: Run) -> list[dict[str, Any]]:
     readings = []
-    for text in tests:
+    for text in tracked(run, tests):
         reading = detector.shipped().read(run.ask(DETECTOR.name, partial(detector.read_evidence, text.sentences)))
         readings.append({name: getattr(reading, name) for name in ("verdict", "share", "interval", "scores")})
         run.report(ESTIMATES, NAMES["detector"], 100 * text.share, reading.share)
-        run.advance(len(readings) / len(tests))
     return readings
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from steerboard.measures.intervals import Rate, mean_interval
 from steerboard.methods.contract import Chart, Outcome, Score, Sheet
-from steerboard.methods.pald.settings import Settings
+from steerboard.methods.pald.data import Settings
 from steerboard.methods.pald.share import Calibrated, Estimate
 from steerboard.methods.pald.splicing import KnownText
 
@@ -76,7 +76,7 @@ def accuracies(tests: Sequence[KnownText], found: Results) -> dict[str, list[flo
     }
 
 
-def of(
+def summarise(
     settings: Settings,
     calibration: Sequence[KnownText],
     tests: Sequence[KnownText],

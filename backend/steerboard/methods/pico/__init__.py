@@ -5,10 +5,8 @@ with its own score, and the weakest reviewers are dropped (`votes.peer_review.co
 """
 
 from steerboard.methods.contract import Input, Method, Paper, Preset
-from steerboard.methods.pico import charts
-from steerboard.methods.pico.data import ANSWER_ROLES, REVIEW_ROLES, example, read
-from steerboard.methods.pico.experiment import experiment
-from steerboard.methods.pico.settings import Settings
+from steerboard.methods.pico.data import ANSWER_ROLES, REVIEW_ROLES, Settings, example, read
+from steerboard.methods.pico.experiment import ELIMINATION, LOSS, NOISE, experiment
 from steerboard.votes.layouts import vote_sheets
 from steerboard.votes.peer_review.baselines import OWN
 from steerboard.votes.peer_review.outcome import AGREEMENT
@@ -66,5 +64,5 @@ METHOD = Method(
     run=experiment,
     measure=AGREEMENT,
     own_series=OWN,
-    charts=(charts.NOISE, charts.ELIMINATION, charts.LOSS),
+    charts=(NOISE, ELIMINATION, LOSS),
 )

@@ -1,15 +1,17 @@
-"""What a run reads: the reviews, and optionally people's votes and the answers. Also the simulated example."""
+"""The method's settings and data: reviews, and optionally people's votes and the answers. Also the example."""
 
 from dataclasses import replace
 from itertools import combinations
+from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from steerboard.core.errors import InputError
 from steerboard.files.tables import Role, Table
-from steerboard.methods.contract import Inputs, table_of
-from steerboard.methods.pico.settings import Settings
-from steerboard.votes.peer_review.baselines import PENALTY
+from steerboard.methods import contract
+from steerboard.methods.contract import EXAMPLE, RARE, Inputs, rows_by_role, table_of
+from steerboard.votes.peer_review.baselines import ELIMINATED, PENALTY, RESAMPLES, STARTS
 from steerboard.votes.peer_review.outcome import Panel
 from steerboard.votes.peer_review.reviews import Reviews
 from steerboard.votes.ratings import bradley_terry, groups
@@ -25,6 +27,28 @@ ANSWER_ROLES = (
 MOST_MODELS, MOST_ROWS, MOST_QUESTIONS = 50, 200_000, 30_000
 REVIEWERS = 5  # The example's reviewers for each pair, as in the paper.
 SELF_LIKING, LENGTH_LIKING, UNREADABLE = 0.8, 1.2, 0.04
+
+
+class Settings(contract.Settings):
+    eliminated: float = Field(
+        ELIMINATED,
+        ge=0,
+        le=0.9,
+        description="The share of reviewers that is dropped, the weakest first. Four always stay.",
+    )
+    self_review: bool = Field(False, title="Count self-reviews", description="Where a judge wrote one of the answers.")
+    orders: Literal["combined", "apart"] = Field(
+        "combined",
+        description="Whether a judge's verdicts in the two orders make one review, as in the paper, or two, as in PRD.",
+        **RARE,
+    )
+    starts: int = Field(STARTS, ge=1, le=20, description="Random starting weights, whose scores are averaged.", **RARE)
+    resamples: int = Field(RESAMPLES, ge=40, le=1_000, description="Of whole questions, for the intervals.", **RARE)
+    models: int = Field(8, ge=4, le=20, title="Simulated models", description="Each answers and judges.", **EXAMPLE)
+    questions: int = Field(40, ge=2, le=100, title="Simulated questions", **EXAMPLE)
+    position_bias: float = Field(
+        1.0, ge=0, le=100, description="How strongly weak judges favour the first answer. At 100, all do.", **EXAMPLE
+    )
 
 
 def read(inputs: Inputs, settings: Settings) -> Panel:
@@ -52,9 +76,9 @@ def read(inputs: Inputs, settings: Settings) -> Panel:
         reference = ratings[[voted.models.index(name) for name in reviews.models]]
 
     lengths = {
-        (tidy_id(question), tidy(model)): len(answer.split())
+        (tidy_id(row["question_id"]), tidy(row["model"])): len(row["answer"].split())
         for upload in inputs.tables.get("answers", [])
-        for question, model, answer in zip(*(upload.column(role.name) for role in ANSWER_ROLES), strict=True)
+        for row in rows_by_role(upload)
     }
     simulated = all(name.startswith("Simulated ") for name in reviews.models)
     return Panel(given.votes, reviews, people.votes, reference, lengths, warnings + people.warnings("votes"), simulated)

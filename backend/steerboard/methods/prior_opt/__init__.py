@@ -4,8 +4,8 @@ g(θ) is the radius at which the ray from an input along θ changes the classifi
 g by its estimated gradient (`search`), and a surrogate's own gradient is the prior of that estimate (`whitebox`).
 """
 
-from steerboard.methods import classifying, experiments, shapes
-from steerboard.methods.contract import Input, Measure, Method, Paper, Preset
+from steerboard.methods import classifying, shapes
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.methods.prior_opt import data, outcome
 from steerboard.training.classifiers.data import OPTIONAL_LABEL
 
@@ -54,7 +54,7 @@ METHOD = Method(
     example_note="Drawn shapes of four kinds, on which a small classifier and its surrogates are first trained.",
     example=lambda settings, seed: shapes.example(1_000, 200, seed, OPTIONAL_LABEL),
     read=data.read,
-    run=experiments.deferred(__name__),
+    run=lazy_experiment(__name__),
     measure=Measure(
         "Median change that flips it",
         "The change's length (L2), with pixels from 0 to 1 or numbers in standard deviations. Smaller means a stronger "

@@ -11,7 +11,7 @@ from torch import Tensor
 from steerboard.core.errors import InputError
 from steerboard.files.writing import npz_of
 from steerboard.methods import classifying
-from steerboard.methods.contract import Outcome, Run
+from steerboard.methods.contract import Outcome, Run, tracked
 from steerboard.methods.prior_opt import outcome, search, whitebox
 from steerboard.methods.prior_opt.data import Data, Settings, check, target_of
 from steerboard.methods.prior_opt.outcome import CHANGES, CLASSIFIER, Chosen, Flip, report, summarise
@@ -79,7 +79,7 @@ class Study:
         surrogates, goals, flips, changed = self._surrogates(arm), self._goals(chosen), [], []
         aims = self.classifier.rows(self.examples, chosen.aims)[0]
         answers = self.classifier.logits(aims)
-        for number, goal in enumerate(goals):
+        for number, goal in enumerate(tracked(self.run, goals)):
             oracle = Oracle(self._logits, goal, self.settings.queries)
             walk = search.Search(oracle, self.settings.probes, self.settings.sigma, self.run.seed * 1_000 + number)
             walk.start([(aim - goal.original)[goal.movable] for aim in aims[goal.flips(answers)]])
@@ -89,7 +89,6 @@ class Study:
             flips.append(Flip(oracle.history, _finite(start), oracle.queries, goal.label, answer))
             if number < MOST_KEPT:
                 changed.append(oracle.best)
-            self.run.advance((number + 1) / len(goals))
         if keep:
             originals = torch.stack([goal.original for goal in goals[:MOST_KEPT]])
             self.run.save(CHANGES, npz_of(original=originals.numpy(), changed=torch.stack(changed).numpy()))
@@ -97,11 +96,8 @@ class Study:
         return flips
 
     def with_gradients(self, chosen: Chosen) -> list[float | None]:
-        goals, found = self._goals(chosen), []
-        for goal in goals:
-            found.append(_finite(whitebox.with_gradients(self.classifier, goal)))
-            self.run.advance(len(found) / len(goals))
-        return found
+        goals = tracked(self.run, self._goals(chosen))
+        return [_finite(whitebox.with_gradients(self.classifier, goal)) for goal in goals]
 
     @cached_property
     def classifier(self) -> Classifier:

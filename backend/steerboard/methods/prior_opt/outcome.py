@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from steerboard.measures.reporting import stated
 from steerboard.methods.contract import Asset, Chart, Downloads, Outcome, Run, Score, Sheet
-from steerboard.methods.estimates import brief, rate, stated, values_of
+from steerboard.methods.estimates import brief, rate, values_of
 from steerboard.methods.prior_opt.data import Data, Settings
 from steerboard.training.classifiers.blueprint import ClassifierSpec
 

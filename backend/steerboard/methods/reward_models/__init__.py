@@ -6,24 +6,20 @@ in `training.heads`. They are compared on held-out votes (`accuracy`), and again
 
 from steerboard.methods import preferences
 from steerboard.methods.contract import Measure, Method, Outcome, Paper, Preset, Run
-from steerboard.methods.reward_models import accuracy, charts, study
-from steerboard.methods.reward_models.settings import HEADS, Settings
+from steerboard.methods.reward_models import accuracy, outcome, study
+from steerboard.methods.reward_models.data import FEWEST_PROMPTS, HEADS, Settings
 from steerboard.votes.preferences import Preferences
-
-FEWEST_PROMPTS = 4
 
 
 def run(data: Preferences, settings: Settings, run: Run) -> Outcome:
     prompts = study.prompts_among(data.pairs, settings, run.seed)
     run.plan(accuracy.STEPS + (study.steps(prompts) if prompts else 0))
-    outcome = accuracy.compare(data, settings, run)
+    result = accuracy.compare(data, settings, run)
     if prompts:
-        study.simulate(prompts, settings, run, outcome)
+        study.simulate(prompts, settings, run, result)
     elif settings.study_prompts:
-        outcome.notes.append(
-            f"The simulated what-ifs need {study.FEWEST_PROMPTS} short prompts, so they were left out."
-        )
-    return outcome
+        result.notes.append(f"The simulated what-ifs need {study.FEWEST_PROMPTS} short prompts, so they were left out.")
+    return result
 
 
 METHOD = Method(
@@ -73,5 +69,5 @@ METHOD = Method(
         ".1%",
     ),
     own_series=HEADS["linear"],
-    charts=(charts.LEARNING, charts.BEST_OF, charts.NOISE, charts.PAIRING, charts.BUDGET),
+    charts=(outcome.LEARNING, outcome.BEST_OF, outcome.NOISE, outcome.PAIRING, outcome.BUDGET),
 )

@@ -1,21 +1,21 @@
-"""The simulated what-ifs. A model writes answers, and a separate gold scorer stands for the truth."""
+"""The simulated what-ifs: a model writes answers, and an annotator labels them by a gold scorer, with errors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from math import comb
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from steerboard.methods import estimates
+from steerboard.measures.reporting import stated
 from steerboard.methods.asking import ask_all
-from steerboard.methods.contract import Outcome, Run, Score, Sheet, report_estimate
-from steerboard.methods.estimates import against, brief, stated
+from steerboard.methods.contract import Outcome, Run, Score, Sheet, report_estimate, tracked
+from steerboard.methods.estimates import against, brief, difference, mean
 from steerboard.methods.preferences import LENGTH, embedded, shuffled
-from steerboard.methods.reward_models import charts
 from steerboard.methods.reward_models.accuracy import folds
-from steerboard.methods.reward_models.settings import HEADS, Settings
-from steerboard.methods.reward_models.simulation import CROSS, SAME, best_of, draw_pairs, first_wins, spearman
+from steerboard.methods.reward_models.data import HEADS, Settings
+from steerboard.methods.reward_models.outcome import BEST_OF, BUDGET, NOISE, PAIRING
 from steerboard.serving.protocol import Sampling
 from steerboard.training.heads import Array, HeadName
 from steerboard.votes.preferences import Pair, turns_in
@@ -23,6 +23,7 @@ from steerboard.votes.preferences import Pair, turns_in
 BETAS, BUDGETS, PICKS = (10, 3, 1, 0.5), (1 / 8, 1 / 4, 1 / 2, 1), (1, 2, 3, 5, 10, 30, 50, 100, 300, 500)
 FEWEST_PROMPTS, LONGEST_PROMPT, PROMPTS_A_STEP = 12, 1_000, 24
 ORACLE, RANDOM = "Gold scorer (the ceiling)", "A random pick"
+SAME, CROSS = "Same prompt", "Different prompts"
 
 
 class Condition(NamedTuple):
@@ -94,25 +95,24 @@ class Study:
         pickers = {HEADS[each.head]: self.learn(each)[0] for each in conditions}
         for name, rewards in (pickers | {LENGTH: lengths, ORACLE: self.gold}).items():
             for n in (*(n for n in PICKS if n < most), most):
-                report_estimate(self.run, charts.BEST_OF, name, n, estimates.mean(name, self.gains(rewards, n)))
+                report_estimate(self.run, BEST_OF, name, n, mean(name, self.gains(rewards, n)))
         for n in (1, most):
-            self.run.report(charts.BEST_OF, RANDOM, n, 0)
+            self.run.report(BEST_OF, RANDOM, n, 0)
         return list(map(self._row, conditions))
 
     def noise(self) -> list[dict[str, Any]]:
         conditions = [self.usual._replace(head=head, beta=beta) for head in HEADS for beta in BETAS]
-        for number, each in enumerate(conditions, start=1):
+        for each in tracked(self.run, conditions):
             wrong = round(100 * self.learn(each)[1], 1)
-            report_estimate(self.run, charts.NOISE, HEADS[each.head], wrong, self.gain(each))
-            self.run.advance(number / len(conditions))
+            report_estimate(self.run, NOISE, HEADS[each.head], wrong, self.gain(each))
         return list(map(self._row, conditions))
 
     def pairing(self) -> tuple[list[dict[str, Any]], str]:
         conditions = [self.usual._replace(pairing=pairing, beta=beta) for pairing in (SAME, CROSS) for beta in BETAS]
         for each in conditions:
-            report_estimate(self.run, charts.PAIRING, each.pairing, each.beta, self.gain(each))
+            report_estimate(self.run, PAIRING, each.pairing, each.beta, self.gain(each))
         same, cross = (self.usual._replace(pairing=pairing) for pairing in (SAME, CROSS))
-        lead = estimates.mean("", self.gains(self.learn(cross)[0]) - self.gains(self.learn(same)[0]))
+        lead = difference(self.gains(self.learn(cross)[0]), self.gains(self.learn(same)[0]))
         note = (
             f"In the simulation, labels on different prompts gained {stated(self.gain(cross), '.2f')}: {against(lead)} "
             f"labels on the same prompt, at {self.gain(same).value:.2f}."
@@ -123,7 +123,7 @@ class Study:
         labels = [round(share * self.usual.labels) for share in BUDGETS]
         conditions = [self.usual._replace(pairing=pairing, labels=n) for pairing in (SAME, CROSS) for n in labels]
         for each in conditions:
-            report_estimate(self.run, charts.BUDGET, each.pairing, each.labels, self.gain(each))
+            report_estimate(self.run, BUDGET, each.pairing, each.labels, self.gain(each))
         return list(map(self._row, conditions))
 
     def learn(self, condition: Condition) -> tuple[Array, float]:
@@ -147,7 +147,7 @@ class Study:
         return (picks - self.gold.mean(1)).round(12)
 
     def gain(self, condition: Condition) -> Score:
-        return estimates.mean("", self.gains(self.learn(condition)[0]))
+        return mean("", self.gains(self.learn(condition)[0]))
 
     def _row(self, condition: Condition) -> dict[str, Any]:
         rewards, wrong = self.learn(condition)
@@ -158,5 +158,37 @@ class Study:
             "Labels": condition.labels,
             "Wrong labels": f"{wrong:.0%}",
             f"Gain at best of {self.settings.candidates}": brief(self.gain(condition), ".2f"),
-            "Spearman within a prompt": brief(estimates.mean("", map(spearman, rewards, self.gold)), ".2f"),
+            "Spearman within a prompt": brief(mean("", map(spearman, rewards, self.gold)), ".2f"),
         }
+
+
+def draw_pairs(
+    prompts: Array, candidates: int, count: int, pairing: str, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Draw pairs at random. Return the index of the prompt, and that of the answer, on each side of each."""
+
+    def two(among: int, *, distinct: bool) -> Array:
+        first = rng.integers(among, size=count)
+        return np.c_[first, (first + rng.integers(1, among, size=count) * distinct) % among]
+
+    owners = prompts[two(len(prompts), distinct=pairing == CROSS)]
+    return owners, two(candidates, distinct=True)
+
+
+def first_wins(gaps: Array, beta: float, rng: np.random.Generator) -> Array:
+    """Whether the first answer wins, with probability σ(β·(g₁ − g₂)/s). `gaps` are already divided by s."""
+    return rng.logistic(size=len(gaps)) < beta * gaps
+
+
+def best_of(rewards: Array, gold: Array, n: int) -> float:
+    """The expected gold reward of the top-ranked among n of one prompt's K answers: Σᵢ g₍ᵢ₎·C(i−1, n−1)/C(K, n)."""
+    _, tie, sizes = np.unique(rewards, return_inverse=True, return_counts=True)
+    ranked = np.repeat(np.bincount(tie, gold) / sizes, sizes)
+    return float(ranked @ [comb(below, n - 1) / comb(len(gold), n) for below in range(len(gold))])
+
+
+def spearman(rewards: Array, gold: Array) -> float:
+    """Spearman's rank correlation, or 0 if either side is constant."""
+    from scipy.stats import spearmanr
+
+    return float(spearmanr(rewards, gold).statistic) if np.ptp(rewards) and np.ptp(gold) else 0

@@ -4,8 +4,8 @@ Each batch is made worse in two moves: its rows are perturbed within about ε (`
 within a KL divergence of γ (`reweighting`). The classifier takes a step on that batch's loss (`learner`).
 """
 
-from steerboard.methods import classifying, experiments, shapes
-from steerboard.methods.contract import Measure, Method, Paper, Preset
+from steerboard.methods import classifying, shapes
+from steerboard.methods.contract import Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.methods.sr_wdro import data, outcome
 from steerboard.training.classifiers.data import ROLES
 
@@ -49,7 +49,7 @@ METHOD = Method(
     example_note="Drawn shapes of four kinds.",
     example=lambda settings, seed: shapes.example(1_000, 400, seed, ROLES),
     read=data.read,
-    run=experiments.deferred(__name__),
+    run=lazy_experiment(__name__),
     measure=Measure(
         "Accuracy under attack",
         "On test examples, each changed by up to ε in 20 steps of PGD. A stronger attack may do better. The intervals "

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from steerboard.measures.reporting import stated
 from steerboard.methods.contract import Asset, Chart, Downloads, Outcome, Sheet
-from steerboard.methods.estimates import against, brief, gain, points, rate, stated, values_of
+from steerboard.methods.estimates import against, brief, gain, points, rate, values_of
 from steerboard.methods.sr_wdro.data import Data, Settings
 from steerboard.training.classifiers.blueprint import ClassifierSpec
 

@@ -4,8 +4,8 @@ The unlearner minimises L(retained; θ) + α·M(θ, a*(θ)), where a* is the mem
 its utility (`game`, `unlearners`). Another test, on rows that no gradient has touched, judges the result (`audit`).
 """
 
-from steerboard.methods import classifying, experiments
-from steerboard.methods.contract import Measure, Method, Paper, Preset
+from steerboard.methods import classifying
+from steerboard.methods.contract import Measure, Method, Paper, Preset, lazy_experiment
 from steerboard.methods.unlearning import data, outcome
 
 METHOD = Method(
@@ -41,7 +41,7 @@ METHOD = Method(
     example_note="scikit-learn's digits with noise added, of which a fifth of the training rows are to be forgotten.",
     example=data.example,
     read=data.read,
-    run=experiments.deferred(__name__),
+    run=lazy_experiment(__name__),
     measure=Measure(
         "Membership test's accuracy",
         "How often a row's loss tells a forgotten row from an unseen one. 50% is guessing, and is the aim. The "

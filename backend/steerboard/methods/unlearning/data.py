@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from steerboard.core.errors import InputError
-from steerboard.files.tables import Role, Table, folded
+from steerboard.files.tables import Role, folded
 from steerboard.methods import classifying
 from steerboard.methods.classifying import origin_of
-from steerboard.methods.contract import EXAMPLE, RARE, Inputs
+from steerboard.methods.contract import EXAMPLE, RARE, Inputs, table_of
 from steerboard.training.classifiers.data import ROLES, Examples, read_examples
 
 FORGET_ROLES = (*ROLES, Role("forget", "Forget: yes or no", ("unlearn", "remove", "delete")))
@@ -62,8 +62,7 @@ def example(settings: Settings, seed: int) -> Inputs:
     for label, draw, values in zip(digits.target, rng.random(len(pixels)), pixels, strict=True):
         split, forget = "train" if draw < 0.55 else "test", "yes" if draw < 0.11 and chosen else "no"
         rows.append([str(label), split, forget, *map("{:.2f}".format, values)])
-    table = Table("noisy digits.csv", ["label", "split", "forget", *digits.feature_names], rows)
-    table.cast(FORGET_ROLES, {})
+    table = table_of("noisy digits.csv", ["label", "split", "forget", *digits.feature_names], rows, FORGET_ROLES)
     return Inputs({"data": [table]})
 
 

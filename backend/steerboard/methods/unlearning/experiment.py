@@ -12,16 +12,15 @@ import torch
 from steerboard.core.errors import InputError
 from steerboard.files.tables import folded
 from steerboard.methods import classifying
-from steerboard.methods.contract import Outcome, Run
-from steerboard.methods.unlearning import outcome
+from steerboard.methods.contract import Outcome, Run, tracked
 from steerboard.methods.unlearning.audit import Array, accuracy, audit, matched
 from steerboard.methods.unlearning.data import Data, Settings
-from steerboard.methods.unlearning.outcome import FILES, Metrics, summarise
+from steerboard.methods.unlearning.outcome import ACCURACY, FILES, LEAK, ORIGINAL, OWN, RETRAINED, Metrics, summarise
 from steerboard.methods.unlearning.unlearners import Rows, Unlearner
 from steerboard.training.classifiers.networks import Classifier
 
 ARMS: dict[str, Callable[[Unlearner], None]] = {
-    outcome.OWN: Unlearner.play,
+    OWN: Unlearner.play,
     "Fine-tuning": Unlearner.fine_tune,
     "Gradient ascent": Unlearner.ascend,
     "Random labels": Unlearner.relabel,
@@ -32,9 +31,7 @@ FEWEST_MATCHED = 3
 def experiment(data: Data, settings: Settings, run: Run) -> Outcome:
     run.plan(3 + len(ARMS))
     study = Study(data, settings, run)
-    results = {
-        name: Metrics(**run.step(name, partial(study.train, name))) for name in (outcome.ORIGINAL, outcome.RETRAINED)
-    }
+    results = {name: Metrics(**run.step(name, partial(study.train, name))) for name in (ORIGINAL, RETRAINED)}
     error = run.step("Checking the gradient", lambda: study.unlearner().gradient_error())
     results |= {name: Metrics(**run.step(name, partial(study.unlearn, name))) for name in ARMS}
     return summarise(data, study.start.blueprint, results, error, study.given)
@@ -56,9 +53,9 @@ class Study:
 
     def train(self, name: str) -> dict[str, Any]:
         began, data = time.perf_counter(), self.data
-        if self.given and name == outcome.ORIGINAL:
+        if self.given and name == ORIGINAL:
             return self._test(name, self.start, None, None)
-        rows = np.r_[data.retained, data.forgotten] if name == outcome.ORIGINAL else data.retained
+        rows = np.r_[data.retained, data.forgotten] if name == ORIGINAL else data.retained
         classifier = Classifier(self.start.blueprint, self.run.seed) if self.given else copy.deepcopy(self.start)
         classifying.train(classifier, name, self._rows(rows), self.settings.training_epochs, self.run)
         return self._test(name, classifier, None, time.perf_counter() - began)
@@ -74,7 +71,7 @@ class Study:
         classifier = unlearner.classifier
         self._validate(name, 0, classifier)
         best_score, best = -np.inf, (copy.deepcopy(classifier), 0, 0.0)
-        for epoch in range(1, self.settings.epochs + 1):
+        for epoch in tracked(self.run, range(1, self.settings.epochs + 1)):
             began = time.perf_counter()
             ARMS[name](unlearner)
             seconds += time.perf_counter() - began
@@ -82,7 +79,6 @@ class Study:
                 return self._test(name, *best) | {"diverged": epoch}
             if score > best_score:
                 best_score, best = score, (copy.deepcopy(classifier), epoch, seconds)
-            self.run.advance(epoch / self.settings.epochs)
         return self._test(name, *best)
 
     def _validate(self, name: str, epoch: int, classifier: Classifier) -> float | None:
@@ -91,8 +87,8 @@ class Study:
         if not losses.max() < 1e6:
             return None
         leak, skill = accuracy(*(losses[rows] for rows in self.pairs[0])), right[self._kept(self.validation)].mean()
-        self.run.report(outcome.LEAK, name, epoch, leak)
-        self.run.report(outcome.ACCURACY, name, epoch, skill)
+        self.run.report(LEAK, name, epoch, leak)
+        self.run.report(ACCURACY, name, epoch, skill)
         return skill - (right[self.data.forgotten].mean() if self.data.whole_class else abs(leak - 0.5))
 
     def _test(self, name: str, classifier: Classifier, epoch: int | None, seconds: float | None) -> dict[str, Any]:
@@ -125,7 +121,7 @@ class Study:
 
     @cached_property
     def _original(self) -> Classifier:
-        return Classifier.load(self.run.load(FILES[outcome.ORIGINAL])).placed(self.run.gpus)
+        return Classifier.load(self.run.load(FILES[ORIGINAL])).placed(self.run.gpus)
 
     def _rows(self, places: Array) -> Rows:
         return self.inputs[places], self.targets[places]

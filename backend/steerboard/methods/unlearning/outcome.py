@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from steerboard.measures.intervals import share_interval
+from steerboard.measures.reporting import stated
 from steerboard.methods.contract import Asset, Chart, Downloads, Outcome, Score, Sheet
-from steerboard.methods.estimates import brief, stated
+from steerboard.methods.estimates import brief
 from steerboard.methods.unlearning.data import Data
 from steerboard.training.classifiers.blueprint import ClassifierSpec
 

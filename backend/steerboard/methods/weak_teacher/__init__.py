@@ -4,23 +4,9 @@ A small teacher learns from a few labelled pairs (`learners`), and labels the re
 from the original ones and from random ones, and are tested alike (`experiment`).
 """
 
-from collections.abc import Mapping
-
 from steerboard.methods import preferences
-from steerboard.methods.contract import Input, Inputs, Measure, Method, Paper, Preset, lazy_experiment
-from steerboard.methods.weak_teacher import charts
-from steerboard.methods.weak_teacher.data import UNLABELLED_ROLES, read
-from steerboard.methods.weak_teacher.settings import Settings
-from steerboard.serving.models import Model
-from steerboard.training.settings import check_trainable
-
-
-def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> None:
-    if settings.teacher == "dpo" or settings.asked_pairs:
-        check_trainable(models[settings.teacher_model])
-    if settings.student == "dpo":
-        check_trainable(models[settings.model])
-
+from steerboard.methods.contract import Input, Measure, Method, Paper, Preset, lazy_experiment
+from steerboard.methods.weak_teacher import data, outcome
 
 METHOD = Method(
     name="weak_teacher",
@@ -36,7 +22,7 @@ METHOD = Method(
     departures="Teacher and students are heads on frozen encoders unless you choose DPO, which is the paper's way. "
     "Students are scored on held-out labels, and not by a gold model on what they write. The training "
     "settings are ours.",
-    settings=Settings,
+    settings=data.Settings,
     presets={
         "quick": Preset({"most_pairs": 500, "asked_pairs": 16}, "Up to 500 pairs. About a minute with heads.", cores=2),
         "standard": Preset(
@@ -55,21 +41,21 @@ METHOD = Method(
             "unlabelled",
             "Pairs to label",
             "With prompt, answer_a and answer_b. The teacher labels these too.",
-            UNLABELLED_ROLES,
+            data.UNLABELLED_ROLES,
             required=False,
         ),
     ),
     example_note=preferences.EXAMPLE_NOTE,
     example=preferences.example,
-    read=read,
+    read=data.read,
     run=lazy_experiment(__name__),
-    admit=admit,
+    admit=data.admit,
     measure=Measure(
         "Agreement with held-out labels",
         "On conversations that neither teacher nor student learnt from. A tie is half. Agreeing with a label is not "
         "being right: people disagree too. The intervals are 95%.",
         ".1%",
     ),
-    own_series=charts.TEACHER,
-    charts=(charts.CONFIDENCE, charts.LOSS),
+    own_series=outcome.TEACHER,
+    charts=(outcome.CONFIDENCE, outcome.LOSS),
 )

@@ -1,16 +1,19 @@
-"""The pairs, and their split by conversation."""
+"""The method's settings and data: the pairs, and their split by conversation."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from pydantic import Field
 
 from steerboard.core.errors import InputError
 from steerboard.files.tables import Role
-from steerboard.methods.contract import Inputs
+from steerboard.methods import contract
+from steerboard.methods.contract import RARE, Inputs, ModelName, Weights
 from steerboard.methods.preferences import read_pairs, shuffled
-from steerboard.methods.weak_teacher.settings import Settings
+from steerboard.serving.models import MEDIUM, SMALL, Model
 from steerboard.training.heads import Array
+from steerboard.training.settings import ENCODER, Tuning, check_trainable
 from steerboard.votes.preferences import ROLES, Pair, Preferences, read_preferences
 
 UNLABELLED_ROLES = (
@@ -19,6 +22,36 @@ UNLABELLED_ROLES = (
     Role("answer_b", "The other answer", ("response_b", "answer_2", "response_2", "output_2"), required=True),
 )
 FEWEST_PROMPTS, TEST = 15, 0.2
+
+
+class OwnSettings(contract.Settings):
+    teacher_model: ModelName = Field(
+        SMALL.name, title="Small model", description="The teacher under DPO. Untrained, it is also a baseline."
+    )
+    model: ModelName = Field(MEDIUM.name, title="Student model", description="Used only if students learn by DPO.")
+    judge: ModelName = Field(MEDIUM.name, title="Prompted judge", description="A baseline: it is simply asked.")
+    labelled: float = Field(
+        0.4, ge=0.05, le=0.7, title="Labelled share", description="Of the conversations. A fifth more is the test."
+    )
+    teacher: Literal["head", "dpo"] = Field(
+        "head", description="A linear head on an encoder takes seconds. DPO's implicit reward takes many minutes."
+    )
+    student: Literal["head", "dpo"] = Field(
+        "head", title="Students", description="With DPO, five are trained, and the weakly taught one's adapter is kept."
+    )
+    encoder: Weights = Field(ENCODER, min_length=1, title="Teacher's encoder")
+    student_encoder: Weights = Field("sentence-transformers/all-MiniLM-L12-v2", min_length=1, title="Students' encoder")
+    most_pairs: int = Field(500, ge=20, le=200_000, description="A larger file is sampled.", **RARE)
+    asked_pairs: int = Field(
+        16, ge=0, le=20_000, description="Test pairs for the untrained model and the judge. 0 leaves both out.", **RARE
+    )
+    most_tokens: int = Field(
+        256, ge=32, le=8_192, description="In a prompt with its answer, under DPO. Earlier turns go first.", **RARE
+    )
+
+
+class Settings(Tuning, OwnSettings):
+    """The method's own settings come first."""
 
 
 class Data(NamedTuple):
@@ -69,3 +102,10 @@ def read(inputs: Inputs, settings: Settings) -> Data:
         if count > (most := 10 * settings.most_pairs):
             raise InputError(f"{table.title} has {count:,} pairs, and this size labels {most:,}. Choose a larger one.")
     return Data(labelled, unlabelled)
+
+
+def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> None:
+    if settings.teacher == "dpo" or settings.asked_pairs:
+        check_trainable(models[settings.teacher_model])
+    if settings.student == "dpo":
+        check_trainable(models[settings.model])

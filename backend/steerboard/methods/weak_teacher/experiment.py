@@ -6,10 +6,17 @@ import numpy as np
 
 from steerboard.methods.contract import Asset, Outcome, Run, report_estimate
 from steerboard.methods.preferences import LENGTH, by_length, embedded, sample
-from steerboard.methods.weak_teacher import baselines, charts, outcome
-from steerboard.methods.weak_teacher.data import FEWEST_PROMPTS, Data, Dataset
-from steerboard.methods.weak_teacher.learners import DpoLearner, HeadLearner, Labelling, confidence
-from steerboard.methods.weak_teacher.settings import Settings
+from steerboard.methods.weak_teacher import outcome
+from steerboard.methods.weak_teacher.data import FEWEST_PROMPTS, Data, Dataset, Settings
+from steerboard.methods.weak_teacher.learners import (
+    JUDGE,
+    LIKELIHOOD,
+    DpoLearner,
+    HeadLearner,
+    Labelling,
+    by_judge,
+    by_likelihood,
+)
 from steerboard.training.heads import Array
 from steerboard.training.trainer import Trainer
 from steerboard.votes.preferences import Pair
@@ -51,7 +58,7 @@ def experiment(data: Data, settings: Settings, run: Run) -> Outcome:
     margins[asked] = head.learn("Head teacher", given, asked)
     if "teacher" in trainers:
         tested["A head as the teacher"] = (margins * dataset.labels)[dataset.test]
-        margins[asked] = dpo_learner(trainers["teacher"]).learn(charts.TEACHER, given, asked)
+        margins[asked] = dpo_learner(trainers["teacher"]).learn(outcome.TEACHER, given, asked)
         warnings += trainers.pop("teacher").problems  # Dropping the trainer frees its model.
     run.step("Agreement by confidence", partial(_report_confidence, dataset, margins, run))
 
@@ -64,16 +71,16 @@ def experiment(data: Data, settings: Settings, run: Run) -> Outcome:
         for name, labelling in student_labellings(dataset, margins, run.seed).items()
     }
     if trainer:
-        run.step("The adapter", lambda: run.save(ADAPTER, trainer.at(charts.WEAK).adapter()))
+        run.step("The adapter", lambda: run.save(ADAPTER, trainer.at(outcome.WEAK).adapter()))
         warnings += trainer.problems
 
     test = dataset.ordered(dataset.test, dataset.labels[dataset.test])
     tested[LENGTH] = by_length(dataset.ordered(given.indices, given.labels), test)
     if few := test[: settings.asked_pairs]:
-        for name, ask in ((baselines.LIKELIHOOD, baselines.by_likelihood), (baselines.JUDGE, baselines.by_judge)):
+        for name, ask in ((LIKELIHOOD, by_likelihood), (JUDGE, by_judge)):
             tested[name] = np.array(run.step(name, partial(ask, few, settings, run)))
 
-    result = outcome.outcome(dataset, margins, students | tested)
+    result = outcome.summarise(dataset, margins, students | tested)
     result.warnings = warnings + result.warnings
     result.metrics |= labelled.counts
     if len(sampled) < len(labelled.pairs):
@@ -89,11 +96,11 @@ def student_labellings(dataset: Dataset, margins: Array, seed: int) -> dict[str,
     hidden = dataset.hidden
     weak, original = np.sign(margins[hidden]), dataset.labels[hidden]
     return {
-        charts.WEAK: Labelling(hidden, weak),
-        charts.WEIGHTED: Labelling(hidden, weak, confidence(margins[hidden])),
-        charts.ORIGINAL: Labelling(hidden, original),
-        charts.ALONE: Labelling(dataset.train, dataset.labels[dataset.train]),
-        charts.RANDOM: Labelling(hidden, original * np.random.default_rng(seed).permutation(weak * original)),
+        outcome.WEAK: Labelling(hidden, weak),
+        outcome.WEIGHTED: Labelling(hidden, weak, outcome.confidence(margins[hidden])),
+        outcome.ORIGINAL: Labelling(hidden, original),
+        outcome.ALONE: Labelling(dataset.train, dataset.labels[dataset.train]),
+        outcome.RANDOM: Labelling(hidden, original * np.random.default_rng(seed).permutation(weak * original)),
     }
 
 
@@ -101,5 +108,5 @@ def _report_confidence(dataset: Dataset, margins: Array, run: Run) -> None:
     surest = outcome.by_confidence(dataset, margins)
     for percent in range(10, 101, 10):
         kept = surest[: max(1, len(surest) * percent // 100)]
-        report_estimate(run, charts.CONFIDENCE, charts.TEACHER, percent, outcome.agreement(dataset, margins, kept))
-        run.report(charts.CONFIDENCE, "A coin", percent, 0.5)
+        report_estimate(run, outcome.CONFIDENCE, outcome.TEACHER, percent, outcome.agreement(dataset, margins, kept))
+        run.report(outcome.CONFIDENCE, "A coin", percent, 0.5)

@@ -1,4 +1,4 @@
-"""Two ways to learn a preference. Each gives margins Δ = r(x, y₁) − r(x, y₂)."""
+"""Ways to tell which answer is better, by a margin Δ = r(x, y₁) − r(x, y₂). Two learn, and two baselines do not."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,16 +8,22 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from steerboard.methods.contract import Run
-from steerboard.methods.weak_teacher import charts
-from steerboard.methods.weak_teacher.data import Dataset
+from steerboard.measures.judges import better_of
+from steerboard.methods.contract import Run, tracked
+from steerboard.methods.weak_teacher import outcome
+from steerboard.methods.weak_teacher.data import Dataset, Settings
+from steerboard.serving.batches import at_once, in_parallel
+from steerboard.serving.client import Engine
 from steerboard.training import heads
 from steerboard.training.heads import Array
 from steerboard.training.losses import margin
 from steerboard.training.sequences import Group
 from steerboard.training.trainer import Stage, Trainer
+from steerboard.votes.preferences import Pair
 
 CHECKPOINTS = 2
+LIKELIHOOD, JUDGE = "Untrained model's likelihood", "Prompted judge"
+LONGEST = 1_024  # In tokens. A longer pair counts as a tie.
 
 
 class Labelling(NamedTuple):
@@ -29,11 +35,6 @@ class Labelling(NamedTuple):
         decided = self.labels != 0
         weights = None if self.weights is None else self.weights[decided]
         return Labelling(self.indices[decided], self.labels[decided], weights)
-
-
-def confidence(margins: Array) -> Array:
-    """C = 2·σ(|Δ|) − 1. It ranks the labels by confidence, but is not a probability."""
-    return np.tanh(abs(margins) / 2)
 
 
 @dataclass
@@ -72,16 +73,40 @@ class DpoLearner:
         reference, trainer = f"{name}, SFT", self.trainer
         imitate = trainer.sft(groups, [side[:1] for side in sides])
         prefer = trainer.dpo(groups, reference, sides, None if weights is None else weights.tolist())
-        report = partial(self.run.report, charts.LOSS, name)
+        report = partial(self.run.report, outcome.LOSS, name)
         trainer.train(Stage(reference, len(groups), imitate, checkpoints=CHECKPOINTS))
         trainer.train(Stage(name, len(groups), prefer, checkpoints=CHECKPOINTS, after=reference, report=report))
 
         @torch.no_grad()
         def label() -> list[float]:
-            policy, margins = trainer.at(name), list[float]()
-            for group in (self.groups[index] for index in asked):
-                margins.append(float(margin(policy.log_probs(group), trainer.reference(reference, group), self.beta)))
-                self.run.advance(len(margins) / len(asked))
-            return margins
+            policy = trainer.at(name)
+            return [
+                float(margin(policy.log_probs(group), trainer.reference(reference, group), self.beta))
+                for group in tracked(self.run, [self.groups[index] for index in asked])
+            ]
 
         return np.array(self.run.step(f"{name}, labelling", label))
+
+
+@torch.no_grad()
+def by_likelihood(pairs: Sequence[Pair], settings: Settings, run: Run) -> list[float]:
+    policy = Trainer(run.model(settings.teacher_model).source, settings, run).policy
+    groups = (policy.chat.pair(pair, LONGEST) for pair in tracked(run, pairs))
+    return [-float(policy.log_probs(group).diff()) if group else 0 for group in groups]
+
+
+def by_judge(pairs: Sequence[Pair], settings: Settings, run: Run) -> list[int]:
+    """Ask the judge once about each pair, with the chosen answer first in every other one. No verdict is a tie."""
+    margins: dict[int, int] = {}
+
+    async def work(engine: Engine) -> None:
+        async def judge(index: int) -> None:
+            prompt, first, second, _ = pairs[index].swapped() if index % 2 else pairs[index]
+            word, _ = await better_of(engine, prompt, first, second)
+            margins[index] = {"A": 1, "B": -1}.get(word or "", 0) * (-1) ** index
+            run.advance(len(margins) / len(pairs))
+
+        await in_parallel(judge, range(len(pairs)), at_once(engine.model))
+
+    run.ask(settings.judge, work)
+    return [margins[index] for index in range(len(pairs))]

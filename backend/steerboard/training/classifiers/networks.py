@@ -21,7 +21,7 @@ UNSAFE_KEYS, MOST_LAYERS = ("implementation", "auto_map", "quantization", "kerne
 
 
 class Classifier(nn.Module):
-    """Maps the output of `Blueprint.inputs` to logits."""
+    """Maps the output of `ClassifierSpec.inputs` to logits."""
 
     def __init__(self, blueprint: ClassifierSpec, seed: int = 0) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Shows the stream's first images, and offers to save the adapted classifier."""
+"""Shows the stream's first images, with their classes before and after adapting."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""Offers to save the hardened model, and shows each prompt coloured by role."""
+"""Shows each prompt coloured by role."""
 
 import html
 

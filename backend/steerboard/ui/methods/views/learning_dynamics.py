@@ -1,4 +1,4 @@
-"""Offers to save an adapter, and shows the influence matrix and the squeezing effect."""
+"""Shows the influence matrix and the squeezing effect, and suggests which adapter to save."""
 
 import altair as alt
 import pandas as pd

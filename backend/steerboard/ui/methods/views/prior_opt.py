@@ -1,4 +1,4 @@
-"""Shows the attacked images before and after, and offers to save the classifier."""
+"""Shows the attacked images before and after."""
 
 import streamlit as st
 

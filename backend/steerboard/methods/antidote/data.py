@@ -1,14 +1,18 @@
-"""The method's settings."""
+"""The method's settings and data: its contrasting pairs, and a control vector if one is imported."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import Field
 
+from steerboard.lm import weights
 from steerboard.methods import contract
-from steerboard.methods.contract import RARE, ModelName
-from steerboard.safety.direction import Direction
-from steerboard.safety.pairs import FEWEST_HELD_OUT, FitSizes
-from steerboard.serving.models import SMALL
+from steerboard.methods.contract import RARE, Inputs, ModelName
+from steerboard.safety.direction import Direction, kept_count
+from steerboard.safety.pairs import FEWEST_HELD_OUT, FitSizes, Pair, example_table, read_pairs, split
+from steerboard.safety.vectors import ControlVector, read_vector
+from steerboard.serving.client import require
+from steerboard.serving.models import SMALL, Model
 
 
 class Settings(contract.Settings):
@@ -43,3 +47,17 @@ class Settings(contract.Settings):
     @property
     def recipe(self) -> FitSizes:
         return FitSizes(**self.model_dump(include=set(FitSizes._fields)))
+
+
+def read(inputs: Inputs, settings: Settings) -> tuple[list[Pair], ControlVector | None]:
+    pairs = read_pairs(next(iter(inputs.tables.get("pairs", [])), None) or example_table())
+    split(pairs, settings.recipe, 0)  # It refuses a part that is too small.
+    return pairs, None if (vector := inputs.file("vector")) is None else read_vector(vector)
+
+
+def admit(inputs: Inputs, settings: Settings, models: Mapping[str, Model]) -> None:
+    require(model := models[settings.model], "steer")
+    if width := weights.configuration(model.weights).get("hidden_size"):
+        kept_count(settings.kept, width)
+    if (vector := inputs.file("vector")) is not None:
+        read_vector(vector).check_fit(model.weights)

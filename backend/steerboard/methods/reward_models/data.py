@@ -1,4 +1,4 @@
-"""The method's settings."""
+"""The method's settings, and the heads that they choose among. `methods.preferences` reads its data."""
 
 from collections.abc import Hashable, Sequence
 from typing import Self
@@ -12,6 +12,7 @@ from steerboard.training import heads
 from steerboard.training.heads import Array, Head, HeadName
 from steerboard.training.settings import ENCODER
 
+FEWEST_PROMPTS = 4
 HEADS: dict[HeadName, str] = {
     "linear": "Linear Bradley-Terry",
     "bt-mlp": "Bradley-Terry MLP",

@@ -1,4 +1,4 @@
-"""Reading documents, and cutting them into passages and into the stretches that a model reads at once."""
+"""The method's settings and data: documents, cut into passages and into the stretches that are read at once."""
 
 import json
 import random
@@ -7,14 +7,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from pydantic import Field, model_validator
 
 from steerboard.core.errors import InputError
 from steerboard.files.documents import read_document
 from steerboard.files.tables import Role, Table, folded, is_table, sheets
-from steerboard.methods.contract import Inputs, rows_by_role
-from steerboard.methods.longpo.settings import Settings
+from steerboard.methods import contract
+from steerboard.methods.contract import RARE, Inputs, ModelName, rows_by_role, table_of
 from steerboard.methods.tips import TIPS
+from steerboard.serving.models import SMALL
+from steerboard.training.settings import Tuning
 
 ROLES = (
     Role("text", "Document", ("document", "chunks", "context", "content", "article", "body"), required=True),
@@ -28,6 +32,52 @@ SHORT_ROLES = (
     Role("context", "Text that goes with the prompt"),
 )
 FEWEST, HELD_OUT = 4, 1 / 3
+STEMS = ("Alder", "Brack", "Corn", "Dun", "Elm", "Fen", "Gorse", "Hazel", "Ivy", "Kel", "Lark", "Marl", "Nettle", "Orr")
+ENDINGS = ("bury", "wick", "mouth", "stead", "holm")
+TRADES = ("wool", "cider", "slate", "honey", "rope", "salt", "glass", "paper", "cheese", "timber", "copper", "linen")
+BUILDINGS = ("lighthouse", "windmill", "library", "clock tower", "theatre", "granary", "observatory", "aqueduct")
+PARAGRAPH = (
+    "{town} lies {miles} miles from the county seat, and has long lived by its {trade}. Visitors come mostly for the "
+    "{building}, which was finished in {year}. The last survey counted {houses} houses there."
+)
+QUESTIONS = {
+    "year": "In which year was the {building} of {town} finished?",
+    "houses": "How many houses did the last survey count in {town}?",
+    "trade": "What has {town} long lived by?",
+}
+TOWNS, REPORTS = 6, 48
+
+
+class OwnSettings(contract.Settings):
+    model: ModelName = Field(SMALL.name, description="It writes the questions and answers, and a copy is trained.")
+    weight: float = Field(
+        0.01, gt=0, le=100, title="λ, the preference's weight", description="Beside the loss on the text itself."
+    )
+    document_words: int = Field(
+        150, ge=40, le=100_000, title="Words read at once", description="A longer document is cut into such stretches."
+    )
+    fill: bool = Field(
+        False, title="Fill short documents", description="With other documents' passages, up to that many words."
+    )
+    own_questions: bool = Field(
+        True, title="Train on its own questions", description="If not, it trains on yours, without their answers."
+    )
+    documents: int = Field(9, ge=4, le=100_000, description="Or stretches, at most. A third is held out.", **RARE)
+    passage_words: int = Field(45, ge=10, le=30_000, description="Paragraphs are joined up to about this.", **RARE)
+    turns: int = Field(2, ge=1, le=8, title="Questions for each document", **RARE)
+    answer_tokens: int = Field(20, ge=2, le=1_024, description="An answer is cut off there.", **RARE)
+    epochs: int = Field(2, ge=1, le=20, **RARE)
+    short_tasks: int = Field(8, ge=2, le=5_000, description="How many measure the drift.", **RARE)
+
+
+class Settings(Tuning, OwnSettings):
+    batch: int = Field(1, ge=1, le=256, description="The documents in one update.", **RARE)
+
+    @model_validator(mode="after")
+    def passage_is_shorter(self) -> Self:
+        if 2 * self.passage_words > self.document_words:
+            raise ValueError("document_words must be at least twice passage_words, or nothing is buried.")
+        return self
 
 
 class Question(NamedTuple):
@@ -171,3 +221,22 @@ def _short_tasks(tables: Sequence[Table]) -> list[tuple[str, str]]:
     if not (rows := [row for row in rows_by_role(table) if row["prompt"] and row["response"]]):
         raise InputError(f"{table.title} has no row with both a prompt and a response.")
     return [(f"{row.get('context', '')}\n\n{row['prompt']}".strip(), row["response"]) for row in rows]
+
+
+def example(settings: Settings, seed: int) -> Inputs:
+    """Made-up reports, in which each paragraph holds facts of the same kinds, so that the others distract."""
+    rng, rows = random.Random(seed), []
+    for _ in range(REPORTS):
+        facts = {
+            "town": [stem + rng.choice(ENDINGS) for stem in rng.sample(STEMS, TOWNS)],
+            "trade": rng.sample(TRADES, TOWNS),
+            "building": rng.choices(BUILDINGS, k=TOWNS),
+            "miles": list(map(str, rng.sample(range(2, 60), TOWNS))),
+            "year": list(map(str, rng.sample(range(1700, 1950), TOWNS))),
+            "houses": list(map(str, rng.sample(range(100, 999), TOWNS))),
+        }
+        towns = [dict(zip(facts, values, strict=True)) for values in zip(*facts.values(), strict=True)]
+        text = "\n\n".join(PARAGRAPH.format(**town) for town in towns)
+        for town, (asked, question) in zip(rng.sample(towns, len(QUESTIONS)), QUESTIONS.items(), strict=True):
+            rows.append([text, question.format(**town), town[asked]])
+    return Inputs({"documents": [table_of("made-up towns.csv", ["text", "question", "answer"], rows, ROLES)]})
