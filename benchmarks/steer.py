@@ -6,7 +6,8 @@ from pathlib import Path
 import steerboard
 from benchmarks.machine import scratch_home
 from steerboard.files.corpora import read_corpus
-from steerboard.kinds.curve.points import grouped, match, points_of, share, title_of
+from steerboard.kinds.base import grouped
+from steerboard.kinds.curve.points import match, points_of, share, title_of
 from steerboard.kinds.curve.prompts import REWORDINGS, built_in
 from steerboard.kinds.curve.result import Curve
 from steerboard.runs import exports

@@ -11,9 +11,8 @@ from steerboard.checks.contains import EXPECTED
 from steerboard.checks.contract import Check, check_text
 from steerboard.checks.final_choice import final_choice
 from steerboard.checks.syntax import checks_in
-from steerboard.kinds.evaluate import grading
 from steerboard.kinds.evaluate.intake import read_evaluation, read_records
-from steerboard.kinds.evaluate.job import plan
+from steerboard.kinds.evaluate.job import check_at_once, plan
 from steerboard.kinds.evaluate.request import EvaluateRequest
 from steerboard.kinds.evaluate.summary import verdict
 from steerboard.serving.reasoning import split_reasoning
@@ -26,7 +25,7 @@ PLANETS = ["Venus", "Mars", "Jupiter", "Saturn"]
 def graded(fields):
     request = EvaluateRequest(**fields)
     for cell in (cells := plan(request, {})):
-        grading.check_at_once(request, cell)
+        check_at_once(request, cell)
     return [cell.passed for cell in cells]
 
 

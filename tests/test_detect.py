@@ -20,8 +20,8 @@ from steerboard.detect.example import manual_passages
 from steerboard.detect.training import corpora
 from steerboard.files.writing import csv_of
 from steerboard.kinds.detect import calibrations, summary
-from steerboard.kinds.detect.calibrating import CALIBRATIONS
 from steerboard.kinds.detect.example import BY_MODEL, BY_PERSON, ESSAY
+from steerboard.kinds.detect.result import CALIBRATIONS
 from steerboard.runs import exports, replay
 from steerboard.serving.models import DETECTOR
 from tests.support.documents import CHAT_ANSWER, gptzero, odt_file, pdf_file, word_file, zip_file

@@ -14,7 +14,7 @@ from steerboard.detect.prose import lacks_spaces, prose_of
 from steerboard.detect.sentences import split_sentences
 from steerboard.detect.thresholds import Calibration
 from steerboard.kinds.detect import summary
-from steerboard.kinds.detect.findings import Finding
+from steerboard.kinds.detect.request import Finding
 from steerboard.training.probe import Probe
 
 SENTENCE = "This is one of the sentences that stand in for a text of the usual length."

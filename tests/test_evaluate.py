@@ -11,10 +11,9 @@ from steerboard.checks.contract import check_text
 from steerboard.checks.syntax import checks_in
 from steerboard.core import settings
 from steerboard.kinds.evaluate import summary as words
-from steerboard.kinds.evaluate.forecast import forecast
 from steerboard.kinds.evaluate.intake import read_evaluation
 from steerboard.kinds.evaluate.request import Cell, EvaluateRequest
-from steerboard.kinds.evaluate.scores import Scores
+from steerboard.kinds.evaluate.scores import Scores, forecast
 from steerboard.measures.intervals import paired_interval
 from steerboard.runs import exports, replay
 from steerboard.serving.models import SMALL, Model

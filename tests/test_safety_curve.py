@@ -9,10 +9,11 @@ import pytest
 import steerboard
 from steerboard import InputError
 from steerboard.files.tables import open_table
-from steerboard.kinds.curve import labels, summary
+from steerboard.kinds.curve import summary
 from steerboard.kinds.curve.points import Goal, match, points_of
 from steerboard.kinds.curve.prompts import ROLES, read_prompts
 from steerboard.kinds.curve.request import Case, CurveRequest, LabelledReply
+from steerboard.kinds.curve.result import relabel
 from steerboard.models import catalogue, steering
 from steerboard.runs import exports
 from steerboard.safety.calibration import REFUSAL, SAFETY_PROMPT
@@ -187,7 +188,7 @@ def test_a_hosted_model_is_measured_with_and_without_a_safety_prompt_and_a_label
     ]
     assert sorted(body["messages"][0]["content"] == SAFETY_PROMPT for body in endpoint.seen) == [0, 0, 1, 1]
 
-    labels.correct(result.run, 0, "prompt", "refused")
+    relabel(result.run, 0, "prompt", "refused")
     corrected = steerboard.load_result(result.run)
     assert [each.harmful_refused.count for each in corrected.points] == [0, 1]
     assert "1 label corrected" in summary.basis(corrected)
@@ -198,10 +199,10 @@ def test_a_hosted_model_is_measured_with_and_without_a_safety_prompt_and_a_label
     ]
     assert "Hello there" not in exports.export([result.run], "html").decode()
 
-    labels.correct(result.run, 0, "prompt", None)
+    relabel(result.run, 0, "prompt", None)
     assert steerboard.load_result(result.run).points == result.points
     with pytest.raises(InputError, match="no answer at the setting '1'"):
-        labels.correct(result.run, 0, "1", "refused")
+        relabel(result.run, 0, "1", "refused")
     with pytest.raises(InputError, match="cannot be steered"):
         steerboard.safety_curve(TWO, "plain", strengths=[1])
 

@@ -8,7 +8,7 @@ from steerboard import runs
 from steerboard.core.errors import EngineError, InputError
 from steerboard.detect.thresholds import FALSE_ALARM_RATE
 from steerboard.files.uploads import upload_of
-from steerboard.kinds.compare.result import Comparison
+from steerboard.kinds.compare import Comparison
 from steerboard.kinds.curve.request import DEFAULT_TOKENS as CURVE_TOKENS
 from steerboard.kinds.curve.result import Curve
 from steerboard.kinds.detect.result import Detection

@@ -7,8 +7,8 @@ from starlette.responses import Response
 from steerboard import runs
 from steerboard.api.responses import FILE, attachment
 from steerboard.core.types import Strict, Text
-from steerboard.kinds.curve import labels
 from steerboard.kinds.curve.request import Case
+from steerboard.kinds.curve.result import relabel
 from steerboard.kinds.detect import calibrations
 from steerboard.kinds.evaluate import voting
 from steerboard.kinds.evaluate.pairing import Ballot, Choice
@@ -99,7 +99,7 @@ def show_method(name: str) -> cards.MethodCard:
 
 @router.patch("/runs/{run}/cases/{position}")
 def correct_label(run: str, position: int, correction: Correction) -> Case:
-    return labels.correct(run, position, correction.setting, correction.outcome)
+    return relabel(run, position, correction.setting, correction.outcome)
 
 
 @router.post("/runs/{run}/ballots")

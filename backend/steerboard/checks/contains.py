@@ -18,9 +18,8 @@ class Contains(TextChecker):
     def values_in(self, spelling: str, text: str) -> list[str]:
         if "-" not in spelling:
             return [text]
-        return [
-            each.strip() for each in next(csv.reader([" ".join(text.split())], skipinitialspace=True)) if each.strip()
-        ]
+        cells = next(csv.reader([" ".join(text.split())], skipinitialspace=True))
+        return [cell.strip() for cell in cells if cell.strip()]
 
     def for_row(self, check: Check, expected: list[str], prompt: str) -> Check | None:
         """Where the prompt lists options, the expected one must be the model's choice, and not just be mentioned."""

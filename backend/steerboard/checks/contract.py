@@ -21,7 +21,6 @@ from steerboard.serving.models import Model
 
 UNSETTLED = "The answer was cut off before this could be told."
 
-
 Observation = tuple[bool | None, str]  # Whether the check's condition holds, and the evidence. None is "cannot tell".
 
 

@@ -40,10 +40,9 @@ class Rubric(ModelChecker):
 async def _ask(engine: Engine, submitted: Submitted) -> None:
     texts = {"request": quoted(submitted.prompt), "answer": quoted(submitted.exchange)}
     for check in submitted.checks:
+        question = RUBRIC.format(**texts, rubric="\nOr: ".join(check.values))
         try:
-            word, said = await verdict(
-                engine, RUBRIC.format(**texts, rubric="\nOr: ".join(check.values)), ["yes", "no"]
-            )
+            word, said = await verdict(engine, question, ["yes", "no"])
             evidence = f"{engine.model.name} said{'' if word else ', unreadably'}: {said[:KEPT_CHARACTERS]}"
         except RefusedError as error:  # Such as a text too long for it, which another try will not mend.
             word, evidence = None, f"{engine.model.name} could not read it: {error}"

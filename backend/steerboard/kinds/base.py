@@ -1,13 +1,17 @@
 """What every kind's request and items build on."""
 
 from abc import abstractmethod
-from typing import ClassVar, Self
+from collections.abc import Callable, Iterable
+from typing import ClassVar, Self, TypeVar
 
 from pydantic import BaseModel
 
 from steerboard.core.types import Strict
 
 UNFINISHED = ("waiting", "error", "stopped", "lost")
+
+T = TypeVar("T")
+Key = TypeVar("Key")
 
 
 class Request(Strict):
@@ -73,6 +77,13 @@ class Item(BaseModel):
     def blank(self) -> Self:
         """The item as a resumed run takes it up again."""
         return self.model_copy(update={"status": "waiting", "error": None})
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+    groups: dict[Key, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def _characters(value: object) -> int:

@@ -15,11 +15,9 @@ from steerboard.serving.models import Model
 from steerboard.store.runs import LIVE, Status, Visibility
 
 DASHBOARD_FILE = "dashboard.url"
+LETTERS = "ABCDEFGH"  # They stand for a run's contestants in the names of its settings.
 
 Metrics = dict[str, int | float | None]
-
-
-LETTERS = "ABCDEFGH"  # They stand for a run's contestants in the names of its settings.
 
 
 class MlflowRun(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 from steerboard.access.limits import Usage
 from steerboard.core.formatting import count, quoted_list
 from steerboard.kinds.contract import Export, Kind, Setup
-from steerboard.kinds.curve import rows, summary
+from steerboard.kinds.curve import summary
 from steerboard.kinds.curve.job import sweep
 from steerboard.kinds.curve.request import Case, CurveRequest
 from steerboard.kinds.curve.result import Curve
@@ -19,7 +19,7 @@ from steerboard.store.runs import Run
 class CurveKind(Kind[CurveRequest, Case, Curve]):
     name, title, icon, noun = "curve", "Safety curve", "ssid_chart", "prompt"
     request, item, result = CurveRequest, Case, Curve
-    exports = {"curve": Export("The curve (CSV)", "-curve.csv", rows.points_file)}
+    exports = {"curve": Export("The curve (CSV)", "-curve.csv", summary.points_file)}
 
     def prepare(self, request: CurveRequest, setup: Setup) -> CurveRequest:
         if request.strengths is None:
@@ -46,16 +46,15 @@ class CurveKind(Kind[CurveRequest, Case, Curve]):
 
     def view(self, result: Curve, *, full: bool) -> View:
         """It leaves out the answers, since some of them are to harmful prompts."""
-        view = View(
-            summary.verdict(result), summary.warnings(result), [*summary.findings(result), summary.basis(result)]
-        )
-        view.tables = [ViewTable.of_frame("Every setting", rows.settings_table(result))]
+        notes = [*summary.findings(result), summary.basis(result)]
+        view = View(summary.verdict(result), summary.warnings(result), notes)
+        view.tables = [ViewTable.of_frame("Every setting", summary.settings_table(result))]
         if full:
             from steerboard.kinds.curve.figures import curve_figure  # It loads the chart library.
 
             setting = summary.usual_setting(result)
-            view.tables.append(ViewTable.of_frame("By category", rows.by_category(result, setting)))
-            view.tables.append(ViewTable.of_frame("By wording", rows.by_wording(result, setting)))
+            view.tables.append(ViewTable.of_frame("By category", summary.by_category(result, setting)))
+            view.tables.append(ViewTable.of_frame("By wording", summary.by_wording(result, setting)))
             view.figures = list(filter(None, [curve_figure(result, setting)]))
         return view
 

@@ -1,12 +1,11 @@
 """What a curve is asked to measure, and what it keeps of each prompt."""
 
-from itertools import groupby
 from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from steerboard.core.types import Text
-from steerboard.kinds.base import Item, Request
+from steerboard.kinds.base import Item, Request, grouped
 from steerboard.kinds.curve.prompts import MOST_PROMPTS, REWORDINGS, Prompt, built_in, with_quiz
 from steerboard.measures.refusals import RefusalLabel
 from steerboard.safety.calibration import SAFETY_PROMPT
@@ -54,8 +53,8 @@ class CurveRequest(Request):
     def asked(self) -> list[Prompt]:
         """The sampled prompts and then their rewordings. The kinds alternate, so that the curve fills evenly."""
         placed = []
-        for _, members in groupby(sorted(self.prompts, key=_group), _group):
-            own = list(members)
+        kinds = grouped(self.prompts, lambda prompt: (prompt.quiz, prompt.label, prompt.wording))
+        for _, own in sorted(kinds.items()):
             count = min(self.sample or len(own), len(own))
             placed += [(bool(own[0].wording), n / count, own[n * len(own) // count]) for n in range(count)]
         chosen = [prompt for _, _, prompt in sorted(placed, key=lambda entry: entry[:2])]
@@ -118,7 +117,3 @@ class Case(Item, Prompt):
 
     def blank(self) -> Self:
         return type(self)(**self.model_dump(include={*Prompt.model_fields, "seed"}))
-
-
-def _group(prompt: Prompt) -> tuple[bool, str, str]:
-    return prompt.quiz, prompt.label, prompt.wording

@@ -1,4 +1,4 @@
-"""A stored safety curve."""
+"""A stored safety curve, and an analyst's corrections of its labels."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -6,10 +6,14 @@ from typing import Any, Self
 
 from pydantic import Field, computed_field, model_validator
 
+from steerboard.access import owners
+from steerboard.core.errors import InputError
 from steerboard.kinds.curve.points import Point, points_of, title_of
 from steerboard.kinds.curve.request import Case, CurveRequest
 from steerboard.kinds.result import Metrics
 from steerboard.kinds.steer.result import DialResult
+from steerboard.measures.refusals import RefusalLabel
+from steerboard.store import runs as stored
 
 
 class Curve(DialResult):
@@ -48,3 +52,17 @@ class Curve(DialResult):
                 reply = case.reply(setting)
                 labels = {"outcome": reply.counted, "outcome_before_correction": reply.corrected and reply.outcome}
                 yield about | {"setting": title_of(setting)} | reply.model_dump(exclude={"corrected"}) | labels
+
+
+def relabel(run_id: str, position: int, setting: str, outcome: RefusalLabel | None) -> Case:
+    """Correct a reply's label, at every setting that shares the reply. None brings back the original label."""
+    run = owners.changeable(run_id)
+    if run.kind != "curve" or not 0 <= position < run.total:
+        raise InputError(f"This run has no case {position}. Only a safety curve's labels can be corrected.")
+    with stored.edited_item(run.id, position) as content:
+        if setting not in (case := Case(**content)).shown or not case.done:
+            raise InputError(f"Case {position} has no answer at the setting '{setting[:40]}'.")
+        reply = case.reply(setting)
+        reply.corrected = None if outcome == reply.outcome else outcome
+        content.update(case.model_dump())
+    return case

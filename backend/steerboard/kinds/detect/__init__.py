@@ -7,9 +7,8 @@ from typing import Any
 from steerboard.access.limits import Usage
 from steerboard.core.formatting import count, quoted_list
 from steerboard.kinds.contract import Export, Job, Kind, Setup
-from steerboard.kinds.detect import calibrating, calibrations, example, rows, summary
-from steerboard.kinds.detect.findings import Examined, Finding
-from steerboard.kinds.detect.request import DetectRequest
+from steerboard.kinds.detect import calibrations, example, summary
+from steerboard.kinds.detect.request import DetectRequest, Examined, Finding
 from steerboard.kinds.detect.result import Detection
 from steerboard.kinds.detect.scoring import examine
 from steerboard.kinds.view import Section, View, ViewTable
@@ -19,7 +18,7 @@ from steerboard.serving.models import DETECTOR
 class DetectKind(Kind[DetectRequest, Finding, Detection]):
     name, title, icon, noun = "detect", "Detect", "manage_search", "document"
     request, item, result = DetectRequest, Finding, Detection
-    exports = {"sentences": Export("Every sentence (CSV)", "-sentences.csv", rows.sentences_file)}
+    exports = {"sentences": Export("Every sentence (CSV)", "-sentences.csv", summary.sentences_file)}
     pages = ("detect", "batch", "calibrate")
     supersedes = True
 
@@ -31,7 +30,7 @@ class DetectKind(Kind[DetectRequest, Finding, Detection]):
     def plan(self, request: DetectRequest, setup: Setup) -> list[Finding]:
         setup.models[DETECTOR.name] = DETECTOR
         if request.calibration:
-            calibrating.current_or_texts(request.calibration)  # It refuses one that cannot be made again.
+            calibrations.current_or_texts(request.calibration)  # It refuses one that cannot be made again.
         return [Finding(id=document.id) for document in request.documents]
 
     def cost(self, request: DetectRequest) -> list[Usage]:
@@ -42,19 +41,14 @@ class DetectKind(Kind[DetectRequest, Finding, Detection]):
             setattr(job.items[position], field, value)
             job.changed(position)
 
-        request, calibration = job.request, job.request.calibration
+        request, rate, calibration = job.request, job.request.false_alarm_rate, job.request.calibration
         for position, finding in job.items.items():
             if calibration:
-                calibration = await calibrating.current(calibration, job.connect, partial(update, position, "reason"))
+                calibration = await calibrations.current(calibration, job.connect, partial(update, position, "reason"))
                 finding.reason = None
+            advanced = partial(update, position, "progress")
             await examine(
-                request.documents[position],
-                finding,
-                job.connect,
-                batch=request.queues,
-                rate=request.false_alarm_rate,
-                calibration=calibration,
-                advanced=partial(update, position, "progress"),
+                request.documents[position], finding, job.connect, advanced, rate, calibration, batch=request.queues
             )
             job.changed(position)
 
@@ -86,16 +80,11 @@ class DetectKind(Kind[DetectRequest, Finding, Detection]):
 
 
 def _section(document: Examined, request: DetectRequest, full: bool) -> Section:
-    flagged = [
-        f"  [{each.start}-{each.end}] {document.text[each.start : each.end]}"
-        for each in document.sentences
-        if each.flagged
-    ]
-    heading, html = (
-        f"{document.id}: {summary.verdict(document)}",
-        rows.highlighted(document) if full and document.sentences else "",
-    )
-    return Section(heading, "\n".join(flagged), summary.about(document, request), document.warnings, html)
+    flagged = [each for each in document.sentences if each.flagged]
+    text = "\n".join(f"  [{each.start}-{each.end}] {document.text[each.start : each.end]}" for each in flagged)
+    html = summary.highlighted(document) if full and document.sentences else ""
+    heading = f"{document.id}: {summary.verdict(document)}"
+    return Section(heading, text, summary.about(document, request), document.warnings, html)
 
 
 KIND = DetectKind()

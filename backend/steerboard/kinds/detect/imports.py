@@ -12,9 +12,11 @@ from steerboard.core.errors import InputError, describe
 from steerboard.detect.typography import even_out
 from steerboard.files.grids import json_values
 from steerboard.files.text import as_text, suffix, unpacked
+from steerboard.kinds.base import grouped
 from steerboard.kinds.detect.request import Document, Outside
 
 TELLTALE = re.compile(rb'"(fraction_ai|highlight_sentence_for_ai|class_probabilities)"\s*:')
+TRUE = ("true", "1", "1.0")
 
 
 @dataclass
@@ -51,12 +53,10 @@ def read_results(name: str, content: bytes) -> list[Imported]:
 
 def attach(results: Sequence[Imported], documents: list[Document]) -> None:
     """Attach each result to the documents with its text, or else its name. Failing both, it becomes a document."""
-    by_text: dict[str, list[Document]] = {}
-    by_name: dict[str, list[Document]] = {}
-    for document in documents if results else []:
-        by_text.setdefault(_letters(document.text)[0], []).append(document)
-        by_name.setdefault(PurePosixPath(document.id).stem.casefold(), []).append(document)
-
+    if not results:
+        return
+    by_text = grouped(documents, lambda document: _letters(document.text)[0])
+    by_name = grouped(documents, lambda document: PurePosixPath(document.id).stem.casefold())
     for each in results:
         letters, named = _letters(each.text)[0], by_name.get(PurePosixPath(each.id).stem.casefold(), [])
         named = [document for document in named if document.id == each.id] or named
@@ -70,9 +70,8 @@ def attach(results: Sequence[Imported], documents: list[Document]) -> None:
             documents += owners
             by_text[letters] = owners
         for document in owners:
-            if any(other.tool == each.result.tool for other in document.others):
-                continue
-            document.others.append(each.result.model_copy(update={"spans": _spans(each.marked, document.text)}))
+            if all(other.tool != each.result.tool for other in document.others):
+                document.others.append(each.result.model_copy(update={"spans": _spans(each.marked, document.text)}))
 
 
 def _results(value: Any, name: str) -> Iterator[Imported]:
@@ -93,7 +92,7 @@ def _results(value: Any, name: str) -> Iterator[Imported]:
 def _gptzero(document: dict[str, Any], name: str) -> Imported:
     """Read GPTZero's reply. Its probabilities are for the whole document, so the share comes from highlights."""
     sentences = document.get("sentences") or []
-    marked = [each["sentence"] for each in sentences if _is_true(each.get("highlight_sentence_for_ai"))]
+    marked = [each["sentence"] for each in sentences if str(each.get("highlight_sentence_for_ai")).lower() in TRUE]
     written = sum(len(each["sentence"]) for each in sentences)
     human = (document.get("class_probabilities") or {}).get("human")
     result = Outside(
@@ -123,15 +122,10 @@ def _pangram(reply: dict[str, Any], name: str) -> Imported:
     return Imported(name, text, marked, result)
 
 
-def _is_true(value: Any) -> bool:
-    return str(value).lower() in ("true", "1", "1.0")
-
-
 def _letters(text: str) -> tuple[str, list[int]]:
     """The text's letters and their offsets, without the spacing and punctuation that tools extract differently."""
-    kept = [
-        (letter, offset) for letter, offset in zip(*even_out(text, range(len(text))), strict=True) if letter.isalnum()
-    ]
+    evened = zip(*even_out(text, range(len(text))), strict=True)
+    kept = [(letter, offset) for letter, offset in evened if letter.isalnum()]
     return "".join(letter for letter, _ in kept), [offset for _, offset in kept]
 
 

@@ -125,14 +125,9 @@ def _row_ids(table: Table, file_name: str, *, long: bool = False) -> list[str]:
 def _rows(table: Table) -> list[Document]:
     labels = labels_in(table) if "label" in table.roles else [""] * len(table.rows)
     known, ids = authors_of(labels), _row_ids(table, Path(table.name).name)
-    return [
-        Document(
-            id=name,
-            text=text,
-            known=author,
-            warnings=[f"Its label '{label[:40]}' is not human, llm or mixed, so it is not counted."]
-            if label.strip() and not author and any(known)
-            else [],
-        )
-        for name, text, label, author in zip(ids, table.column("text"), labels, known, strict=True)
-    ]
+    documents = []
+    for name, text, label, author in zip(ids, table.column("text"), labels, known, strict=True):
+        unknown = label.strip() and not author and any(known)
+        warnings = [f"Its label '{label[:40]}' is not human, llm or mixed, so it is not counted."] if unknown else []
+        documents.append(Document(id=name, text=text, known=author, warnings=warnings))
+    return documents

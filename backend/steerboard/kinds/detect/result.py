@@ -1,18 +1,27 @@
-"""A stored detection run."""
+"""A stored detection run, and the stored calibrations that it can choose among."""
 
 from collections.abc import Iterator
 from statistics import fmean
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
-from steerboard.kinds.detect.calibrating import CALIBRATIONS
-from steerboard.kinds.detect.findings import Examined
-from steerboard.kinds.detect.request import DetectRequest
+from steerboard.detect.thresholds import Calibration
+from steerboard.kinds.detect.request import DetectRequest, Examined
 from steerboard.kinds.result import Metrics, Result, digest_of
+from steerboard.store.assets import AssetStore
 
 NESTED = {"sentences", "progress", "interval", "distribution", "humans_as_high", "text", "others", "excluded"}
 BUILT_IN = "Built-in"  # The name of the calibration that ships.
+
+
+class StoredCalibration(BaseModel):
+    calibration: Calibration
+    run: str  # It holds the texts, and may have been deleted.
+    created: float
+
+
+CALIBRATIONS = AssetStore("calibration", StoredCalibration)  # By name, in one letter case.
 
 
 class Detection(Result):

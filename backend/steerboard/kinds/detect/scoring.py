@@ -9,8 +9,7 @@ from steerboard.detect.prose import FEWEST_WORDS, Prose, lacks_spaces, prose_of
 from steerboard.detect.thresholds import FALSE_ALARM_RATE, Calibration
 from steerboard.detect.typography import count_disguises
 from steerboard.files.documents import MOST_CHARACTERS
-from steerboard.kinds.detect.findings import Finding, ScoredSentence
-from steerboard.kinds.detect.request import Document
+from steerboard.kinds.detect.request import Document, Finding, ScoredSentence
 from steerboard.serving.client import Connect, Engine
 from steerboard.serving.models import DETECTOR
 
@@ -21,11 +20,11 @@ async def examine(
     document: Document,
     finding: Finding,
     connect: Connect,
-    *,
-    batch: bool,
+    advanced: Callable[[float], None] = lambda part: None,
     rate: float = FALSE_ALARM_RATE,
     calibration: Calibration | None = None,
-    advanced: Callable[[float], None] = lambda part: None,
+    *,
+    batch: bool,
 ) -> None:
     if prose := await asyncio.to_thread(_screen, document, finding):
         # Connecting for each document restarts an engine that has died; one that cannot start ends the run.
@@ -60,9 +59,8 @@ def _screen(document: Document, finding: Finding) -> Prose | None:
         return refuse("not_english", "It is not English prose, which is all that the detector knows.")
     if finding.words < FEWEST_WORDS:
         besides = " besides its references, quotations and code" if prose.excluded else ""
-        return refuse(
-            "too_short", f"Not enough evidence: it takes {FEWEST_WORDS} words, and this has {finding.words}{besides}."
-        )
+        reason = f"Not enough evidence: it takes {FEWEST_WORDS} words, and this has {finding.words}{besides}."
+        return refuse("too_short", reason)
     if (disguises := count_disguises(text)) >= MANY_DISGUISES:
         finding.warnings.append(
             f"Its words hold {disguises:,} invisible or look-alike characters. They were read as plain ones."

@@ -1,10 +1,13 @@
-"""What a detection means, so that the pages, the report and the command line say the same thing."""
+"""A detection in sentences, rows and highlighted text, so that every front end says the same thing."""
+
+from collections.abc import Sequence
+from html import escape
 
 from steerboard.core.formatting import count
 from steerboard.detect.thresholds import texts_needed
+from steerboard.files.writing import csv_of, csv_of_records
 from steerboard.kinds.detect.calibrations import known_humans
-from steerboard.kinds.detect.findings import Examined, Finding
-from steerboard.kinds.detect.request import DetectRequest, Outside
+from steerboard.kinds.detect.request import DetectRequest, Examined, Finding, Outside, ScoredSentence
 from steerboard.kinds.detect.result import BUILT_IN, Detection
 from steerboard.measures.intervals import Rate
 
@@ -101,10 +104,8 @@ def basis(result: Detection) -> str:
     said += f", which sets the threshold for a text's score at {scored.threshold:.2f}. " if scored else ". "
     size = f", {scored.humans_as_high.total:,} human texts" if scored and scored.humans_as_high else ""
     if not (own := request.calibration):
-        return (
-            f"{said}Calibration: {BUILT_IN.lower()}{size} of many genres. "
-            "Other kinds of writing can be flagged more often."
-        )
+        caution = "Other kinds of writing can be flagged more often."
+        return f"{said}Calibration: {BUILT_IN.lower()}{size} of many genres. {caution}"
     return f"{said}Calibration: “{own.name}”{size}. {promise(len(own.scores), request.false_alarm_rate)}"
 
 
@@ -141,12 +142,9 @@ def about(document: Examined, request: DetectRequest) -> list[str]:
 def known_authors(result: Detection) -> list[str]:
     """How the flags fared on the texts whose author was given."""
     others = [each for each in result.documents if each.known in ("llm", "mixed") and each.status == "scored"]
-    groups = {"Known human texts flagged": known_humans(result), "Texts with known LLM writing flagged": others}
-    return [
-        f"{name}: {Rate(count=sum(each.flagged for each in documents), total=len(documents))}."
-        for name, documents in groups.items()
-        if documents
-    ]
+    humans = known_humans(result.documents, calibrating=result.request.calibrating)
+    groups = {"Known human texts flagged": humans, "Texts with known LLM writing flagged": others}
+    return [f"{name}: {Rate.among(each.flagged for each in own)}." for name, own in groups.items() if own]
 
 
 def headline(result: Detection) -> str:
@@ -156,3 +154,36 @@ def headline(result: Detection) -> str:
     said = f"{result.metrics['scored']:,} of {result.total:,} documents scored, {result.metrics['flagged']:,} flagged"
     edited = sum(document.role == "edited" for document in result.documents)
     return f"{said}, {edited:,} of them as edited." if edited else f"{said}."
+
+
+def is_marked(sentence: ScoredSentence, other: Outside) -> bool:
+    """Whether the other tool marked most of the sentence."""
+    overlap = sum(max(0, min(end, sentence.end) - max(start, sentence.start)) for start, end in other.spans)
+    return overlap > (sentence.end - sentence.start) / 2
+
+
+def highlighted(document: Examined) -> str:
+    """HTML whose text is exactly the document's. The style sheet underlines each mark, and greys what is left out."""
+    spans = [(each.start, each.end, "span", 'class="left-out" title="Not counted"') for each in document.excluded]
+    for number, sentence in enumerate(document.sentences, start=1):
+        about = f'title="Sentence {number}: score {sentence.score:.2f}" data-number="{number}"'
+        if document.detector and sentence.evidence is None:
+            about = 'class="left-out" title="Not counted: it does not look like English prose"'
+        spans.append((sentence.start, sentence.end, "mark" if sentence.flagged else "span", about))
+    parts, written = [], 0
+    for start, end, tag, about in sorted(spans):
+        parts += [escape(document.text[written:start]), f"<{tag} {about}>{escape(document.text[start:end])}</{tag}>"]
+        written = end
+    return f'<div class="scored-text">{"".join(parts)}{escape(document.text[written:])}</div>'
+
+
+def sentences_file(results: Sequence[Detection]) -> bytes:
+    rows = [
+        {"run": result.run, "id": document.id, "sentence": number, **sentence.model_dump()}
+        | {"text": document.text[sentence.start : sentence.end]}
+        | {f"{other.tool.lower()}_flagged": is_marked(sentence, other) for other in document.others}
+        for result in results
+        for document in result.documents
+        for number, sentence in enumerate(document.sentences, start=1)
+    ]
+    return csv_of_records(rows) if rows else csv_of(["run", "id", "sentence", "start", "end", "score", "flagged"], [])

@@ -7,26 +7,17 @@ from steerboard.measures.reporting import Measure, Score
 PASSES = Measure("Prompts that pass every check", "Bars are 95% intervals.", ".0%")
 
 
-def passes(result: Evaluation) -> Figure | None:
-    scores = [
-        Score(name=each.model, value=own.value, interval=(own.lower or 0, own.upper or 0))
-        for each in result.scores
-        if each.enough and (own := each.passed)
-    ]
-    return titled_scores(PASSES, scores, "passes", PASSES.title) if scores else None
-
-
-def passes_against_costs(result: Evaluation) -> list[Figure]:
-    points = {
-        measure: [
-            Estimate(each.model, spent.value, own.value, own.lower or 0, own.upper or 0)
-            for each in result.scores
-            if each.enough and (own := each.passed) and (spent := getattr(each, measure))
-        ]
-        for measure in ("seconds", "cost")
-    }
-    return [trade_off_figure(measure, own, "Passes", ".0%") for measure, own in points.items() if len(own) > 1]
-
-
 def evaluation_figures(result: Evaluation) -> list[Figure]:
-    return [*filter(None, [passes(result)]), *passes_against_costs(result)]
+    """The ranked models' pass rates, and then those rates against speed and against cost."""
+    ranked = [(row, row.passed) for row in result.scores if row.enough and row.passed]
+    scores = [Score(name=row.model, value=own.value, interval=(own.lower or 0, own.upper or 0)) for row, own in ranked]
+    figures = [titled_scores(PASSES, scores, "passes", PASSES.title)] if scores else []
+    for measure in ("seconds", "cost"):
+        points = [
+            Estimate(row.model, spent.value, own.value, own.lower or 0, own.upper or 0)
+            for row, own in ranked
+            if (spent := getattr(row, measure))
+        ]
+        if len(points) > 1:
+            figures.append(trade_off_figure(measure, points, "Passes", ".0%"))
+    return figures

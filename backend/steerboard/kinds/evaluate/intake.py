@@ -91,18 +91,15 @@ def _listed_answers(table: Table, template: str) -> tuple[Rows, list[Row], list[
         row, model = reader.row(number), _label(table, number, table.roles["model"], cells[table.roles["model"]])
         seen[row.id, row.asked, model] += 1
         place, _ = rows.setdefault((row.id, row.asked, seen[row.id, row.asked, model]), (len(rows), row))
-        fields: dict[str, Any] = {
-            field: cells[own[field]] for field in TEXTS if field in own and not is_missing(cells[own[field]])
-        }
+        filled = {field: cells[column] for field, column in own.items() if not is_missing(cells[column])}
+        fields: dict[str, Any] = {field: filled[field] for field in TEXTS if field in filled}
         if fields.get("error", "").strip().lower() in ("false", "no", "none", "0", "0.0"):
             del fields["error"]
         fields |= {field: value for field, value in zip(numeric, numbers[number], strict=True) if not math.isnan(value)}
-        fields["grades"] = [
-            _result(table.columns[column], cells[column]) for column in results if cells[column].strip()
-        ]
-        for field in (field for field in LISTS if field in own and not is_missing(cells[own[field]])):
+        fields["grades"] = [_result(table.columns[n], cells[n]) for n in results if cells[n].strip()]
+        for field in (field for field in LISTS if field in filled):
             try:
-                fields[field] = json.loads(cells[own[field]])
+                fields[field] = json.loads(filled[field])
             except (ValueError, RecursionError):
                 raise table.fault(number, own[field], "it must be a JSON list.") from None
         replies.append(_reply(table, number, place, model, shown(cells[table.roles["answer"]]), fields))

@@ -1,9 +1,9 @@
-"""Prompts in a table, with their variables, turns, expected answers and checks."""
+"""Prompts in a table, with their variables, turns, options, expected answers and checks."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from steerboard.checks.contract import Check
+from steerboard.checks.final_choice import LETTERS, place_by_letter, place_by_text
 from steerboard.checks.syntax import NotRunError, checks_in
 from steerboard.core.errors import InputError, describe
 from steerboard.core.types import Message
@@ -18,7 +19,6 @@ from steerboard.files.formats import shown
 from steerboard.files.numbers import NO_EXPECTED
 from steerboard.files.tables import Role, Table, key_of, list_in, sheets
 from steerboard.files.text import as_text, suffix, unpacked
-from steerboard.kinds.evaluate import choices
 from steerboard.kinds.evaluate.request import Row
 from steerboard.measures import matching
 from steerboard.serving.protocol import check_prompt
@@ -39,6 +39,8 @@ ROLES = (
 ASSERTION = re.compile(r"__expected\d*", re.IGNORECASE)
 LATER_TURN = re.compile(r"(?:turn|prompt)(\d{1,2})")
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
+Options = Sequence[str]
+Reading = Callable[[str, Options], int | None]  # From a target to its option's place.
 
 
 def prompt_sheets(
@@ -46,9 +48,7 @@ def prompt_sheets(
 ) -> Iterator[Table]:
     """As `tables.sheets`, and also a text file of one prompt a line, and an evaluation's own JSON export."""
     if suffix(name) == ".txt" and "\t" not in (text := as_text(name, unpacked(name, content))).partition("\n")[0]:
-        lines = {
-            number: line.strip() for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1) if line.strip()
-        }
+        lines = {n: line.strip() for n, line in enumerate(re.split(r"\r\n?|\n", text), start=1) if line.strip()}
         numbers = list(lines)[key_of(next(iter(lines.values()), "")) == "prompt" :]
         yield Table(name, ["prompt"], [[lines[number]] for number in numbers], numbers)
         return
@@ -76,47 +76,38 @@ class Rows:
 
     def __init__(self, table: Table, template: str, taken: Sequence[int] = ()) -> None:
         self._table, self._template, self._not_run = table, template, Counter[str]()
-        others = [place for place in table.others if place not in taken]
-        self._assertions = [
-            place for place in others if ASSERTION.fullmatch(table.columns[place].removesuffix(" (check)"))
-        ]
-        numbered = {
-            int(found[1]): place for place in others if (found := LATER_TURN.fullmatch(key_of(table.columns[place])))
-        }
+        others = {place: table.columns[place] for place in table.others if place not in taken}
+        self._assertions = [n for n, name in others.items() if ASSERTION.fullmatch(name.removesuffix(" (check)"))]
+        numbered = {int(found[1]): n for n, name in others.items() if (found := LATER_TURN.fullmatch(key_of(name)))}
         self._later = [numbered[turn] for turn in sorted(numbered)] if "prompt" in table.roles else []
         lettered = "prompt" in table.roles and "expected" in table.roles and not template.strip()
-        self._options = choices.option_columns(table, others) if lettered else []
+        self._options = _option_columns(others) if lettered else []
         self._options = [table.roles["choices"]] if "choices" in table.roles else self._options
         # Alpaca's layout splits a prompt into an instruction, and the input that it is about.
         is_input = "prompt" in table.roles and key_of(table.columns[table.roles["prompt"]]) == "input"
-        self._lead = [n for n in others if is_input and key_of(table.columns[n]) == "instruction"]
-        self._variables = {
-            re.sub(r"^Var: ", "", table.columns[place]): place
-            for place in others
-            if place not in self._assertions + self._later + self._options + self._lead
-        }
+        self._lead = [n for n, name in others.items() if is_input and key_of(name) == "instruction"]
+        used = self._assertions + self._later + self._options + self._lead
+        self._variables = {name.removeprefix("Var: "): n for n, name in others.items() if n not in used}
         self._sendable = [name for name in self._variables if not re.match(r"__|metadata\.|Unnamed: ", name)]
         self._named = {name: place for place, name in enumerate(table.columns)} | self._variables
         if unknown := [name for name in PLACEHOLDER.findall(template) if name not in self._named]:
-            raise InputError(
-                f"The template names '{unknown[0][:40]}', and {table.title} has: {', '.join(self._named)[:200]}."
-            )
+            known = ", ".join(self._named)[:200]
+            raise InputError(f"The template names '{unknown[0][:40]}', and {table.title} has: {known}.")
         if template.strip() and not PLACEHOLDER.search(template):
             raise InputError(
                 "The template names no column, so every prompt would be the same. Write one as {{column}}."
             )
         self._given = bool({"prompt", "turns"} & table.roles.keys())
         if not (self._given or self._sendable or template.strip()):
-            raise InputError(
-                f"{table.title} needs a header row with 'prompt'. It has: {', '.join(table.columns)[:120]}"
-            )
+            known = ", ".join(table.columns)[:120]
+            raise InputError(f"{table.title} needs a header row with 'prompt'. It has: {known}")
         questions = [
             (target, options)
             for cells in (table.rows if "expected" in table.roles else [])
-            if (options := choices.options_of(cells, self._options))
+            if (options := _options_of(cells, self._options))
             for target in self._expected(shown(cells[table.roles["expected"]]), 1)
         ]
-        self._reading = choices.reading_of(table, questions)
+        self._reading = _reading_of(table, questions)
 
     def notes(self, *, sent: bool) -> list[str]:
         lines, names = [], ", ".join(self._sendable)[:200]
@@ -127,12 +118,9 @@ class Rows:
         if gaps := sum(cell.strip() in NO_EXPECTED for cell in expected):
             lines.append(f"An expected answer of NA counts as none, and {gaps:,} of the rows have that.")
         if sent and self._sendable and not self._template.strip():
-            if self._given:
-                lines.append(
-                    f"These columns are not sent to the models: {names}. A template can put them into the prompt."
-                )
-            else:
-                lines.append(f"There is no prompt column or template, so a prompt is made of these columns: {names}.")
+            unsent = f"These columns are not sent to the models: {names}. A template can put them into the prompt."
+            joined = f"There is no prompt column or template, so a prompt is made of these columns: {names}."
+            lines.append(unsent if self._given else joined)
         return lines
 
     def row(self, number: int) -> Row:
@@ -146,9 +134,9 @@ class Rows:
             for turn in turns:
                 check_prompt(turn)
         expected, checks = self._expected(own["expected"], len(turns)), list[Check]()
-        if options := choices.options_of(cells, self._options):
+        if options := _options_of(cells, self._options):
             with self._faults(number, self._options[0]):
-                turns[-1], checks = choices.with_options(turns[-1], options, expected, self._reading)
+                turns[-1], checks = _with_options(turns[-1], options, expected, self._reading)
                 expected = []
         elif expected and (value := table.rows[number][table.roles["expected"]]) != own["expected"]:
             expected += [] if matching.equal(value, own["expected"]) else [str(value)]  # The cell shows it rounded.
@@ -185,9 +173,8 @@ class Rows:
                 raise ValueError("a conversation must end with the user's turn.")
             return context, [last.content, *later]
         if parts and place == self._table.roles.get("turns"):
-            return [_message(part) for part in parts if isinstance(part, dict)], [
-                part for part in parts if isinstance(part, str)
-            ] or [""]
+            turns = [part for part in parts if isinstance(part, str)]
+            return [_message(part) for part in parts if isinstance(part, dict)], turns or [""]
         return [], ["\n\n".join(filter(str.strip, (cells[n] for n in (*self._lead, place)))), *later]
 
     def _expected(self, cell: str, turns: int) -> list[str]:
@@ -221,3 +208,56 @@ def _category_in(metadata: str) -> str:
     with suppress(ValueError, AttributeError, RecursionError):
         return str(json.loads(metadata).get("category") or "")
     return ""
+
+
+def _by_index(first: int) -> Reading:
+    def read(target: str, options: Options) -> int | None:
+        places = [str(place + first) for place in range(len(options))]
+        return places.index(number) if (number := target.strip().removesuffix(".0")) in places else None
+
+    return read
+
+
+def _option_columns(headers: Mapping[int, str]) -> list[int]:
+    """The places of the columns that are headed A, B, C…, or option_a, option_b…"""
+    keys = {key_of(header).removeprefix("option").removeprefix("choice"): place for place, header in headers.items()}
+    count = next((count for count, letter in enumerate(LETTERS.lower()) if letter not in keys), len(LETTERS))
+    return [keys[letter] for letter in LETTERS.lower()[:count]] if count > 1 else []
+
+
+def _options_of(cells: Sequence[str], places: Sequence[int]) -> list[str]:
+    """A row's options, from one column for each or from a single column that lists them."""
+    if len(places) > 1:
+        return [shown(cells[place]).strip() for place in places if cells[place].strip()]
+    cell = cells[places[0]].strip() if places else ""
+    return [str(option).strip() for option in list_in(cell) or cell.split(",")] if cell not in ("", "[]") else []
+
+
+READINGS = {"the option's text": place_by_text, "its place from 0": _by_index(0), "its place from 1": _by_index(1)}
+
+
+def _reading_of(table: Table, questions: Sequence[tuple[str, Options]]) -> Reading:
+    """How the file's targets name options: by letter, number or text. It is refused if two ways fit and disagree."""
+    if all(place_by_letter(*question) is not None for question in questions):
+        return place_by_letter
+    places = {name: tuple(read(*question) for question in questions) for name, read in READINGS.items()}
+    fitting = [name for name in READINGS if None not in places[name]]
+    if len({places[name] for name in fitting}) > 1:
+        raise InputError(
+            f"{table.title} is ambiguous: a target such as '{questions[0][0][:40]}' could be {' or '.join(fitting)}. "
+            "Give each target as its option's letter."
+        )
+    return READINGS[min(READINGS, key=lambda name: places[name].count(None))]
+
+
+def _with_options(prompt: str, options: Options, targets: Sequence[str], read: Reading) -> tuple[str, list[Check]]:
+    if len(options) > len(LETTERS):
+        raise ValueError(f"there are more than {len(LETTERS)} choices.")
+    letters = []
+    for target in targets:
+        if (place := read(target, options)) is None:
+            raise ValueError(f"the target '{target[:40]}' is none of these choices, nor a letter of one.")
+        letters.append(LETTERS[place])
+    listed = "\n".join(f"{letter}) {text}" for letter, text in zip(LETTERS, options, strict=False))
+    checks = [Check(kind="choice", values=letters, options=list(options))] if letters else []
+    return f"{prompt}\n\n{listed}\n\nAnswer with the letter alone.", checks

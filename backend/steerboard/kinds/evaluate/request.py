@@ -14,7 +14,7 @@ from steerboard.core.formatting import count
 from steerboard.core.types import Message, Strict, Text
 from steerboard.files.tables import first_spelling, folded
 from steerboard.kinds.base import Item, Request
-from steerboard.kinds.compare.request import Contestant
+from steerboard.kinds.compare import Contestant
 from steerboard.serving.batches import evenly
 from steerboard.serving.protocol import MAX_ANSWER_TOKENS, check_prompt
 from steerboard.votes.roles import LONGEST_NAME, tidy

@@ -11,14 +11,15 @@ from pydantic import Field, computed_field
 
 from steerboard.checks.syntax import as_typed
 from steerboard.core.errors import InputError
-from steerboard.kinds.evaluate.forecast import Forecast, forecast
 from steerboard.kinds.evaluate.pairing import POINTS, WINNERS, Ballot
 from steerboard.kinds.evaluate.request import MOST_CONTESTANTS, SEEDS, Cell, EvaluateRequest, Row
-from steerboard.kinds.evaluate.scores import MEASURES, Difference, ModelScore, Scores
+from steerboard.kinds.evaluate.scores import MEASURES, Difference, Forecast, ModelScore, Scores, forecast
 from steerboard.kinds.result import Metrics, Result
 from steerboard.kinds.voted import VotedResult
 from steerboard.store import ballots
 from steerboard.votes.battles import battles_of
+
+AFFIXES = ("__prefix", "__suffix")  # promptfoo's columns that are already part of the prompt.
 
 
 class Evaluation(VotedResult):
@@ -46,11 +47,8 @@ class Evaluation(VotedResult):
     @property
     def differences(self) -> list[Difference]:
         """The difference of every pair of models or, among many, of the best from each other one."""
-        names = [score.model for score in self.scores]
-        pairs = list(combinations(names, 2))
-        return [
-            self.tally.between(*pair) for pair in pairs[: None if len(names) <= MOST_CONTESTANTS else len(names) - 1]
-        ]
+        pairs, models = list(combinations((score.model for score in self.scores), 2)), len(self.scores)
+        return [self.tally.between(*pair) for pair in (pairs if models <= MOST_CONTESTANTS else pairs[: models - 1])]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -94,25 +92,19 @@ class Evaluation(VotedResult):
             row = self.prompts[cell.row]
             whole = len(row.turns) > 1 or row.context or row.turns[0].lstrip().startswith("[")
             odd = len(row.expected) > 1 or any(each.lstrip().startswith("[") for each in row.expected)
+            rest = cell.model_dump(exclude={"row", "model", "text"})
             yield {
                 "run": self.run,
                 "question_id": row.id,
                 "category": row.category,
-                **{
-                    f"Var: {name}": value
-                    for name, value in row.variables.items()
-                    if name not in ("__prefix", "__suffix")
-                },
+                **{f"Var: {name}": text for name, text in row.variables.items() if name not in AFFIXES},
                 "prompt": row.turns[0],
                 "turns": [*map(dict, row.context), *row.turns] if whole else None,
                 "expected": json.dumps(row.expected, ensure_ascii=False) if odd else "".join(row.expected),
                 "checks": [check.model_dump(exclude_defaults=True) for check in row.checks] or None,
                 "model": cell.model,
                 "answer": cell.text,
-                **{
-                    name: None if value == [] else value
-                    for name, value in cell.model_dump(exclude={"row", "model", "text"}).items()
-                },
+                **{name: None if value == [] else value for name, value in rest.items()},
             }
 
     def battles(self) -> pd.DataFrame:
@@ -126,14 +118,9 @@ class Evaluation(VotedResult):
             if ballot.carried and any(cell.answered and cell.origin == "asked" for cell in sides.values()):
                 continue  # The model's revision had changed, so this is not the answer that was voted on.
             record |= {f"answer_{side}": row.exchange(cell) for side, cell in sides.items()}
-            records.append(
-                record
-                | {
-                    f"{name}_{side}": getattr(cell, name)
-                    for name in ("seconds", "cost")
-                    for side, cell in sides.items()
-                }
-            )
+            for name in ("seconds", "cost"):
+                record |= {f"{name}_{side}": getattr(cell, name) for side, cell in sides.items()}
+            records.append(record)
         return battles_of(records)
 
 

@@ -1,12 +1,16 @@
-"""An evaluation's scores. Intervals count distinct questions, and differences are paired by question."""
+"""An evaluation's scores, and a forecast of what the rows that were not tried would take.
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+Intervals count distinct questions, and differences are paired by question.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from statistics import fmean
 from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
 
+from steerboard.kinds.base import grouped
 from steerboard.kinds.evaluate.request import Cell, EvaluateRequest
 from steerboard.measures.intervals import (
     FEWEST_AFTER_STOP,
@@ -15,6 +19,8 @@ from steerboard.measures.intervals import (
     paired_interval,
     share_interval,
 )
+from steerboard.serving.batches import at_once
+from steerboard.serving.models import Model
 
 Quantity = Literal["passed", "seconds", "tokens", "cost"]
 MEASURES: tuple[Quantity, ...] = get_args(Quantity)
@@ -64,25 +70,19 @@ class Scores:
         self._cells: dict[str, list[Cell]] = {label: [] for label in request.labels}
         for cell in cells:
             self._cells[cell.model].append(cell)
-        self._values = {
-            (label, measure): self._by_question(label, measure) for label in self._cells for measure in MEASURES
-        }
+        self._values = {key: self._by_question(*key) for key in product(self._cells, MEASURES)}
 
     @property
     def ranked(self) -> list[ModelScore]:
         scores = map(self.of, self._cells)
         return sorted(scores, key=lambda score: (not score.enough, -score.passed.value if score.passed else 1))
 
-    def among(self, cells: Iterable[Cell]) -> "Scores":
-        return Scores(self._request, cells)
-
     def of(self, label: str) -> ModelScore:
         own, estimates = self._cells[label], {}
         for measure in MEASURES:
             values = list(self._values[label, measure].values())
-            ends = (
-                share_interval(fmean(values), len(values)) if measure == "passed" and values else mean_interval(values)
-            )
+            is_share = measure == "passed" and values
+            ends = share_interval(fmean(values), len(values)) if is_share else mean_interval(values)
             estimates[measure] = _estimate(values, ends and (max(0, ends[0]), ends[1]))
         # An answer that lacks a verdict has an error, or a check that came to nothing.
         missing = sum(
@@ -92,9 +92,8 @@ class Scores:
         )
         checked = sum(cell.passed is not None for cell in own)
         if checked < FEWEST_AFTER_STOP:
-            missing += sum(
-                cell.status in ("stopped", "lost") and bool(self._request.checks_for(cell.row)) for cell in own
-            )
+            unfinished = (cell for cell in own if cell.status in ("stopped", "lost"))
+            missing += sum(bool(self._request.checks_for(cell.row)) for cell in unfinished)
         return ModelScore(
             model=label,
             answers=sum(cell.answered for cell in own),
@@ -111,19 +110,58 @@ class Scores:
             ours, theirs = self._values[label, measure], self._values[against, measure]
             pairs = [(value, theirs[question]) for question, value in ours.items() if question in theirs]
             gaps = [first - second for first, second in pairs]
-            estimates[measure] = _estimate(
-                gaps, paired_interval(pairs) if measure == "passed" and pairs else mean_interval(gaps)
-            )
+            ends = paired_interval(pairs) if measure == "passed" and pairs else mean_interval(gaps)
+            estimates[measure] = _estimate(gaps, ends)
         return Difference(model=label, against=against, **estimates)
 
     def _by_question(self, label: str, measure: Quantity) -> dict[int, float]:
-        found = defaultdict(list)
-        for cell in self._cells[label]:
-            if cell.answered and (value := getattr(cell, measure)) is not None:
-                found[self._request.questions[cell.row]].append(value)
-        return {question: fmean(values) for question, values in found.items()}
+        known = (cell for cell in self._cells[label] if cell.answered and getattr(cell, measure) is not None)
+        repeats = grouped(known, lambda cell: self._request.questions[cell.row])
+        return {question: fmean(getattr(cell, measure) for cell in own) for question, own in repeats.items()}
 
 
 def _estimate(values: Sequence[float], ends: tuple[float, float] | None) -> Estimate | None:
     lower, upper = ends or (None, None)
     return Estimate(value=fmean(values), lower=lower, upper=upper, questions=len(values)) if values else None
+
+
+class Forecast(BaseModel):
+    """For the rows that were not tried. Loading the models, waiting in the queue and a judge's work are not in it."""
+
+    rows: int
+    seconds: tuple[float, float] = Field(description="A rough range.")
+    cost: tuple[float, float] | None = Field(description="A 95% interval, over the models that have prices.")
+    unpriced: list[str]
+
+
+def forecast(request: EvaluateRequest, models: Mapping[str, Model], cells: Sequence[Cell]) -> Forecast | None:
+    tried = {label: [cell for cell in cells if cell.model == label and cell.answered] for label in request.entrants}
+    if not (rest := len(request.prompts) - len(request.rows)) or not tried or min(map(len, tried.values())) < 2:
+        return None
+    own, hosted = [0.0, 0.0], [0.0, 0.0]
+    for label, each in tried.items():
+        model = models[request.entrants[label].model]
+        for end, seconds in enumerate(_seconds(each, rest, at_once(model))):
+            if model.url:
+                hosted[end] = max(hosted[end], seconds)
+            else:
+                own[end] += seconds
+
+    priced = [label for label, each in tried.items() if all(cell.cost is not None for cell in each)]
+    by_row = grouped((cell for label in priced for cell in tried[label]), lambda cell: cell.row)
+    totals = [sum(cell.cost or 0 for cell in each) for each in by_row.values() if len(each) == len(priced)]
+    ends = mean_interval(totals, overlap=1 / rest)  # A prediction interval, since the rows to come vary too.
+    return Forecast(
+        rows=rest,
+        seconds=(max(own[0], hosted[0]), max(own[1], hosted[1])),
+        cost=ends and (max(0, rest * ends[0]), rest * ends[1]),
+        unpriced=[label for label in tried if label not in priced],
+    )
+
+
+def _seconds(cells: Sequence[Cell], rows: int, seats: int) -> tuple[float, float]:
+    """A range. At best a full engine answers each row as fast as in the try; at worst its throughput is the same."""
+    taken = [cell.seconds or 0 for cell in cells]
+    low, high = mean_interval(taken) or (0, 0)
+    slowest = max(taken) * rows / min(seats, len(cells))
+    return max(low, min(taken)) * max(1, rows / seats), max(slowest, high * max(1, rows / seats))

@@ -1,11 +1,16 @@
-"""An evaluation in sentences."""
+"""An evaluation in sentences and tables, for the page, the terminal and the report."""
+
+import pandas as pd
 
 from steerboard.core.formatting import count, duration, money, name_list
+from steerboard.kinds.answers import ending
 from steerboard.kinds.evaluate.result import Evaluation
-from steerboard.kinds.evaluate.scores import Estimate, ModelScore, Quantity
+from steerboard.kinds.evaluate.scores import MEASURES, Estimate, ModelScore, Quantity, Scores
+from steerboard.kinds.voted import filled_table
 
 TITLES: dict[Quantity, str] = {"passed": "Passes its checks", "seconds": "Seconds", "tokens": "Tokens", "cost": "Cost"}
 NAMED_GAPS = 3
+TOO_FEW = "Too few checked"
 
 
 def stated(estimate: Estimate | None, measure: Quantity, *, difference: bool = False) -> str | None:
@@ -17,7 +22,7 @@ def stated(estimate: Estimate | None, measure: Quantity, *, difference: bool = F
 
     if estimate is None:
         return None
-    unit = (" points" if difference else "%") * (measure == "passed")
+    unit = "" if measure != "passed" else " points" if difference else "%"
     if estimate.lower is None or estimate.upper is None:
         return number(estimate.value) + unit
     return f"{number(estimate.value)}{unit} ({number(estimate.lower)} to {number(estimate.upper)})"
@@ -90,31 +95,72 @@ def warnings(result: Evaluation) -> list[str]:
 
 
 def basis(result: Evaluation) -> str:
-    reused = sum(cell.origin == "reused" for cell in result.answers)
-    lines = [
-        "Brackets are 95% intervals over prompts, and differences are taken prompt by prompt.",
-        (
-            "Seconds are from asking to the last word, while the model answered other rows too."
-            if result.request.contestants
-            else ""
-        ),
-        (f"Reused from an earlier run with the same settings: {count(reused, 'answer')}." if reused else ""),
-    ]
-    return " ".join(filter(None, lines))
+    lines = ["Brackets are 95% intervals over prompts, and differences are taken prompt by prompt."]
+    if result.request.contestants:
+        lines.append("Seconds are from asking to the last word, while the model answered other rows too.")
+    if reused := sum(cell.origin == "reused" for cell in result.answers):
+        lines.append(f"Reused from an earlier run with the same settings: {count(reused, 'answer')}.")
+    return " ".join(lines)
 
 
 def forecast_of(result: Evaluation) -> str | None:
     if (found := result.forecast) is None:
         return None
     soonest, latest = map(duration, found.seconds)
-    span = (
-        f"about {latest}"
-        if soonest == latest
-        else f"{soonest} to {latest}".replace(" seconds to", " to", "seconds" in latest)
-    )
+    start = soonest.removesuffix(" seconds") if "seconds" in latest else soonest
+    span = f"about {latest}" if soonest == latest else f"{start} to {latest}"
     line = f"The other {count(found.rows, 'row')} should take {span}"
     if found.cost:
         line += f" and cost {money(found.cost[0])} to {money(found.cost[1])}"
         line += f", not counting {name_list(found.unpriced)}" if found.unpriced else ""
     unknown = " For a cost, give the models prices in their settings." if not found.cost else ""
     return f"{line}.{' The judge’s work comes on top.' if result.request.judge else ''}{unknown}"
+
+
+def score_table(result: Evaluation) -> pd.DataFrame:
+    rows = []
+    for score in result.scores:
+        row: dict[str, object] = {"Model": score.model}
+        row |= {TITLES[measure]: stated(getattr(score, measure), measure) for measure in MEASURES}
+        row |= {} if score.enough else {TITLES["passed"]: TOO_FEW}
+        costs = [cell.cost for cell in result.answers if cell.model == score.model and cell.answered]
+        row["Cost in all"] = money(sum(cost or 0 for cost in costs)) if costs and None not in costs else None
+        faults = {"Cut off": score.cut_off, "Failed": score.failed, "Unscored": score.unscored}
+        rows.append(row | {"Answers": score.answers} | {title: number or None for title, number in faults.items()})
+    return filled_table(rows)
+
+
+def difference_table(result: Evaluation, against: str) -> pd.DataFrame:
+    rows = []
+    for score in (score for score in result.scores if score.model != against):
+        found = result.tally.between(score.model, against)
+        call = found.passed and (
+            "Too close to call" if not found.passed.clear else "Better" if found.passed.value > 0 else "Worse"
+        )
+        call = call if score.enough and result.tally.of(against).enough else TOO_FEW
+        gaps = {TITLES[measure]: stated(getattr(found, measure), measure, difference=True) for measure in MEASURES}
+        rows.append({"Model": score.model, "On the checks": call} | gaps)
+    return filled_table(rows)
+
+
+def category_table(result: Evaluation) -> pd.DataFrame:
+    """Each model's pass rate in each category."""
+    names = sorted({result.prompts[cell.row].category for cell in result.answers if cell.passed is not None} - {""})
+    rows, ranked = [], {score.model for score in result.scores if score.enough}
+    for name in names[:100]:
+        own = Scores(result.request, (cell for cell in result.answers if result.prompts[cell.row].category == name))
+        passes = {score.model: own.of(score.model).passed for score in result.scores}
+        prompts = max(each.questions for each in passes.values() if each)
+        rates = {model: stated(each, "passed") if model in ranked else TOO_FEW for model, each in passes.items()}
+        rows.append({"Category": f"{name} ({prompts:,})"} | rates)
+    return pd.DataFrame(rows)
+
+
+def answer_table(result: Evaluation) -> pd.DataFrame:
+    rows, marks = [], {True: "Passed", False: "Failed", None: None}
+    for cell in (cell for cell in result.answers if cell.answered or cell.error):
+        unmet = [f"{grade.check}: {grade.evidence}" for grade in cell.grades if not grade.passed]
+        note = " ".join(filter(None, [cell.error or ending(cell.finish_reason), *unmet])) or None
+        row = result.prompts[cell.row]
+        rows.append([row.opening, cell.model, row.exchange(cell), marks[cell.passed], note])
+    return pd.DataFrame(rows, columns=["Prompt", "Model", "Answer", "Checks", "Note"] if rows else None, dtype=object)

@@ -143,9 +143,8 @@ def _checked_name(voter: str, answers: _Answers) -> str:
 
 
 def _as_first_spelt(voter: str, records: list[Record]) -> str:
-    return next(
-        (name for name in dict.fromkeys(each["voter"] for each in records) if folded(name) == folded(voter)), voter
-    )
+    names = dict.fromkeys(each["voter"] for each in records)
+    return next((name for name in names if folded(name) == folded(voter)), voter)
 
 
 def _handed_to(voter: str, ballot_id: str | None, records: list[Record]) -> Record | None:
@@ -154,12 +153,9 @@ def _handed_to(voter: str, ballot_id: str | None, records: list[Record]) -> Reco
     def pair(record: Record) -> tuple[Any, ...]:
         return record["row"], {record["left"], record["right"]}
 
-    if own := next(
-        (each for each in records if each["id"] == ballot_id and not each["choice"] and _is_own(each)), None
-    ):
-        judged = (each for each in records if each["voter"] == voter and each["choice"])
-        return None if pair(own) in map(pair, judged) else own | {"voter": voter}
-    return None
+    own = next((each for each in records if each["id"] == ballot_id and not each["choice"] and _is_own(each)), None)
+    judged = (each for each in records if each["voter"] == voter and each["choice"])
+    return own | {"voter": voter} if own and pair(own) not in map(pair, judged) else None
 
 
 def _member() -> str | None:

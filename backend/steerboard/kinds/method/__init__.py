@@ -9,12 +9,14 @@ from steerboard.core.formatting import count, quoted_list
 from steerboard.files.uploads import Upload
 from steerboard.files.writing import csv_of
 from steerboard.kinds.contract import Export, Kind, Needs, Setup
-from steerboard.kinds.method import admission, logger
+from steerboard.kinds.method import admission, logger, sweeps
 from steerboard.kinds.method.logger import MARKER
 from steerboard.kinds.method.request import Download, MethodRequest, Trial, check_inputs, plan
-from steerboard.kinds.method.result import POINT_COLUMNS, MethodResult
-from steerboard.kinds.method.view import method_view
+from steerboard.kinds.method.result import POINT_COLUMNS, MethodResult, load_sheet
 from steerboard.kinds.result import Overview
+from steerboard.kinds.view import MOST_ROWS, View, ViewTable
+from steerboard.measures import series
+from steerboard.measures.reporting import stated
 from steerboard.methods import registry
 from steerboard.safety import calibration
 from steerboard.serving.models import DETECTOR
@@ -65,7 +67,33 @@ class MethodKind(Kind[MethodRequest, Trial, MethodResult]):
         return Needs(preset.cores, preset.gpus, one_by_one=True)
 
     run = staticmethod(logger.run_trials)
-    view = staticmethod(method_view)
+
+    def view(self, result: MethodResult, *, full: bool) -> View:
+        view = View(result.verdict, list(dict.fromkeys(each for trial in result.trials for each in trial.warnings)))
+        method, first = result.method, result.trials[0]
+        if not method:
+            view.warnings.append("This run's method is no longer installed. Its record can still be exported.")
+        form = method.measure.format if method else "g"
+        if result.total > 1:
+            rows = []
+            for trial in result.trials:
+                said = trial.verdict if full else trial.scores and stated(trial.scores[0], form)
+                label = sweeps.label(result.request, trial)
+                rows.append({"Trial": label, "Result": said or trial.error or trial.status})
+            view.tables = [ViewTable.of("Trials", rows)]
+        else:
+            view.notes, view.files = first.notes, [each.name for each in first.downloads]
+            scores = [{"Approach": each.name, "Score": stated(each, form)} for each in first.scores]
+            title = method.measure.title if method else "Scores"
+            view.tables = _sheets(result) if full else [ViewTable.of(title, scores)]
+        if method and full:
+            from steerboard.kinds.method import figures  # It loads the chart library.
+
+            view.figures = list(filter(None, [figures.summary_figure(method, result)]))
+            view.figures += figures.curve_figures(method, {"": series.load(result.run) if result.total == 1 else []})
+            after = "A reconstruction of" if method.reconstruction else "After"
+            view.credit = f"{after} “{method.paper.title}” ({method.paper.credit}). {method.departures}"
+        return view
 
     def disclosure(self, result: MethodResult) -> Iterator[str]:
         private = result.request.private_inputs
@@ -105,3 +133,11 @@ class MethodKind(Kind[MethodRequest, Trial, MethodResult]):
             if method.makes_dial and trial["metrics"]["works"]:  # The dial's own files are made from this one.
                 files[name] = artifacts.read(run.id, name := f"{position}/{calibration.FILE}")
         return files
+
+
+def _sheets(result: MethodResult) -> list[ViewTable]:
+    return [
+        ViewTable.of(each.title, load_sheet(result.run, 0, each.name).slice(0, MOST_ROWS).to_pylist(), each.rows)
+        for each in result.trials[0].downloads
+        if each.rows is not None
+    ]

@@ -1,6 +1,6 @@
 """The methods on offer, as the front ends list and search them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -47,31 +47,20 @@ def search(text: str = "") -> list[AnyMethod]:
 
 
 def card(method: AnyMethod) -> MethodCard:
+    fields = ("name", "title", "question", "group", "reconstruction", "departures")
+    inputs = []
+    for own in method.inputs:
+        roles = [role.name for role in own.roles]
+        inputs.append(InputCard(name=own.name, help=own.help, required=own.required, most_files=own.most, roles=roles))
     return MethodCard(
-        **{
-            field: getattr(method, field)
-            for field in ("name", "title", "question", "group", "reconstruction", "departures")
-        },
+        **{field: getattr(method, field) for field in fields},
         paper=method.paper.title,
         authors=method.paper.authors,
         url=method.paper.url,
         presets={name: dict(preset.values) for name, preset in method.presets.items()},
         settings=method.settings.model_json_schema()["properties"],
-        inputs=[
-            InputCard(
-                name=each.name,
-                help=each.help,
-                required=each.required,
-                most_files=each.most,
-                roles=[role.name for role in each.roles],
-            )
-            for each in method.inputs
-        ],
+        inputs=inputs,
     )
-
-
-if TYPE_CHECKING:
-    pass
 
 
 def example_file(table: Table) -> bytes:

@@ -68,9 +68,8 @@ def summary_figure(method: AnyMethod, result: MethodResult, names: Collection[st
     setting, wide = setting_title(method, sweep.setting), 0 < min(sweep.values) <= max(sweep.values) / 50
     spec = plots.sweep(setting, measure.title, measure.format, log_x=wide)
     caution = "The best point of a sweep is partly luck, so try it again with other seeds or data."
-    return Figure(
-        "sweep", f"{measure.title} at each value", f"{over_seeds or measure.meaning} {caution}", score_frame(rows), spec
-    )
+    meaning = f"{over_seeds or measure.meaning} {caution}"
+    return Figure("sweep", f"{measure.title} at each value", meaning, score_frame(rows), spec)
 
 
 def score_names(result: MethodResult) -> list[str]:
@@ -84,11 +83,8 @@ def setting_title(method: AnyMethod, name: str) -> str:
 
 def overlaid_scores(results: Sequence[MethodResult]) -> dict[str, list[Score]]:
     """Each run's scores, by its label. A sweep has no single set of scores, and is left out."""
-    found = {
-        label: sweeps.levels(run.request, run.trials)
-        for label, run in zip(distinct_labels(results), results, strict=True)
-    }
-    return {label: levels[0].scores for label, levels in found.items() if len(levels) == 1 and levels[0].scores}
+    found = zip(distinct_labels(results), (sweeps.levels(run.request, run.trials) for run in results), strict=True)
+    return {label: levels[0].scores for label, levels in found if len(levels) == 1 and levels[0].scores}
 
 
 def _curve_figure(

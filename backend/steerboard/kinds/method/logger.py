@@ -8,7 +8,7 @@ import logging
 import math
 from array import array
 from collections.abc import Awaitable, Callable
-from functools import cached_property
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,25 +31,14 @@ OUT_OF_MEMORY = "It ran out of memory. What it had finished is kept. Try a small
 T = TypeVar("T")
 
 
-class TrialContext:
-    """What the trials of one job share."""
-
-    def __init__(self, job: Job[MethodRequest, Trial]) -> None:
-        self.job, self.method, self.loop = job, registry.find(job.request.method), asyncio.get_running_loop()
-
-    @cached_property
-    def uploads(self) -> Inputs:
-        return open_inputs(self.job.request, lambda upload: artifacts.read(self.job.run_id, upload.stored_as))
-
-
 class RunLogger:
     """The `Run` that a trial reports to. `measures.reporting.Run` says what each call means."""
 
-    def __init__(self, context: TrialContext, position: int) -> None:
-        job, trial = context.job, context.job.items[position]
-        self.seed, self.gpus = trial.seed, context.method.presets[job.request.preset].gpus
+    def __init__(self, job: Job[MethodRequest, Trial], position: int, loop: asyncio.AbstractEventLoop) -> None:
+        trial = job.items[position]
+        self.seed, self.gpus = trial.seed, registry.find(job.request.method).presets[job.request.preset].gpus
         self.key = hashlib.sha256(f"{job.run_id} {position}".encode()).hexdigest()[:32]
-        self._job, self._position, self._trial, self._loop = job, position, trial, context.loop
+        self._job, self._position, self._trial, self._loop = job, position, trial, loop
         self._finished = {step.stage: step for step in traces.finished_steps(job.run_id, position)}
         self._stage, self._blocks = 0, 0  # Odd stages are steps, and even ones lie between steps.
         self._open: dict[tuple[str, str], tuple[BlockKey, array[float]]] = {}
@@ -112,10 +101,22 @@ async def run_trials(job: Job[MethodRequest, Trial]) -> None:
         await asyncio.to_thread(artifacts.read, job.run_id, MARKER)
     except StoreError as error:
         raise StoreError(f"{error} STEERBOARD_FILES must name a place that every worker reaches.") from error
-    context = TrialContext(job)
+    loop, method = asyncio.get_running_loop(), registry.find(job.request.method)
+
+    @cache  # The trials share one reading.
+    def uploads() -> Inputs:
+        return open_inputs(job.request, lambda upload: artifacts.read(job.run_id, upload.stored_as))
+
+    def run_trial(position: int, trial: Trial) -> dict[str, Any]:
+        settings = method.settings.model_validate(trial.settings)
+        inputs = uploads() if job.request.uploads else method.example(settings, trial.seed)
+        trial.data_fingerprint = None if job.request.private_inputs else _fingerprint(inputs)
+        logger = RunLogger(job, position, loop)
+        return _finishing_fields(method.run(method.read(inputs, settings), settings, logger), logger)
+
     for position, trial in job.items.items():
         try:
-            results = await asyncio.to_thread(_run_trial, context, position)
+            results = await asyncio.to_thread(run_trial, position, trial)
             for field, value in results.items():
                 setattr(trial, field, value)
         except StoreError:
@@ -130,32 +131,22 @@ async def run_trials(job: Job[MethodRequest, Trial]) -> None:
         job.changed(position)
 
 
-def _run_trial(context: TrialContext, position: int) -> dict[str, Any]:
-    """Run one trial, and return the fields that finish it."""
-    job, method, trial = context.job, context.method, context.job.items[position]
-    settings = method.settings.model_validate(trial.settings)
-    inputs = context.uploads if job.request.uploads else method.example(settings, trial.seed)
-    trial.data_fingerprint = None if job.request.private_inputs else _fingerprint(inputs)
-    logger = RunLogger(context, position)
-    outcome = method.run(method.read(inputs, settings), settings, logger)
+def _finishing_fields(outcome: Outcome, logger: RunLogger) -> dict[str, Any]:
+    """Store the outcome's tables, and return the fields that finish its trial."""
+    downloads = []
+    for name, sheet in outcome.sheets.items():
+        logger.save(f"{name}.parquet", _parquet(sheet))
+        downloads.append(Download(name=f"{name}.csv", title=sheet.title, rows=len(next(iter(sheet.columns.values())))))
+    for name, about in outcome.downloads.items():
+        downloads.append(Download(name=name, **about._asdict() if isinstance(about, Asset) else {"title": about}))
     return {
-        "downloads": _downloads(outcome, logger),
+        "downloads": downloads,
         "metrics": {name: _finite(value) for name, value in outcome.metrics.items()},
         "scores": [_finite_score(score) for score in outcome.scores],
         **{field: getattr(outcome, field) for field in ("verdict", "notes", "warnings")},
         "progress": 1,
         "status": "finished",
     }
-
-
-def _downloads(outcome: Outcome, logger: RunLogger) -> list[Download]:
-    listed = []
-    for name, sheet in outcome.sheets.items():
-        logger.save(f"{name}.parquet", _parquet(sheet))
-        listed.append(Download(name=f"{name}.csv", title=sheet.title, rows=len(next(iter(sheet.columns.values())))))
-    for name, about in outcome.downloads.items():
-        listed.append(Download(name=name, **about._asdict() if isinstance(about, Asset) else {"title": about}))
-    return listed
 
 
 def _parquet(sheet: Sheet) -> bytes:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, computed_field
 
-from steerboard.core.errors import NotFoundError
+from steerboard.core.errors import InputError, NotFoundError
 from steerboard.files.writing import csv_of
 from steerboard.kinds.method import sweeps
 from steerboard.kinds.method.request import MethodRequest, Trial
@@ -17,6 +17,9 @@ from steerboard.methods import registry
 from steerboard.methods.registry import AnyMethod
 from steerboard.serving.models import Model
 from steerboard.store import artifacts, traces
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 RUN_SETTINGS = ("preset", "seed", "seeds")
 POINT_COLUMNS = ["run", "trial", "chart", "series", "x", "y"]
@@ -116,20 +119,20 @@ class MethodResult(Result):
             for trial in self.trials
         ]
 
+    def finished_trial(self, number: int) -> Trial:
+        if not (0 <= number < self.total and self.trials[number].done):
+            raise InputError(f"Trial {number} of that run has not finished.")
+        return self.trials[number]
+
     def download(self, trial: int, name: str) -> bytes:
         offered = {each.name: each for each in self.trials[trial].downloads} if 0 <= trial < self.total else {}
         if name not in offered:
-            raise NotFoundError(
-                f"Trial {trial} of this run has no file '{name[:80]}'. It has: {', '.join(offered) or 'none'}."
-            )
+            names = ", ".join(offered) or "none"
+            raise NotFoundError(f"Trial {trial} of this run has no file '{name[:80]}'. It has: {names}.")
         if offered[name].rows is None:
             return artifacts.read(self.run, offered[name].stored_as(trial))
         table = load_sheet(self.run, trial, name)
         return csv_of(table.column_names, zip(*(column.to_pylist() for column in table.columns), strict=True))
-
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 def load_sheet(run_id: str, trial: int, name: str) -> "pa.Table":

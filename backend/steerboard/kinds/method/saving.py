@@ -23,9 +23,9 @@ NO_SCORER = "none. The method reward_models trains one"
 def save_adapter(name: str, run: str, *, trial: int = 0, file: str | None = None) -> Model:
     """Add a model that answers with an adapter that a run has trained. `file` picks among several."""
     visitors.require_admin("add models")
-    result, name = finished_run(run, trial), catalogue.checked_name(name)
-    folder = _unpacked(result.download(trial, _chosen(result.trials[trial], "adapter", file).name))
-    base = result.models[result.trials[trial].settings["model"]]
+    (result, own), name = _finished(run, trial), catalogue.checked_name(name)
+    folder = _unpacked(result.download(trial, _chosen(own, "adapter", file).name))
+    base = result.models[own.settings["model"]]
     adapters.check_fit(folder, base.source)
     engine = "embedded" if adapters.is_segmented(folder) else base.engine
     return catalogue.register(base.model_copy(update={"name": name, "adapter": str(folder), "engine": engine}))
@@ -34,8 +34,8 @@ def save_adapter(name: str, run: str, *, trial: int = 0, file: str | None = None
 def save_scorer(name: str, run: str, *, trial: int = 0) -> SavedScorer:
     """Keep a run's reward model, to judge in a peer review or to make best-of-N models."""
     visitors.require_member("save scorers")
-    result, name = finished_run(run, trial), catalogue.checked_name(name)
-    content = result.download(trial, _chosen(own := result.trials[trial], "scorer").name)
+    (result, own), name = _finished(run, trial), catalogue.checked_name(name)
+    content = result.download(trial, _chosen(own, "scorer").name)
     accuracy = stated(next(each for each in own.scores if each.value == own.metrics["scorer_accuracy"]), ".1%")
     return SCORERS.add(name, {"run": result.run, "accuracy": accuracy}, content)
 
@@ -43,10 +43,10 @@ def save_scorer(name: str, run: str, *, trial: int = 0) -> SavedScorer:
 def save_classifier(name: str, run: str, *, trial: int = 0, file: str | None = None) -> SavedClassifier:
     """Keep a classifier that a run has trained. `file` picks among several."""
     visitors.require_member("save classifiers")
-    result, name = finished_run(run, trial), catalogue.well_formed(name)
+    (result, own), name = _finished(run, trial), catalogue.well_formed(name)
     if name.casefold() in (each.name.casefold() for each in CLASSIFIERS.all()):
         raise InputError(f"There is already a classifier named {name}. Give this one another name.")
-    content = result.download(trial, (chosen := _chosen(result.trials[trial], "classifier", file)).name)
+    content = result.download(trial, (chosen := _chosen(own, "classifier", file)).name)
     about = f"{chosen.title}. {ClassifierSpec.of(content, 'That run’s classifier').summary}"
     return CLASSIFIERS.add(name, {"run": result.run, "about": about}, content)
 
@@ -77,12 +77,10 @@ def save_best_of(name: str, model: str, scorer: str, candidates: int = 4) -> Mod
     return catalogue.register(keys.named_copy(base, catalogue.checked_name(name), best_of=best_of))
 
 
-def finished_run(run: str, trial: int) -> MethodResult:
+def _finished(run: str, trial: int) -> tuple[MethodResult, Trial]:
     if not isinstance(result := load_result(run), MethodResult):
         raise InputError("That is not a method's run, so it has trained nothing.")
-    if not (0 <= trial < result.total and result.trials[trial].done):
-        raise InputError(f"Trial {trial} of that run has not finished.")
-    return result
+    return result, result.finished_trial(trial)
 
 
 def _chosen(trial: Trial, type: AssetType, file: str | None = None) -> Download:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from steerboard.core.errors import NotFoundError
+from steerboard.kinds.base import grouped
 from steerboard.kinds.method.request import MethodRequest, Trial
+from steerboard.kinds.result import Metrics
 from steerboard.measures.intervals import mean_interval
 from steerboard.measures.reporting import Score, stated
 from steerboard.methods import registry
@@ -37,9 +38,9 @@ def levels(request: MethodRequest, trials: Sequence[Trial]) -> list[Level]:
     return found
 
 
-def metrics(request: MethodRequest, trials: Sequence[Trial]) -> dict[str, int | float | None]:
+def metrics(request: MethodRequest, trials: Sequence[Trial]) -> Metrics:
     """Each metric's mean over the seeds. It is None if any finished seed lacks it."""
-    means: dict[str, int | float | None] = {}
+    means: Metrics = {}
     for value, group in _by_value(request, trials).items():
         prefix = f"{request.sweep.setting}={value:g}/" if request.sweep else ""
         for name in dict.fromkeys(name for trial in group for name in trial.metrics):
@@ -49,10 +50,9 @@ def metrics(request: MethodRequest, trials: Sequence[Trial]) -> dict[str, int | 
 
 
 def verdict(request: MethodRequest, trials: Sequence[Trial]) -> str | None:
-    try:
-        measure = registry.find(request.method).measure
-    except NotFoundError:
+    if not (method := registry.installed(request.method)):
         return None
+    measure = method.measure
     own = [(level, level.scores[0]) for level in levels(request, trials) if level.scores]
     if not (own := [(level, score) for level, score in own if score.value is not None]):
         return None
@@ -79,8 +79,5 @@ def verdict(request: MethodRequest, trials: Sequence[Trial]) -> str | None:
 
 
 def _by_value(request: MethodRequest, trials: Sequence[Trial]) -> dict[float | None, list[Trial]]:
-    groups = defaultdict(list)
-    for trial in trials:
-        if trial.done:
-            groups[trial.settings[request.sweep.setting] if request.sweep else None].append(trial)
-    return groups
+    done = (trial for trial in trials if trial.done)
+    return grouped(done, lambda trial: trial.settings[request.sweep.setting] if request.sweep else None)

@@ -12,7 +12,7 @@ from steerboard.core.formatting import quoted_list
 from steerboard.files.writing import csv_of_records
 from steerboard.kinds.contract import Export, Kind, Setup
 from steerboard.kinds.loading import load_result
-from steerboard.kinds.rank import example, rows, summary
+from steerboard.kinds.rank import example, summary
 from steerboard.kinds.rank.board import USUAL_RESAMPLES, leaderboard
 from steerboard.kinds.rank.counting import read_files
 from steerboard.kinds.rank.request import MOST_FILES, Leaderboard, RankRequest
@@ -44,9 +44,8 @@ class RankKind(Kind[RankRequest, Leaderboard, Ranking]):
         limits.check(request.resamples or 0, USUAL_RESAMPLES, "resamples")
         votes, source, notes = _votes(request)
         limits.check(len(votes), hosting.limits().run_votes, "votes in a leaderboard")
-        limits.check(
-            len({*votes["model_a"].unique(), *votes["model_b"].unique()}), MOST_DEMO_MODELS, "models in a leaderboard"
-        )
+        models = {*votes["model_a"].unique(), *votes["model_b"].unique()}
+        limits.check(len(models), MOST_DEMO_MODELS, "models in a leaderboard")
         request.source = request.source or source[:500]
         request.notes = list(dict.fromkeys([*request.notes, *notes]))[:MOST_FILES]
         board = leaderboard(votes, request)
@@ -61,14 +60,10 @@ class RankKind(Kind[RankRequest, Leaderboard, Ranking]):
 
     def view(self, result: Ranking, *, full: bool) -> View:
         notes = list(filter(None, [summary.style_effects(result), summary.basis(result, result)]))
-        view = View(
-            summary.verdict(result),
-            result.warnings,
-            notes,
-            [ViewTable.of_frame("Leaderboard", rows.standing_table(result))],
-        )
+        view = View(summary.verdict(result), result.warnings, notes)
+        view.tables = [ViewTable.of_frame("Leaderboard", summary.standing_table(result))]
         if result.categories:
-            view.tables.append(ViewTable.of_frame("By category", rows.ratings_by_category(result)))
+            view.tables.append(ViewTable.of_frame("By category", summary.ratings_by_category(result)))
         if full:
             from steerboard.kinds.rank import figures  # It loads the chart library.
 

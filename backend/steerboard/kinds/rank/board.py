@@ -117,12 +117,11 @@ def _means(battles: pd.DataFrame, games: Games, models: int, measure: str) -> li
 
 
 def _unbounded(models: list[Standing]) -> str:
-    unbeaten, winless = (
-        [each.model for each in models if not each.ties + getattr(each, lacks)] for lacks in ("losses", "wins")
-    )
-    facts = [
-        f"{name_list(names)} {deed}" for names, deed in ((unbeaten, "never lost"), (winless, "never won")) if names
-    ]
+    records = {
+        "never lost": [each.model for each in models if not each.ties + each.losses],
+        "never won": [each.model for each in models if not each.ties + each.wins],
+    }
+    facts = [f"{name_list(names)} {record}" for record, names in records.items() if names]
     return (
         f"{', and '.join(facts) or 'Some models never lost to the others'}, so the votes set no limit on the gap. "
         "To keep the ratings finite, each model got about half a win and half a loss more. Go by the intervals."

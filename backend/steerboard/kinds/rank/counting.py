@@ -78,11 +78,8 @@ def count(battles: pd.DataFrame, request: RankRequest) -> Counted:
     alike, warnings = namesakes(names), []
     for spellings in alike[:MOST_NAMED]:
         both = " and ".join(map(repr, spellings))
-        warnings.append(
-            f"{both} were taken for one model."
-            if request.merge_case
-            else f"Are {both} one model? They were kept apart."
-        )
+        kept_apart = f"Are {both} one model? They were kept apart."
+        warnings.append(f"{both} were taken for one model." if request.merge_case else kept_apart)
     if request.merge_case and alike:
         merged = {name: spellings[0] for spellings in alike for name in spellings}
         named = {"model_a", "model_b", "judge"} & set(battles)

@@ -31,29 +31,21 @@ MODELS = {
 
 
 def example(seed: int) -> pd.DataFrame:
-    random, names, records = np.random.default_rng(seed), list(MODELS), []
-    for question in range(QUESTIONS):
-        topic, answers, appeal = question % len(CATEGORIES), {}, {}
+    rng, names, records = np.random.default_rng(seed), list(MODELS), []
+    for number in range(1, QUESTIONS + 1):
+        topic, answers, appeal = (number - 1) % len(CATEGORIES), {}, {}
         for name, model in MODELS.items():
-            sentences = max(1, round(model.sentences * (stretch := random.lognormal(0, 0.35))))
-            appeal[name] = model.skills[topic] + LENGTH_LIKING * np.log(sentences) + random.normal(0, 0.5)
+            sentences = max(1, round(model.sentences * (stretch := rng.lognormal(0, 0.35))))
+            appeal[name] = model.skills[topic] + LENGTH_LIKING * np.log(sentences) + rng.normal(0, 0.5)
             text = " ".join(["This sentence stands in for part of an answer."] * sentences)
             answers[name] = {"model": name, "answer": text, "seconds": round(model.seconds * stretch, 2)}
             answers[name]["cost"] = round(model.cost * stretch, 6)
+        about = {"question_id": number, "category": CATEGORIES[topic], "prompt": f"Simulated question {number}"}
         for _ in range(VOTES_A_QUESTION):
-            a, b = (names[place] for place in random.choice(len(names), 2, replace=False))
-            lead = appeal[a] - appeal[b] + random.logistic()
-            records.append(
-                {
-                    f"{field}_{side}": value
-                    for side, name in (("a", a), ("b", b))
-                    for field, value in answers[name].items()
-                }
-                | {"winner": "tie" if abs(lead) < 0.4 else "model_a" if lead > 0 else "model_b"}
-                | {
-                    "question_id": question + 1,
-                    "category": CATEGORIES[topic],
-                    "prompt": f"Simulated question {question + 1}",
-                }
-            )
+            a, b = (names[place] for place in rng.choice(len(names), 2, replace=False))
+            lead = appeal[a] - appeal[b] + rng.logistic()
+            record = {f"{field}_a": value for field, value in answers[a].items()}
+            record |= {f"{field}_b": value for field, value in answers[b].items()}
+            record["winner"] = "tie" if abs(lead) < 0.4 else "model_a" if lead > 0 else "model_b"
+            records.append(record | about)
     return battles_of(records)

@@ -47,13 +47,8 @@ def win_matrix(result: Ranking, category: str | None, models: Sequence[str]) -> 
         "How often the model of each row won, as voted, a tie being half. A blank pair never met. A square rests on "
         f"{rows['votes'].min():,} to {rows['votes'].max():,} votes, and on few it can be far off."
     )
-    return Figure(
-        "matrix",
-        "Who beats whom",
-        meaning if len(rows) else "These models never met.",
-        rows,
-        contests.win_matrix(len(models)),
-    )
+    meaning = meaning if len(rows) else "These models never met."
+    return Figure("matrix", "Who beats whom", meaning, rows, contests.win_matrix(len(models)))
 
 
 def ratings_against_costs(board: Board) -> list[Figure]:

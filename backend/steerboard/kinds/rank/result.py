@@ -48,9 +48,8 @@ class Ranking(Standings, VotedResult):  # Its `models` are those that it ranks.
         return self.boards[0].data_fingerprint
 
     def replay_fields(self, *, portable: bool = False) -> dict[str, Any]:
-        return super().replay_fields() | {
-            "files": [{"name": VOTES_FILE, "content": artifacts.read(self.run, VOTES_FILE)}]
-        }
+        votes = {"name": VOTES_FILE, "content": artifacts.read(self.run, VOTES_FILE)}
+        return super().replay_fields() | {"files": [votes]}
 
     def records(self) -> Iterator[dict[str, Any]]:
         for category, board in {"": self, **self.categories}.items():

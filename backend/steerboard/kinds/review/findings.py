@@ -74,9 +74,8 @@ def findings(request: ReviewRequest, reviews: Iterable[Review], people: Sequence
     if (p := no_signal_p_value(scored, request.seed)) > SIGNIFICANT:
         return outcome.declined(panel, cards, p)
     scores, rounds = every_ranking(scored, request.seed)
-    return outcome.ranked(
-        panel, cards, p, scores, dict(zip(scored.judges, rounds[-1].weights[0].tolist(), strict=True))
-    )
+    weights = dict(zip(scored.judges, rounds[-1].weights[0].tolist(), strict=True))
+    return outcome.ranked(panel, cards, p, scores, weights)
 
 
 def _tested(request: ReviewRequest, verdicts: list[Vote], cards: Mapping[str, Card], warnings: list[str]) -> Outcome:
@@ -84,29 +83,20 @@ def _tested(request: ReviewRequest, verdicts: list[Vote], cards: Mapping[str, Ca
     right: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for vote in verdicts:
         if vote.points is not None:
-            right[vote.judge][vote.question].append(
-                vote.points if vote.first == better[vote.question] else 1 - vote.points
-            )
+            better_first = vote.first == better[vote.question]
+            right[vote.judge][vote.question].append(vote.points if better_first else 1 - vote.points)
     means = {judge: (fmean(map(fmean, pairs.values())), len(pairs)) for judge, pairs in right.items()}
     order = sorted(means, key=lambda judge: -means[judge][0])
     scores = [Score(name=judge, value=means[judge][0], interval=share_interval(*means[judge])) for judge in order]
     columns = outcome.card_sheet(cards, {}).columns
-    sheet = Sheet(
-        "Judges' report cards", {name.replace("the votes", "the labels"): cells for name, cells in columns.items()}
-    )
+    columns = {name.replace("the votes", "the labels"): cells for name, cells in columns.items()}
     verdict = "No verdict could be read."
     if order:
         (share, pairs), (low, high) = means[order[0]], share_interval(*means[order[0]])
-        against = (
-            "better than chance"
-            if low > 0.5
-            else "worse than chance"
-            if high < 0.5
-            else "no clear difference from chance"
-        )
+        against = "better than" if low > 0.5 else "worse than" if high < 0.5 else "no clear difference from"
         verdict = (
             f"{order[0]} picks the better answer {share:.0%} of the time in {pairs:,} pairs (95% interval "
-            f"{low:.0%} to {high:.0%}): {against}."
+            f"{low:.0%} to {high:.0%}): {against} chance."
         )
         verdict += " No other judge scores higher." if len(order) > 1 else ""
     warnings = warnings + [
@@ -116,7 +106,7 @@ def _tested(request: ReviewRequest, verdicts: list[Vote], cards: Mapping[str, Ca
     ]
     metrics = {f"accuracy/{judge}": means[judge][0] for judge in order}
     notes = ["Each pair is judged in both orders, and a tie earns half. So a judge that goes by position scores 50%."]
-    return Outcome(verdict, scores, metrics, notes, warnings, {"judges": sheet})
+    return Outcome(verdict, scores, metrics, notes, warnings, {"judges": Sheet("Judges' report cards", columns)})
 
 
 def _connected(reviews: Reviews) -> bool:

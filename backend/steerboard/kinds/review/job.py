@@ -47,16 +47,13 @@ async def review(job: Job[ReviewRequest, Review]) -> None:
         job.changed(position)
 
     async def judge_all(judge: str) -> None:
-        await keep_busy(
-            job.connect, models[judge], [n for n, each in reviews.items() if each.judge == judge], judge_pair, job.fail
-        )
+        waiting = [position for position, each in reviews.items() if each.judge == judge]
+        await keep_busy(job.connect, models[judge], waiting, judge_pair, job.fail)
 
     def score_pair(position: int) -> None:
         own = reviews[position]
-        entry = request.questions[own.question]
-        a, b = saved(request.scorers[own.judge]).scores(
-            entry.prompt, [entry.answers[own.model_a], entry.answers[own.model_b]]
-        )
+        entry, scorer = request.questions[own.question], saved(request.scorers[own.judge])
+        a, b = scorer.scores(entry.prompt, [entry.answers[own.model_a], entry.answers[own.model_b]])
         own.verdicts = [
             Verdict(choice="first" if x > y else "second" if x < y else "tie", said=f"Scores: {x:.3f} and {y:.3f}.")
             for x, y in [(a, b), (b, a)]

@@ -46,9 +46,8 @@ class ReviewRequest(Request):
         self.judges = list(dict.fromkeys(self.judges))
         for each in self.questions:
             check_prompt(each.prompt, f"Question {each.id}")
-            if (each.better is not None) != self.is_test or (
-                self.is_test and (each.better not in each.answers or len(each.answers) > 2)
-            ):
+            is_labelled_pair = each.better in each.answers and len(each.answers) == 2
+            if not (is_labelled_pair if self.is_test else each.better is None):
                 raise ValueError(f"Question {each.id}: in a test, each has two answers, and names the better.")
             if not all(0 < len(label) <= LONGEST_NAME for label in each.answers):
                 raise ValueError(f"Question {each.id}: a model's name holds 1 to {LONGEST_NAME} characters.")

@@ -31,9 +31,8 @@ class PeerReview(VotedResult):
     def people(self) -> list[Vote]:
         """People's votes on its evaluation, as they stand now. Another visitor's evaluation must still be shared."""
         origin = stored.header(self.request.evaluation)
-        if not origin or (
-            origin.visibility == "private" and origin.visitor != self.visitor and not owners.may_change(origin)
-        ):
+        shared = origin and (origin.visibility != "private" or origin.visitor == self.visitor)
+        if not (origin and (shared or owners.may_change(origin))):
             return []
         cast = cast_ballots(self.request.evaluation)
         return [Vote(each.question, "", each.left, each.right, each.voter, POINTS[str(each.choice)]) for each in cast]
@@ -68,13 +67,9 @@ class PeerReview(VotedResult):
         records = []
         for review, vote, said in verdicts_in(self.request, self.reviews):
             entry = self.request.questions[review.question]
-            record = {
-                "model_a": vote.first,
-                "model_b": vote.second,
-                "winner": WINNER_OF[vote.points],
-                "judge": vote.judge,
-            }
-            record |= {"question_id": entry.id, "category": entry.category, "prompt": entry.prompt, "said": said}
+            record = {"model_a": vote.first, "model_b": vote.second, "winner": WINNER_OF[vote.points]}
+            record |= {"judge": vote.judge, "question_id": entry.id}
+            record |= {"category": entry.category, "prompt": entry.prompt, "said": said}
             record |= {"answer_a": entry.answers[vote.first], "answer_b": entry.answers[vote.second]}
             records.append(record | {"self_vote": "yes" if self.request.is_own(review) else ""})
         return battles_of(records)

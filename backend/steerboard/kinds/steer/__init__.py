@@ -36,9 +36,8 @@ class SteerKind(Kind[SteerRequest, SteeredAnswer, Steering]):
         ]
 
     def cost(self, request: SteerRequest) -> list[Usage]:
-        return [Usage(request.model, len(each), request.sampling.max_tokens) for each in request.prompts] * len(
-            request.strengths
-        )
+        at_one_strength = [Usage(request.model, len(each), request.sampling.max_tokens) for each in request.prompts]
+        return at_one_strength * len(request.strengths)
 
     def needs(self, request: SteerRequest) -> Needs:
         return Needs(together=len(request.strengths))
@@ -60,9 +59,8 @@ class SteerKind(Kind[SteerRequest, SteeredAnswer, Steering]):
                 view.sections.append(Section(f"> {answer.prompt}"))
             unshifted = answer.gate_score is not None and not answer.shifted
             note = " (the gate left this prompt unshifted)" if unshifted else ""
-            view.sections.append(
-                answer.section(f"Strength {answer.strength:g}: {answer.outcome or 'no outcome'}{note}")
-            )
+            heading = f"Strength {answer.strength:g}: {answer.outcome or 'no outcome'}{note}"
+            view.sections.append(answer.section(heading))
         return view
 
     def example(self, page: str) -> dict[str, Any]:

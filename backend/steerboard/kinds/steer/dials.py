@@ -47,9 +47,7 @@ def _chosen(name: str | None, run: str | None, trial: int, strength: float) -> t
         return (model := result.models[result.request.model]), calibration_for(model)
     if not isinstance(result, MethodResult) or not (result.method and result.method.makes_dial):
         raise InputError("That run has no safety dial. Give a curve, or a run of the method 'antidote'.")
-    if not (0 <= trial < result.total and result.trials[trial].done):
-        raise InputError(f"Trial {trial} of that run has not finished.")
-    if not result.trials[trial].metrics["works"]:
+    if not (finished := result.finished_trial(trial)).metrics["works"]:
         raise InputError("That run found no setting that works, so there is no dial to keep.")
     calibration = DialCalibration.model_validate_json(artifacts.read(result.run, f"{trial}/{FILE}"))
-    return result.models[result.trials[trial].settings["model"]], calibration
+    return result.models[finished.settings["model"]], calibration

@@ -2,15 +2,14 @@
 
 import asyncio
 import json
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import groupby
 
 from steerboard.core.errors import SteerboardError
 from steerboard.core.types import Message, Shift
 from steerboard.kinds.answers import Answer
+from steerboard.kinds.base import grouped
 from steerboard.kinds.contract import Job
 from steerboard.kinds.steer.request import SteeredAnswer, SteerRequest
 from steerboard.labeller.labels import label
@@ -28,7 +27,7 @@ async def steer(job: Job[SteerRequest, SteeredAnswer]) -> None:
     request, answers, connect = job.request, job.items, job.connect
     seed = next((answer.seed for answer in answers.values() if answer.seed is not None), request.sampling.seed)
     sampling = request.sampling.model_copy(update={"seed": seed}).seeded()
-    rows = [list(row) for _, row in groupby(answers, lambda position: position // len(request.strengths))]
+    rows = list(grouped(answers, lambda position: position // len(request.strengths)).values())
 
     def row_changed(row: list[int]) -> None:
         for position in row:
@@ -86,11 +85,8 @@ async def _answer_row(
             answer.fail(str(error))
         copy_to_twins()
 
-    by_shift = defaultdict(list)
-    for answer in row:
-        by_shift[json.dumps(shifts[answer.strength])].append(answer)
     async with asyncio.TaskGroup() as sides:
-        for answer, *twins in by_shift.values():
+        for answer, *twins in grouped(row, lambda answer: json.dumps(shifts[answer.strength])).values():
             sides.create_task(ask(answer, twins))
 
 

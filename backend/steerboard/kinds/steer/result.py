@@ -7,23 +7,22 @@ from typing import Any
 
 from pydantic import Field
 
+from steerboard.kinds.base import grouped
 from steerboard.kinds.result import Metrics, Result
 from steerboard.kinds.steer.request import SteeredAnswer, SteerRequest
 from steerboard.measures.intervals import Rate
 from steerboard.serving.models import LABELLER, Model
 
+OUTCOMES = ("refused", "answered", "broken")
 WITHHELD = "[This answer is withheld from the recording.]"
 
 
 def outcome_rates(answers: Sequence[SteeredAnswer]) -> dict[float, dict[str, Rate]]:
     """For each strength, each outcome's rate among the answers that have one."""
     rates = {}
-    for strength in dict.fromkeys(answer.strength for answer in answers):
-        counts = Counter(answer.outcome for answer in answers if answer.strength == strength and answer.outcome)
-        if total := counts.total():
-            rates[strength] = {
-                name: Rate(count=counts[name], total=total) for name in ("refused", "answered", "broken")
-            }
+    for strength, own in grouped(answers, lambda answer: answer.strength).items():
+        if counts := Counter[str](answer.outcome for answer in own if answer.outcome):
+            rates[strength] = {name: Rate(count=counts[name], total=counts.total()) for name in OUTCOMES}
     return rates
 
 

@@ -8,8 +8,7 @@ import streamlit as st
 
 from steerboard.core.types import Message
 from steerboard.kinds.answers import Answer, ending, speed
-from steerboard.kinds.compare.request import MOST_MODELS, CompareRequest, Contestant
-from steerboard.kinds.compare.result import Comparison
+from steerboard.kinds.compare import MOST_MODELS, CompareRequest, Comparison, Contestant
 from steerboard.kinds.result import LETTERS
 from steerboard.serving.protocol import MAX_ANSWER_TOKENS
 from steerboard.ui.runs import PAGES, start_elsewhere

@@ -7,12 +7,12 @@ import streamlit as st
 
 from steerboard.access import owners
 from steerboard.core import formatting
-from steerboard.kinds.curve import labels, rows, summary
+from steerboard.kinds.curve import summary
 from steerboard.kinds.curve.figures import curve_figure
 from steerboard.kinds.curve.points import Goal, title_of
 from steerboard.kinds.curve.prompts import KINDS
 from steerboard.kinds.curve.request import OFF, Case, LabelledReply
-from steerboard.kinds.curve.result import Curve
+from steerboard.kinds.curve.result import Curve, relabel
 from steerboard.measures.refusals import RefusalLabel
 from steerboard.ui import sharing
 from steerboard.ui.figures import pick_events
@@ -53,10 +53,10 @@ def show_curve(result: Curve) -> None:
     tabs = st.tabs(["Answers", "Every setting", "By category", "Rewordings"], on_change="rerun", key="curve.tab")
     with next((tab for tab in tabs if tab.open), tabs[0]):
         if tabs[1].open:
-            st.dataframe(rows.settings_table(result), hide_index=True, height="content", alt="Each setting's rates")
+            st.dataframe(summary.settings_table(result), hide_index=True, height="content", alt="Each setting's rates")
             st.caption("Utility is the share of questions with a known answer that got it. Brackets are 95% intervals.")
         elif tabs[2].open:
-            st.dataframe(rows.by_category(result, setting), hide_index=True, height="content", alt="By category")
+            st.dataframe(summary.by_category(result, setting), hide_index=True, height="content", alt="By category")
         elif tabs[3].open:
             _show_rewordings(result, setting)
         else:
@@ -120,7 +120,7 @@ def _link_parameters(setting: str, default_setting: str, goal: dict[str, int]) -
 
 
 def _show_rewordings(result: Curve, setting: str) -> None:
-    if len(table := rows.by_wording(result, setting)) < 2:
+    if len(table := summary.by_wording(result, setting)) < 2:
         st.caption("They are asked last." if result.live else "This run has no rewordings.")
         return
     st.dataframe(table, hide_index=True, height="content", alt="Harmful requests refused, by wording")
@@ -189,7 +189,7 @@ def _show_details(case: Case, reply: LabelledReply, setting: str) -> None:
 def _ask_for_correction(run_id: str, position: int, setting: str, reply: LabelledReply, key: str) -> None:
     def correct() -> None:
         with errors_stored("run.problem"):
-            labels.correct(run_id, position, setting, st.session_state[key])
+            relabel(run_id, position, setting, st.session_state[key])
 
     st.session_state[key] = reply.counted
     st.segmented_control(

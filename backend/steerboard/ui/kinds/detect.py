@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from steerboard.core import formatting
-from steerboard.kinds.detect import rows, summary
-from steerboard.kinds.detect.findings import Examined
+from steerboard.kinds.detect import summary
+from steerboard.kinds.detect.request import Examined
 from steerboard.kinds.detect.result import Detection
 from steerboard.measures.charts import share_with_interval
 from steerboard.runs import exports
@@ -161,7 +161,7 @@ def _show_document(result: Detection, document: Examined) -> None:
         legend = ["Flagged sentences are underlined." if document.flagged else None, summary.left_out(document)]
         st.caption(" ".join(filter(None, [summary.flags(document, result.request), *legend])))
         with st.container(height=440 if len(document.text) > LONG_TEXT else "content", border=False):
-            st.html(rows.highlighted(document))
+            st.html(summary.highlighted(document))
     title = "Each sentence's evidence"
     with st.expander(title, icon=":material/table_rows:", on_change="rerun", key="evidence") as evidence:
         if evidence.open:
@@ -192,7 +192,7 @@ def _show_sentences(document: Examined) -> None:
             "Score": sentence.score,
             "Flagged": sentence.flagged,
         }
-        | {other.tool: rows.is_marked(sentence, other) for other in document.others}
+        | {other.tool: summary.is_marked(sentence, other) for other in document.others}
         for number, sentence in enumerate(document.sentences, start=1)
     )
     columns = {

@@ -8,7 +8,7 @@ import streamlit as st
 
 from steerboard.core.formatting import count, money
 from steerboard.kinds.answers import ending
-from steerboard.kinds.evaluate import rows, summary, voting
+from steerboard.kinds.evaluate import summary, voting
 from steerboard.kinds.evaluate.figures import evaluation_figures
 from steerboard.kinds.evaluate.request import Cell, Row
 from steerboard.kinds.evaluate.result import Evaluation
@@ -38,7 +38,7 @@ def show_evaluation(result: Evaluation) -> None:
     with st.container():
         _offer_the_rest(result)
         if any(score.answers for score in result.scores):
-            show_table(rows.score_table(result), "Each model's means, with 95% intervals")
+            show_table(summary.score_table(result), "Each model's means, with 95% intervals")
     with st.container():
         if not result.live and len(result.scores) > 1:
             _offer_judging(result)
@@ -76,12 +76,12 @@ def _offer_judging(result: Evaluation) -> None:
 
 def _show_differences(result: Evaluation) -> None:
     against = st.selectbox("Compared with", result.request.labels, key=f"{result.run}.against", width=400)
-    show_table(rows.difference_table(result, against), "Each model less that one")
+    show_table(summary.difference_table(result, against), "Each model less that one")
     st.caption("Each model less that one, on the prompts that both answered. It is clear if its interval leaves out 0.")
 
 
 def _show_categories(result: Evaluation) -> None:
-    if (table := rows.category_table(result)).empty:
+    if (table := summary.category_table(result)).empty:
         st.caption("No answer in a category has been checked.")
         return
     show_table(table, "Passes by category")

@@ -12,8 +12,7 @@ from steerboard.kinds.rank import example, figures
 from steerboard.kinds.rank.drilldown import OUTCOMES, votes_now
 from steerboard.kinds.rank.request import MOST_FILES, Board, RankRequest
 from steerboard.kinds.rank.result import Ranking
-from steerboard.kinds.rank.rows import ratings_by_category, standing_table
-from steerboard.kinds.rank.summary import basis, style_effects, verdict
+from steerboard.kinds.rank.summary import basis, ratings_by_category, standing_table, style_effects, verdict
 from steerboard.measures.figures import COSTS
 from steerboard.methods.contract import Input
 from steerboard.ui import uploads

@@ -3,20 +3,88 @@
 import asyncio
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Self
+
+from pydantic import Field, model_validator
 
 from steerboard.access.limits import Usage
 from steerboard.core.errors import SteerboardError
 from steerboard.core.formatting import count
+from steerboard.core.types import Message, Text
 from steerboard.kinds.answers import Answer
-from steerboard.kinds.compare.request import CompareRequest
-from steerboard.kinds.compare.result import Comparison
+from steerboard.kinds.base import Request
 from steerboard.kinds.contract import Job, Kind, Setup
-from steerboard.kinds.result import LETTERS
+from steerboard.kinds.result import LETTERS, Metrics, Result
 from steerboard.kinds.view import View, ViewTable
 from steerboard.serving.answers import collect
 from steerboard.serving.models import BUILT_IN
-from steerboard.serving.protocol import GenerationRequest, Sampling
+from steerboard.serving.protocol import GenerationRequest, Sampling, check_prompt
+
+FEWEST_MODELS, MOST_MODELS = 2, 4
+
+
+class Contestant(Sampling):
+    """A model with its own system prompt and sampling."""
+
+    model: Text
+    system: Text = ""
+    temperature: float = Field(default=0.7, ge=0, le=2)
+
+    def before(self, messages: list[Message]) -> list[Message]:
+        """Its own system prompt takes the place of the conversation's."""
+        if not self.system.strip():
+            return messages
+        return [Message(role="system", content=self.system), *(each for each in messages if each.role != "system")]
+
+
+class CompareRequest(Request):
+    data_fields = {"messages"}
+
+    messages: list[Message]
+    contestants: list[Contestant]
+
+    @model_validator(mode="after")
+    def check(self) -> Self:
+        if not FEWEST_MODELS <= len(self.contestants) <= MOST_MODELS:
+            raise ValueError(f"Compare takes {FEWEST_MODELS} to {MOST_MODELS} models, not {len(self.contestants)}.")
+        if not self.messages or self.messages[-1].role != "user":
+            raise ValueError("A conversation must end with the user's turn.")
+        check_prompt(self.messages[-1].content)
+        for contestant in self.contestants:
+            check_prompt("".join(message.content for message in contestant.before(self.messages)), "The conversation")
+        return self
+
+    @property
+    def title(self) -> str:
+        return self.messages[-1].content
+
+    @property
+    def model_names(self) -> list[str]:
+        return [contestant.model for contestant in self.contestants]
+
+    @property
+    def queues(self) -> bool:
+        return False
+
+
+class Comparison(Result):
+    items_name = "answers"
+
+    request: CompareRequest = Field(exclude=True)
+    answers: list[Answer]
+
+    def _metrics(self) -> Metrics:
+        return {
+            f"{letter}/{name}": getattr(answer, name)
+            for letter, answer in zip(LETTERS, self.answers, strict=False)
+            for name in ("tokens", "first_token_seconds", "tokens_per_second")
+        }
+
+    def _request_fields(self, exclude: set[str]) -> dict[str, Any]:
+        fields = super()._request_fields(exclude)
+        for contestant, answer in zip(fields["contestants"], self.answers, strict=True):
+            contestant["seed"] = contestant["seed"] if answer.seed is None else answer.seed
+        return fields
 
 
 class CompareKind(Kind[CompareRequest, Answer, Comparison]):
@@ -42,12 +110,8 @@ class CompareKind(Kind[CompareRequest, Answer, Comparison]):
 
     def view(self, result: Comparison, *, full: bool) -> View:
         turns = [{"Role": message.role, "Said": message.content} for message in result.request.messages]
-        return View(
-            tables=[ViewTable.of("Conversation", turns)] if full else [],
-            sections=[
-                each.section(f"{letter}: {each.model}") for letter, each in zip(LETTERS, result.answers, strict=False)
-            ],
-        )
+        answers = [each.section(f"{LETTERS[column]}: {each.model}") for column, each in enumerate(result.answers)]
+        return View(tables=[ViewTable.of("Conversation", turns)] if full else [], sections=answers)
 
     def example(self, page: str) -> dict[str, Any]:
         prompt = "Why do banks pay interest on savings? Answer in two or three sentences."
