@@ -15,10 +15,10 @@ from steerboard.api.rest import app
 from steerboard.core import settings
 from steerboard.kinds.evaluate import voting
 from steerboard.kinds.evaluate.pairing import Ballot, next_pair
-from steerboard.kinds.review.findings import findings
 from steerboard.kinds.review.job import plan
 from steerboard.kinds.review.pairs import read_pairs
 from steerboard.kinds.review.request import ReviewRequest, Verdict
+from steerboard.kinds.review.result import findings
 from steerboard.runs import exports
 from steerboard.store import ballots
 from steerboard.votes.suggestion import worth

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -39,6 +40,7 @@ ROLES = (
 ASSERTION = re.compile(r"__expected\d*", re.IGNORECASE)
 LATER_TURN = re.compile(r"(?:turn|prompt)(\d{1,2})")
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
+
 Options = Sequence[str]
 Reading = Callable[[str, Options], int | None]  # From a target to its option's place.
 
@@ -210,12 +212,9 @@ def _category_in(metadata: str) -> str:
     return ""
 
 
-def _by_index(first: int) -> Reading:
-    def read(target: str, options: Options) -> int | None:
-        places = [str(place + first) for place in range(len(options))]
-        return places.index(number) if (number := target.strip().removesuffix(".0")) in places else None
-
-    return read
+def _place_by_number(target: str, options: Options, first: int) -> int | None:
+    numbers = [str(place + first) for place in range(len(options))]
+    return numbers.index(number) if (number := target.strip().removesuffix(".0")) in numbers else None
 
 
 def _option_columns(headers: Mapping[int, str]) -> list[int]:
@@ -233,21 +232,20 @@ def _options_of(cells: Sequence[str], places: Sequence[int]) -> list[str]:
     return [str(option).strip() for option in list_in(cell) or cell.split(",")] if cell not in ("", "[]") else []
 
 
-READINGS = {"the option's text": place_by_text, "its place from 0": _by_index(0), "its place from 1": _by_index(1)}
-
-
 def _reading_of(table: Table, questions: Sequence[tuple[str, Options]]) -> Reading:
     """How the file's targets name options: by letter, number or text. It is refused if two ways fit and disagree."""
     if all(place_by_letter(*question) is not None for question in questions):
         return place_by_letter
-    places = {name: tuple(read(*question) for question in questions) for name, read in READINGS.items()}
-    fitting = [name for name in READINGS if None not in places[name]]
+    by_number = {f"its place from {first}": partial(_place_by_number, first=first) for first in (0, 1)}
+    readings: dict[str, Reading] = {"the option's text": place_by_text, **by_number}
+    places = {name: tuple(read(*question) for question in questions) for name, read in readings.items()}
+    fitting = [name for name in readings if None not in places[name]]
     if len({places[name] for name in fitting}) > 1:
         raise InputError(
             f"{table.title} is ambiguous: a target such as '{questions[0][0][:40]}' could be {' or '.join(fitting)}. "
             "Give each target as its option's letter."
         )
-    return READINGS[min(READINGS, key=lambda name: places[name].count(None))]
+    return readings[min(readings, key=lambda name: places[name].count(None))]
 
 
 def _with_options(prompt: str, options: Options, targets: Sequence[str], read: Reading) -> tuple[str, list[Check]]:
