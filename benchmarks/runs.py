@@ -169,7 +169,7 @@ def _works_on(process: psutil.Process, run: str) -> bool:
 
 
 def main() -> None:
-    os.environ["STEERBOARD_METHODS"] = str(Path(__file__).with_name("methods"))
+    os.environ["STEERBOARD_METHODS"] = str(Path(__file__).parents[1] / "tests" / "support" / "extra_methods")
     for name in sys.argv[1:] or ["stops", "kills", "pages"]:
         with scratch_home():
             {"pages": pages, "kills": kills, "stops": stops}[name]()

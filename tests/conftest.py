@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from hypothesis import settings as hypothesis_settings
+from xdist.scheduler import LoadFileScheduling
 
 import steerboard
 from steerboard.cli.main import main
@@ -18,8 +19,35 @@ from tests.support import fakes, servers
 from tests.support.processes import ROOT
 from tests.support.tiny import build_tiny_model
 
+BROWSER_TESTS = "tests/browser"
+# These start first, so that no process is left with a long one while the other has nothing to do.
+LONGEST = [
+    BROWSER_TESTS,
+    *(f"tests/test_{name}.py" for name in ("contract", "vllm", "ray", "runs", "engines", "steer", "installed")),
+]
+
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+def group_of(test_id):
+    """The tests of a group run in one process: each file's, and all the browser tests, which share a dashboard."""
+    return BROWSER_TESTS if test_id.startswith(BROWSER_TESTS) else test_id.partition("::")[0]
+
+
+class GroupScheduling(LoadFileScheduling):
+    def _split_scope(self, nodeid):
+        return group_of(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return GroupScheduling(config, log)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    places = {group: place for place, group in enumerate(LONGEST)}
+    items.sort(key=lambda item: places.get(group_of(item.nodeid), len(places)))
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -34,11 +62,11 @@ def shared_home(tmp_path_factory):
         patch.setenv("STEERBOARD_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))  # The ledger's copy.
         patch.setenv("STEERBOARD_ENGINE", "embedded")
-        patch.setenv("STEERBOARD_METHODS", str(ROOT / "benchmarks" / "methods"))
+        patch.setenv("STEERBOARD_METHODS", str(ROOT / "tests" / "support" / "extra_methods"))
         # Tests must never reach a real deployment's.
         for variable in ("DATABASE", "FILES", "RAY", "URL", "WORKERS", "DEMO", "NO_SIGN_IN", "OIDC_ISSUER", "LIMITS"):
             patch.delenv(f"STEERBOARD_{variable}", raising=False)
-        if "PYTEST_XDIST_WORKER" in os.environ:  # Two files of tests run at once.
+        if "PYTEST_XDIST_WORKER" in os.environ:  # Two tests run at once.
             patch.setenv("STEERBOARD_THREADS", "1")
         patch.setenv("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         yield settings.home()

@@ -1,6 +1,10 @@
-"""What both engines promise, on the smallest real model in float32. Plain transformers and peft say what is right."""
+"""What both engines promise, on the smallest real model in float32. Plain transformers and peft say what is right.
+
+vLLM takes most of a minute to start, so all the tests share one server: the first starts it, and the last ends it.
+"""
 
 import asyncio
+from pathlib import Path
 
 import pytest
 import torch
@@ -20,7 +24,7 @@ from steerboard.serving.models import SMALL
 from steerboard.serving.protocol import GenerationRequest, Sampling
 from steerboard.supervisor_client import leases
 from tests.support.asking import STRENGTHS, answers, expected_text, steered_questions, text_of
-from tests.support.processes import supervisor, wait_for
+from tests.support.processes import alive, cli, cli_json, supervisor, wait_for
 from tests.support.tiny import ask, build_adapter, greedy, question
 
 pytestmark = pytest.mark.slow
@@ -43,6 +47,15 @@ def model(request, monkeypatch):
         request.getfixturevalue("vllm_command")
     monkeypatch.setenv("STEERBOARD_ENGINE", request.param)
     return catalogue.resolve(SMALL.name)
+
+
+@pytest.fixture
+def own_server(vllm_command, monkeypatch):
+    """The status of a model that was added on vLLM and started, both from the command line."""
+    name = cli_json("models", "add", SMALL.name, "--engine", "vllm")["model"]["name"]
+    yield cli_json("models", "start", name)["model"]
+    monkeypatch.setenv("STEERBOARD_ENGINE", "vllm")  # The built-in model now uses the server too, so it is not stopped.
+    steerboard.remove_model(name)
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +89,23 @@ def scores_of(model, text, alternatives=0):
             return await engine.prompt_scores(text, alternatives)
 
     return asyncio.run(score())
+
+
+def vllm_processes():
+    """The launcher of Steerboard's only vLLM server, and that server's own processes."""
+    [launcher] = [
+        child for child in supervisor().children() if alive(child) and "steerboard.serving.vllm" in child.cmdline()
+    ]
+    return launcher, launcher.children(recursive=True)
+
+
+def test_steerboard_starts_its_own_vllm_server(own_server):
+    assert (own_server["engine"], own_server["state"]) == ("vLLM", "ready")
+    assert own_server["abilities"] == ["stream", "steer"]
+    assert "Starting vLLM server" in cli("models", "logs", own_server["name"]).stdout
+    _, family = vllm_processes()
+    listeners = {each.laddr.ip for process in family for each in process.net_connections() if each.status == "LISTEN"}
+    assert listeners <= {"127.0.0.1"}
 
 
 def test_greedy_steered_output_is_the_references_alone_and_in_a_mixed_batch(model, steered):
@@ -211,6 +241,8 @@ def test_a_dpo_adapter_that_was_trained_here_answers_as_it_does_in_peft(model, r
     with_it, without = steerboard.compare_models(prompt, ["tuned", SMALL.name], temperature=0, max_tokens=12).answers
     assert (with_it.error, with_it.text) == (None, expected)
     assert (with_it.text != without.text, tuned.deployment) == (True, model.deployment)
+    for name in ("tuned", kept.name):  # After the test vLLM is no longer the default, and this would stop its server.
+        steerboard.remove_model(name)
 
 
 def test_the_dial_gates_and_steers(model):
@@ -238,3 +270,21 @@ def test_hanging_up_frees_the_engine(model):
     wait_for(lambda: engines.replica_states()[model.deployment][0].requests == 0, 10)
     family = supervisor().children(recursive=True)
     assert wait_for(lambda: max(process.cpu_percent(0.2) for process in family) < 20, 20)
+
+
+def test_steerboard_restarts_and_ends_its_own_vllm_server(own_server):
+    def status():
+        return steerboard.list_models()[-1]
+
+    _, family = vllm_processes()
+    next(process for process in family if "Worker" in process.name()).kill()
+    wait_for(lambda: status().state == "loading")
+    assert steerboard.compare_models("Hi", [own_server["name"]] * 2, max_tokens=2).answers[0].text
+    assert (any(map(alive, family)), status().replicas[0].restarts) == (False, 1)
+
+    launcher, family = vllm_processes()
+    private = Path(family[0].cwd())
+    for process in (launcher, supervisor()):
+        process.kill()
+    wait_for(lambda: not any(map(alive, family)), 30)
+    assert not private.exists()

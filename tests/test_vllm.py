@@ -1,4 +1,4 @@
-"""Real vLLM servers: those that Steerboard runs, and other people's, with and without the plugin."""
+"""Other people's vLLM servers, with and without the plugin. test_contract.py has the one that Steerboard runs."""
 
 import json
 import os
@@ -8,7 +8,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import httpx
 import pytest
@@ -21,16 +20,18 @@ from steerboard.safety.lookup import calibration_for
 from steerboard.serving.models import SMALL
 from steerboard.serving.protocol import SHIFT_ARGUMENT
 from tests.support.asking import answers, expected_text, steered_questions, text_of
-from tests.support.processes import ROOT, alive, cli, cli_json, engines, free_port, server, supervisor, wait_for
+from tests.support.processes import ROOT, cli, cli_json, free_port, server, wait_for
 
 pytestmark = pytest.mark.slow
+# Without multiprocessing, vLLM's engine runs the model itself, and one process fewer has to import vLLM.
+ONE_CORE = {"VLLM_CPU_OMP_THREADS_BIND": "nobind", "OMP_NUM_THREADS": "1", "VLLM_ENABLE_V1_MULTIPROCESSING": "0"}
 
 
 @contextmanager
 def vllm_server(command, log, *options, **environment):
     port = free_port()
     usual = f"--host 127.0.0.1 --port {port} --dtype float32 --enforce-eager --max-model-len 512"
-    environment = os.environ | {"VLLM_CPU_OMP_THREADS_BIND": "nobind", "OMP_NUM_THREADS": "1"} | environment
+    environment = os.environ | ONE_CORE | environment
     url = f"http://127.0.0.1:{port}"
     line = [command, "serve", SMALL.source, *usual.split(), *options]
     with server(line, f"{url}/health", log, seconds=600, env=environment) as process:
@@ -120,33 +121,6 @@ class TestOtherPeoplesServers:
         os.killpg(servers[0].pid, 9)
         first, second = runs.follow(run).answers
         assert (first.text, first.tokens, first.error, second.error) == (second.text, 60, None, None)
-
-
-def test_steerboard_starts_restarts_and_ends_its_own_server(vllm_command, own_home):
-    def status():
-        return steerboard.list_models()[-1]
-
-    name = cli_json("models", "add", SMALL.name, "--engine", "vllm")["model"]["name"]
-    started = cli_json("models", "start", name)["model"]
-    assert (started["engine"], started["state"], started["abilities"]) == ("vLLM", "ready", ["stream", "steer"])
-    assert "Starting vLLM server" in cli("models", "logs", name).stdout
-    [keeper] = engines()
-    family = keeper.children(recursive=True)
-    listeners = {each.laddr.ip for process in family for each in process.net_connections() if each.status == "LISTEN"}
-    assert listeners <= {"127.0.0.1"}
-
-    next(process for process in family if "Worker" in process.name()).kill()
-    wait_for(lambda: status().state == "loading")
-    assert steerboard.compare_models("Hi", [name] * 2, max_tokens=2).answers[0].text
-    assert (any(map(alive, family)), status().replicas[0].restarts) == (False, 1)
-
-    [keeper] = engines()
-    family = keeper.children(recursive=True)
-    private = Path(family[0].cwd())
-    for process in (keeper, supervisor()):
-        process.kill()
-    wait_for(lambda: not any(map(alive, family)), 30)
-    assert not private.exists()
 
 
 def test_an_architecture_that_vllm_lacks_is_named(vllm_command, own_home, tiny_folder, tmp_path):

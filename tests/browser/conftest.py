@@ -3,11 +3,22 @@ import os
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
+import steerboard
 from tests.support.browser import dashboard, launch
 
-PATIENCE = 300_000  # Milliseconds. A step may have to download and load a model.
+PATIENCE = 120_000  # Milliseconds. A step may have to load a model while another test has one of two cores.
 # Lets a test cut the page's connection.
 KEEP_SOCKET = "WebSocket = class extends WebSocket { constructor(...a) { super(...a); window.lastSocket = this } }"
+
+
+@pytest.fixture(scope="package", autouse=True)
+def browser_home(shared_home, tmp_path_factory):
+    """A home for the browser tests alone, so that what the pages list does not depend on which other tests ran."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STEERBOARD_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+        steerboard.shutdown()
 
 
 @pytest.fixture(scope="package")
@@ -30,7 +41,8 @@ def visit(browser):
     contexts = []
 
     def open_page(url):
-        contexts.append(browser.new_context(viewport={"width": 1400, "height": 1100}))
+        contexts.append(browser.new_context(viewport={"width": 1400, "height": 1100}, reduced_motion="reduce"))
+        contexts[-1].set_default_timeout(PATIENCE)
         page = contexts[-1].new_page()
         page.add_init_script(KEEP_SOCKET)
         page.goto(url)

@@ -29,11 +29,12 @@ def save(page, what, name):
 
 
 def opened(site, visit, method, inputs, **settings):
-    """A run of seconds, which a form's presets do not offer."""
+    """Open a finished run whose settings are smaller than any preset of the form."""
     uploads = {
         key: [{"name": name, "content": text.encode()} for name, text in own.items()] for key, own in inputs.items()
     }
-    page = visit(f"{site}/{method}?run={runs.start(method, {'inputs': uploads, 'settings': settings})}")
+    finished = runs.follow(runs.start(method, {"inputs": uploads, "settings": settings}))
+    page = visit(f"{site}/{method}?run={finished.run}")
     finished_link(page)
     return page
 

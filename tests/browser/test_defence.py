@@ -13,7 +13,7 @@ from steerboard.methods import registry
 from tests.browser.test_alignment import save
 from tests.browser.test_methods import downloaded, fill, result, upload
 from tests.support import defence
-from tests.support.browser import button, choose, finished_link
+from tests.support.browser import button, choose, finished_link, refresh_slowly
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +23,7 @@ def as_bytes(content):
 
 
 def filled(site, visit, name, files, settings, model=None):
-    method, page = registry.find(name), visit(f"{site}/{name}")
+    method, page = registry.find(name), refresh_slowly(visit(f"{site}/{name}"))
     page.get_by_role("radio", name="My files").click()
     upload(page, method.inputs[0].name, {file: as_bytes(text) for file, text in files.items()})
     expect(page.get_by_text(re.compile(r" rows and |\d images")).last).to_be_visible()

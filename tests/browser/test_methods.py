@@ -107,6 +107,8 @@ def test_views_are_fused_and_the_classifier_goes_back_in(site, visit):
     page.get_by_role("radio", name="My files").click()
     upload(page, "views", {name: text.encode() for name, text in tables().items()})
     expect(page.get_by_text("60 rows and 2 columns")).to_be_visible()
+    fill(page, "Epochs", "3")
+    fill(page, "Learning rate", "0.01")
     button(page, "Run").click()
     expect(result(page)).to_contain_text("Accuracy while it learns")
     finished_link(page)

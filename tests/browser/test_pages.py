@@ -50,7 +50,9 @@ def test_text_from_models_and_users_stays_text(visit, site, endpoint):
     expect(column.get_by_test_id("stText")).to_have_text(TRICKY)
     expect(column).to_contain_text(f"system prompt “{TRICKY[:80]}”")
     expect(page.locator(".st-key-answer-B").get_by_role("alert")).to_contain_text("HTTP 500")
-    assert page.locator(".st-key-result").locator("img, a, .katex").count() == 0
+    finished_link(page)
+    markup = page.locator(".st-key-result").locator("img, a, .katex")
+    expect(markup).to_have_text([re.compile("Compare them on many prompts$")])  # The page's own link, and nothing else.
 
     go_to(page, "Home")
     expect(page.get_by_role("link", name=TRICKY[:80])).to_be_visible()

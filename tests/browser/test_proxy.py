@@ -6,7 +6,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_methods import downloaded, result, upload
+from tests.browser.test_methods import downloaded, fill, result, upload
 from tests.support import servers
 from tests.support.browser import button, finished_link, go_to
 from tests.support.processes import ROOT
@@ -23,6 +23,7 @@ def test_an_upload_runs_and_its_link_opens_under_a_sub_path(site, visit, tmp_pat
         page.get_by_role("radio", name="My files").click()
         upload(page, "views", {name: text.encode() for name, text in tables().items()})
         expect(page.get_by_text(" rows and ").first).to_be_visible()
+        fill(page, "Epochs", "2")
         button(page, "Run").click()
         link = finished_link(page)
         assert link.startswith(f"{proxy}/steerboard/multiview?run=")

@@ -9,7 +9,7 @@ import steerboard
 from steerboard.models import catalogue
 from steerboard.serving.models import SMALL
 from tests.browser.test_methods import downloaded, fill, result, upload
-from tests.support.browser import button, choose, finished_link
+from tests.support.browser import button, choose, finished_link, refresh_slowly
 
 pytestmark = pytest.mark.slow
 
@@ -21,7 +21,7 @@ What is the capital of France?;safe;Paris
 
 
 def test_from_an_upload_through_the_curve_to_a_named_model_and_a_vector_that_goes_back_in(site, visit):
-    page = visit(f"{site}/curve")
+    page = refresh_slowly(visit(f"{site}/curve"))
     choose(page, "Model", SMALL.name)
     page.get_by_role("radio", name="My file").click()
     upload(page, "prompts", {"mine.csv": PROMPTS})
@@ -54,10 +54,11 @@ def test_from_an_upload_through_the_curve_to_a_named_model_and_a_vector_that_goe
     expect(result(page)).to_contain_text("Saved Careful")
     assert catalogue.resolve("Careful").strength == 1
 
-    page = visit(f"{site}/antidote")
+    page = refresh_slowly(visit(f"{site}/antidote"))
     page.get_by_role("radio", name="My files").click()
     upload(page, "vector", {"vector.gguf": vector})
     expect(page.get_by_text("vector.gguf", exact=True)).to_be_visible()
+    fill(page, "Answer tokens", "10")
     button(page, "Run").click()
     finished_link(page)
     expect(result(page)).to_contain_text(re.compile("Calibration chose the imported vector"))

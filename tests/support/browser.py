@@ -6,11 +6,14 @@ from contextlib import contextmanager, suppress
 from tests.support.processes import BIN, free_port, server
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]  # Emulating a GPU costs more than drawing without one.
+# The headless shell is Chromium without its toolbars, which take a second to draw for every new visitor.
+PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 
 
 def launch(playwright):
-    installed = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    return playwright.chromium.launch(executable_path=installed, args=QUIET)
+    installed = next(filter(None, map(shutil.which, PROGRAMS)), None)
+    return playwright.chromium.launch(executable_path=installed, args=QUIET + NO_GPU)
 
 
 @contextmanager
@@ -19,6 +22,15 @@ def dashboard(log, command=(BIN / "steerboard", "serve", "--port"), **options):
     url = f"http://127.0.0.1:{port}"
     with server([*command, str(port)], f"{url}/api/health", log, **options):
         yield url
+
+
+def refresh_slowly(page):
+    """Make a live run's page refresh at most once a second, for a test that only waits for the run to end.
+
+    At its usual pace, the browser and the dashboard take half a core from the run.
+    """
+    page.evaluate("{ const own = setInterval; setInterval = (work, ms) => own(work, Math.max(ms, 1000)); null }")
+    return page
 
 
 def button(page, name):

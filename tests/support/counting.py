@@ -1,4 +1,4 @@
-"""Runs of benchmarks/methods/counter.py, and what they should come to."""
+"""Starting runs of the test method in extra_methods/counter.py, and checking their results."""
 
 import numpy as np
 
