@@ -40,6 +40,12 @@ class GroupScheduling(LoadFileScheduling):
         return group_of(nodeid)
 
 
+def pytest_xdist_setupnodes():
+    """Two tests run at once, so each gets one thread. More would only spin while they wait for a core."""
+    for variable in ("STEERBOARD_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ[variable] = "1"
+
+
 def pytest_xdist_make_scheduler(config, log):
     return GroupScheduling(config, log)
 
@@ -66,8 +72,6 @@ def shared_home(tmp_path_factory):
         # Tests must never reach a real deployment's.
         for variable in ("DATABASE", "FILES", "RAY", "URL", "WORKERS", "DEMO", "NO_SIGN_IN", "OIDC_ISSUER", "LIMITS"):
             patch.delenv(f"STEERBOARD_{variable}", raising=False)
-        if "PYTEST_XDIST_WORKER" in os.environ:  # Two tests run at once.
-            patch.setenv("STEERBOARD_THREADS", "1")
         patch.setenv("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         yield settings.home()
         steerboard.shutdown()

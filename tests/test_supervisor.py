@@ -19,10 +19,10 @@ def start_endless(endpoint):
     return run
 
 
-def test_doors_that_knock_at_once_share_one_private_supervisor(own_home, endpoint):
+def test_front_ends_that_start_at_once_share_one_private_supervisor(own_home, endpoint):
     models = endpoint.add("plain", "long")
-    with ThreadPoolExecutor(4) as doors:
-        results = list(doors.map(lambda _: steerboard.compare_models("Hi", models), range(4)))
+    with ThreadPoolExecutor(4) as front_ends:
+        results = list(front_ends.map(lambda _: steerboard.compare_models("Hi", models), range(4)))
     assert [result.status for result in results] == ["finished"] * 4
     homes = [child.environ()["STEERBOARD_HOME"] for child in psutil.Process().children() if alive(child)]
     assert homes.count(str(own_home)) == 1

@@ -5,6 +5,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 
 import steerboard
 from tests.support.browser import dashboard, launch
+from tests.support.downloads import download_models
 
 PATIENCE = 120_000  # Milliseconds. A step may have to load a model while another test has one of two cores.
 # Lets a test cut the page's connection.
@@ -31,6 +32,7 @@ def browser():
             if os.environ.get("CI"):
                 raise
             pytest.skip("there is no Chromium here")
+        download_models()
         yield chromium
         chromium.close()
 

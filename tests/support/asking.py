@@ -1,4 +1,4 @@
-"""Asking a served model as a door does, and working out the right answer the slow way."""
+"""Sending requests to a served model as a front end does, and computing the expected text with plain transformers."""
 
 import asyncio
 
@@ -25,7 +25,7 @@ def steered_questions():
 
 
 def answers(model, *questions):
-    """Each question's pieces. All are asked at once."""
+    """The chunks of each request's answer. All the requests are sent at once."""
 
     async def one(asked):
         async with client.connect(leases.lease, model) as engine:
@@ -43,7 +43,7 @@ def text_of(pieces):
 
 @torch.inference_mode()
 def expected_text(reference, asked):
-    """Greedy, from transformers' own forward pass and a hook."""
+    """The greedy answer, from transformers' own forward pass with a steering hook."""
     unread, written, cache = reference.encode(asked.prompt), [], None
     while len(written) < asked.sampling.max_tokens and not reference.end_tokens & set(written):
         with shifted(reference, dense(reference, asked.shift), start=-1):

@@ -38,7 +38,7 @@ def button(page, name):
 
 
 def unfolded(control):
-    """Open the panels that it lies in. A click on one that is still moving can miss."""
+    """Open the panels that hide the control. It tries again, since a click on a moving panel can miss."""
     from playwright.sync_api import TimeoutError
 
     control.wait_for(state="attached")

@@ -21,7 +21,7 @@ def workers(run):
 
 
 def assert_whole(run):
-    """Every trial has each of its points once and in order, and the sum of them all. It uses no other run."""
+    """Every trial has each of its points once and in order, and the sum of them all."""
     result = runs.load_result(run)
     assert (result.status, result.error, result.done, result.progress) == ("finished", None, result.total, 1)
     found = {(curve.trial, curve.series): curve for curve in series.load(run)}

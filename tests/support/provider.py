@@ -101,7 +101,7 @@ def _set_up(url, site, secret):
 
 
 def _consent(url, name):
-    """They have agreed before to what the dashboard asks for."""
+    """Grant the dashboard's scopes as this user, so that signing in shows no consent form."""
     with httpx.Client(base_url=f"{url}/api", trust_env=False) as user:
         user.post("/auth/", json={"username": name, "password": PASSWORD}).raise_for_status()
         user.put("/auth/grant/steerboard", json={"scope": "openid profile email"}).raise_for_status()

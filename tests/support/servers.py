@@ -100,7 +100,7 @@ class RayCluster:
         self.gcs, self.address = f"127.0.0.1:{self.ports[0]}", f"http://127.0.0.1:{self.ports[1]}"
 
     def add_node(self, gpus=0):
-        """Ray takes the GPUs on trust."""
+        """Ray does not check that the GPUs exist."""
         self._tell(gpus, +1)
 
     def kill_node(self):
@@ -150,7 +150,7 @@ def ray_cluster():
 
 @contextmanager
 def nginx(location, folder):
-    """Serves that block, and gives its own address."""
+    """Runs nginx with this location block, and yields its URL."""
     program, port = shutil.which("nginx") or shutil.which("/usr/sbin/nginx") or missing("nginx"), free_port()
     scratch = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (folder / "nginx.conf").write_text(
