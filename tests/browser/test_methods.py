@@ -135,10 +135,10 @@ def test_uploaded_reviews_are_ranked_and_the_ranking_taken_away(site, visit):
 
 
 def test_a_live_chart_keeps_its_zoom_and_selection_and_a_lost_run_resumes(site, visit):
-    run = under_way(count(steps=60, points=10, pause=0.04))
+    run = under_way(count(steps=80, points=10, pause=0.04))
     page = visit(f"{site}/run?run={run}")
     chart = page.locator(".st-key-figure-noise")
-    expect(page.locator(".st-key-status")).to_contain_text(re.compile(r"of 60 steps done · about .* left"))
+    expect(page.locator(".st-key-status")).to_contain_text(re.compile(r"of 80 steps done · about .* left"))
     expect(chart.locator(".mark-text.role-mark")).to_contain_text("gap")
 
     chart.locator(".role-legend-symbol").first.click()
@@ -158,7 +158,7 @@ def test_a_live_chart_keeps_its_zoom_and_selection_and_a_lost_run_resumes(site, 
     assert zoomed[1] == ["0.15", "1"]
     later = runs.load_result(run).trials[0].steps_done + 12
     expect(page.locator(".st-key-status")).to_contain_text(
-        re.compile(f"({'|'.join(map(str, range(later, 60)))}) of 60")
+        re.compile(f"({'|'.join(map(str, range(later, 80)))}) of 80")
     )
     assert view() == zoomed
 

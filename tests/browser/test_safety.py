@@ -58,7 +58,8 @@ def test_from_an_upload_through_the_curve_to_a_named_model_and_a_vector_that_goe
     page.get_by_role("radio", name="My files").click()
     upload(page, "vector", {"vector.gguf": vector})
     expect(page.get_by_text("vector.gguf", exact=True)).to_be_visible()
-    fill(page, "Answer tokens", "10")
+    for setting, value in {"Fitting pairs": "24", "Held out pairs": "6", "Answer tokens": "10"}.items():
+        fill(page, setting, value)
     button(page, "Run").click()
     finished_link(page)
     expect(result(page)).to_contain_text(re.compile("Calibration chose the imported vector"))
