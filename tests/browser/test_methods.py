@@ -30,8 +30,12 @@ def upload(page, name, files):
 
 
 def downloaded(page, control):
-    with page.expect_download() as download:
-        control.click()
+    """Streamlit discards a file two refreshes after making it, so on a busy machine a click may need repeating."""
+    for _ in range(3):
+        with page.expect_download() as download:
+            control.click()
+        if not download.value.failure():
+            break
     return download.value.path()
 
 
