@@ -225,5 +225,7 @@ def test_runs_are_found_named_cloned_overlaid_exported_replayed_and_deleted(site
     offline, fetched = visit("about:blank"), []
     offline.on("request", lambda request: fetched.append(request.url))
     offline.set_content(report)
+    scores = "Sum, beside the baselines"
+    assert offline.locator("figure h3").all_text_contents() == [scores, scores, "Noise", scores, "Noise"]
     expect(offline.locator("figure svg")).to_have_count(5)
     assert fetched == []
