@@ -30,8 +30,12 @@ def upload(page, name, files):
 
 
 def downloaded(page, control):
-    with page.expect_download() as download:
-        control.click()
+    """Streamlit discards a file two refreshes after making it, so on a busy machine a click may need repeating."""
+    for _ in range(3):
+        with page.expect_download() as download:
+            control.click()
+        if not download.value.failure():
+            break
     return download.value.path()
 
 
@@ -107,6 +111,8 @@ def test_views_are_fused_and_the_classifier_goes_back_in(site, visit):
     page.get_by_role("radio", name="My files").click()
     upload(page, "views", {name: text.encode() for name, text in tables().items()})
     expect(page.get_by_text("60 rows and 2 columns")).to_be_visible()
+    fill(page, "Epochs", "3")
+    fill(page, "Learning rate", "0.01")
     button(page, "Run").click()
     expect(result(page)).to_contain_text("Accuracy while it learns")
     finished_link(page)
@@ -133,10 +139,10 @@ def test_uploaded_reviews_are_ranked_and_the_ranking_taken_away(site, visit):
 
 
 def test_a_live_chart_keeps_its_zoom_and_selection_and_a_lost_run_resumes(site, visit):
-    run = under_way(count(steps=60, points=10, pause=0.04))
+    run = under_way(count(steps=80, points=10, pause=0.04))
     page = visit(f"{site}/run?run={run}")
     chart = page.locator(".st-key-figure-noise")
-    expect(page.locator(".st-key-status")).to_contain_text(re.compile(r"of 60 steps done · about .* left"))
+    expect(page.locator(".st-key-status")).to_contain_text(re.compile(r"of 80 steps done · about .* left"))
     expect(chart.locator(".mark-text.role-mark")).to_contain_text("gap")
 
     chart.locator(".role-legend-symbol").first.click()
@@ -156,7 +162,7 @@ def test_a_live_chart_keeps_its_zoom_and_selection_and_a_lost_run_resumes(site, 
     assert zoomed[1] == ["0.15", "1"]
     later = runs.load_result(run).trials[0].steps_done + 12
     expect(page.locator(".st-key-status")).to_contain_text(
-        re.compile(f"({'|'.join(map(str, range(later, 60)))}) of 60")
+        re.compile(f"({'|'.join(map(str, range(later, 80)))}) of 80")
     )
     assert view() == zoomed
 
@@ -219,5 +225,7 @@ def test_runs_are_found_named_cloned_overlaid_exported_replayed_and_deleted(site
     offline, fetched = visit("about:blank"), []
     offline.on("request", lambda request: fetched.append(request.url))
     offline.set_content(report)
+    scores = "Sum, beside the baselines"
+    assert offline.locator("figure h3").all_text_contents() == [scores, scores, "Noise", scores, "Noise"]
     expect(offline.locator("figure svg")).to_have_count(5)
     assert fetched == []

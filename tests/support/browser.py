@@ -6,11 +6,14 @@ from contextlib import contextmanager, suppress
 from tests.support.processes import BIN, free_port, server
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]  # Emulating a GPU costs more than drawing without one.
+# The headless shell is Chromium without its toolbars, which take a second to draw for every new visitor.
+PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 
 
 def launch(playwright):
-    installed = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    return playwright.chromium.launch(executable_path=installed, args=QUIET)
+    installed = next(filter(None, map(shutil.which, PROGRAMS)), None)
+    return playwright.chromium.launch(executable_path=installed, args=QUIET + NO_GPU)
 
 
 @contextmanager
@@ -21,12 +24,21 @@ def dashboard(log, command=(BIN / "steerboard", "serve", "--port"), **options):
         yield url
 
 
+def refresh_slowly(page):
+    """Make a live run's page refresh at most once a second, for a test that only waits for the run to end.
+
+    At its usual pace, the browser and the dashboard take half a core from the run.
+    """
+    page.evaluate("{ const own = setInterval; setInterval = (work, ms) => own(work, Math.max(ms, 1000)); null }")
+    return page
+
+
 def button(page, name):
     return page.get_by_test_id("stMain").get_by_role("button", name=name).first
 
 
 def unfolded(control):
-    """Open the panels that it lies in. A click on one that is still moving can miss."""
+    """Open the panels that hide the control. It tries again, since a click on a moving panel can miss."""
     from playwright.sync_api import TimeoutError
 
     control.wait_for(state="attached")
