@@ -23,7 +23,13 @@ BROWSER_TESTS = "tests/browser"
 # These start first, so that no process is left with a long one while the other has nothing to do.
 LONGEST = [
     BROWSER_TESTS,
-    *(f"tests/test_{name}.py" for name in ("contract", "vllm", "ray", "runs", "engines", "steer", "installed")),
+    "tests/serving/test_contract.py",
+    "tests/serving/test_vllm.py",
+    "tests/runtime/test_ray.py",
+    "tests/runtime/test_runs.py",
+    "tests/serving/test_engines.py",
+    "tests/kinds/test_steer.py",
+    "tests/front_ends/test_installed.py",
 ]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)

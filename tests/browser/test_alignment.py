@@ -11,11 +11,11 @@ import steerboard
 from steerboard import runs
 from steerboard.training.settings import ENCODER
 from tests.browser.test_methods import downloaded, result, upload
+from tests.methods.test_align_gap import LANES, played, table
+from tests.methods.test_learning_dynamics import SMALL_RUN
+from tests.methods.test_longpo import SIZE, reports
 from tests.support.browser import button, choose, finished_link
 from tests.support.preferences import BAD, GOOD, planted_pairs
-from tests.test_align_gap import LANES, played, table
-from tests.test_learning_dynamics import SMALL_RUN
-from tests.test_longpo import SIZE, reports
 
 pytestmark = pytest.mark.slow
 

@@ -7,9 +7,9 @@ import steerboard
 from steerboard import runs
 from steerboard.kinds.evaluate import voting
 from tests.browser.test_methods import fill, result, upload
+from tests.kinds.test_voting import evaluation, vote
 from tests.support.browser import button, choose, finished_link
 from tests.support.counting import count
-from tests.test_voting import evaluation, vote
 
 pytestmark = pytest.mark.slow
 

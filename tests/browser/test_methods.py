@@ -10,10 +10,10 @@ from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from steerboard import runs
+from tests.files.test_files import workbook
+from tests.methods.test_multiview import tables
 from tests.support.browser import button, choose, finished_link, go_to, unfolded
 from tests.support.counting import assert_whole, count, under_way, workers
-from tests.test_files import workbook
-from tests.test_multiview import tables
 
 pytestmark = pytest.mark.slow
 

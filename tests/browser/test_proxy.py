@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_methods import downloaded, fill, result, upload
+from tests.methods.test_multiview import tables
 from tests.support import servers
 from tests.support.browser import button, finished_link, go_to
 from tests.support.processes import ROOT
-from tests.test_multiview import tables
 
 pytestmark = pytest.mark.slow
 FETCHED = "performance.getEntriesByType('resource').map(each => each.toJSON())"

@@ -19,7 +19,7 @@ from steerboard.training.classifiers.blueprint import CLASSIFIERS
 from steerboard.training.scorer import SCORERS
 from tests.support.processes import free_port
 
-DUMPS = Path(__file__).with_name("stores")
+DUMPS = Path(__file__).parents[1] / "stores"
 KEY = "3b9c358f36f0a31b6ad3e14f309c7cf1"
 
 

@@ -13,7 +13,7 @@ from steerboard.access import allowances
 from steerboard.kinds.contract import Kind
 from tests.support.hosted import client, finished, said
 
-EXTENSIONS = Path(__file__).parent / "support" / "extensions"
+EXTENSIONS = Path(__file__).parents[1] / "support" / "extensions"
 RECIPE = {"kind": "echo", "request": {"words": ["left", "right"], "model": "plain"}}
 
 

@@ -12,8 +12,8 @@ from steerboard.kinds.evaluate.intake import read_evaluation
 from steerboard.kinds.rank.counting import read_files
 from steerboard.kinds.rank.request import VoteFile
 from steerboard.training.classifiers import data
+from tests.files.test_files import workbook
 from tests.support import methods
-from tests.test_files import workbook
 
 VOTES = [["model_a", "model_b", "winner", "seconds_a"], ["Zoë", "b, c", "draw", "NA"], ["b, c", "Zoë", "model_a", 2.5]]
 ANSWERS = [["prompt", "expected", "model", "answer", "seconds"], ['Café "X"?\nWhy', 8, "m", "It is 8; so", "n/a"]]

@@ -21,7 +21,9 @@ from steerboard.training.scorer import SCORERS, Scorer
 
 @pytest.fixture
 def released(own_home, tmp_path, request):
-    zipfile.ZipFile(Path(__file__).with_name("stores") / "home-5d7d9be.zip").extractall(folder := tmp_path / "released")
+    zipfile.ZipFile(Path(__file__).parents[1] / "stores" / "home-5d7d9be.zip").extractall(
+        folder := tmp_path / "released"
+    )
     if getattr(request, "param", "home") == "home":
         shutil.copytree(folder / "home", own_home, dirs_exist_ok=True)
         backup = zipfile.ZipFile(folder / "backup.zip")  # The home's files are these very ones, so they are kept once.

@@ -170,7 +170,7 @@ def test_v1_keeps_to_the_longest_answer_unasked(arrive, endpoint):
     assert said(chat(visitor, max_tokens=513)) == (400, "This demo allows 512 tokens in an answer, not 513.")
 
 
-def test_calls_and_uploads_are_counted_at_every_door(arrive, limited):
+def test_calls_and_uploads_are_counted_at_every_front_end(arrive, limited):
     limited("requests_a_minute=3")
     visitor = arrive()
     assert [visitor.get(path).status_code for path in ("/v1/models", "/api/runs") * 2] == [200, 200, 200, 429]

@@ -11,8 +11,8 @@ from steerboard import InputError, runs
 from steerboard.api.rest import app
 from steerboard.serving.models import SMALL
 from steerboard.training.scorer import SCORERS
+from tests.methods.test_learning_dynamics import SMALL_RUN
 from tests.support.preferences import BAD, GOOD, planted_pairs
-from tests.test_learning_dynamics import SMALL_RUN
 
 pytestmark = pytest.mark.slow
 

@@ -15,6 +15,7 @@ from steerboard.detect.sentences import split_sentences
 from steerboard.files import archives, grids
 from steerboard.files.documents import limits, pdf, read_document
 from steerboard.kinds.detect.intake import Source, gather
+from tests.files.test_files import workbook
 from tests.support.documents import (
     drawn_pdf,
     gptzero,
@@ -26,7 +27,6 @@ from tests.support.documents import (
     word_file,
     zip_file,
 )
-from tests.test_files import workbook
 
 CASUAL = (
     "My bus was late again today, so I walked. It wasn't too bad until the rain came on, and by then I was nearly at "

@@ -17,7 +17,7 @@ from steerboard.kinds.evaluate.scores import Scores, forecast
 from steerboard.measures.intervals import paired_interval
 from steerboard.runs import exports, replay
 from steerboard.serving.models import SMALL, Model
-from tests.test_files import workbook
+from tests.files.test_files import workbook
 
 
 def read(text, name="prompts.csv", **options):

@@ -19,10 +19,10 @@ from steerboard.models import catalogue
 from steerboard.ops import backups
 from steerboard.serving.models import SMALL
 from steerboard.store import artifacts, database, tables
+from tests.runtime.test_store_formats import DUMPS, restore
 from tests.support.counting import assert_whole, count, under_way
 from tests.support.defence import zipped
 from tests.support.processes import free_port
-from tests.test_store_formats import DUMPS, restore
 
 NEWEST, FILE = f"v{database.FORMAT}.sql", bytes(range(256))
 

@@ -211,7 +211,7 @@ def test_a_run_on_an_upload_is_cloned_replayed_and_exported(command, tmp_path):
     assert again.model_dump(exclude={"metrics"}) == clone.trials[0].model_dump(exclude={"metrics"})
 
 
-def test_a_door_whose_settings_differ_from_its_supervisors_is_refused(monkeypatch, tmp_path):
+def test_a_front_end_whose_settings_differ_from_its_supervisors_is_refused(monkeypatch, tmp_path):
     supervisor_client.reach()
     monkeypatch.setenv("STEERBOARD_FILES", str(tmp_path))
     with pytest.raises(InputError, match="STEERBOARD_FILES is not what it was"):
