@@ -199,6 +199,8 @@ def test_runs_are_found_named_cloned_overlaid_exported_replayed_and_deleted(site
     expect(page.get_by_role("heading", name="2 runs overlaid")).to_be_visible()
     expect(page.locator(".st-key-figure-noise .mark-line path")).to_have_count(2)
     expect(page.get_by_text(re.compile("The numbers sum to"))).to_have_count(2)
+    for each in runs.find("Needle")[0]:  # The second of those texts can be left over from the page before.
+        runs.follow(each.id)
 
     go_to(page, "Runs")
     expect(listed).to_have_count(2)

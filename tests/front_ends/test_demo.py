@@ -254,9 +254,9 @@ def test_visitors_change_nothing_that_others_see(arrive):
     assert visitor.post(f"/api/runs/{recordings.id_for('evaluate')}/ballots", json={"voter": "a"}).status_code == 403
     model = catalogue.all_models()[0]
     with visitors.acting_as(visitors.Visitor("someone")):
-        for deed in (engines.start, engines.stop, engines.logs, lambda _: steerboard.add_model("/"), tokens.create):
+        for action in (engines.start, engines.stop, engines.logs, lambda _: steerboard.add_model("/"), tokens.create):
             with pytest.raises(ForbiddenError, match="A demo's visitors cannot"):
-                deed(model)
+                action(model)
 
 
 def test_a_fault_in_the_store_does_not_tell_a_visitor_where_that_is(arrive, monkeypatch, tmp_path):

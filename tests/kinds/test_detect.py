@@ -1,4 +1,4 @@
-"""Detection with the real model, through the doors."""
+"""Detection with the real model, through the front ends."""
 
 import csv
 import io

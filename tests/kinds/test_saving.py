@@ -1,4 +1,4 @@
-"""What a method has trained goes back into Compare: scorers, best-of-N models and adapters, from every door."""
+"""What a method has trained goes back into Compare: scorers, best-of-N models and adapters, from every front end."""
 
 import itertools
 import json
