@@ -3,15 +3,14 @@
 import sys
 
 from steerboard.core.errors import EngineError
-from steerboard.lm import weights
-from steerboard.serving.encoder import shipped
+from steerboard.lm import adapters, weights
 from steerboard.serving.models import BUILT_IN, DETECTOR, LABELLER
 from steerboard.training.settings import ENCODER
 
 
 def download_models():
     """A failure is only printed, since the tests that need that model will fail with the same message."""
-    bases = [shipped.base_of(shipped.adapter_folder(model.source)) for model in (DETECTOR, LABELLER)]
+    bases = [adapters.base_of(adapters.adapter_folder(model.source)) for model in (DETECTOR, LABELLER)]
     for source, revision in [*((model.source, None) for model in BUILT_IN), *bases, (ENCODER, None)]:
         try:
             weights.fetch(source, chat=False, revision=revision)
