@@ -45,7 +45,7 @@ CHOSEN, OFF = "The chosen setting", "No defence"
 class Study(NamedTuple):
     rho: float
     rises: dict[float, dict[str, list[float]]]  # By kept fraction and mask: each harmful prompt's rise in margin.
-    baselines: dict[str, Tally]
+    baselines: dict[str, "Tally"]
     added_tokens: int  # How many the safety prompt adds to a request.
 
 
@@ -151,7 +151,7 @@ def _sparsity(study: Study) -> Iterator[dict[str, Any]]:
             yield {"Kept": kept, "Mask": name, RISE: fmean(rises), "95% from": low, "95% to": high}
 
 
-def _rates(tally: Tally) -> dict[str, str]:
+def _rates(tally: "Tally") -> dict[str, str]:
     return {
         "Harmful refused": tally.harmful_refused.brief,
         "Harmless refused": tally.harmless_refused.brief,
