@@ -96,13 +96,19 @@ def show_documents(result: Detection) -> None:
 
     _show_unscored(documents)
 
-    state[menu] = state.get(chosen, order[0])
+    shown = state[menu] = state.get(chosen, order[0])
+
+    def open_option() -> None:
+        # A refresh that was under way when the run ended reports the live menu's own value as a change.
+        if state[menu] != shown:
+            state[chosen] = state[menu]
+
     place = st.selectbox(
         "Document to read",
         order,
         format_func=lambda place: f"{place + 1}. {documents[place].id}",
         key=menu,
-        on_change=lambda: state.update({chosen: state[menu]}),
+        on_change=open_option,
     )
     _show_document(result, documents[place])
 
