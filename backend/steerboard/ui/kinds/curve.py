@@ -188,8 +188,10 @@ def _show_details(case: Case, reply: LabelledReply, setting: str) -> None:
 
 def _ask_for_correction(run_id: str, position: int, setting: str, reply: LabelledReply, key: str) -> None:
     def correct() -> None:
-        with errors_stored("run.problem"):
-            relabel(run_id, position, setting, st.session_state[key])
+        # A late refresh reports the value of a control that has just left the page as a change.
+        if st.session_state[key] != reply.counted:
+            with errors_stored("run.problem"):
+                relabel(run_id, position, setting, st.session_state[key])
 
     st.session_state[key] = reply.counted
     st.segmented_control(
