@@ -7,7 +7,6 @@ from steerboard import InputError, runs
 from steerboard.access import allowances, visitors
 from steerboard.core.errors import ForbiddenError
 from steerboard.kinds.evaluate import voting
-from steerboard.kinds.evaluate.voting import open_voting
 from steerboard.kinds.rank import drilldown
 from steerboard.store import queue
 from steerboard.store import runs as stored
@@ -102,7 +101,8 @@ def test_votes_on_a_try_carry_over_to_the_whole_run_with_their_answers(endpoint)
     prompts, models = ["One", "Two", "Three", "Four"], endpoint.add("plain", "long")
     tried = steerboard.evaluate_models(prompts, models, sample=2)
     cast = vote(tried.run, "Ann")
-    link = open_voting(tried.run).voting_key
+    voting.open_voting(tried.run)
+    link = stored.header(tried.run).voting_key
     whole = steerboard.evaluate_models(prompts, models, reuse=tried.run)
     changed = steerboard.evaluate_models(prompts, models, reuse=tried.run, system="Be brief.")
     runs.delete(tried.run)
