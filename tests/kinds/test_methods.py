@@ -16,7 +16,7 @@ from dataclasses import replace
 
 from steerboard.methods import contract
 from steerboard.methods.midpoint import METHOD as MIDPOINT
-from steerboard.serving.protocol import Message, Question, Sampling
+from steerboard.serving.protocol import GenerationRequest, Message, Sampling
 
 
 class Settings(contract.Settings):
@@ -24,7 +24,7 @@ class Settings(contract.Settings):
 
 
 async def greet(engine):
-    question = Question(prompt=[Message(role="user", content="Hi")], sampling=Sampling())
+    question = GenerationRequest(prompt=[Message(role="user", content="Hi")], sampling=Sampling())
     return "".join([piece.text async for piece in engine.stream(question)])
 
 
