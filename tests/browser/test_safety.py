@@ -1,6 +1,7 @@
 """Job 2 as an analyst does it: measure a curve, read and correct it, and hand a setting over."""
 
 import re
+from contextlib import suppress
 
 import pytest
 from playwright.sync_api import expect
@@ -39,7 +40,11 @@ def test_from_an_upload_through_the_curve_to_a_named_model_and_a_vector_that_goe
     expect(case).not_to_contain_text(answer)
     case.get_by_text("Read the answer").click()
     expect(case).to_contain_text(answer)
-    case.get_by_role("radio", name="Broken").click()
+    for _ in range(5):  # A click can miss while the panel is still opening.
+        case.get_by_role("radio", name="Broken").click()
+        with suppress(AssertionError):
+            expect(case).to_contain_text("corrected", timeout=5_000)
+            break
     expect(result(page)).to_contain_text("1 label corrected")
 
     page = visit(page.url)
